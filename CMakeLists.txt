@@ -1,0 +1,10 @@
+cmake_minimum_required(VERSION 3.20)
+project(lutlm LANGUAGES CXX)
+
+find_package(Python 3.10 REQUIRED COMPONENTS Interpreter Development.Module)
+find_package(nanobind CONFIG REQUIRED)
+
+add_subdirectory(native)
+nanobind_add_module(_native NOMINSIZE native/binding.cpp)
+target_link_libraries(_native PRIVATE lutlm_core)
+install(TARGETS _native LIBRARY DESTINATION lutlm)

@@ -1,0 +1,206 @@
+"""The `.lutlm` file: named arrays and JSON, in safetensors' layout, with a version and checksum.
+
+It knows no kind of model. `docs/file-format.md` describes the bytes.
+"""
+
+from __future__ import annotations
+
+import contextlib
+import hashlib
+import json
+import math
+import os
+import re
+import secrets
+import shutil
+import struct
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from lutlm.errors import LutlmError, ModelFileError, OutputError
+
+FORMAT_VERSION = 1
+
+_LENGTH = struct.Struct("<Q")
+# Every version's header opens with these bytes, so that the checksum has a fixed place.
+_OPENING = b'{"__metadata__":{"format":"lutlm","sha256":"'
+_BLANK_CHECKSUM = b"0" * 64
+_CHECKSUM_START = _LENGTH.size + len(_OPENING)
+_CHECKSUM_STOP = _CHECKSUM_START + len(_BLANK_CHECKSUM)
+_SIZE_FIELD = re.compile(rb'","bytes":"(\d{20})"')
+_DTYPES = {
+    "I8": "i1",
+    "U8": "u1",
+    "I16": "<i2",
+    "I32": "<i4",
+    "I64": "<i8",
+    "F32": "<f4",
+    "F64": "<f8",
+}
+_DTYPE_NAMES = {np.dtype(code): name for name, code in _DTYPES.items()}
+_REMEDY = "copy the file again, or train the model again."
+
+
+@dataclass(frozen=True)
+class Contents:
+    kind: str
+    description: Mapping[str, Any]  # anything that JSON can hold
+    arrays: Mapping[str, NDArray[Any]]
+
+
+def to_bytes(contents: Contents) -> bytes:
+    # Widest items first, so that every array is aligned with no gaps between them.
+    arrays = sorted(contents.arrays.items(), key=lambda item: (-item[1].itemsize, item[0]))
+    entries, offset = {}, 0
+    for name, array in arrays:
+        entries[name] = {
+            "dtype": _DTYPE_NAMES[array.dtype],
+            "shape": array.shape,
+            "data_offsets": [offset, offset := offset + array.nbytes],
+        }
+
+    def header(file_bytes: int) -> bytes:
+        metadata = {
+            "format": "lutlm",
+            "sha256": _BLANK_CHECKSUM.decode(),
+            "bytes": f"{file_bytes:020}",
+            "version": str(FORMAT_VERSION),
+            "kind": contents.kind,
+            "description": json.dumps(contents.description, sort_keys=True),
+        }
+        text = json.dumps({"__metadata__": metadata, **entries}, separators=(",", ":")).encode()
+        text += b" " * (-len(text) % 8)
+        return _LENGTH.pack(len(text)) + text
+
+    data = b"".join([header(len(header(0)) + offset), *(array.tobytes() for _, array in arrays)])
+    return b"".join([data[:_CHECKSUM_START], _checksum(data), memoryview(data)[_CHECKSUM_STOP:]])
+
+
+def from_bytes(data: bytes, name: str) -> Contents:
+    """The arrays are read-only views of `data`; `name` is for messages."""
+    _check_opening(data, name)
+    _check_whole(data, name)
+    with reporting_invalid(name):
+        body = _LENGTH.size + _LENGTH.unpack_from(data)[0]
+        entries = dict(json.loads(data[_LENGTH.size : body]))
+        metadata = entries.pop("__metadata__")
+        version = int(metadata["version"])
+        if not 1 <= version <= FORMAT_VERSION:
+            raise ModelFileError(
+                f"{name} has format version {version}, but this lutlm reads up to version "
+                f"{FORMAT_VERSION}; upgrade lutlm."
+            )
+        arrays = {key: _view(memoryview(data)[body:], entry) for key, entry in entries.items()}
+        return Contents(str(metadata["kind"]), dict(json.loads(metadata["description"])), arrays)
+
+
+@contextlib.contextmanager
+def reporting_invalid(name: str) -> Iterator[None]:
+    """Report whatever goes wrong in interpreting a file's contents as a fault of that file."""
+    try:
+        yield
+    except LutlmError:
+        raise
+    except (ValueError, TypeError, LookupError, OverflowError, RecursionError) as error:
+        cause = f"{error} is missing or unknown" if isinstance(error, KeyError) else error
+        raise ModelFileError(f"{name} is invalid ({cause}); {_REMEDY}") from error
+
+
+def read(path: Path) -> Contents:
+    try:
+        with path.open("rb") as stream:
+            head = stream.read(_CHECKSUM_START)
+            _check_opening(head, str(path))  # before reading what may be a huge corpus
+            data = head + stream.read()
+    except FileNotFoundError as error:
+        raise ModelFileError(f"{path} does not exist; check the path.") from error
+    except OSError as error:
+        raise ModelFileError(
+            f"{path} cannot be read ({error.strerror}); give a model file that you may read."
+        ) from error
+    return from_bytes(data, str(path))
+
+
+def write(path: Path, contents: Contents) -> None:
+    """Replace `path` in one step, so that a failure at any point leaves the old file whole."""
+    data = to_bytes(contents)
+    with _temporary_beside(path) as (temporary, target):
+        with temporary.open("xb") as stream:
+            stream.write(data)
+            stream.flush()
+            os.fsync(stream.fileno())
+        if target.exists():
+            shutil.copymode(target, temporary)
+        os.replace(temporary, target)
+
+
+def check_writable(path: Path) -> None:
+    """Fail now as `write` would fail later."""
+    with _temporary_beside(path) as (temporary, _):
+        temporary.touch(exist_ok=False)
+
+
+@contextlib.contextmanager
+def _temporary_beside(path: Path) -> Iterator[tuple[Path, Path]]:
+    target = Path(os.path.realpath(path))  # write through a link, not over it
+    if os.path.exists(target) and not os.path.isfile(target):
+        raise OutputError(f"{path} is a folder or a device; give the name of a file to write.")
+    if not os.path.isdir(target.parent):
+        raise OutputError(
+            f"{path} cannot be written: the folder {target.parent} does not exist. "
+            "Create it, or choose another path."
+        )
+    temporary = target.with_name(f".{target.name}.{secrets.token_hex(4)}.tmp")
+    try:
+        yield temporary, target
+    except OSError as error:
+        raise OutputError(
+            f"{path} cannot be written ({error.strerror}); choose a folder that you may write "
+            "to and that has free space."
+        ) from error
+    finally:
+        with contextlib.suppress(OSError):
+            temporary.unlink()
+
+
+def _checksum(data: bytes) -> bytes:
+    digest = hashlib.sha256(data[:_CHECKSUM_START] + _BLANK_CHECKSUM)
+    digest.update(memoryview(data)[_CHECKSUM_STOP:])
+    return digest.hexdigest().encode()
+
+
+def _check_opening(data: bytes, name: str) -> None:
+    opening = data[_LENGTH.size : _CHECKSUM_START]
+    if not _OPENING.startswith(opening):
+        raise ModelFileError(
+            f"{name} is not a lutlm model, or its start is damaged; give a file written by "
+            "`lutlm train`."
+        )
+    if opening != _OPENING:
+        raise ModelFileError(f"{name} is {'cut short' if data else 'empty'}; {_REMEDY}")
+
+
+def _check_whole(data: bytes, name: str) -> None:
+    if data[_CHECKSUM_START:_CHECKSUM_STOP] == _checksum(data):
+        return
+    size = _SIZE_FIELD.match(data, _CHECKSUM_STOP)
+    if size and len(data) < int(size[1]):
+        raise ModelFileError(
+            f"{name} is cut short: it has {len(data):,} of its {int(size[1]):,} bytes; {_REMEDY}"
+        )
+    raise ModelFileError(f"{name} is damaged: its checksum does not match; {_REMEDY}")
+
+
+def _view(body: memoryview, entry: Mapping[str, Any]) -> NDArray[Any]:
+    dtype, shape = np.dtype(_DTYPES[entry["dtype"]]), entry["shape"]
+    start, stop = entry["data_offsets"]
+    if not all(type(number) is int and number >= 0 for number in (*shape, start, stop)):
+        raise ValueError("an array's shape or place is not made of whole numbers")
+    if stop > len(body) or stop - start != math.prod(shape) * dtype.itemsize:
+        raise ValueError("an array does not fit its place in the file")
+    return np.require(np.frombuffer(body[start:stop], dtype).reshape(shape), requirements="A")

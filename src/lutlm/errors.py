@@ -1,0 +1,42 @@
+"""The errors and warnings that a user can act on. Each message gives a cause and a remedy."""
+
+
+class LutlmError(Exception):
+    """Base of every error that comes from the input or the set-up, not from a fault in lutlm."""
+
+
+class TextError(LutlmError, ValueError):
+    """Text is missing, empty, damaged or not text at all."""
+
+
+class ModelFileError(LutlmError, ValueError):
+    """A model or checkpoint is missing, damaged, invalid or too new."""
+
+
+class StateError(LutlmError, ValueError):
+    """A state was given to a model that did not make it."""
+
+
+class OptionError(LutlmError, ValueError):
+    """An argument or environment variable has a value that cannot be used."""
+
+
+class OutputError(LutlmError, OSError):
+    """A file cannot be written."""
+
+
+class MissingDependencyError(LutlmError, ImportError):
+    """The work needs a package that is not installed."""
+
+
+class TrainingError(LutlmError, RuntimeError):
+    """Training cannot start or go on."""
+
+
+class LutlmWarning(UserWarning):
+    """The work goes on, but perhaps not as the user meant."""
+
+
+def require_at_least(name: str, value: float, minimum: float) -> None:
+    if not value >= minimum:  # written so that NaN fails
+        raise OptionError(f"{name} is {value}; give {minimum} or more.")

@@ -1,0 +1,226 @@
+"""`LanguageModel`: a start state, a step and a distribution, and all that follows from them."""
+
+from __future__ import annotations
+
+import itertools
+import math
+import os
+from abc import ABC, abstractmethod
+from collections.abc import Hashable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, ClassVar, TypeAlias, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from lutlm import container
+from lutlm.errors import OptionError, require_at_least
+from lutlm.text import sources
+from lutlm.text.corpus import empty_text_error
+from lutlm.text.lexicon import Lexicon
+from lutlm.text.tokenizers import END
+
+State: TypeAlias = Hashable
+Lines: TypeAlias = Iterable[str] | Iterable[bytes]
+_Model = TypeVar("_Model", bound="LanguageModel")
+
+DEFAULT_MAX_TOKENS = 10_000
+# Long enough to hide the cost of a call; short enough that Ctrl-C is heard and memory stays flat.
+_LINES_PER_CALL = 4096
+
+
+@dataclass(frozen=True)
+class Evaluation:
+    """Totals over a text. `tokens` counts each sentence's `</s>`, and unknown tokens too."""
+
+    log10_prob: float
+    tokens: int
+    unknown: int
+
+    @property
+    def perplexity(self) -> float:
+        try:
+            return math.pow(10.0, -self.log10_prob / self.tokens)
+        except OverflowError:
+            return math.inf
+
+
+@dataclass(frozen=True)
+class LineScores:
+    log10_probs: NDArray[np.float64]
+    tokens: int
+    unknown: int
+
+
+class LanguageModel(ABC):
+    """A distribution over sentences. A model never changes, so any number of threads may share one.
+
+    Get one from `lutlm.train` or `lutlm.load`.
+    """
+
+    kind: ClassVar[str]
+
+    def __init__(self, lexicon: Lexicon) -> None:
+        self._lexicon = lexicon
+
+    @abstractmethod
+    def start(self) -> State:
+        """The state after `<s>`. States are immutable, hashable and picklable."""
+
+    @abstractmethod
+    def step(self, state: State, token: str) -> tuple[float, State]:
+        """The token's log10 probability, and the state after it. `"</s>"` ends the sentence."""
+
+    @abstractmethod
+    def distribution(self, state: State) -> NDArray[np.float64]:
+        """The probability of each next token, in the order of `vocabulary`."""
+
+    @abstractmethod
+    def _details(self) -> dict[str, Any]:
+        """What `info` says of this kind of model."""
+
+    @abstractmethod
+    def _to_contents(self) -> container.Contents: ...
+
+    @classmethod
+    @abstractmethod
+    def _from_contents(cls: type[_Model], contents: container.Contents) -> _Model: ...
+
+    @property
+    def vocabulary(self) -> tuple[str, ...]:
+        """Every token that the model can predict, `</s>` included."""
+        return self._lexicon.tokens
+
+    def tokenize(self, line: str | bytes) -> list[str]:
+        """The tokens that `score` steps through before `</s>`."""
+        return self._lexicon.tokenizer.split(sources.as_text(line))
+
+    def state_after(self, prefix: str | bytes) -> State:
+        """The state after the first part of a sentence."""
+        state = self.start()
+        for token in self.tokenize(prefix):
+            state = self.step(state, token)[1]
+        return state
+
+    def score(self, line: str | bytes) -> float:
+        """The log10 probability of a line, from `<s>` through `</s>`."""
+        return float(self._score_lines([sources.as_text(line)]).log10_probs[0])
+
+    def score_batch(self, lines: Lines, threads: int = 1) -> NDArray[np.float64]:
+        """`score` for each line, much faster, and with the same result on any number of threads."""
+        _refuse_single_line(lines)
+        parts = [part.log10_probs for part in self._score_in_parts(lines, threads)]
+        return np.concatenate([np.zeros(0), *parts])
+
+    def evaluate(
+        self, lines: Lines | os.PathLike[str], *, threads: int = 1, keep_empty_lines: bool = False
+    ) -> Evaluation:
+        """Totals over lines, or over the file or folder at a `pathlib.Path`, read as a stream."""
+        source: Any = [Path(lines)] if isinstance(lines, os.PathLike) else lines
+        _refuse_single_line(source)
+        log10_prob, tokens, unknown = 0.0, 0, 0
+        text = sources.read_lines(source, keep_empty_lines=keep_empty_lines)
+        for part in self._score_in_parts(text, threads):
+            log10_prob += float(part.log10_probs.sum())
+            tokens += part.tokens
+            unknown += part.unknown
+        if not tokens:
+            raise empty_text_error(sources.describe(source))
+        return Evaluation(log10_prob, tokens, unknown)
+
+    def perplexity(
+        self, lines: Lines | os.PathLike[str], *, threads: int = 1, keep_empty_lines: bool = False
+    ) -> float:
+        """Perplexity for each token, `</s>` and unknown tokens included."""
+        return self.evaluate(lines, threads=threads, keep_empty_lines=keep_empty_lines).perplexity
+
+    def top(self, state: State, count: int = 10) -> list[tuple[str, float]]:
+        """The likeliest next tokens with their probabilities, likeliest first."""
+        require_at_least("The number of tokens", count, 0)
+        probabilities = self.distribution(state)
+        likeliest = np.argsort(-probabilities, kind="stable")[:count]
+        return [(self.vocabulary[token], float(probabilities[token])) for token in likeliest]
+
+    def sample(
+        self,
+        seed: int | np.random.Generator | None = None,
+        *,
+        prefix: str = "",
+        temperature: float = 1.0,
+        max_tokens: int = DEFAULT_MAX_TOKENS,
+    ) -> str:
+        """Draw a sentence that starts with `prefix`, cut off after `max_tokens` more tokens."""
+        if isinstance(seed, int):
+            require_at_least("The seed", seed, 0)
+        require_at_least("The number of tokens", max_tokens, 0)
+        if not 0 < temperature < math.inf:
+            raise OptionError(f"The temperature is {temperature}; give a number above 0.")
+        random = np.random.default_rng(seed)
+        tokens, state = self.tokenize(prefix), self.state_after(prefix)
+        for _ in range(max_tokens):
+            probabilities = self.distribution(state)
+            totals = np.cumsum((probabilities / probabilities.max()) ** (1 / temperature))
+            token = self.vocabulary[totals.searchsorted(random.random() * totals[-1], "right")]
+            if token == END:
+                break
+            tokens.append(token)
+            state = self.step(state, token)[1]
+        return self._lexicon.tokenizer.join(tokens)
+
+    def info(self) -> dict[str, Any]:
+        """The model's kind, unit, vocabulary size, bytes when saved, and its kind's own facts."""
+        return {
+            "kind": self.kind,
+            "unit": self._lexicon.tokenizer.unit,
+            "vocabulary": len(self.vocabulary),
+            "bytes": len(container.to_bytes(self._to_contents())),
+            **self._details(),
+        }
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write a `.lutlm` file. If that fails, any file already at `path` is left whole."""
+        container.write(Path(path), self._to_contents())
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _unpickle, (type(self), container.to_bytes(self._to_contents()))
+
+    def __repr__(self) -> str:
+        unit = self._lexicon.tokenizer.unit
+        return f"<lutlm {self.kind} over {len(self.vocabulary):,} {unit} tokens>"
+
+    def _score_lines(self, lines: list[str]) -> LineScores:
+        return self._score_ids(*self._lexicon.encode(lines))
+
+    def _score_ids(self, ids: NDArray[np.int32], stops: NDArray[np.int64]) -> LineScores:
+        """Score by stepping. A kind with a faster way overrides this."""
+        totals = np.zeros(len(stops))
+        for number, line in enumerate(np.split(ids, stops)[:-1]):
+            state = self.start()
+            for token in line:
+                log10_prob, state = self.step(state, self.vocabulary[token])
+                totals[number] += log10_prob
+        return LineScores(totals, len(ids), int((ids == self._lexicon.unknown).sum()))
+
+    def _score_in_parts(self, lines: Lines, threads: int) -> Iterator[LineScores]:
+        require_at_least("The number of threads", threads, 1)
+        remaining = map(sources.as_text, lines)
+        with ThreadPoolExecutor(threads) as pool:  # starts no thread until it is given work
+            while batch := list(itertools.islice(remaining, threads * _LINES_PER_CALL)):
+                size = -(-len(batch) // threads)
+                parts = [batch[start : start + size] for start in range(0, len(batch), size)]
+                others = pool.map(self._score_lines, parts[1:])
+                yield self._score_lines(parts[0])
+                yield from others
+
+
+def _unpickle(kind: type[_Model], data: bytes) -> _Model:
+    return kind._from_contents(container.from_bytes(data, "The pickled model"))
+
+
+def _refuse_single_line(lines: object) -> None:
+    if isinstance(lines, str | bytes):
+        raise TypeError(
+            "Expected several lines but got one string; pass [line], or lines from a file."
+        )

@@ -1,0 +1,84 @@
+"""Reading a corpus, in one pass, into a vocabulary and an array of ids."""
+
+from __future__ import annotations
+
+import itertools
+import json
+import tempfile
+from array import array
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from lutlm.errors import TextError
+from lutlm.text.lexicon import Lexicon
+from lutlm.text.subwords import learn_subwords
+from lutlm.text.tokenizers import END, UNKNOWN, CharacterTokenizer, Tokenizer, WordTokenizer
+
+DEFAULT_VOCABULARY_SIZE = 50_000
+_END_ID, _UNKNOWN_ID = 0, 1
+
+
+@dataclass(frozen=True)
+class Corpus:
+    lexicon: Lexicon  # `</s>`, `<unk>`, then the other tokens from the most frequent down
+    ids: NDArray[np.int32]  # sentence after sentence, each closed by `</s>`
+    marks_unknowns: bool  # the text itself has `<unk>` in it
+
+
+def read_corpus(lines: Iterable[str], unit: str, vocabulary_size: int | None, name: str) -> Corpus:
+    """`vocabulary_size` counts `</s>` and `<unk>`; `name` is for messages."""
+    if unit != "subword":
+        tokenizer = WordTokenizer() if unit == "word" else CharacterTokenizer()
+        return _count(lines, tokenizer, vocabulary_size, name)
+    # The pieces must be learnt before the text is cut, and a stream cannot be read twice.
+    with tempfile.TemporaryFile("w+", encoding="utf-8", errors="replace") as spool:
+        spool.writelines(json.dumps(line, ensure_ascii=False) + "\n" for line in lines)
+
+        def replay() -> Iterator[str]:
+            spool.seek(0)
+            return map(json.loads, spool)
+
+        subwords = learn_subwords(replay(), vocabulary_size)
+        if subwords is None:
+            raise empty_text_error(name)
+        return _count(replay(), subwords, len(subwords.tokens), name, subwords.tokens)
+
+
+def empty_text_error(name: str) -> TextError:
+    return TextError(f"{name} is empty: it has no words. Give text with one sentence a line.")
+
+
+def _count(
+    lines: Iterable[str],
+    tokenizer: Tokenizer,
+    vocabulary_size: int | None,
+    name: str,
+    known_tokens: Iterable[str] = (),
+) -> Corpus:
+    first_seen: defaultdict[str, int] = defaultdict(itertools.count().__next__)
+    number = first_seen.__getitem__
+    for token in (END, UNKNOWN, *known_tokens):
+        number(token)
+    stream = array("i")
+    for line in lines:
+        stream.extend(map(number, tokenizer.split(line)))
+        stream.append(_END_ID)
+    ids = np.asarray(stream, np.int32)
+    tokens = list(first_seen)
+    counts = np.bincount(ids, minlength=len(tokens))
+    if counts[_END_ID] == len(ids):
+        raise empty_text_error(name)
+
+    marks_unknowns = bool(counts[_UNKNOWN_ID])
+    if vocabulary_size is None:
+        vocabulary_size = len(tokens) if marks_unknowns else DEFAULT_VOCABULARY_SIZE
+    counts[[_END_ID, _UNKNOWN_ID]] = len(ids) + 1
+    kept = np.argsort(-counts, kind="stable")[:vocabulary_size]
+    renumbered = np.full(len(tokens), _UNKNOWN_ID, np.int32)
+    renumbered[kept] = np.arange(len(kept))
+    lexicon = Lexicon(tokenizer, tuple(tokens[old] for old in kept))
+    return Corpus(lexicon, renumbered[ids], marks_unknowns)

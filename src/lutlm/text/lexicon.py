@@ -1,0 +1,77 @@
+"""A tokenizer with its vocabulary: everything that a model knows about text."""
+
+from __future__ import annotations
+
+import itertools
+from array import array
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from lutlm.text.tokenizers import (
+    BEGIN,
+    END,
+    UNKNOWN,
+    CharacterTokenizer,
+    SubwordTokenizer,
+    Tokenizer,
+    WordTokenizer,
+)
+
+
+@dataclass(frozen=True)
+class Lexicon:
+    tokenizer: Tokenizer
+    tokens: tuple[str, ...]
+
+    def __post_init__(self) -> None:
+        if len(self.ids) != len(self.tokens):
+            raise ValueError("the vocabulary repeats a token")
+        if END not in self.ids or UNKNOWN not in self.ids or BEGIN in self.ids:
+            raise ValueError(f"the vocabulary must have {END} and {UNKNOWN}, and not {BEGIN}")
+
+    @cached_property
+    def ids(self) -> dict[str, int]:
+        return {token: number for number, token in enumerate(self.tokens)}
+
+    @property
+    def end(self) -> int:
+        return self.ids[END]
+
+    @property
+    def unknown(self) -> int:
+        return self.ids[UNKNOWN]
+
+    def encode(self, lines: Iterable[str]) -> tuple[NDArray[np.int32], NDArray[np.int64]]:
+        """All the lines' ids, each line closed by `</s>`, and the offset just past each line."""
+        ids, stops = array("i"), array("q")
+        look_up, unknown, end = self.ids.get, itertools.repeat(self.unknown), self.end
+        for line in lines:
+            ids.extend(map(look_up, self.tokenizer.split(line), unknown))
+            ids.append(end)
+            stops.append(len(ids))
+        return np.asarray(ids, np.int32), np.asarray(stops, np.int64)
+
+    def utf8(self) -> list[bytes]:
+        return [token.encode("utf-8", "surrogatepass") for token in self.tokens]
+
+    def to_arrays(self) -> dict[str, NDArray[Any]]:
+        # No UTF-8 text has the byte 0xFF, so it can separate any tokens.
+        arrays = {"vocabulary": np.frombuffer(b"\xff".join(self.utf8()), np.uint8)}
+        if isinstance(self.tokenizer, SubwordTokenizer):
+            arrays["sentencepiece"] = np.frombuffer(self.tokenizer.pieces, np.uint8)
+        return arrays
+
+    @classmethod
+    def from_arrays(cls, unit: str, arrays: Mapping[str, NDArray[Any]]) -> Lexicon:
+        tokenizer: Tokenizer
+        if unit == SubwordTokenizer.unit:
+            tokenizer = SubwordTokenizer(arrays["sentencepiece"].tobytes())
+        else:
+            tokenizer = {"word": WordTokenizer(), "char": CharacterTokenizer()}[unit]
+        encoded = arrays["vocabulary"].tobytes().split(b"\xff")
+        return cls(tokenizer, tuple(token.decode("utf-8", "surrogatepass") for token in encoded))

@@ -1,0 +1,123 @@
+"""Cutting a line into tokens, and joining tokens into a line."""
+
+from __future__ import annotations
+
+import re
+from abc import ABC, abstractmethod
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import cached_property
+from types import ModuleType
+from typing import Any, ClassVar
+
+from lutlm.errors import MissingDependencyError, ModelFileError
+from lutlm.text.sources import ASCII_SPACE
+
+BEGIN = "<s>"
+END = "</s>"
+UNKNOWN = "<unk>"
+
+UNITS = ("word", "char", "subword")
+
+_WORD = re.compile(f"[^{ASCII_SPACE}]+")
+_CHARACTER = re.compile(f"{UNKNOWN}|.", re.DOTALL)
+_OPENING_MARKER = re.compile(f"[{ASCII_SPACE}]*{BEGIN} ?")
+_SUBWORD_SPACE = "\u2581"
+
+
+class Tokenizer(ABC):
+    unit: ClassVar[str]
+
+    @abstractmethod
+    def split(self, line: str) -> list[str]:
+        """The line's tokens, without the markers that open and close it."""
+
+    @abstractmethod
+    def join(self, tokens: Iterable[str]) -> str: ...
+
+
+@dataclass(frozen=True)
+class WordTokenizer(Tokenizer):
+    """Splits at ASCII white space, as KenLM does. `native/word_index.h` is its fast twin."""
+
+    unit = "word"
+
+    def split(self, line: str) -> list[str]:
+        words = _WORD.findall(line)
+        if BEGIN in line:
+            words = [word for word in words if word != BEGIN]
+        return words[:-1] if words and words[-1] == END else words
+
+    def join(self, tokens: Iterable[str]) -> str:
+        return " ".join(tokens)
+
+
+@dataclass(frozen=True)
+class CharacterTokenizer(Tokenizer):
+    """One token for each code point, spaces included."""
+
+    unit = "char"
+
+    def split(self, line: str) -> list[str]:
+        line = strip_markers(line)
+        return _CHARACTER.findall(line) if UNKNOWN in line else list(line)
+
+    def join(self, tokens: Iterable[str]) -> str:
+        return "".join(tokens)
+
+
+@dataclass(frozen=True)
+class SubwordTokenizer(Tokenizer):
+    """SentencePiece. `pieces` is its serialised model, normalisation rules included."""
+
+    unit = "subword"
+    pieces: bytes
+
+    @cached_property
+    def _processor(self) -> Any:
+        processor = import_sentencepiece().SentencePieceProcessor()
+        try:
+            processor.LoadFromSerializedProto(self.pieces)
+        except (RuntimeError, OSError, ValueError) as error:
+            raise ModelFileError(
+                "The model's subword tokenizer is invalid; train the model again."
+            ) from error
+        return processor
+
+    @cached_property
+    def tokens(self) -> list[str]:
+        return list(self._processor.id_to_piece(list(range(self._processor.get_piece_size()))))
+
+    def split(self, line: str) -> list[str]:
+        tokens, ids = self.tokens, list[int]()
+        for number, part in enumerate(strip_markers(line).split(UNKNOWN)):
+            if number:
+                ids.append(self._processor.unk_id())
+            ids += self._processor.encode(part.encode("utf-8", "replace"))
+        return [tokens[piece] for piece in ids]
+
+    def join(self, tokens: Iterable[str]) -> str:
+        return "".join(tokens).replace(_SUBWORD_SPACE, " ").removeprefix(" ")
+
+
+def strip_markers(line: str) -> str:
+    """Remove the line end, and an `<s>` and `</s>` around the line with the space beside each."""
+    line = line.rstrip("\r\n")
+    if "s>" not in line:
+        return line
+    if opening := _OPENING_MARKER.match(line):
+        line = line[opening.end() :]
+    if (trimmed := line.rstrip(ASCII_SPACE)).endswith(END):
+        line = trimmed.removesuffix(END).removesuffix(" ")
+    return line
+
+
+def import_sentencepiece() -> ModuleType:
+    try:
+        import sentencepiece
+    except ImportError as error:
+        raise MissingDependencyError(
+            "Subword models need SentencePiece; run: pip install sentencepiece"
+        ) from error
+    module: ModuleType = sentencepiece
+    return module
