@@ -1,0 +1,137 @@
+// The batch path. One stream is bound by reading weights, so this steps several lines together,
+// and holds predictions back until each node of the output tree has many to make at once.
+#include <cstring>
+
+#include "engine.h"
+
+namespace lutlm {
+namespace {
+
+// The decoder's inputs that are held back. They should stay in the second-level cache.
+constexpr size_t kHeldBytes = 256 * 1024;
+
+}  // namespace
+
+class Engine::Batch {
+ public:
+  Batch(const Engine& engine, View<int32_t> tokens, View<int64_t> stops)
+      : engine_(engine),
+        program_(engine.program_),
+        tokens_(tokens),
+        stops_(stops),
+        width_(program_.decoder_width),
+        capacity_(std::min(tokens.size, kHeldBytes / width_)),
+        frames_(allocate<uint8_t>(kMaxLanes * program_.frame_bytes)),
+        inputs_(allocate<uint8_t>(capacity_ * width_)),
+        logits_(allocate<float>(kMaxLanes * program_.widest_node_rows)),
+        held_(capacity_),
+        waiting_(program_.nodes.size()),
+        totals_(stops.size) {}
+
+  void score(double* scores) {
+    while (live_ < kMaxLanes && begin_line(live_)) live_++;
+    while (live_) step_lanes();
+    predict_held();
+    for (const Probability& total : totals_) *scores++ = total.log10();
+  }
+
+ private:
+  struct Lane {
+    size_t line;
+    const int32_t *next, *stop;
+  };
+  struct Held {
+    size_t line;
+    Probability probability;
+  };
+  // A held prediction that needs one row's share of a node.
+  struct Request {
+    int32_t held, row;
+  };
+
+  uint8_t* frame(int lane) const { return frames_.get() + lane * program_.frame_bytes; }
+
+  bool begin_line(int lane) {
+    if (next_line_ == stops_.size) return false;
+    const int64_t first = next_line_ ? stops_[next_line_ - 1] : 0;
+    lanes_[lane] = {next_line_, tokens_.data + first, tokens_.data + stops_[next_line_]};
+    next_line_++;
+    std::memcpy(frame(lane), engine_.start_.data(), engine_.start_.size());
+    return true;
+  }
+
+  void step_lanes() {
+    int32_t tokens[kMaxLanes];
+    for (int lane = 0; lane < live_;) {
+      Lane& here = lanes_[lane];
+      tokens[lane] = *here.next++;
+      hold(lane, tokens[lane]);
+      if (here.next != here.stop) {
+        engine_.prefetch_rows(*here.next);
+        lane++;
+      } else if (!begin_line(lane) && lane != --live_) {
+        here = lanes_[live_];
+        std::memcpy(frame(lane), frame(live_), engine_.start_.size());
+      }
+    }
+    engine_.advance({frames_.get(), program_.frame_bytes, live_}, tokens);
+  }
+
+  void hold(int lane, int32_t token) {
+    std::memcpy(&inputs_[held_count_ * width_], frame(lane) + program_.decoder_source, width_);
+    held_[held_count_] = {lanes_[lane].line, {}};
+    const Place place = program_.tokens[token];
+    waiting_[place.node].push_back({static_cast<int32_t>(held_count_), place.row});
+    if (++held_count_ == capacity_) predict_held();
+  }
+
+  // Children come after their parents, so going backwards takes each request from leaf to root.
+  void predict_held() {
+    for (size_t number = waiting_.size(); number-- > 0;) {
+      const Node& node = program_.nodes[number];
+      std::vector<Request>& requests = waiting_[number];
+      if (node.children > 1)
+        for (size_t first = 0; first < requests.size(); first += kMaxLanes)
+          answer(node, &requests[first],
+                 static_cast<int>(std::min<size_t>(kMaxLanes, requests.size() - first)));
+      if (node.place.node != kNoNode)
+        for (const Request request : requests)
+          waiting_[node.place.node].push_back({request.held, node.place.row});
+      requests.clear();
+    }
+    for (size_t at = 0; at < held_count_; at++)
+      totals_[held_[at].line].multiply(held_[at].probability);
+    held_count_ = 0;
+  }
+
+  void answer(const Node& node, const Request* requests, int count) {
+    const uint8_t* inputs[kMaxLanes];
+    float sums[kMaxLanes];
+    for (int n = 0; n < count; n++) inputs[n] = &inputs_[requests[n].held * width_];
+    engine_.kernel_.softmax(node.softmax, inputs, count, logits_.get(), sums);
+    const size_t rows = node.softmax.blocks.block_rows * size_t{kBlockRows};
+    for (int n = 0; n < count; n++)
+      held_[requests[n].held].probability.multiply(
+          child_probability(node, &logits_[n * rows], sums[n], requests[n].row));
+  }
+
+  const Engine& engine_;
+  const Program& program_;
+  const View<int32_t> tokens_;
+  const View<int64_t> stops_;
+  const size_t width_, capacity_;
+  const Aligned<uint8_t> frames_, inputs_;
+  const Aligned<float> logits_;
+  std::vector<Held> held_;
+  std::vector<std::vector<Request>> waiting_;  // for each node
+  std::vector<Probability> totals_;            // for each line
+  Lane lanes_[kMaxLanes];
+  int live_ = 0;
+  size_t next_line_ = 0, held_count_ = 0;
+};
+
+void Engine::score_lines(View<int32_t> tokens, View<int64_t> stops, double* scores) const {
+  Batch(*this, tokens, stops).score(scores);
+}
+
+}  // namespace lutlm

@@ -1,0 +1,121 @@
+#include "engine.h"
+
+#include <cstring>
+#include <utility>
+
+namespace lutlm {
+
+// One stream's frame and logits, kept for each thread because allocating costs as much as a step.
+struct Engine::Scratch {
+  uint8_t* frame;
+  float* logits;
+
+  Scratch(const Engine& engine, const uint8_t* memory) {
+    thread_local Aligned<uint8_t> bytes;
+    thread_local size_t capacity = 0;
+    const Program& program = engine.program_;
+    const size_t needed = program.frame_bytes + program.widest_node_rows * sizeof(float);
+    if (capacity < needed) {
+      bytes = allocate<uint8_t>(needed);
+      capacity = needed;
+    }
+    frame = bytes.get();
+    logits = reinterpret_cast<float*>(frame + program.frame_bytes);
+    std::memcpy(frame, memory, program.initial_memory.size());
+  }
+};
+
+Engine::Engine(Program program, const Kernel& kernel, int32_t end)
+    : program_(std::move(program)), kernel_(kernel), end_(end) {
+  for (const Stage& stage : program_.stages)
+    if (const auto* lookup = std::get_if<RowLookup>(&stage)) lookups_.push_back(*lookup);
+  const Scratch scratch(*this, program_.initial_memory.data());
+  run_stages({scratch.frame, 0, 1}, &end_);
+  start_.assign(scratch.frame, scratch.frame + program_.initial_memory.size());
+}
+
+double Engine::step(const uint8_t* memory, int32_t token, uint8_t* following) const {
+  prefetch_rows(token);
+  const Scratch scratch(*this, memory);
+  const Probability probability = predict(scratch.frame, token, scratch.logits);
+  advance({scratch.frame, 0, 1}, &token);
+  std::memcpy(following, scratch.frame, start_.size());
+  return probability.log10();
+}
+
+double Engine::score(View<int32_t> tokens) const {
+  const Scratch scratch(*this, start_.data());
+  Probability total;
+  for (size_t at = 0; at < tokens.size; at++) {
+    prefetch_rows(tokens[at]);
+    total.multiply(predict(scratch.frame, tokens[at], scratch.logits));
+    if (at + 1 < tokens.size) advance({scratch.frame, 0, 1}, &tokens[at]);
+  }
+  return total.log10();
+}
+
+void Engine::distribution(const uint8_t* memory, double* probabilities) const {
+  const uint8_t* input = memory + program_.decoder_source;
+  const auto logits = allocate<float>(program_.total_rows);
+  std::vector<double> offsets(
+      program_.nodes.size());  // from a child's logit to its log2 probability
+  const auto log2_prob = [&](Place place) {
+    return offsets[place.node] + logits[program_.nodes[place.node].first_row + place.row];
+  };
+  for (size_t number = 0; number < offsets.size(); number++) {
+    const Node& node = program_.nodes[number];
+    float sum;
+    kernel_.softmax(node.softmax, &input, 1, &logits[node.first_row], &sum);
+    offsets[number] = normaliser(node, &logits[node.first_row], sum).log2();
+    if (node.place.node != kNoNode) offsets[number] += log2_prob(node.place);
+  }
+  for (const Place place : program_.tokens) *probabilities++ = std::exp2(log2_prob(place));
+}
+
+void Engine::advance(Frames frames, const int32_t* tokens) const {
+  run_stages(frames, tokens);
+  for (int lane = 0; lane < frames.count; lane++)
+    if (tokens[lane] == end_)
+      std::memcpy(frames.first + lane * frames.stride, start_.data(), start_.size());
+}
+
+void Engine::run_stages(Frames frames, const int32_t* tokens) const {
+  struct Run {
+    const Kernel& kernel;
+    Frames frames;
+    const int32_t* tokens;
+
+    void operator()(const RowLookup stage) const {
+      for (int lane = 0; lane < frames.count; lane++)
+        std::memcpy(frames.first + lane * frames.stride + stage.target,
+                    stage.rows + ptrdiff_t{tokens[lane]} * stage.width, stage.width);
+    }
+    void operator()(const SparseSum& stage) const { kernel.sparse_sum(stage, frames); }
+    void operator()(const Quantiser& stage) const { kernel.quantise(stage, frames); }
+    void operator()(const Table& stage) const { kernel.table(stage, frames); }
+  };
+  for (const Stage& stage : program_.stages) std::visit(Run{kernel_, frames, tokens}, stage);
+}
+
+void Engine::prefetch_rows(int32_t token) const {
+  for (const RowLookup& lookup : lookups_)
+    for (int at = 0; at < lookup.width; at += kVectorBytes)
+      prefetch(lookup.rows + ptrdiff_t{token} * lookup.width + at);
+}
+
+Probability Engine::predict(const uint8_t* frame, int32_t token, float* logits) const {
+  const uint8_t* input = frame + program_.decoder_source;
+  Probability probability;
+  for (Place place = program_.tokens[token]; place.node != kNoNode;) {
+    const Node& node = program_.nodes[place.node];
+    if (node.children > 1) {
+      float sum;
+      kernel_.softmax(node.softmax, &input, 1, logits, &sum);
+      probability.multiply(child_probability(node, logits, sum, place.row));
+    }
+    place = node.place;
+  }
+  return probability;
+}
+
+}  // namespace lutlm

@@ -1,0 +1,44 @@
+// Runs a program on a kernel. Every call is const and keeps its own scratch, so threads may share
+// one engine. Callers check token ids and the size of memories.
+#pragma once
+
+#include <vector>
+
+#include "probability.h"
+#include "program.h"
+
+namespace lutlm {
+
+class Engine {
+ public:
+  Engine(Program program, const Kernel& kernel, int32_t end);
+
+  size_t token_count() const { return program_.tokens.size(); }
+  const std::vector<uint8_t>& start() const { return start_; }
+
+  // One stream. All probabilities but the distribution's are log10.
+  double step(const uint8_t* memory, int32_t token, uint8_t* following) const;
+  double score(View<int32_t> tokens) const;
+  void distribution(const uint8_t* memory, double* probabilities) const;
+
+  // Many streams: line i ends before tokens[stops[i]]. The results equal `score`'s exactly.
+  void score_lines(View<int32_t> tokens, View<int64_t> stops, double* scores) const;
+
+ private:
+  class Batch;
+  struct Scratch;
+
+  // Steps each frame on its token. The end token leads back to the start.
+  void advance(Frames frames, const int32_t* tokens) const;
+  void run_stages(Frames frames, const int32_t* tokens) const;
+  void prefetch_rows(int32_t token) const;
+  Probability predict(const uint8_t* frame, int32_t token, float* logits) const;
+
+  Program program_;
+  const Kernel& kernel_;
+  int32_t end_;
+  std::vector<uint8_t> start_;
+  std::vector<RowLookup> lookups_;
+};
+
+}  // namespace lutlm

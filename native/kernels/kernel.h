@@ -1,0 +1,85 @@
+// What a kernel is given and must do. `src/lutlm/assembly/stepper.py` defines the answers.
+//
+// Each kernel file is compiled for its own instruction set. The linker keeps any one copy of an
+// inline function, so those files use only plain data from here and keep all else unnamed.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+namespace lutlm {
+
+constexpr int kBlockRows = 16;
+constexpr int kBlockColumns = 4;
+constexpr int kBlockBytes = kBlockRows * kBlockColumns;
+constexpr int kVectorBytes = 64;
+constexpr int kCodes = 16;
+constexpr int kGateBytes = kCodes * kCodes;  // one gate symbol's part of a bank's table
+constexpr int kTableBytes = 4 * kGateBytes;
+constexpr int kMaxLanes = 8;  // streams that one call steps, or inputs that it scores
+
+// A kernel clamps logits to this range, in bits, before it takes their powers.
+constexpr float kLowestLogit = -120.0f;
+constexpr float kHighestLogit = 100.0f;
+
+// Each stream has a frame, which holds all its signals. Stages name signals by their offsets.
+struct Frames {
+  uint8_t* first;
+  size_t stride;
+  int count;
+};
+
+// Rows of blocks. A block is 16 rows of 4 weights, one after another.
+struct Blocks {
+  const int8_t* weights;
+  const int16_t* columns;  // each block's first column; null if the matrix is dense
+  int block_rows;
+  int blocks_per_row;
+  int narrow_run;  // how many blocks may be added up in 16 bits, two columns to a lane
+};
+
+struct SparseSum {
+  int target, source, addend;
+  Blocks blocks;
+  const int32_t* bias;
+  const int16_t* multipliers;
+};
+
+struct Quantiser {
+  int target, width, source;
+  const int8_t* thresholds;
+  int threshold_count;
+};
+
+struct Table {
+  int target, width, cells, gate, value;
+  int bank_size;
+  const uint8_t* transitions;
+  const int8_t* levels;
+};
+
+// The children of one node of the output tree, padded to whole blocks.
+struct Softmax {
+  Blocks blocks;
+  const float* scales;
+  const float* biases;
+};
+
+struct Kernel {
+  const char* name;
+  void (*sparse_sum)(const SparseSum&, Frames);
+  void (*quantise)(const Quantiser&, Frames);
+  void (*table)(const Table&, Frames);
+  // Writes each input's row of logits, and the sum of 2 to the power of each clamped logit.
+  // An input's results must not depend on which others come with it.
+  void (*softmax)(const Softmax&, const uint8_t* const* inputs, int count, float* logits,
+                  float* sums);
+};
+
+extern const Kernel kPlainKernel;
+extern const Kernel kAvx2Kernel;
+extern const Kernel kAvx512Kernel;
+extern const Kernel kNeonKernel;
+extern const Kernel kNeonDotKernel;
+
+}  // namespace lutlm

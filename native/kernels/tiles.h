@@ -1,0 +1,75 @@
+// Shared by the vector kernels, and unnamed so that each compiles its own copy.
+#pragma once
+
+#include <cstring>
+
+#include "kernel.h"
+
+#define LUTLM_INLINE inline __attribute__((always_inline))
+
+namespace lutlm {
+namespace {
+
+// 2^f on [-1/2, 1/2], highest power first; the relative error is under 2e-7, and its mean is 0
+// so that it does not build up along a line.
+constexpr float kExp2Terms[] = {0.00131795509f, 0.00966887828f, 0.0555106811f,
+                                0.240223005f,   0.693146646f,   1.0f};
+// Adding this rounds a logit and leaves its whole part, with a float's bias, in the low bits.
+constexpr float kExp2Rounder = 12582912.0f + 127.0f;
+
+template <int N>
+struct TileSize {
+  static constexpr int value = N;
+};
+
+// Calls `tile(size, first)` over `count` lanes, in the largest tiles that fit. The lanes of a
+// tile share each load of the weights.
+template <int Largest, typename Tile>
+LUTLM_INLINE void for_each_tile(int count, Tile tile, int first = 0) {
+  for (; first + Largest <= count; first += Largest) tile(TileSize<Largest>{}, first);
+  if constexpr (Largest > 1) for_each_tile<Largest / 2>(count, tile, first);
+}
+
+LUTLM_INLINE int32_t four_bytes(const uint8_t* at) {
+  int32_t bytes;
+  std::memcpy(&bytes, at, sizeof bytes);
+  return bytes;
+}
+
+// One row of blocks.
+template <bool Sparse>
+struct BlockRow {
+  const int8_t* first;
+  const int16_t* columns;
+
+  LUTLM_INLINE BlockRow(const Blocks& blocks, ptrdiff_t row)
+      : first(blocks.weights + row * blocks.blocks_per_row * kBlockBytes),
+        columns(Sparse ? blocks.columns + row * blocks.blocks_per_row : nullptr) {}
+  LUTLM_INLINE const int8_t* weights(ptrdiff_t block) const { return first + block * kBlockBytes; }
+  LUTLM_INLINE ptrdiff_t column(ptrdiff_t block) const {
+    return Sparse ? columns[block] : block * kBlockColumns;
+  }
+};
+
+// Builds a Kernel's entries from an instruction set's tiles, `sum_tile<N>` and `softmax_tile<N>`.
+template <typename Isa>
+void tiled_sparse_sum(const SparseSum& stage, Frames frames) {
+  for_each_tile<Isa::kTile>(frames.count, [&](auto size, int first) {
+    uint8_t* tile[size.value];
+    for (int n = 0; n < size.value; n++) tile[n] = frames.first + (first + n) * frames.stride;
+    Isa::template sum_tile<size.value>(stage, tile);
+  });
+}
+
+template <typename Isa>
+void tiled_softmax(const Softmax& node, const uint8_t* const* inputs, int count, float* logits,
+                   float* sums) {
+  const ptrdiff_t rows = node.blocks.block_rows * kBlockRows;
+  for_each_tile<Isa::kTile>(count, [&](auto size, int first) {
+    Isa::template softmax_tile<size.value>(node, inputs + first, logits + first * rows,
+                                           sums + first);
+  });
+}
+
+}  // namespace
+}  // namespace lutlm

@@ -1,0 +1,128 @@
+#include "program.h"
+
+#include <algorithm>
+#include <cstring>
+
+namespace lutlm {
+namespace {
+
+// A padding row's logit. Lower than any real one, whose weights and scale are bounded.
+constexpr float kNever = -1e30f;
+
+// Whether no input can push a 16-bit lane out of range within any `run` blocks.
+bool fits_16_bits(const Blocks& blocks, int run, int highest_level) {
+  for (ptrdiff_t row = 0; row < blocks.block_rows; row++) {
+    for (int first = 0; first < blocks.blocks_per_row; first += run) {
+      int32_t above[kBlockBytes] = {}, below[kBlockBytes] = {};
+      for (int block = first; block < std::min(first + run, blocks.blocks_per_row); block++) {
+        const int8_t* weights =
+            blocks.weights + (row * blocks.blocks_per_row + block) * kBlockBytes;
+        for (int i = 0; i < kBlockBytes; i++) {
+          above[i] += std::max<int>(weights[i], 0);
+          below[i] -= std::min<int>(weights[i], 0);
+        }
+      }
+      for (int i = 0; i < kBlockBytes; i += 2)
+        if (std::max(above[i] + above[i + 1], below[i] + below[i + 1]) * highest_level > INT16_MAX)
+          return false;
+    }
+  }
+  return true;
+}
+
+Blocks with_narrow_run(Blocks blocks, int highest_level) {
+  int run = blocks.blocks_per_row;
+  while (run > 1 && !fits_16_bits(blocks, run, highest_level)) run = (run + 1) / 2;
+  blocks.narrow_run = run;
+  return blocks;
+}
+
+}  // namespace
+
+template <typename T>
+T* Program::own(size_t count, T fill) {
+  T* items =
+      reinterpret_cast<T*>(storage_.emplace_back(allocate<std::byte>(count * sizeof(T))).get());
+  std::uninitialized_fill_n(items, count, fill);
+  return items;
+}
+
+template <typename T>
+const T* Program::copy(View<T> array) {
+  T* items = own(array.size, T{});
+  std::copy_n(array.data, array.size, items);
+  return items;
+}
+
+void Program::set_frame(size_t bytes, View<uint8_t> memory) {
+  frame_bytes = bytes;
+  initial_memory.assign(memory.data, memory.data + memory.size);
+}
+
+void Program::add_row_lookup(int target, int width, View<int8_t> rows) {
+  stages.push_back(RowLookup{target, width, copy(rows)});
+}
+
+void Program::add_sparse_sum(int target, int source, int addend, int highest_level,
+                             View<int8_t> weights, View<int16_t> columns, View<int32_t> bias,
+                             View<int16_t> multipliers) {
+  const int block_rows = static_cast<int>(bias.size / kBlockRows);
+  const int blocks_per_row = static_cast<int>(columns.size / block_rows);
+  const Blocks blocks{copy(weights), copy(columns), block_rows, blocks_per_row, 1};
+  stages.push_back(SparseSum{target, source, addend, with_narrow_run(blocks, highest_level),
+                             copy(bias), copy(multipliers)});
+}
+
+void Program::add_quantiser(int target, int width, int source, View<int8_t> thresholds) {
+  stages.push_back(
+      Quantiser{target, width, source, copy(thresholds), static_cast<int>(thresholds.size)});
+}
+
+void Program::add_table(int target, int width, int cells, int gate, int value,
+                        View<uint8_t> transitions, View<int8_t> levels) {
+  const int bank_size = width / static_cast<int>(transitions.size / kTableBytes);
+  stages.push_back(
+      Table{target, width, cells, gate, value, bank_size, copy(transitions), copy(levels)});
+}
+
+void Program::set_output_tree(int source, int token_count, int highest_level, View<int32_t> parents,
+                              View<int8_t> weights, View<float> scales, View<float> biases) {
+  const size_t branches = parents.size - token_count, width = weights.size / parents.size;
+  decoder_source = source;
+  decoder_width = static_cast<int>(width);
+  nodes.assign(branches + 1, Node{{}, {kNoNode, 0}, 0, 0});
+
+  std::vector<Place> places(parents.size);
+  for (size_t child = 0; child < parents.size; child++)
+    places[child] = {parents[child], nodes[parents[child]].children++};
+  for (size_t branch = 0; branch < branches; branch++) nodes[branch + 1].place = places[branch];
+  tokens.assign(places.begin() + branches, places.end());
+  for (Node& node : nodes) {
+    node.softmax.blocks.block_rows = (node.children + kBlockRows - 1) / kBlockRows;
+    const size_t rows = node.softmax.blocks.block_rows * size_t{kBlockRows};
+    node.first_row = total_rows;
+    total_rows += rows;
+    widest_node_rows = std::max(widest_node_rows, rows);
+  }
+
+  int8_t* packed = own<int8_t>(total_rows * width, 0);
+  float *packed_scales = own(total_rows, 0.0f), *packed_biases = own(total_rows, kNever);
+  for (size_t child = 0; child < parents.size; child++) {
+    const size_t row = nodes[places[child].node].first_row + places[child].row;
+    const size_t within = row % kBlockRows;
+    int8_t* first = packed + (row - within) * width + within * kBlockColumns;
+    for (size_t column = 0; column < width; column += kBlockColumns)
+      std::memcpy(first + column * kBlockRows, weights.data + child * width + column,
+                  kBlockColumns);
+    packed_scales[row] = scales[child];
+    packed_biases[row] = biases[child];
+  }
+  for (Node& node : nodes) {
+    const Blocks blocks{packed + node.first_row * width, nullptr, node.softmax.blocks.block_rows,
+                        decoder_width / kBlockColumns, 1};
+    node.softmax = {with_narrow_run(blocks, highest_level), packed_scales + node.first_row,
+                    packed_biases + node.first_row};
+  }
+}
+
+}  // namespace lutlm

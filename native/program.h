@@ -1,0 +1,65 @@
+// An assembly laid out for the kernels. It trusts its arrays: `assembly/stages.py` checks them.
+#pragma once
+
+#include <variant>
+#include <vector>
+
+#include "kernels/kernel.h"
+#include "memory.h"
+
+namespace lutlm {
+
+struct RowLookup {
+  int target, width;
+  const int8_t* rows;
+};
+
+using Stage = std::variant<RowLookup, SparseSum, Quantiser, Table>;
+
+// Where a token or a branch hangs in the output tree.
+struct Place {
+  int32_t node;
+  int32_t row;
+};
+constexpr int32_t kNoNode = -1;
+
+struct Node {
+  Softmax softmax;
+  Place place;  // the root's node is kNoNode
+  int children;
+  size_t first_row;  // among all the nodes' rows
+};
+
+struct Program {
+  size_t frame_bytes = 0;
+  std::vector<uint8_t> initial_memory;  // the memory is the start of a frame
+  std::vector<Stage> stages;
+  int decoder_source = 0, decoder_width = 0;
+  std::vector<Node> nodes;  // each after its parent
+  std::vector<Place> tokens;
+  size_t widest_node_rows = 0, total_rows = 0;
+
+  Program() = default;
+  Program(Program&&) = default;
+
+  void set_frame(size_t bytes, View<uint8_t> memory);
+  void add_row_lookup(int target, int width, View<int8_t> rows);
+  void add_sparse_sum(int target, int source, int addend, int highest_level, View<int8_t> weights,
+                      View<int16_t> columns, View<int32_t> bias, View<int16_t> multipliers);
+  void add_quantiser(int target, int width, int source, View<int8_t> thresholds);
+  void add_table(int target, int width, int cells, int gate, int value, View<uint8_t> transitions,
+                 View<int8_t> levels);
+  // The arrays cover the branches and then the tokens.
+  void set_output_tree(int source, int token_count, int highest_level, View<int32_t> parents,
+                       View<int8_t> weights, View<float> scales, View<float> biases);
+
+ private:
+  template <typename T>
+  T* own(size_t count, T fill);
+  template <typename T>
+  const T* copy(View<T> array);
+
+  std::vector<Aligned<std::byte>> storage_;
+};
+
+}  // namespace lutlm

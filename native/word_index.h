@@ -1,0 +1,56 @@
+// Splits lines into words and finds their ids, as `WordTokenizer` and `Lexicon` do in Python.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace lutlm {
+
+// Lines of UTF-8, each followed by enough spaces that reading eight bytes at a time is safe.
+class Text {
+ public:
+  void add_line(std::string_view line) {
+    bytes_.append(line);
+    stops_.push_back(bytes_.size());
+    bytes_.append(kPadding, ' ');
+  }
+  size_t lines() const { return stops_.size(); }
+  size_t bytes() const { return bytes_.size(); }
+  std::string_view line(size_t number) const {
+    const size_t first = number ? stops_[number - 1] + kPadding : 0;
+    return {bytes_.data() + first, stops_[number] - first};
+  }
+
+ private:
+  static constexpr size_t kPadding = 8;
+  std::string bytes_;
+  std::vector<size_t> stops_;
+};
+
+class WordIndex {
+ public:
+  WordIndex(const std::vector<std::string_view>& words, int32_t end, int32_t unknown);
+
+  // All the lines' ids, each line closed by the end token, and the offset just past each line.
+  void encode(const Text& text, std::vector<int32_t>& ids, std::vector<int64_t>& stops) const;
+
+ private:
+  // Most words fit in `head`, so finding one touches a single cache line.
+  struct Slot {
+    uint64_t head;
+    uint32_t length;  // 0 if the slot is free
+    int32_t id;
+  };
+
+  // The word's slot, or the free one where it would go. The word must lie in a Text.
+  size_t find(std::string_view word) const;
+
+  Text words_;  // by id, and then the begin marker
+  std::vector<Slot> slots_;
+  int shift_;
+  int32_t begin_, end_;
+};
+
+}  // namespace lutlm

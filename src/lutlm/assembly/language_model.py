@@ -1,0 +1,117 @@
+"""An assembly as a `LanguageModel`."""
+
+from __future__ import annotations
+
+import hashlib
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from lutlm import container
+from lutlm.assembly import native
+from lutlm.assembly.graph import Assembly
+from lutlm.assembly.stepper import Stepper
+from lutlm.errors import StateError
+from lutlm.model import LanguageModel, LineScores, State
+from lutlm.text.lexicon import Lexicon
+from lutlm.text.sources import as_text
+from lutlm.text.tokenizers import BEGIN, WordTokenizer
+
+_FINGERPRINT_BYTES = 8
+
+
+class AssemblyModel(LanguageModel):
+    """A state is bytes: the model's fingerprint, then the assembly's memory."""
+
+    kind = "assembly"
+
+    def __init__(
+        self, assembly: Assembly, lexicon: Lexicon, training: Mapping[str, Any] | None = None
+    ) -> None:
+        """`training` is a record for `info`; it has no effect on any score."""
+        if assembly.tokens != len(lexicon.tokens):
+            raise ValueError("the vocabulary and the decoder differ in size")
+        super().__init__(lexicon)
+        self._assembly = assembly
+        self._training = dict(training or {})
+        self._kernel = native.choose_kernel()
+        self._engine = (
+            Stepper(assembly, lexicon.end)
+            if self._kernel == native.NUMPY_KERNEL
+            else native.build_engine(assembly, lexicon, self._kernel)
+        )
+        self._splits_natively = isinstance(lexicon.tokenizer, WordTokenizer)
+        stored = container.to_bytes(self._contents_with(training={}))
+        self._fingerprint = hashlib.sha256(stored).digest()[:_FINGERPRINT_BYTES]
+        self._start = self._fingerprint + self._engine.start()
+
+    def start(self) -> State:
+        return self._start
+
+    def step(self, state: State, token: str) -> tuple[float, State]:
+        memory = self._memory(state)
+        number = self._lexicon.ids.get(token)
+        if number is None:
+            token = as_text(token)
+            if token == BEGIN:  # as in a line, where it is passed over
+                return 0.0, state
+            number = self._lexicon.ids.get(token, self._lexicon.unknown)
+        log10_prob, memory = self._engine.step(memory, number)
+        return log10_prob, self._fingerprint + memory
+
+    def distribution(self, state: State) -> NDArray[np.float64]:
+        return self._engine.distribution(self._memory(state))
+
+    def score(self, line: str | bytes) -> float:
+        if isinstance(self._engine, Stepper):
+            return super().score(line)
+        if self._splits_natively:
+            return self._engine.score_words(as_text(line))
+        return self._engine.score_ids(self._lexicon.encode([as_text(line)])[0])
+
+    def _score_lines(self, lines: list[str]) -> LineScores:
+        if isinstance(self._engine, Stepper) or not self._splits_natively:
+            return super()._score_lines(lines)
+        return LineScores(*self._engine.score_word_lines(lines))
+
+    def _score_ids(self, ids: NDArray[np.int32], stops: NDArray[np.int64]) -> LineScores:
+        if isinstance(self._engine, Stepper):
+            return super()._score_ids(ids, stops)
+        return LineScores(*self._engine.score_id_lines(ids, stops))
+
+    def _memory(self, state: State) -> bytes:
+        if (
+            type(state) is bytes
+            and len(state) == len(self._start)
+            and state.startswith(self._fingerprint)
+        ):
+            return state[_FINGERPRINT_BYTES:]
+        raise StateError(
+            "This state comes from another model, or is not a state; begin from this model's "
+            "start(), and pass on the state that step() returns second."
+        )
+
+    def _details(self) -> dict[str, Any]:
+        return {
+            "machines": sum(table.machines for table in self._assembly.tables),
+            "classes": len(self._assembly.decoder.branch_parents),
+            "kernel": self._kernel,
+            "training": dict(self._training),
+        }
+
+    def _to_contents(self) -> container.Contents:
+        return self._contents_with(self._training)
+
+    def _contents_with(self, training: Mapping[str, Any]) -> container.Contents:
+        stages, arrays = self._assembly.to_stored()
+        description = {"unit": self._lexicon.tokenizer.unit, "stages": stages, "training": training}
+        return container.Contents(self.kind, description, arrays | self._lexicon.to_arrays())
+
+    @classmethod
+    def _from_contents(cls, contents: container.Contents) -> AssemblyModel:
+        description, arrays = contents.description, contents.arrays
+        assembly = Assembly.from_stored(description["stages"], arrays)
+        lexicon = Lexicon.from_arrays(description["unit"], arrays)
+        return cls(assembly, lexicon, description["training"])

@@ -1,0 +1,82 @@
+"""Choosing a kernel, and handing an assembly to the native engine."""
+
+from __future__ import annotations
+
+import os
+import warnings
+
+from lutlm.assembly.graph import Assembly
+from lutlm.assembly.stages import Quantiser, RowLookup, SparseSum, Table
+from lutlm.errors import LutlmWarning, OptionError
+from lutlm.text.lexicon import Lexicon
+
+try:
+    from lutlm import _native
+except ImportError as error:
+    _import_failure: str | None = str(error)
+else:
+    _import_failure = None
+
+KERNEL_VARIABLE = "LUTLM_KERNEL"
+NUMPY_KERNEL = "numpy"
+
+
+def available_kernels() -> list[str]:
+    """The kernels that this CPU runs, fastest first."""
+    return [*([] if _import_failure else _native.available_kernels()), NUMPY_KERNEL]
+
+
+def choose_kernel() -> str:
+    available = available_kernels()
+    if forced := os.environ.get(KERNEL_VARIABLE):
+        if forced not in available:
+            raise OptionError(
+                f"{KERNEL_VARIABLE} is {forced!r}, which this machine cannot run; unset it, or "
+                f"choose from {', '.join(available)}."
+            )
+        return forced
+    if _import_failure:
+        warnings.warn(
+            "lutlm's native extension is missing, so the far slower NumPy stepper is scoring. "
+            f"Install lutlm again with pip and a C++17 compiler. ({_import_failure})",
+            LutlmWarning,
+            stacklevel=2,
+        )
+    return available[0]
+
+
+def build_engine(assembly: Assembly, lexicon: Lexicon, kernel: str) -> _native.Engine:
+    program = _native.Program()
+    load_program(program, assembly)
+    return _native.Engine(program, kernel, lexicon.utf8(), lexicon.end, lexicon.unknown)
+
+
+def load_program(program: _native.Program, assembly: Assembly) -> None:
+    """Give each signal a place in a frame of bytes, the memory first, and add the stages."""
+    cells, place, frame_bytes = {}, {}, 0
+    for table in assembly.tables:
+        cells[table.name], place[table.name] = frame_bytes, frame_bytes + table.machines
+        frame_bytes += 2 * table.machines
+    for name, signal in assembly.signals.items():
+        if name not in place:
+            place[name], frame_bytes = frame_bytes, frame_bytes + signal.width
+    program.set_frame(frame_bytes, assembly.initial_memory())
+
+    highest_level = max(int(table.levels.max()) for table in assembly.tables)
+    for stage in assembly.encoder:
+        target, width = place[stage.name], assembly.signals[stage.name].width
+        match stage:
+            case RowLookup():
+                program.add_row_lookup(target, width, stage.rows())
+            case SparseSum():
+                arrays = stage.weights, stage.columns, stage.bias, stage.multipliers
+                reads = place[stage.source], place[stage.addend]
+                program.add_sparse_sum(target, *reads, highest_level, *arrays)
+            case Quantiser():
+                program.add_quantiser(target, width, place[stage.source], stage.thresholds)
+            case Table():
+                places = cells[stage.name], place[stage.gate], place[stage.value]
+                program.add_table(target, width, *places, stage.transitions, stage.levels)
+    tree = assembly.decoder
+    children = (tree.stacked(part) for part in ("parents", "weights", "scales", "biases"))
+    program.set_output_tree(place[tree.source], assembly.tokens, highest_level, *children)

@@ -1,0 +1,106 @@
+"""The NumPy stepper: what an assembly means, written to be read. The kernels must agree with it."""
+
+from __future__ import annotations
+
+import math
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from lutlm.assembly.graph import Assembly
+from lutlm.assembly.stages import (
+    BLOCK_COLUMNS,
+    MULTIPLIER_BITS,
+    Quantiser,
+    RowLookup,
+    SparseSum,
+    Table,
+)
+
+Signals = dict[str, NDArray[Any]]
+
+
+class Stepper:
+    def __init__(self, assembly: Assembly, end: int) -> None:
+        self._assembly = assembly
+        self._end = end
+        self._rows = {s.name: s.rows() for s in assembly.encoder if isinstance(s, RowLookup)}
+        tree = assembly.decoder
+        self._branches = len(tree.branch_parents)
+        self._parents = tree.stacked("parents")
+        self._weights = tree.stacked("weights")
+        self._scales = tree.stacked("scales").astype(np.float64)
+        self._biases = tree.stacked("biases").astype(np.float64)
+        by_parent = np.argsort(self._parents, kind="stable")
+        self._children = np.split(by_parent, np.cumsum(np.bincount(self._parents))[:-1])
+        self._start = self._advance(assembly.initial_memory(), end)
+
+    def start(self) -> bytes:
+        return self._start
+
+    def step(self, memory: bytes, token: int) -> tuple[float, bytes]:
+        levels = self._unpack(memory)[1][self._assembly.decoder.source]
+        log2_prob, child = 0.0, self._branches + token
+        while child >= 0:
+            node = self._parents[child]
+            log2_prob += self._log2_softmax(node, levels)[self._children[node].searchsorted(child)]
+            child = node - 1
+        following = self._start if token == self._end else self._advance(memory, token)
+        return float(log2_prob) * math.log10(2), following
+
+    def distribution(self, memory: bytes) -> NDArray[np.float64]:
+        levels = self._unpack(memory)[1][self._assembly.decoder.source]
+        log2_probs = np.zeros(len(self._parents))
+        for node, children in enumerate(self._children):
+            above = log2_probs[node - 1] if node else 0.0
+            log2_probs[children] = above + self._log2_softmax(node, levels)
+        return np.exp2(log2_probs[self._branches :])
+
+    def _log2_softmax(self, node: int, levels: NDArray[Any]) -> NDArray[np.float64]:
+        children = self._children[node]
+        sums = self._weights[children] @ levels.astype(np.int32)
+        logits = self._scales[children] * sums + self._biases[children]
+        logits -= logits.max()
+        return np.asarray(logits - np.log2(np.exp2(logits).sum()))
+
+    def _advance(self, memory: bytes, token: int) -> bytes:
+        cells, signals = self._unpack(memory)
+        for stage in self._assembly.encoder:
+            match stage:
+                case RowLookup():
+                    signals[stage.name] = self._rows[stage.name][token]
+                case SparseSum():
+                    signals[stage.name] = _sparse_sum(stage, signals)
+                case Quantiser():
+                    signals[stage.name] = (signals[stage.source][:, None] > stage.thresholds).sum(1)
+                case Table():
+                    cells[stage.name], signals[stage.name] = _table(stage, cells, signals)
+        return b"".join(cells[name].tobytes() + signals[name].tobytes() for name in cells)
+
+    def _unpack(self, memory: bytes) -> tuple[Signals, Signals]:
+        cells, levels = {}, {}
+        rest = np.frombuffer(memory, np.uint8)
+        for table in self._assembly.tables:
+            cells[table.name], levels[table.name] = rest[: 2 * table.machines].reshape(2, -1)
+            rest = rest[2 * table.machines :]
+        return cells, levels
+
+
+def _sparse_sum(stage: SparseSum, signals: Signals) -> NDArray[Any]:
+    blocks = signals[stage.source][stage.columns[..., None] + np.arange(BLOCK_COLUMNS)]
+    sums = np.einsum("rbic,rbc->ri", stage.weights, blocks, dtype=np.int32).ravel() + stage.bias
+    half = 1 << MULTIPLIER_BITS - 1
+    rescaled = (_saturate(sums, 16) * stage.multipliers + half) >> MULTIPLIER_BITS
+    return _saturate(_saturate(rescaled, 8) + signals[stage.addend], 8)
+
+
+def _table(stage: Table, cells: Signals, signals: Signals) -> tuple[NDArray[Any], NDArray[Any]]:
+    bank = np.arange(stage.machines) // stage.bank_size
+    state = cells[stage.name] >> 4
+    following = stage.transitions[bank, signals[stage.gate], state, signals[stage.value]]
+    return following, stage.levels[bank, following & 15]
+
+
+def _saturate(numbers: NDArray[Any], bits: int) -> NDArray[Any]:
+    return np.asarray(numbers.clip(-(1 << bits - 1), (1 << bits - 1) - 1))
