@@ -1,0 +1,3 @@
+from lutlm.cli.main import main
+
+main()

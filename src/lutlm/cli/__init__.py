@@ -1,0 +1,1 @@
+"""The `lutlm` command: arguments in, text out."""

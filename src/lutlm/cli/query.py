@@ -1,0 +1,91 @@
+"""The commands that ask a model something. They work on any `LanguageModel`."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Annotated, Any
+
+import numpy as np
+from typer import Argument, Option
+
+import lutlm
+from lutlm.errors import require_at_least
+from lutlm.model import DEFAULT_MAX_TOKENS
+from lutlm.text.sources import STANDARD_INPUT, read_batches
+
+Model = Annotated[Path, Argument(help="A model file.")]
+Text = Annotated[Path, Argument(help="A text file or folder; - is standard input.")]
+Threads = Annotated[int, Option(help="Threads to score on.")]
+AsJson = Annotated[bool, Option("--json", help="Print one JSON object.")]
+
+
+def score(model: Model, file: Text = Path(STANDARD_INPUT), threads: Threads = 1) -> None:
+    """Print the log10 probability of each line."""
+    loaded = lutlm.load(model)
+    for lines in read_batches(file):
+        print("\n".join(f"{total:.6f}" for total in loaded.score_batch(lines, threads)), flush=True)
+
+
+def perplexity(
+    model: Model,
+    file: Text = Path(STANDARD_INPUT),
+    threads: Threads = 1,
+    keep_empty_lines: Annotated[
+        bool, Option("--keep-empty-lines", help="Count blank lines, as empty sentences.")
+    ] = False,
+    as_json: AsJson = False,
+) -> None:
+    """Print a text's perplexity, and its counts of tokens."""
+    result = lutlm.load(model).evaluate(file, threads=threads, keep_empty_lines=keep_empty_lines)
+    facts = {"perplexity": result.perplexity, "tokens": result.tokens, "unknown": result.unknown}
+    _print_facts(facts, as_json)
+
+
+def next_tokens(
+    model: Model,
+    prefix: Annotated[str, Argument(help="The start of a sentence.")] = "",
+    count: Annotated[int, Option("--count", "-n", help="How many tokens to list.")] = 10,
+) -> None:
+    """Print the likeliest next tokens and their probabilities."""
+    loaded = lutlm.load(model)
+    for token, probability in loaded.top(loaded.state_after(prefix), count):
+        visible = token.isprintable() and not token.isspace()
+        print(f"{token if visible else json.dumps(token)}\t{probability:.6g}")
+
+
+def sample(
+    model: Model,
+    count: Annotated[int, Option("--count", "-n", help="How many sentences to draw.")] = 1,
+    seed: Annotated[int | None, Option(help="The same seed gives the same sentences.")] = None,
+    prefix: Annotated[str, Option(help="The start of every sentence.")] = "",
+    temperature: Annotated[float, Option(help="Below 1, likely tokens are favoured.")] = 1.0,
+    max_tokens: Annotated[int, Option(help="Where to cut a sentence off.")] = DEFAULT_MAX_TOKENS,
+) -> None:
+    """Print random sentences."""
+    require_at_least("The number of sentences", count, 0)
+    require_at_least("The seed", seed or 0, 0)
+    loaded, random = lutlm.load(model), np.random.default_rng(seed)
+    for _ in range(count):
+        print(loaded.sample(random, prefix=prefix, temperature=temperature, max_tokens=max_tokens))
+
+
+def info(model: Model, as_json: AsJson = False) -> None:
+    """Describe a model."""
+    _print_facts(lutlm.load(model).info(), as_json)
+
+
+def _print_facts(facts: Mapping[str, Any], as_json: bool, indent: str = "") -> None:
+    if as_json:
+        print(json.dumps(facts))
+        return
+    width = max(map(len, facts), default=0)
+    for name, value in facts.items():
+        if isinstance(value, Mapping):
+            print(indent + name)
+            _print_facts(value, as_json, indent + "  ")
+        else:
+            print(
+                f"{indent}{name:{width}}  {round(value, 4) if isinstance(value, float) else value}"
+            )

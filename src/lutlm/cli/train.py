@@ -1,0 +1,73 @@
+"""`lutlm train`."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+import lutlm
+from lutlm import container
+from lutlm.errors import OutputError
+from lutlm.text.tokenizers import UNITS
+from lutlm.training.recipe import PRESETS
+
+
+def train(
+    corpus: Annotated[
+        list[Path],
+        Argument(help="Text files or folders, one sentence a line; - is standard input."),
+    ],
+    output: Annotated[Path, Option("--output", "-o", help="The model file to write.")],
+    valid: Annotated[
+        Path | None, Option(help="Validation text. Without it, some of the corpus is held out.")
+    ] = None,
+    preset: Annotated[
+        str, Option(metavar="|".join(PRESETS), help="Speed against perplexity.")
+    ] = "default",
+    unit: Annotated[str, Option(metavar="|".join(UNITS), help="What a token is.")] = "word",
+    epochs: Annotated[
+        int | None, Option(help="Passes over the corpus, in place of the preset's choice.")
+    ] = None,
+    minutes: Annotated[
+        float | None, Option(help="A time limit, which the schedule is compressed to fit.")
+    ] = None,
+    vocabulary_size: Annotated[
+        int | None, Option(help="The most tokens to keep; the rest become <unk>.")
+    ] = None,
+    seed: Annotated[int, Option(help="The same seed gives the same model.")] = 0,
+    keep_empty_lines: Annotated[
+        bool, Option("--keep-empty-lines", help="Learn from blank lines, as empty sentences.")
+    ] = False,
+    resume: Annotated[
+        bool, Option("--resume", help="Go on from the checkpoint beside the model file.")
+    ] = False,
+    quiet: Annotated[bool, Option("--quiet", "-q", help="Show no progress.")] = False,
+) -> None:
+    """Train a model on text and compile it."""
+    container.check_writable(output)
+    for text in filter(None, [*corpus, valid]):
+        if output.exists() and text.exists() and output.samefile(text):
+            raise OutputError(f"The model would replace the text in {text}; choose another output.")
+    checkpoint = output.with_name(f"{output.name}.checkpoint")
+    model = lutlm.train(
+        corpus,
+        valid,
+        preset,
+        unit,
+        seed,
+        epochs=epochs,
+        minutes=minutes,
+        vocabulary_size=vocabulary_size,
+        keep_empty_lines=keep_empty_lines,
+        checkpoint=checkpoint,
+        resume=resume,
+        progress=not quiet,
+    )
+    model.save(output)
+    checkpoint.unlink(missing_ok=True)
+    info = model.info()
+    if "validation_perplexity" in info["training"]:
+        print(f"validation perplexity {info['training']['validation_perplexity']:.2f}")
+    print(f"wrote {output} ({info['bytes'] / 1e6:.2f} MB)")

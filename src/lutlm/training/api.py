@@ -1,0 +1,114 @@
+"""`lutlm.train`. It checks all it can before any long work, and only then imports PyTorch."""
+
+from __future__ import annotations
+
+import importlib
+import math
+import operator
+import os
+import time
+import warnings
+from pathlib import Path
+
+from lutlm import container
+from lutlm.assembly import native
+from lutlm.errors import LutlmWarning, MissingDependencyError, OptionError
+from lutlm.model import LanguageModel
+from lutlm.text import sources
+from lutlm.training.checkpoint import Checkpoint
+from lutlm.training.data import read_training_data
+from lutlm.training.recipe import Options
+
+
+def train(
+    corpus: sources.TextSource,
+    valid: sources.TextSource | None = None,
+    preset: str = "default",
+    unit: str = "word",
+    seed: int = 0,
+    *,
+    epochs: int | None = None,
+    minutes: float | None = None,
+    vocabulary_size: int | None = None,
+    keep_empty_lines: bool = False,
+    checkpoint: str | os.PathLike[str] | None = None,
+    resume: bool = False,
+    progress: bool = True,
+) -> LanguageModel:
+    """Train an assembly and compile it.
+
+    Args:
+        corpus: A file or folder, a list of them, or any iterable of lines. A line is a sentence.
+        valid: Validation text, given likewise. Without it, some of the corpus is held out.
+        preset: "fast", "default" or "best".
+        unit: "word", "char" or "subword".
+        seed: On one machine, the same seed gives the same model, unless `minutes` cuts it short.
+        epochs: Passes over the corpus, in place of the preset's choice.
+        minutes: A limit on the whole call. The schedule is compressed to fit it.
+        vocabulary_size: The most tokens to keep; the rest become `<unk>`.
+        keep_empty_lines: Learn from blank lines, as empty sentences.
+        checkpoint: A file that keeps the run's state, written every 30 seconds and on Ctrl-C.
+        resume: Go on from `checkpoint`, with the same text and options.
+        progress: Show progress on standard error.
+    """
+    started = time.monotonic()
+    epochs, vocabulary_size = (n and operator.index(n) for n in (epochs, vocabulary_size))
+    options = Options(preset, unit, operator.index(seed), epochs, vocabulary_size, keep_empty_lines)
+    if minutes is not None and not minutes > 0:
+        raise OptionError(f"The time limit is {minutes} minutes; give a number above 0.")
+    corpus = sources.resolve(corpus)
+    valid = None if valid is None else sources.resolve(valid)
+    native.choose_kernel()
+    path = None if checkpoint is None else Path(checkpoint)
+    saved = _open_checkpoint(path, resume, options)
+    _require_pytorch()
+    data = read_training_data(corpus, valid, unit, vocabulary_size, keep_empty_lines)
+    if path and saved:
+        saved.require_text(data.fingerprint, path)
+    elif path and path.exists():
+        _set_aside(path)
+
+    from lutlm.training.loop import Budget, Run
+    from lutlm.training.progress import reporting
+
+    already = saved.position.seconds if saved else 0.0
+    budget = Budget(started - already, math.inf if minutes is None else 60 * minutes)
+    with reporting(progress) as reporter:
+        reporter.say(data.describe())
+        return Run(data, options, budget, reporter, path, saved).train()
+
+
+def _open_checkpoint(path: Path | None, resume: bool, options: Options) -> Checkpoint | None:
+    if path is None:
+        if resume:
+            raise OptionError("There is nothing to resume from; give the checkpoint's path too.")
+        return None
+    container.check_writable(path)
+    if not resume:
+        return None
+    if not path.exists():
+        warnings.warn(f"There is no {path}, so training starts afresh.", LutlmWarning, stacklevel=3)
+        return None
+    saved = Checkpoint.load(path)
+    saved.require_options(options, path)
+    return saved
+
+
+def _set_aside(path: Path) -> None:
+    aside = path.replace(path.with_name(f"{path.name}.old"))
+    warnings.warn(
+        f"Training starts afresh, and the earlier run's checkpoint is now {aside}. To go on with "
+        f"that run instead, rename it to {path} and add --resume.",
+        LutlmWarning,
+        stacklevel=3,
+    )
+
+
+def _require_pytorch() -> None:
+    try:
+        importlib.import_module("torch")
+    except ImportError as error:
+        raise MissingDependencyError(
+            f"Training needs PyTorch ({error}). Install lutlm's `train` extra: in its folder, "
+            'run pip install ".[train]"'
+        ) from error

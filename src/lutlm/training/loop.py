@@ -1,0 +1,231 @@
+"""One training run: its schedule, validation and checkpoints."""
+
+from __future__ import annotations
+
+import dataclasses
+import math
+import time
+import warnings
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from lutlm import container
+from lutlm.assembly.language_model import AssemblyModel
+from lutlm.errors import LutlmWarning, OutputError
+from lutlm.model import Evaluation
+from lutlm.training import classes, pruning
+from lutlm.training.batches import Ids, as_streams, sentence_stops
+from lutlm.training.checkpoint import Arrays, Checkpoint, Position
+from lutlm.training.compiler import compile_network
+from lutlm.training.data import TrainingData
+from lutlm.training.interrupts import deferred_interrupts
+from lutlm.training.progress import Reporter, Status
+from lutlm.training.recipe import Options, fit_recipe
+from lutlm.training.trainer import Trainer
+
+_SECONDS_BETWEEN_CHECKPOINTS = 30
+_VALIDATIONS = 20
+# Shares of a time budget.
+_CLASSES_SHARE = 0.15
+_VALIDATION_SHARE = 0.1
+_FINISHING_SHARE = 0.02
+# Finishing runs the validation text through the network, at about this share of training's cost.
+_FORWARD_COST = 0.5
+
+
+@dataclass(frozen=True)
+class Budget:
+    started: float  # a `time.monotonic` reading
+    seconds: float  # may be infinite
+
+    def used(self) -> float:
+        return time.monotonic() - self.started
+
+    def left(self) -> float:
+        return self.seconds - self.used()
+
+
+class Run:
+    def __init__(
+        self,
+        data: TrainingData,
+        options: Options,
+        budget: Budget,
+        reporter: Reporter,
+        checkpoint_path: Path | None,
+        saved: Checkpoint | None,
+    ) -> None:
+        self._data, self._options, self._budget = data, options, budget
+        self._reporter, self._checkpoint_path = reporter, checkpoint_path
+        self._position = saved.position if saved else Position()
+        self._best_weights: Arrays = saved.best_weights if saved else {}
+        self._trainer = self._restored_trainer(saved) if saved else self._new_trainer()
+        self._recipe = self._trainer.recipe
+        self._epoch_steps = -(-len(data.train) // (self._recipe.streams * self._recipe.window))
+        self._total_steps = self._epoch_steps * self._recipe.epochs
+        self._validation_seconds = 0.0
+
+    def train(self) -> AssemblyModel:
+        self._announce()
+        while self._position.progress < 1:  # again only if a host's signal handler returns
+            with deferred_interrupts() as interrupts:
+                self._take_steps(interrupts)
+                self._save_checkpoint()
+                if interrupts:
+                    self._announce_stop()
+        return self._finish()
+
+    def _new_trainer(self) -> Trainer:
+        data, options = self._data, self._options
+        words = len(data.lexicon.tokens)
+        recipe = fit_recipe(options.preset, len(data.train), words, options.epochs)
+        word_class = classes.find_classes(
+            data.epoch(options.seed, 0),
+            words,
+            classes.count_classes(words),
+            recipe.row_cost,
+            deadline=time.monotonic() + _CLASSES_SHARE * self._budget.left(),
+        )
+        return Trainer(data, recipe, word_class, options.seed)
+
+    def _restored_trainer(self, saved: Checkpoint) -> Trainer:
+        with container.reporting_invalid(str(self._checkpoint_path)):
+            trainer = Trainer(self._data, saved.recipe, saved.word_class, self._options.seed)
+            trainer.load_weights(saved.weights)
+            trainer.load_learning_state(saved.learning_state)
+        return trainer
+
+    def _batches(self) -> Iterator[tuple[Ids, Ids]]:
+        first_epoch, first_step = divmod(self._position.step, self._epoch_steps)
+        streams, window = self._recipe.streams, self._recipe.window
+        for epoch in range(first_epoch, self._recipe.epochs):
+            ids = self._data.epoch(self._options.seed, epoch)
+            inputs, targets = as_streams(ids, self._data.lexicon.end, streams)
+            if not first_step:
+                self._trainer.start_epoch()
+            for start in range(first_step * window, len(inputs), window):
+                yield inputs[start : start + window], targets[start : start + window]
+            first_step = 0
+
+    def _take_steps(self, interrupts: list[int]) -> None:
+        position = self._position
+        began, began_at = time.monotonic(), position.progress
+        last_step = last_checkpoint = began
+        for steps, (inputs, targets) in enumerate(self._batches(), 1):
+            self._trainer.learn(inputs, targets, position.step, position.progress)
+            now = time.monotonic()
+            before = position.progress
+            self._advance(now - last_step, seconds_per_step=(now - began) / steps)
+            last_step = now
+            if int(position.progress * _VALIDATIONS) > int(before * _VALIDATIONS):
+                self._validate()
+            pace = (now - began) / max(position.progress - began_at, 1e-9)
+            self._reporter.update(self._status(seconds_left=pace * (1 - position.progress)))
+            if interrupts or position.progress == 1:
+                return
+            if now - last_checkpoint > _SECONDS_BETWEEN_CHECKPOINTS:
+                self._save_checkpoint()
+                last_checkpoint = time.monotonic()
+
+    def _advance(self, seconds: float, seconds_per_step: float) -> None:
+        """Move the schedule on by one step, or by the share of the time left that it took."""
+        position, budget, data = self._position, self._budget, self._data
+        position.step += 1
+        progress = position.step / self._total_steps
+        if budget.seconds < math.inf:
+            valid_steps = (
+                0 if data.valid is None else len(data.valid) / len(data.train) * self._epoch_steps
+            )
+            reserve = (
+                _FINISHING_SHARE * budget.seconds + _FORWARD_COST * valid_steps * seconds_per_step
+            )
+            left = budget.left() - reserve
+            share = seconds / (seconds + left) if left > 0 else 1.0
+            progress = max(progress, 1 - (1 - share) * (1 - position.progress))
+        position.progress = progress
+
+    def _validate(self) -> None:
+        position, valid = self._position, self._data.valid
+        too_costly = (
+            self._validation_seconds > _VALIDATION_SHARE * self._budget.seconds * position.progress
+        )
+        if valid is None or (too_costly and position.progress < 1):
+            return
+        started = time.monotonic()
+        perplexity = _evaluate(self._compile(position.progress), valid).perplexity
+        if all(perplexity < earlier for _, earlier in position.curve):
+            self._best_weights = self._trainer.weights()
+        position.curve.append([position.progress, perplexity])
+        self._validation_seconds += time.monotonic() - started
+
+    def _compile(self, progress: float, record: dict[str, Any] | None = None) -> AssemblyModel:
+        density = pruning.density_at(progress, self._recipe.density)
+        return AssemblyModel(
+            compile_network(self._trainer.network, density), self._data.lexicon, record
+        )
+
+    def _finish(self) -> AssemblyModel:
+        """Compile the network as it was at its best validation, if there has been one."""
+        position, valid = self._position, self._data.valid
+        record: dict[str, Any] = {
+            "preset": self._options.preset,
+            "seed": self._options.seed,
+            "tokens": len(self._data.train),
+            "epochs": round(position.step / self._epoch_steps, 2),
+        }
+        if valid is None:
+            return self._compile(1.0, record)
+        progress, perplexity = min(position.curve, key=lambda point: point[1])
+        self._trainer.load_weights(self._best_weights)
+        self._trainer.prune(pruning.density_at(progress, self._recipe.density))
+        record["validation_tokens"] = len(valid)
+        record["validation_perplexity"] = perplexity
+        record["uncompiled_perplexity"] = self._trainer.perplexity(valid)
+        return self._compile(progress, record)
+
+    def _save_checkpoint(self) -> None:
+        if self._checkpoint_path is None:
+            return
+        checkpoint = Checkpoint(
+            self._options,
+            self._recipe,
+            self._data.fingerprint,
+            dataclasses.replace(self._position, seconds=self._budget.used()),
+            self._trainer.word_class,
+            self._trainer.weights(),
+            self._trainer.learning_state(),
+            self._best_weights,
+        )
+        try:
+            checkpoint.save(self._checkpoint_path)
+        except OutputError as error:
+            warnings.warn(f"{error} Training goes on without it.", LutlmWarning, stacklevel=2)
+
+    def _status(self, seconds_left: float) -> Status:
+        position = self._position
+        epoch = (position.step - 1) // self._epoch_steps + 1
+        perplexity = position.curve[-1][1] if position.curve else None
+        return Status(position.progress, epoch, perplexity, seconds_left)
+
+    def _announce(self) -> None:
+        recipe, progress = self._recipe, self._position.progress
+        limit = "up to " if self._budget.seconds < math.inf else ""
+        self._reporter.say(
+            f"Training {recipe.machines} machines for {limit}{recipe.epochs} "
+            f"epoch{'s' * (recipe.epochs > 1)} on the {self._trainer.device.type.upper()}"
+            + (f", resuming at {progress:.0%}." if progress else ".")
+        )
+
+    def _announce_stop(self) -> None:
+        if self._checkpoint_path is not None:
+            self._reporter.say(
+                f"Stopped at {self._position.progress:.0%}. To go on from "
+                f"{self._checkpoint_path}, run the same command with --resume."
+            )
+
+
+def _evaluate(model: AssemblyModel, ids: Ids) -> Evaluation:
+    scores = model._score_ids(ids, sentence_stops(ids, model._lexicon.end))
+    return Evaluation(float(scores.log10_probs.sum()), scores.tokens, scores.unknown)
