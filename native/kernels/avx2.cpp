@@ -18,23 +18,28 @@ LUTLM_INLINE void store(void* at, __m256i bytes) {
   _mm256_storeu_si256(static_cast<__m256i*>(at), bytes);
 }
 
+// Sums kept as __m256i are converted for each addition, and GCC then copies them all every turn.
+using Words = int16_t __attribute__((vector_size(32)));
+
 // Sums over blocks `first` to `stop`. Each input gets rows 0-7 and rows 8-15.
 template <int N, bool Sparse>
 LUTLM_INLINE void narrow_products(BlockRow<Sparse> row, ptrdiff_t first, ptrdiff_t stop,
                                   const uint8_t* const* inputs, __m256i (&sums)[N][2]) {
-  __m256i narrow[N][2];
-  for (int n = 0; n < N; n++) narrow[n][0] = narrow[n][1] = _mm256_setzero_si256();
-  for (ptrdiff_t block = first; block < stop; block++) {
-    const __m256i upper = load(row.weights(block)), lower = load(row.weights(block) + 32);
+  Words narrow[N][2] = {};
+  ptrdiff_t block = first;
+  do {
+    __m256i upper = load(row.weights(block)), lower = load(row.weights(block) + 32);
+    asm("" : "+x"(upper), "+x"(lower));  // or GCC loads them again for each input
+    if (!Sparse) __builtin_prefetch(row.weights(block) + kPrefetchBytes);
     for (int n = 0; n < N; n++) {
       const __m256i four = _mm256_set1_epi32(four_bytes(inputs[n] + row.column(block)));
-      narrow[n][0] = _mm256_add_epi16(narrow[n][0], _mm256_maddubs_epi16(four, upper));
-      narrow[n][1] = _mm256_add_epi16(narrow[n][1], _mm256_maddubs_epi16(four, lower));
+      narrow[n][0] += Words(_mm256_maddubs_epi16(four, upper));
+      narrow[n][1] += Words(_mm256_maddubs_epi16(four, lower));
     }
-  }
+  } while (++block < stop);
   for (int n = 0; n < N; n++)
     for (int half = 0; half < 2; half++)
-      sums[n][half] = _mm256_madd_epi16(narrow[n][half], _mm256_set1_epi16(1));
+      sums[n][half] = _mm256_madd_epi16(__m256i(narrow[n][half]), _mm256_set1_epi16(1));
 }
 
 template <int N, bool Sparse>
@@ -148,40 +153,39 @@ void quantise(const Quantiser& shared, Frames frames) {
   }
 }
 
-// vpshufb reaches 16 bytes, so it looks the values up in each state's row for each gate. Adding
-// 0x70 with saturation sets the top bit for machines in any other state, which then get 0.
-LUTLM_INLINE __m256i look_up(const uint8_t* transitions, __m256i cells, __m256i gates,
-                             __m256i values) {
-  __m256i index = _mm256_or_si256(_mm256_and_si256(cells, _mm256_set1_epi8(-16)), values);
-  __m256i found[4] = {};
-#pragma GCC unroll 2
-  for (int state = 0; state < kCodes; state++) {
-    const __m256i here = _mm256_adds_epu8(index, _mm256_set1_epi8(0x70));
-    for (int gate = 0; gate < 4; gate++) {
-      const __m128i row = load_half(transitions + gate * kGateBytes + state * kCodes);
-      found[gate] =
-          _mm256_or_si256(found[gate], _mm256_shuffle_epi8(_mm256_broadcastsi128_si256(row), here));
-    }
-    index = _mm256_sub_epi8(index, _mm256_set1_epi8(kCodes));
-  }
-  const __m256i odd = _mm256_slli_epi16(gates, 7), high = _mm256_slli_epi16(gates, 6);
-  return _mm256_blendv_epi8(_mm256_blendv_epi8(found[0], found[1], odd),
-                            _mm256_blendv_epi8(found[2], found[3], odd), high);
-}
-
+// vpshufb reaches only 16 bytes, so a bank's table takes 64 of them. Single loads through indices
+// worked out in vectors are a third faster than that, and faster than gathers too.
 void table(const Table& shared, Frames frames) {
   const Table stage = shared;
+  alignas(32) uint32_t index_pairs[kMaxLanes][16];
   for (int at = 0; at < stage.width; at += 32) {
     const int bank = at / stage.bank_size;
+    uint8_t* const first = frames.first + at;
+    for (int lane = 0; lane < frames.count; lane++) {
+      const uint8_t* part = first + lane * frames.stride;
+      const __m256i states = _mm256_and_si256(load(part + stage.cells), _mm256_set1_epi8(-16));
+      const __m256i low = _mm256_or_si256(states, load(part + stage.value));
+      store(index_pairs[lane], _mm256_unpacklo_epi8(low, load(part + stage.gate)));
+      store(index_pairs[lane] + 8, _mm256_unpackhi_epi8(low, load(part + stage.gate)));
+    }
+    const uint8_t* transitions = stage.transitions + bank * kTableBytes;
+    for (int lane = 0; lane < frames.count; lane++) {
+      // Volatile, or the compiler gathers the bytes into vectors, which is slower.
+      volatile uint8_t* cells = first + lane * frames.stride + stage.cells;
+#pragma GCC unroll 16
+      for (int pair = 0; pair < 16; pair++) {
+        // Unpacking works within 128-bit halves, which swaps the two middle eights.
+        const int machine = 2 * (pair & 3) + (pair & 4) * 4 + (pair & 8);
+        const uint32_t indices = index_pairs[lane][pair];
+        cells[machine] = transitions[indices & 0xFFFF];
+        cells[machine + 1] = transitions[indices >> 16];
+      }
+    }
     const __m256i levels = _mm256_broadcastsi128_si256(load_half(stage.levels + bank * kCodes));
     for (int lane = 0; lane < frames.count; lane++) {
-      uint8_t* part = frames.first + lane * frames.stride + at;
-      const __m256i cells =
-          look_up(stage.transitions + bank * kTableBytes, load(part + stage.cells),
-                  load(part + stage.gate), load(part + stage.value));
-      store(part + stage.cells, cells);
-      store(part + stage.target,
-            _mm256_shuffle_epi8(levels, _mm256_and_si256(cells, _mm256_set1_epi8(15))));
+      uint8_t* part = first + lane * frames.stride;
+      const __m256i codes = _mm256_and_si256(load(part + stage.cells), _mm256_set1_epi8(15));
+      store(part + stage.target, _mm256_shuffle_epi8(levels, codes));
     }
   }
 }

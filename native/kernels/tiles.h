@@ -17,6 +17,9 @@ constexpr float kExp2Terms[] = {0.00131795509f, 0.00966887828f, 0.0555106811f,
 // Adding this rounds a logit and leaves its whole part, with a float's bias, in the low bits.
 constexpr float kExp2Rounder = 12582912.0f + 127.0f;
 
+// A rare class's weights are seldom in cache, and too short for the CPU to foresee.
+constexpr ptrdiff_t kPrefetchBytes = 2048;
+
 template <int N>
 struct TileSize {
   static constexpr int value = N;

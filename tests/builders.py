@@ -1,0 +1,109 @@
+"""Random assemblies and a small language whose true perplexity is known."""
+
+import math
+
+import numpy as np
+
+from lutlm.assembly.graph import Assembly
+from lutlm.assembly.language_model import AssemblyModel
+from lutlm.assembly.stages import OutputTree, Quantiser, RowLookup, SparseSum, Table
+from lutlm.text.lexicon import Lexicon
+from lutlm.text.tokenizers import WordTokenizer
+
+
+def random_lexicon(size):
+    # Lengths on both sides of the eight bytes that the native index reads at once.
+    words = [f"w{number}" + "é" * (number % 9) for number in range(size - 2)]
+    return Lexicon(WordTokenizer(), ("</s>", "<unk>", *words))
+
+
+def random_assembly(seed, tokens=70, layers=None, highest_level=None, logit_scale=1.0):
+    """Unlike a trained model in every way that the format allows: several layers, full-range
+    weights and levels, sums that saturate, and an uneven tree of any depth."""
+    random = np.random.default_rng(seed)
+
+    def whole(dtype, low, high, *shape):
+        return random.integers(low, high, shape, endpoint=True).astype(dtype)
+
+    layers = layers or int(random.integers(1, 3))
+    highest_level = highest_level or int(random.choice([14, 127]))
+    width = 64 * int(random.integers(1, 5))
+    encoder = []
+    for layer in range(layers):
+        for part, thresholds in (("value", 15), ("gate", 3)):
+            name, blocks = f"{part}{layer}", int(random.integers(1, 40))
+            weights = whole(np.int8, -128, 127, width // 16, blocks, 16, 4)
+            weights[0, :, 0], weights[0, :, 1] = 127, -128
+            encoder += [
+                RowLookup(
+                    f"{name}_row",
+                    whole(np.int8, -128, 127, tokens, 5),
+                    whole(np.int16, 0, 32767, tokens),
+                    whole(np.int8, -128, 127, width, 5),
+                    whole(np.int16, 0, 32767, width),
+                    32,
+                    whole(np.int32, 0, 2, tokens),
+                    whole(np.int16, -500, 500, 3, width),
+                ),
+                SparseSum(
+                    f"{name}_sum",
+                    f"table{random.integers(layers)}",
+                    f"{name}_row",
+                    weights,
+                    whole(np.int16, 0, width - 4, width // 16, blocks),
+                    whole(np.int32, -3000, 3000, width),
+                    whole(np.int16, 0, 10_000 // highest_level, width),
+                ),
+                Quantiser(name, f"{name}_sum", np.sort(whole(np.int8, -128, 127, thresholds))),
+            ]
+        banks = int(random.choice([1, width // 64]))
+        transitions = whole(np.uint8, 0, 255, banks, 4, 16, 16)
+        levels = whole(np.int8, 0, highest_level, banks, 16)
+        cell = int(random.integers(256))
+        reads = f"gate{layer}", f"value{layer}"
+        encoder.append(Table(f"table{layer}", *reads, width, transitions, levels, cell))
+
+    branches = int(random.integers(0, min(9, tokens - 1)))
+    token_parents = whole(np.int32, 0, branches // 3, tokens)
+    token_parents[-branches - 1 :] = np.arange(branches + 1)
+
+    def children(count):
+        weights = whole(np.int8, -128, 127, count, width)
+        weights[:1, : width // 2], weights[:1, width // 2 :] = 127, -128
+        scales = logit_scale * random.random(count) / (highest_level * 300)
+        return weights, scales.astype(np.float32), random.normal(size=count).astype(np.float32)
+
+    branch_parents = random.integers(0, np.arange(branches) + 1).astype(np.int32)
+    decoder = OutputTree(
+        "decoder",
+        f"table{layers - 1}",
+        branch_parents,
+        *children(branches),
+        token_parents,
+        *children(tokens),
+    )
+    return Assembly(tuple(encoder), decoder)
+
+
+def random_model(seed, tokens=70, **options):
+    return AssemblyModel(random_assembly(seed, tokens, **options), random_lexicon(tokens))
+
+
+def random_lines(vocabulary, seed, count=25, longest=12):
+    random = np.random.default_rng(seed)
+    words = [*vocabulary, "never-seen"]
+    return [" ".join(random.choice(words, random.integers(longest))) for _ in range(count)]
+
+
+ANIMALS = ["otter", "heron", "vole", "newt"]
+VERBS = ["swims", "waits", "dives", "hides"]
+PLACES = ["upstream", "downstream"]
+# Three free choices in seven tokens. The last word repeats the first, five tokens on, which no
+# model can predict without carrying it in its state.
+ECHO_PERPLEXITY = math.pow(len(ANIMALS) * len(VERBS) * len(PLACES), 1 / 7)
+
+
+def echo_lines(count, seed=0):
+    random = np.random.default_rng(seed)
+    choices = zip(*(random.choice(words, count) for words in (ANIMALS, VERBS, PLACES)), strict=True)
+    return [f"{animal} {verb} {place} says the {animal}" for animal, verb, place in choices]

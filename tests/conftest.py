@@ -1,0 +1,51 @@
+import os
+import subprocess
+import sys
+
+import pytest
+
+# The tests' networks are so small that a second thread only waits for the first.
+os.environ.setdefault("OMP_NUM_THREADS", "1")
+
+import lutlm
+from lutlm.assembly.native import KERNEL_VARIABLE, available_kernels
+from tests.builders import echo_lines
+
+
+@pytest.fixture(params=available_kernels())
+def kernel(request, monkeypatch):
+    monkeypatch.setenv(KERNEL_VARIABLE, request.param)
+    return request.param
+
+
+@pytest.fixture(scope="session")
+def echo_model():
+    return lutlm.train(echo_lines(1500), echo_lines(200, seed=1), preset="fast", progress=False)
+
+
+@pytest.fixture(scope="session")
+def echo_path(echo_model, tmp_path_factory):
+    path = tmp_path_factory.mktemp("models") / "echo.lutlm"
+    echo_model.save(path)
+    return path
+
+
+@pytest.fixture
+def run(tmp_path):
+    """Runs the command in the test's folder, after any Python statements in `prelude`."""
+
+    def run_command(*arguments, stdin=b"", prelude="", environment=None):
+        program = f"{prelude}\nfrom lutlm.cli.main import main\nmain()"
+        result = subprocess.run(
+            [sys.executable, "-c", program, *map(str, arguments)],
+            input=stdin,
+            capture_output=True,
+            cwd=tmp_path,
+            env=os.environ | (environment or {}),
+            timeout=300,
+        )
+        result.stdout, result.stderr = result.stdout.decode(), result.stderr.decode()
+        assert "Traceback" not in result.stderr
+        return result
+
+    return run_command

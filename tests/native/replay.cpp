@@ -1,0 +1,109 @@
+// Runs the engine without Python, so that it can be built for other CPUs and emulated.
+// With no argument it lists the kernels. Given one, it reads from standard input the calls that
+// `test_other_cpus.py` recorded, and writes what the engine answers.
+#include <cstdio>
+#include <cstdlib>
+#include <deque>
+
+#include "dispatch.h"
+#include "engine.h"
+#include "word_index.h"
+
+using namespace lutlm;
+
+namespace {
+
+enum Call { kFrame, kRowLookup, kSparseSum, kQuantiser, kTable, kOutputTree, kRun };
+
+void read(void* into, size_t bytes) {
+  if (bytes && std::fread(into, 1, bytes, stdin) != bytes) std::exit(2);
+}
+
+int number() {
+  int32_t value;
+  read(&value, sizeof value);
+  return value;
+}
+
+template <typename T>
+View<T> array() {
+  static std::deque<std::vector<T>> kept;
+  std::vector<T>& items = kept.emplace_back(number() / sizeof(T));
+  read(items.data(), items.size() * sizeof(T));
+  return {items.data(), items.size()};
+}
+
+template <typename T>
+struct Argument {
+  T value = number();
+};
+template <typename T>
+struct Argument<View<T>> {
+  View<T> value = array<T>();
+};
+
+template <typename... Types>
+void replay(Program& program, void (Program::*method)(Types...)) {
+  // Braces, unlike a call's parentheses, are evaluated from left to right.
+  const std::tuple<Types...> arguments{Argument<Types>().value...};
+  std::apply([&](auto... each) { (program.*method)(each...); }, arguments);
+}
+
+std::vector<std::string_view> strings() {
+  std::vector<std::string_view> all(number());
+  for (std::string_view& string : all) {
+    const View<char> bytes = array<char>();
+    string = {bytes.data, bytes.size};
+  }
+  return all;
+}
+
+template <typename T>
+void write(const std::vector<T>& items) {
+  std::fwrite(items.data(), sizeof(T), items.size(), stdout);
+}
+
+void run(const Engine& engine) {
+  const WordIndex index(strings(), 0, 1);
+  Text text;
+  for (const std::string_view line : strings()) text.add_line(line);
+  std::vector<int32_t> ids;
+  std::vector<int64_t> stops;
+  index.encode(text, ids, stops);
+
+  std::vector<double> batch(stops.size()), steps, distribution(engine.token_count());
+  engine.score_lines({ids.data(), ids.size()}, {stops.data(), stops.size()}, batch.data());
+  std::vector<uint8_t> memory = engine.start();
+  for (const int32_t token : ids) {
+    steps.push_back(engine.step(memory.data(), token, memory.data()));
+    write(memory);
+  }
+  engine.distribution(memory.data(), distribution.data());
+  write(batch);
+  write(steps);
+  write(distribution);
+}
+
+}  // namespace
+
+int main(int count, char** arguments) {
+  if (count == 1) {
+    for (const Kernel* kernel : available_kernels()) std::puts(kernel->name);
+    return 0;
+  }
+  Program program;
+  for (int call; (call = number()) != kRun;) {
+    if (call == kFrame) replay(program, &Program::set_frame);
+    if (call == kRowLookup) replay(program, &Program::add_row_lookup);
+    if (call == kSparseSum) replay(program, &Program::add_sparse_sum);
+    if (call == kQuantiser) replay(program, &Program::add_quantiser);
+    if (call == kTable) replay(program, &Program::add_table);
+    if (call == kOutputTree) replay(program, &Program::set_output_tree);
+  }
+#ifdef LUTLM_EMULATED_AVX512
+  const bool emulated = std::string_view(arguments[1]) == kAvx512Kernel.name;
+  run(Engine(std::move(program), emulated ? kAvx512Kernel : find_kernel(arguments[1]), 0));
+#else
+  run(Engine(std::move(program), find_kernel(arguments[1]), 0));
+#endif
+}

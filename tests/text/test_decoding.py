@@ -1,0 +1,81 @@
+import bz2
+import gzip
+import io
+import lzma
+import random
+
+import pytest
+
+from lutlm.errors import LutlmWarning, TextError
+from lutlm.text.decoding import read_line_batches
+
+LINES = ["the café opens", "", "нет\u00a0воды\u2028here 水", "last 𝄞"]
+TEXT = "\n".join(LINES) + "\n"
+
+
+class Trickle(io.BytesIO):
+    """Gives its start whole and then a few bytes at a time, cutting characters and CR LFs."""
+
+    def read1(self, size=-1):
+        return super().read1(3 if self.tell() else 40)
+
+
+def lines_of(data, stream=io.BytesIO):
+    return [line for batch in read_line_batches(stream(data), "sample.txt") for line in batch]
+
+
+@pytest.mark.parametrize("stream", [io.BytesIO, Trickle])
+@pytest.mark.parametrize("compress", [bytes, gzip.compress, bz2.compress, lzma.compress])
+@pytest.mark.parametrize("line_end", ["\n", "\r\n", "\r"])
+@pytest.mark.parametrize(
+    "encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"]
+)
+def test_every_way_of_saving_gives_the_same_lines(encoding, line_end, compress, stream):
+    assert lines_of(compress(TEXT.replace("\n", line_end).encode(encoding)), stream) == LINES
+
+
+def test_last_line_needs_no_end():
+    assert lines_of(b"a\nb") == ["a", "b"]
+    assert lines_of(b"a") == ["a"]
+    assert lines_of(b"") == []
+
+
+def test_a_stray_cr_does_not_add_a_line():
+    assert lines_of(b"a\rb\nc\n") == ["a\rb", "c"]
+
+
+def test_joined_files_lose_every_byte_order_mark():
+    assert lines_of("a\n".encode("utf-8-sig") + "b\n".encode("utf-8-sig")) == ["a", "b"]
+
+
+def test_text_that_starts_like_bzip2_is_text():
+    assert lines_of(b"BZh9 is not an archive\n") == ["BZh9 is not an archive"]
+
+
+def test_stray_bytes_are_read_as_windows_1252_with_one_warning():
+    with pytest.warns(LutlmWarning, match=r"sample.txt .* line 2") as caught:
+        assert lines_of(b"ok\ncaf\xe9\n\x93so\x94 \xc3\xa9\n") == ["ok", "café", "“so” é"]
+    assert len(caught) == 1
+
+
+def test_one_nul_does_not_make_a_file_binary():
+    assert lines_of(b"a\0b c\n") == ["a\0b c"]
+
+
+@pytest.mark.parametrize(
+    ("data", "cause"),
+    [
+        (random.Random(0).randbytes(4000), "binary"),
+        (gzip.compress(random.Random(1).randbytes(4000)), "binary"),
+        (bytes(500), "binary"),
+        (b"PK\x03\x04 and so on", "zip"),
+        (b"%PDF-1.7\n", "PDF"),
+        (gzip.compress(TEXT.encode() * 50)[:-12], "cut short"),
+        (bz2.compress(TEXT.encode())[:-12], "cut short"),
+        (lzma.compress(TEXT.encode())[:-12], "cut short"),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_what_is_not_whole_text_is_refused_by_name(data, cause):
+    with pytest.raises(TextError, match=f"sample.txt .*{cause}"):
+        lines_of(data)
