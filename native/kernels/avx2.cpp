@@ -30,7 +30,7 @@ LUTLM_INLINE void narrow_products(BlockRow<Sparse> row, ptrdiff_t first, ptrdiff
   do {
     __m256i upper = load(row.weights(block)), lower = load(row.weights(block) + 32);
     asm("" : "+x"(upper), "+x"(lower));  // or GCC loads them again for each input
-    if (!Sparse) __builtin_prefetch(row.weights(block) + kPrefetchBytes);
+    row.prefetch(block);
     for (int n = 0; n < N; n++) {
       const __m256i four = _mm256_set1_epi32(four_bytes(inputs[n] + row.column(block)));
       narrow[n][0] += Words(_mm256_maddubs_epi16(four, upper));

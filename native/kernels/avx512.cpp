@@ -9,15 +9,19 @@ namespace {
 
 LUTLM_INLINE __m512i load(const void* at) { return _mm512_loadu_si512(at); }
 
+// Sums kept as __m512i are converted for each addition, and GCC then copies them all every turn.
+using Sums = int32_t __attribute__((vector_size(64)));
+
 template <int N, bool Sparse>
 LUTLM_INLINE void add_products(const Blocks& blocks, int number, const uint8_t* const* inputs,
-                               __m512i (&sums)[N]) {
+                               Sums (&sums)[N]) {
   const BlockRow<Sparse> row(blocks, number);
   for (ptrdiff_t block = 0; block < blocks.blocks_per_row; block++) {
     const __m512i weights = load(row.weights(block));
+    row.prefetch(block);
     for (int n = 0; n < N; n++) {
       const __m512i four = _mm512_set1_epi32(four_bytes(inputs[n] + row.column(block)));
-      sums[n] = _mm512_dpbusd_epi32(sums[n], four, weights);
+      sums[n] = Sums(_mm512_dpbusd_epi32(__m512i(sums[n]), four, weights));
     }
   }
 }
@@ -44,13 +48,13 @@ struct Avx512 {
     for (int n = 0; n < N; n++) inputs[n] = frames[n] + stage.source;
     for (int row = 0; row < stage.blocks.block_rows; row++) {
       const int at = row * kBlockRows;
-      __m512i sums[N];
-      for (int n = 0; n < N; n++) sums[n] = load(stage.bias + at);
+      Sums sums[N];
+      for (int n = 0; n < N; n++) sums[n] = Sums(load(stage.bias + at));
       add_products<N, true>(stage.blocks, row, inputs, sums);
       const __m256i multipliers =
           _mm256_loadu_si256(reinterpret_cast<const __m256i*>(stage.multipliers + at));
       for (int n = 0; n < N; n++) {
-        const __m256i rescaled = _mm256_mulhrs_epi16(_mm512_cvtsepi32_epi16(sums[n]), multipliers);
+        const __m256i rescaled = _mm256_mulhrs_epi16(_mm512_cvtsepi32_epi16(__m512i(sums[n])), multipliers);
         const __m128i addend =
             _mm_loadu_si128(reinterpret_cast<const __m128i*>(frames[n] + stage.addend + at));
         _mm_storeu_si128(reinterpret_cast<__m128i*>(frames[n] + stage.target + at),
@@ -67,13 +71,12 @@ struct Avx512 {
     for (int n = 0; n < N; n++) totals[n] = _mm512_setzero_ps();
     for (int row = 0; row < node.blocks.block_rows; row++) {
       const int at = row * kBlockRows;
-      __m512i whole[N];
-      for (int n = 0; n < N; n++) whole[n] = _mm512_setzero_si512();
+      Sums whole[N] = {};
       add_products<N, false>(node.blocks, row, inputs, whole);
       const __m512 scales = _mm512_loadu_ps(node.scales + at);
       const __m512 biases = _mm512_loadu_ps(node.biases + at);
       for (int n = 0; n < N; n++) {
-        const __m512 sixteen = _mm512_fmadd_ps(_mm512_cvtepi32_ps(whole[n]), scales, biases);
+        const __m512 sixteen = _mm512_fmadd_ps(_mm512_cvtepi32_ps(__m512i(whole[n])), scales, biases);
         _mm512_storeu_ps(logits + n * rows + at, sixteen);
         totals[n] = add_exp2(totals[n], sixteen);
       }

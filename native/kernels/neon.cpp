@@ -31,6 +31,7 @@ LUTLM_INLINE void products(const Blocks& blocks, int number, const uint8_t* cons
     for (int quarter = 0; quarter < 4; quarter++) sums[n][quarter] = vdupq_n_s32(0);
   for (ptrdiff_t block = 0; block < blocks.blocks_per_row; block++) {
     const int8x16x4_t weights = vld1q_s8_x4(row.weights(block));
+    row.prefetch(block);
     for (int n = 0; n < N; n++) {
       const int8x16_t four =
           vreinterpretq_s8_s32(vdupq_n_s32(four_bytes(inputs[n] + row.column(block))));

@@ -17,9 +17,6 @@ constexpr float kExp2Terms[] = {0.00131795509f, 0.00966887828f, 0.0555106811f,
 // Adding this rounds a logit and leaves its whole part, with a float's bias, in the low bits.
 constexpr float kExp2Rounder = 12582912.0f + 127.0f;
 
-// A rare class's weights are seldom in cache, and too short for the CPU to foresee.
-constexpr ptrdiff_t kPrefetchBytes = 2048;
-
 template <int N>
 struct TileSize {
   static constexpr int value = N;
@@ -49,6 +46,10 @@ struct BlockRow {
       : first(blocks.weights + row * blocks.blocks_per_row * kBlockBytes),
         columns(Sparse ? blocks.columns + row * blocks.blocks_per_row : nullptr) {}
   LUTLM_INLINE const int8_t* weights(ptrdiff_t block) const { return first + block * kBlockBytes; }
+  // A rare class's weights are seldom in cache, and too short a run for the CPU to foresee.
+  LUTLM_INLINE void prefetch(ptrdiff_t block) const {
+    if (!Sparse) __builtin_prefetch(weights(block) + 2048);
+  }
   LUTLM_INLINE ptrdiff_t column(ptrdiff_t block) const {
     return Sparse ? columns[block] : block * kBlockColumns;
   }

@@ -18,7 +18,9 @@ def with_change(name, field, change):
     elif isinstance(value, np.ndarray):
         change, first = value.copy(), change
         change.flat[0] = first
-    *encoder, decoder = (STAGES | {name: dataclasses.replace(STAGES[name], **{field: change})}).values()
+    *encoder, decoder = (
+        STAGES | {name: dataclasses.replace(STAGES[name], **{field: change})}
+    ).values()
     return Assembly(tuple(encoder), decoder)
 
 

@@ -28,7 +28,9 @@ def parity_model():
     no_branches = np.zeros(0, np.int32), np.zeros((0, 64), np.int8), *np.zeros((2, 0), np.float32)
     weights = np.repeat(np.array([[1], [0], [0]], np.int8), 64, 1)
     scales, biases = np.full(3, 2 / 64, np.float32), np.array([0, 0, 1], np.float32)
-    tree = OutputTree("tree", "parity", *no_branches, np.zeros(3, np.int32), weights, scales, biases)
+    tree = OutputTree(
+        "tree", "parity", *no_branches, np.zeros(3, np.int32), weights, scales, biases
+    )
     assembly = Assembly((flips, Quantiser("flip", "row", np.zeros(1, np.int8)), table), tree)
     return AssemblyModel(assembly, Lexicon(WordTokenizer(), ("</s>", "<unk>", "a")))
 

@@ -4,14 +4,25 @@
 #include <cstdio>
 #include <cstdlib>
 #include <deque>
+#include <tuple>
 
 #include "dispatch.h"
 #include "engine.h"
 #include "word_index.h"
 
+namespace lutlm {
+extern const Kernel kEmulatedAvx512Kernel;
+}
 using namespace lutlm;
 
 namespace {
+
+const Kernel& kernel_named(std::string_view name) {
+#ifdef LUTLM_EMULATED_AVX512
+  if (name == "emulated-avx512") return kEmulatedAvx512Kernel;
+#endif
+  return find_kernel(name);
+}
 
 enum Call { kFrame, kRowLookup, kSparseSum, kQuantiser, kTable, kOutputTree, kRun };
 
@@ -100,10 +111,5 @@ int main(int count, char** arguments) {
     if (call == kTable) replay(program, &Program::add_table);
     if (call == kOutputTree) replay(program, &Program::set_output_tree);
   }
-#ifdef LUTLM_EMULATED_AVX512
-  const bool emulated = std::string_view(arguments[1]) == kAvx512Kernel.name;
-  run(Engine(std::move(program), emulated ? kAvx512Kernel : find_kernel(arguments[1]), 0));
-#else
-  run(Engine(std::move(program), find_kernel(arguments[1]), 0));
-#endif
+  run(Engine(std::move(program), kernel_named(arguments[1]), 0));
 }

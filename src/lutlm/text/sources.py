@@ -5,6 +5,7 @@ from __future__ import annotations
 import io
 import itertools
 import os
+import re
 import sys
 import warnings
 from collections.abc import Iterable, Iterator
@@ -19,7 +20,7 @@ TextSource: TypeAlias = FilePath | Iterable[FilePath] | Iterable[str] | Iterable
 
 STANDARD_INPUT = "-"
 ASCII_SPACE = " \t\n\r\v\f"
-_TEXT_FILE_SUFFIXES = (".txt", ".gz", ".bz2", ".xz")
+_FILE_NAME = re.compile(r"\S+\.(txt|gz|bz2|xz)")
 
 
 def as_text(line: str | bytes) -> str:
@@ -79,7 +80,7 @@ def _are_paths(items: list[Any] | tuple[Any, ...]) -> bool:
     """Strings are paths if each exists or looks like a file's name: a typo must not be a line."""
     return all(
         isinstance(item, os.PathLike)
-        or (isinstance(item, str) and (item.endswith(_TEXT_FILE_SUFFIXES) or os.path.exists(item)))
+        or (isinstance(item, str) and (_FILE_NAME.fullmatch(item) or os.path.exists(item)))
         for item in items
     )
 

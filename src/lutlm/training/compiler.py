@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -14,8 +13,8 @@ from torch import Tensor
 from lutlm.assembly import stages
 from lutlm.assembly.graph import Assembly
 from lutlm.training import machines, pruning
-from lutlm.training.machines import TOP_LEVEL
 from lutlm.training.network import EMBEDDING_GAIN, Network
+from lutlm.training.recurrence import TOP_CODE, ZERO_CODE
 
 Floats = NDArray[np.float64]
 
@@ -34,16 +33,16 @@ def compile_network(network: Network, density: float) -> Assembly:
     from_classes = EMBEDDING_GAIN * network.class_embedding @ layer.projection.T + layer.bias
 
     encoder: list[stages.EncoderStage] = []
-    for name, rows, symbol in (
-        ("value", slice(layer.count), machines.value_symbol),
-        ("gate", slice(layer.count, None), machines.gate_symbol),
+    for name, rows, top_code, gain in (
+        ("value", slice(layer.count), TOP_CODE, machines.VALUE_GAIN),
+        ("gate", slice(layer.count, None), stages.GATE_CODES - 1, machines.GATE_GAIN),
     ):
         projection = EMBEDDING_GAIN * _to_numpy(layer.projection[rows])
         offsets = _to_numpy(from_classes[:, rows])
         encoder += [
             _row_lookup(f"{name}_row", embedding, scales, projection, word_class, offsets),
             _feedback(f"{name}_sum", f"{name}_row", layer.feedback[rows], density),
-            _quantiser(name, f"{name}_sum", symbol),
+            _quantiser(name, f"{name}_sum", top_code, gain),
         ]
     encoder.append(_table(layer))
 
@@ -100,7 +99,7 @@ def _row_lookup(
 
 
 def _feedback(name: str, addend: str, matrix: Tensor, density: float) -> stages.SparseSum:
-    wanted = _to_numpy(matrix) * (_STEPS_PER_UNIT << stages.MULTIPLIER_BITS) / TOP_LEVEL
+    wanted = _to_numpy(matrix) * (_STEPS_PER_UNIT << stages.MULTIPLIER_BITS) / ZERO_CODE
     # The weights are rounded against the multiplier as it is stored, so its error cancels.
     multipliers = np.ceil(_row_scales(wanted)).clip(1, _INT16_MAX)
     whole = np.rint(wanted / multipliers[:, None]).clip(-127, 127).astype(np.int8)
@@ -108,35 +107,31 @@ def _feedback(name: str, addend: str, matrix: Tensor, density: float) -> stages.
     blocks = whole.reshape(len(kept), stages.BLOCK_ROWS, -1, stages.BLOCK_COLUMNS).swapaxes(1, 2)
     weights = np.ascontiguousarray(blocks[np.arange(len(kept))[:, None], kept])
     # Levels are stored from 0 up, so the bias takes their offset away again.
-    bias = (-TOP_LEVEL * weights.sum((1, 3))).ravel().astype(np.int32)
+    bias = (-ZERO_CODE * weights.sum((1, 3))).ravel().astype(np.int32)
     columns = kept * np.int16(stages.BLOCK_COLUMNS)
     return stages.SparseSum(
         name, _OUTPUTS, addend, weights, columns, bias, multipliers.astype(np.int16)
     )
 
 
-def _quantiser(name: str, source: str, symbol: Callable[[Tensor], Tensor]) -> stages.Quantiser:
+def _quantiser(name: str, source: str, top_code: int, gain: float) -> stages.Quantiser:
     sums = np.arange(-128, 128)
-    symbols = _to_numpy(symbol(torch.tensor(sums / _STEPS_PER_UNIT)), np.int64)
+    symbols = np.rint(top_code / (1 + np.exp(-gain * sums / _STEPS_PER_UNIT))).astype(np.int64)
     return stages.Quantiser(name, source, sums[:-1].repeat(np.diff(symbols)).astype(np.int8))
 
 
 def _table(layer: machines.Machines) -> stages.Table:
-    # The sixteenth code is never reached; it copies the fifteenth.
-    codes = torch.arange(stages.CODES).clamp(max=2 * TOP_LEVEL)
-    levels, gates = (codes - TOP_LEVEL).float(), torch.arange(machines.GATES).float()
-    gate, state, value = torch.meshgrid(gates, levels, levels, indexing="ij")
-    coefficients = layer.coefficients().cpu()[..., None, None, None].unbind()
-    following, output = machines.transition(coefficients, state, value, gate)
-    transitions = _to_numpy(stages.CODES * (following + TOP_LEVEL) + output + TOP_LEVEL, np.uint8)
+    state, output = np.rint(ZERO_CODE * (_to_numpy(layer.tables()[0]) + 1))
+    transitions = (stages.CODES * state + output).astype(np.uint8)
+    levels = np.arange(stages.CODES, dtype=np.int8).clip(max=TOP_CODE)
     return stages.Table(
         _OUTPUTS,
         "gate",
         "value",
         layer.count,
         transitions,
-        np.tile(_to_numpy(codes, np.int8), (len(transitions), 1)),
-        initial_cell=stages.CODES * TOP_LEVEL + TOP_LEVEL,
+        np.tile(levels, (len(transitions), 1)),
+        initial_cell=stages.CODES * ZERO_CODE + ZERO_CODE,
     )
 
 
@@ -145,4 +140,4 @@ def _logit_rows(
 ) -> tuple[NDArray[np.int8], NDArray[np.float32], NDArray[np.float32]]:
     """From nats over levels in [-1, 1] to bits over levels stored from 0 up."""
     biases = (bias - scales * weights.sum(1)) / math.log(2)
-    return weights, (scales / TOP_LEVEL / math.log(2)).astype(np.float32), biases.astype(np.float32)
+    return weights, (scales / ZERO_CODE / math.log(2)).astype(np.float32), biases.astype(np.float32)

@@ -1,38 +1,32 @@
-"""One layer of finite-state machines, with gradients passed straight through its roundings.
-
-Symbols are kept as whole numbers: -7 to 7 for states, values and outputs, and 0 to 3 for gates.
-"""
+"""One layer of finite-state machines, with gradients passed straight through its roundings."""
 
 from __future__ import annotations
 
 import torch
 from torch import Tensor, nn
 
+from lutlm.assembly.stages import CODES, GATE_CODES
+from lutlm.training.recurrence import TOP_CODE, ZERO_CODE, run_tables
+
 BANK_SIZE = 64
-TOP_LEVEL = 7
-GATES = 4
+# A symbol is round(top code * sigmoid(gain * sum)). For values that is tanh, rounded to 15 levels.
+VALUE_GAIN, GATE_GAIN = 2.0, 1.0
 
 
-def round_in_place(levels: Tensor) -> Tensor:
-    """Round with a gradient of 1. The operation that made `levels` must not have saved it."""
-    levels.detach().round_()
-    return levels
+def _rounded(levels: Tensor) -> Tensor:
+    """To the nearest seventh, with a gradient of 1."""
+    return levels + (torch.round(ZERO_CODE * levels) / ZERO_CODE - levels).detach()
 
 
-def value_symbol(sums: Tensor) -> Tensor:
-    return round_in_place(TOP_LEVEL * torch.tanh(sums))
+def cell(p: Tensor, s: Tensor, u: Tensor, z: Tensor) -> tuple[Tensor, Tensor]:
+    """(state s, value u, gate z) to (next state, output). Gates span ±1/2, and the rest ±1.
 
-
-def gate_symbol(sums: Tensor) -> Tensor:
-    return round_in_place((GATES - 1) * torch.sigmoid(sums))
-
-
-def transition(p: tuple[Tensor, ...], s: Tensor, u: Tensor, z: Tensor) -> tuple[Tensor, Tensor]:
-    """(state s, value u, gate z) to (next state, output), given `Machines.coefficients`."""
-    keep = torch.sigmoid(p[0].addcmul(p[1], z).addcmul(p[2], u).addcmul(p[3], s))
-    following = round_in_place(torch.lerp(u, s, keep))
-    mixed = (p[8] * s).addcmul(p[4].addcmul(p[6], z), following).addcmul(p[5].addcmul(p[7], z), u)
-    return following, value_symbol(mixed)
+    It is only ever evaluated to fill tables, so a richer one would cost next to nothing.
+    """
+    keep = torch.sigmoid(p[0] + p[1] * z + p[2] * u + p[3] * s)
+    following = _rounded(u + keep * (s - u))
+    mixed = (p[4] + p[6] * z) * following + (p[5] + p[7] * z) * u + p[8] * s
+    return following, _rounded(torch.tanh(mixed))
 
 
 class Machines(nn.Module):
@@ -53,34 +47,28 @@ class Machines(nn.Module):
             self.cell[0] = torch.linspace(-2, 1, banks) if banks > 1 else -0.5
             self.cell[1], self.cell[4], self.cell[5] = 4.0, 1.2, 0.5
 
-    def coefficients(self) -> Tensor:
-        """The cell's nine numbers for each bank, for whole-number symbols.
-
-        They are learnt for levels in [-1, 1] and gates in [-1/2, 1/2], where one learning rate
-        suits them all.
-        """
-        p, level, gate = self.cell, 1 / TOP_LEVEL, 1 / (GATES - 1)
-        return torch.stack(
-            [
-                *(p[0] - p[1] / 2, p[1] * gate, p[2] * level, p[3] * level),
-                *((p[4] - p[6] / 2) * level, (p[5] - p[7] / 2) * level),
-                *(p[6] * gate * level, p[7] * gate * level, p[8] * level),
+    def tables(self) -> tuple[Tensor, Tensor]:
+        """The cell for every (bank, gate, state, value), as `run_tables` takes it."""
+        shape = self.cell.shape[1], GATE_CODES, CODES, CODES
+        # The sixteenth code is never reached; it copies the fifteenth.
+        levels = torch.arange(CODES, device=self.cell.device).clamp(max=TOP_CODE) / ZERO_CODE - 1
+        gates = torch.linspace(-0.5, 0.5, GATE_CODES, device=self.cell.device)
+        grids = levels, gates[:, None, None], levels[:, None]
+        u, z, s = inputs = [grid.expand(shape).clone().requires_grad_() for grid in grids]
+        with torch.enable_grad():
+            results = cell(self.cell[..., None, None, None], s, u, z)
+            slopes = [
+                torch.stack(torch.autograd.grad(result.sum(), inputs, retain_graph=True))
+                for result in results
             ]
-        )
+        return torch.stack(results), torch.stack(slopes)
 
     def forward(self, inputs: Tensor, continues: Tensor, memory: Tensor) -> tuple[Tensor, Tensor]:
-        """Run over `inputs` (time, stream, machine), giving outputs in [-1, 1] and a new memory.
+        """Run over `inputs` (time, stream, feature), giving the outputs and a new memory.
 
         `memory` (2, stream, machine) is the states and outputs left by the batch before.
         `continues` (time, stream, 1) is 0 where a sentence starts, which clears them.
         """
-        p = self.coefficients().repeat_interleave(BANK_SIZE, 1).unbind()
-        feedback = self.feedback.T / TOP_LEVEL
-        from_words = nn.functional.linear(inputs, self.projection, self.bias)
-        state, output = memory.unbind()
-        outputs = []
-        for from_word, kept in zip(from_words.unbind(), continues.unbind(), strict=True):
-            values, gates = torch.addmm(from_word, output * kept, feedback).chunk(2, 1)
-            state, output = transition(p, state * kept, value_symbol(values), gate_symbol(gates))
-            outputs.append(output)
-        return torch.stack(outputs) / TOP_LEVEL, torch.stack([state, output]).detach()
+        gains = self.bias.new_tensor([VALUE_GAIN, GATE_GAIN]).repeat_interleave(self.count)
+        sums = nn.functional.linear(inputs, gains[:, None] * self.projection, gains * self.bias)
+        return run_tables(sums, gains[:, None] * self.feedback, *self.tables(), continues, memory)

@@ -11,6 +11,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from lutlm.training.machines import Machines
+from lutlm.training.softmax import within_class_loss
 
 EMBEDDING_GAIN = 2.0
 
@@ -18,6 +19,7 @@ EMBEDDING_GAIN = 2.0
 class Network(nn.Module):
     """Takes the vocabulary's ids. Its own word arrays are sorted by class: see `word_row`."""
 
+    class_sizes: Tensor
     word_class: Tensor
     word_row: Tensor
 
@@ -32,7 +34,7 @@ class Network(nn.Module):
         super().__init__()
         self.end = end
         order = np.argsort(word_class, kind="stable")
-        self.class_sizes: list[int] = np.bincount(word_class).tolist()
+        self.register_buffer("class_sizes", torch.tensor(np.bincount(word_class)), persistent=False)
         self.register_buffer("word_class", torch.tensor(word_class), persistent=False)
         self.register_buffer("word_row", torch.tensor(np.argsort(order)), persistent=False)
 
@@ -68,7 +70,7 @@ class Network(nn.Module):
         comes out of the machines, the same at every time.
         """
         embedded = EMBEDDING_GAIN * (
-            functional.embedding(self.word_row[inputs], self.embedding, sparse=True)
+            functional.embedding(self.word_row[inputs], self.embedding)
             + functional.embedding(self.word_class[inputs], self.class_embedding)
         )
         continues = (inputs != self.end).to(embedded.dtype).unsqueeze(-1)
@@ -85,51 +87,5 @@ class Network(nn.Module):
         real = real[order]
         outputs, classes = outputs.index_select(0, real), self.word_class[targets[real]]
         class_logits = functional.linear(outputs, self.class_weights, self.class_bias)
-        tokens = torch.bincount(classes, minlength=len(self.class_sizes)).tolist()
-        within: Tensor = _WithinClassLoss.apply(  # type: ignore[no-untyped-call]
-            outputs, self.embedding, self.word_bias, rows, tokens, self.class_sizes
-        )
+        within = within_class_loss(outputs, self.embedding, self.word_bias, rows, self.class_sizes)
         return functional.cross_entropy(class_logits, classes, reduction="sum") + within
-
-
-class _WithinClassLoss(torch.autograd.Function):
-    """Cross-entropy of each word among its class, for tokens and words both sorted by class.
-
-    The gradient is worked out class by class on the way forward, straight into its place:
-    autograd would record several operations for each class and then copy their results together.
-    """
-
-    @staticmethod
-    def forward(
-        context: Any,
-        outputs: Tensor,
-        weights: Tensor,
-        bias: Tensor,
-        rows: Tensor,
-        class_tokens: list[int],
-        class_sizes: list[int],
-    ) -> Tensor:
-        gradients = [torch.zeros_like(tensor) for tensor in (outputs, weights, bias)]
-        to_outputs, to_weights, to_bias = gradients
-        log_probs, minus_ones = outputs.new_zeros(len(rows), 1), -outputs.new_ones(len(rows), 1)
-        first_token = first_row = 0
-        for count, size in zip(class_tokens, class_sizes, strict=True):
-            tokens = slice(first_token, first_token + count)
-            words = slice(first_row, first_row + size)
-            if count and size > 1:
-                seen, rivals = outputs[tokens], weights[words]
-                targets = rows[tokens, None] - first_row
-                scores = torch.addmm(bias[words], seen, rivals.T).log_softmax(1)
-                torch.gather(scores, 1, targets, out=log_probs[tokens])
-                errors = scores.exp_().scatter_add_(1, targets, minus_ones[tokens])
-                torch.mm(errors, rivals, out=to_outputs[tokens])
-                torch.mm(errors.T, seen, out=to_weights[words])
-                torch.sum(errors, 0, out=to_bias[words])
-            first_token, first_row = tokens.stop, words.stop
-        context.gradients = gradients
-        return -log_probs.sum()
-
-    @staticmethod
-    def backward(context: Any, scale: Tensor) -> tuple[Tensor | None, ...]:  # type: ignore[override]
-        gradients, context.gradients = context.gradients, None
-        return (*(gradient.mul_(scale) for gradient in gradients), None, None, None)

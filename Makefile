@@ -1,0 +1,49 @@
+PYTHON ?= python3
+VENV ?= .venv
+BIN := $(VENV)/bin
+TORCH := torch==2.13.0
+NATIVE := CMakeLists.txt $(shell find native -type f)
+
+.PHONY: demo test benchmark format
+
+demo: $(VENV)/.lutlm
+	$(BIN)/python examples/demo.py $(if $(CORPUS),"$(CORPUS)")
+
+test: $(VENV)/.dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+	$(BIN)/pytest
+
+benchmark: $(VENV)/.kenlm build/kenlm/bin/lmplz
+	$(if $(DATA),,$(error Give DATA=folder, which holds train.txt, valid.txt and test.txt))
+	$(BIN)/python -m benchmarks.compare "$(DATA)" --kenlm-programs build/kenlm/bin $(OPTIONS)
+
+format: $(VENV)/.dev
+	$(BIN)/ruff check --fix .
+	$(BIN)/ruff format .
+
+$(VENV)/.torch:
+	$(PYTHON) -m venv $(VENV)
+	$(BIN)/pip install --quiet $(TORCH)
+	touch $@
+
+# An editable install, so only a change to the native core calls for another.
+$(VENV)/.lutlm: $(VENV)/.torch pyproject.toml $(NATIVE)
+	$(BIN)/pip install --quiet $(TORCH) --editable ".[train]"
+	touch $@
+
+$(VENV)/.dev: $(VENV)/.torch pyproject.toml $(NATIVE)
+	$(BIN)/pip install --quiet $(TORCH) --editable ".[train,dev]"
+	touch $@ $(VENV)/.lutlm
+
+$(VENV)/.kenlm: | $(VENV)/.dev
+	$(BIN)/pip install --quiet kenlm==0.3.0
+	touch $@
+
+build/kenlm/bin/lmplz: | $(VENV)/.dev
+	$(BIN)/pip download --quiet --no-deps --no-binary kenlm --dest build kenlm==0.3.0
+	tar -xzf build/kenlm-0.3.0.tar.gz -C build
+	$(BIN)/cmake -S build/kenlm-0.3.0 -B build/kenlm -DCMAKE_BUILD_TYPE=Release
+	$(BIN)/cmake --build build/kenlm --parallel 2 --target build_binary lmplz

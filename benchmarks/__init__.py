@@ -1,0 +1,1 @@
+"""lutlm beside KenLM. `docs/benchmarks.md` has the method and the results."""

@@ -1,0 +1,179 @@
+"""Set lutlm beside KenLM's 5-gram in one run, and print the tables for the docs."""
+
+from __future__ import annotations
+
+import argparse
+import dataclasses
+import json
+import os
+import platform
+import re
+import statistics
+import subprocess
+import sys
+import time
+from collections.abc import Iterator
+from pathlib import Path
+
+import lutlm
+from benchmarks import contenders
+from benchmarks.contenders import Cost, Scorer
+from lutlm.assembly.native import NUMPY_KERNEL, available_kernels
+from lutlm.text.sources import read_lines
+
+KENLM = "KenLM 5-gram, probing"
+CALLS = {"batch": "`score_batch`", "line": "`score` per line", "word": "`step` per word"}
+LOADS = 5
+
+Key = tuple[str, str, str]  # model, kernel, call
+
+
+def parse_arguments() -> argparse.Namespace:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("data", type=Path, help="a folder with train.*, valid.* and test.*")
+    parser.add_argument("--kenlm-programs", type=Path, required=True, help="the folder of lmplz")
+    parser.add_argument("--presets", nargs="+", default=["fast", "default"])
+    parser.add_argument("--work", type=Path, default=Path("build/benchmark"))
+    parser.add_argument("--reuse", action="store_true", help="keep the models already in --work")
+    parser.add_argument("--rounds", type=int, default=15)
+    return parser.parse_args()
+
+
+def find_split(folder: Path, name: str) -> Path:
+    return next(folder.glob(f"{name}.*"), None) or sys.exit(f"{folder} has no {name}.txt; add one.")
+
+
+def lines_of(path: Path) -> Iterator[str]:
+    return read_lines([path], keep_empty_lines=False)
+
+
+def train_all(arguments: argparse.Namespace, paths: dict[str, Path]) -> dict[str, Cost]:
+    train, valid = (find_split(arguments.data, name) for name in ("train", "valid"))
+    costs = {}
+    for preset in arguments.presets:
+        record = paths[preset].with_suffix(".json")
+        if not (arguments.reuse and record.exists()):
+            cost = contenders.train_lutlm(train, valid, preset, paths[preset])
+            record.write_text(json.dumps(dataclasses.asdict(cost)))
+        costs[preset] = Cost(**json.loads(record.read_text()))
+    text = contenders.in_vocabulary_of(lutlm.load(paths[arguments.presets[0]]), lines_of(train))
+    return costs | {KENLM: contenders.train_kenlm(text, arguments.kenlm_programs, paths[KENLM])}
+
+
+def footprint(library: str, model: Path, lines: list[str]) -> tuple[float, float]:
+    text = model.with_suffix(".test")
+    text.write_text("\n".join(lines), encoding="utf-8")
+    command = [sys.executable, "-m", "benchmarks.footprint", library, str(model), str(text)]
+    runs = [json.loads(subprocess.check_output(command)) for _ in range(LOADS)]
+    seconds, resident = (
+        statistics.median(run[key] for run in runs) for key in ("seconds", "bytes")
+    )
+    return seconds, resident
+
+
+def time_in_turn(scorers: dict[Key, Scorer], rounds: int) -> dict[Key, float]:
+    """Median seconds. Taking turns spreads the machine's drift evenly over all of them."""
+    seconds: dict[Key, list[float]] = {key: [] for key in scorers}
+    for _ in range(rounds):
+        for key, scorer in scorers.items():
+            if sum(seconds[key]) > 5:  # the slowest have been measured long enough
+                continue
+            scorer()  # each is timed with its own data in the caches
+            started = time.perf_counter()
+            scorer()
+            seconds[key].append(time.perf_counter() - started)
+    return {key: statistics.median(each) for key, each in seconds.items()}
+
+
+def table(header: list[str], rows: list[list[str]]) -> str:
+    return "\n".join(f"| {' | '.join(row)} |" for row in [header, ["---"] * len(header), *rows])
+
+
+def model_table(
+    paths: dict[str, Path],
+    texts: dict[str, list[str]],
+    costs: dict[str, Cost],
+    perplexities: dict[str, float],
+) -> str:
+    rows = []
+    for name, path in paths.items():
+        seconds, resident = footprint("kenlm" if name == KENLM else "lutlm", path, texts[name])
+        compiling = ""
+        if name != KENLM:
+            record = lutlm.load(path).info()["training"]
+            compiling = (
+                f"{record['validation_perplexity'] / record['uncompiled_perplexity'] - 1:+.2%}"
+            )
+        sizes = [f"{size / 1e6:.1f}" for size in (path.stat().st_size, resident)]
+        training = [f"{costs[name].seconds:.0f}", f"{costs[name].peak_bytes / 1e6:.0f}"]
+        rows.append(
+            [
+                name,
+                f"{perplexities[name]:.1f}",
+                compiling,
+                *sizes,
+                f"{seconds * 1e3:.0f}",
+                *training,
+            ]
+        )
+    header = ["model", "perplexity", "from compiling", "file, MB", "resident, MB", "load, ms"]
+    return table([*header, "training, s", "training, MB"], rows)
+
+
+def speed_table(seconds: dict[Key, float], tokens: int) -> str:
+    rows = []
+    for name, kernel in dict.fromkeys(key[:2] for key in seconds):
+        taken = [seconds.get((name, kernel, call)) for call in CALLS]
+        speeds = [f"{tokens / each / 1e6:.2f}" if each else "" for each in taken]
+        ratio = f"{seconds[KENLM, '', 'line'] / taken[0]:.2f}" if taken[0] else ""
+        rows.append([name, kernel, *speeds, ratio])
+    return table(["model", "kernel", *CALLS.values(), "batch / KenLM's `score`"], rows)
+
+
+def describe_machine() -> str:
+    cpu = re.search(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
+    name = cpu[1] if cpu else platform.machine()
+    return f"{name}, {os.cpu_count()} cores, Python {platform.python_version()}"
+
+
+def main() -> None:
+    arguments = parse_arguments()
+    test = list(lines_of(find_split(arguments.data, "test")))
+    arguments.work.mkdir(parents=True, exist_ok=True)
+    paths = {KENLM: arguments.work / "kenlm.bin"}
+    paths |= {preset: arguments.work / f"{preset}.lutlm" for preset in arguments.presets}
+    costs = train_all(arguments, paths)
+
+    model = lutlm.load(paths[arguments.presets[0]])
+    tokens = model.evaluate(test).tokens
+    texts = dict.fromkeys(paths, test) | {KENLM: list(contenders.in_vocabulary_of(model, test))}
+    by_kernel = {(KENLM, ""): contenders.kenlm_scorers(paths[KENLM], texts[KENLM])}
+    for preset in arguments.presets:
+        for kernel in available_kernels():
+            if kernel != NUMPY_KERNEL:
+                by_kernel[preset, kernel] = contenders.lutlm_scorers(paths[preset], kernel, test)
+    scorers = {
+        (*key, call): scorer for key, calls in by_kernel.items() for call, scorer in calls.items()
+    }
+
+    perplexities: dict[str, float] = {}
+    for key, scorer in scorers.items():
+        perplexity = 10 ** (-scorer() / tokens)
+        if abs(perplexity / perplexities.setdefault(key[0], perplexity) - 1) > 1e-5:
+            sys.exit(f"{key} disagrees with the same model's other calls; its speed means nothing.")
+
+    report = [
+        f"{describe_machine()}; {tokens:,} test tokens.",
+        model_table(paths, texts, costs, perplexities),
+        "Millions of tokens a second, on one thread:",
+        speed_table(time_in_turn(scorers, arguments.rounds), tokens),
+    ]
+    (arguments.work / "results.md").write_text("\n\n".join(report) + "\n")
+    print(*report, sep="\n\n")
+
+
+if __name__ == "__main__":
+    try:
+        main()
+    except lutlm.LutlmError as error:
+        sys.exit(f"error: {error}")

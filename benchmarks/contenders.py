@@ -1,0 +1,101 @@
+"""Building each model from the same text and vocabulary, and the ways of scoring with it."""
+
+from __future__ import annotations
+
+import os
+import subprocess
+import sys
+import time
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from pathlib import Path
+from unittest import mock
+
+import kenlm
+
+import lutlm
+from lutlm.assembly.native import KERNEL_VARIABLE
+
+# lmplz refuses `<unk>` in its text, so for KenLM it becomes an ordinary word.
+UNKNOWN_FOR_KENLM = "<UNKNOWN-WORD>"
+
+Scorer = Callable[[], float]  # scores the whole text and gives its log10 probability
+
+
+@dataclass(frozen=True)
+class Cost:
+    seconds: float
+    peak_bytes: int
+
+
+def run_measured(command: list[str | Path]) -> Cost:
+    started = time.perf_counter()
+    process = subprocess.Popen(command, stdout=sys.stderr)
+    _, status, usage = os.wait4(process.pid, 0)
+    process.returncode = os.waitstatus_to_exitcode(status)
+    if process.returncode:
+        sys.exit(f"{command[0]} failed; its own message is above.")
+    return Cost(time.perf_counter() - started, usage.ru_maxrss * 1024)
+
+
+def train_lutlm(train: Path, valid: Path, preset: str, output: Path) -> Cost:
+    options: list[str | Path] = ["--valid", valid, "--preset", preset, "-o", output]
+    return run_measured([sys.executable, "-m", "lutlm", "train", train, *options])
+
+
+def train_kenlm(lines: Iterable[str], programs: Path, output: Path) -> Cost:
+    text, arpa = output.with_suffix(".txt"), output.with_suffix(".arpa")
+    with text.open("w", encoding="utf-8") as stream:
+        stream.writelines(f"{line}\n" for line in lines)
+    options = ["-o", "5", "-S", "1G", "--discount_fallback"]
+    costs = (
+        run_measured([programs / "lmplz", *options, "--text", text, "--arpa", arpa]),
+        run_measured([programs / "build_binary", "probing", arpa, output]),
+    )
+    text.unlink()
+    arpa.unlink()
+    return Cost(sum(cost.seconds for cost in costs), max(cost.peak_bytes for cost in costs))
+
+
+def in_vocabulary_of(model: lutlm.LanguageModel, lines: Iterable[str]) -> Iterable[str]:
+    """The lines for KenLM, with every word that lutlm treats as unknown made one word."""
+    known = set(model.vocabulary) - {"<unk>"}
+    for line in lines:
+        yield " ".join(w if w in known else UNKNOWN_FOR_KENLM for w in model.tokenize(line))
+
+
+def kenlm_scorers(path: Path, lines: list[str]) -> dict[str, Scorer]:
+    model = kenlm.Model(str(path))
+    sentences = [[*line.split(" "), "</s>"] for line in lines]
+
+    def by_word() -> float:
+        total, step, state, following = 0.0, model.BaseScore, kenlm.State(), kenlm.State()
+        for words in sentences:
+            model.BeginSentenceWrite(state)
+            for word in words:
+                total += step(state, word, following)
+                state, following = following, state
+        return total
+
+    return {"line": lambda: sum(map(model.score, lines)), "word": by_word}
+
+
+def lutlm_scorers(path: Path, kernel: str, lines: list[str]) -> dict[str, Scorer]:
+    with mock.patch.dict(os.environ, {KERNEL_VARIABLE: kernel}):
+        model = lutlm.load(path)
+    sentences = [[*model.tokenize(line), "</s>"] for line in lines]
+
+    def by_word() -> float:
+        total, step = 0.0, model.step
+        for words in sentences:
+            state = model.start()
+            for word in words:
+                log10_prob, state = step(state, word)
+                total += log10_prob
+        return total
+
+    return {
+        "batch": lambda: float(model.score_batch(lines).sum()),
+        "line": lambda: sum(map(model.score, lines)),
+        "word": by_word,
+    }

@@ -1,0 +1,69 @@
+"""The second level of the softmax: each word among the words of its class."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import torch
+from torch import Tensor
+
+
+def within_class_loss(
+    outputs: Tensor, weights: Tensor, bias: Tensor, rows: Tensor, class_sizes: Tensor
+) -> Tensor:
+    """The summed cross-entropy of the words at `rows`, which ascend. Words are sorted by class."""
+    loss: Tensor = _WithinClassLoss.apply(  # type: ignore[no-untyped-call]
+        outputs, weights, bias, rows, class_sizes
+    )
+    return loss
+
+
+class _WithinClassLoss(torch.autograd.Function):
+    """Every class's scores lie in one buffer, so that only the products are done class by class."""
+
+    @staticmethod
+    def forward(
+        context: Any,
+        inputs: Tensor,
+        weights: Tensor,
+        bias: Tensor,
+        rows: Tensor,
+        class_sizes: Tensor,
+    ) -> Tensor:
+        stops = class_sizes.cumsum(0)
+        classes = torch.searchsorted(stops, rows, right=True)
+        rivals = class_sizes[classes]
+        targets = rivals.cumsum(0) + rows - stops[classes]
+        counts = torch.bincount(classes, minlength=len(class_sizes))
+        shapes = list(zip(counts.tolist(), class_sizes.tolist(), strict=True))
+        tokens, words = map(list, zip(*shapes, strict=True))
+
+        log_probs = inputs.new_empty(sum(count * size for count, size in shapes))
+        parts = log_probs.split([count * size for count, size in shapes])
+        blocks = [part.view(shape) for part, shape in zip(parts, shapes, strict=True)]
+        factors = zip(
+            bias.split(words), inputs.split(tokens), weights.T.split(words, 1), strict=True
+        )
+        for block, each in zip(blocks, factors, strict=True):
+            torch.log_softmax(torch.addmm(*each), 1, out=block)
+        context.parts = inputs, weights, log_probs, blocks, targets, tokens, words
+        return -log_probs[targets].sum()
+
+    @staticmethod
+    def backward(context: Any, *gradients: Tensor) -> tuple[Tensor | None, ...]:
+        inputs, weights, log_probs, blocks, targets, tokens, words = context.parts
+        del context.parts  # they are overwritten below
+        errors = log_probs.exp_()
+        errors[targets] -= 1
+        errors *= gradients[0]
+        to_inputs, to_weights = torch.empty_like(inputs), torch.empty_like(weights)
+        to_bias = weights.new_empty(len(weights))
+        by_token = (each.split(tokens) for each in (inputs, to_inputs))
+        by_word = (each.split(words) for each in (weights, to_weights, to_bias))
+        for block, seen, to_seen, among, to_among, to_among_bias in zip(
+            blocks, *by_token, *by_word, strict=True
+        ):
+            torch.mm(block, among, out=to_seen)
+            torch.mm(block.T, seen, out=to_among)
+            torch.sum(block, 0, out=to_among_bias)
+        return to_inputs, to_weights, to_bias, None, None

@@ -1,0 +1,80 @@
+import copy
+import json
+import random
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import lutlm
+from lutlm import container
+from lutlm.errors import ModelFileError
+from tests.builders import random_lines, random_model
+
+FIXTURES = Path(__file__).parents[1] / "fixtures"
+
+
+def test_saving_and_loading_changes_nothing(tmp_path):
+    model = random_model(0)
+    model.save(tmp_path / "first")
+    loaded = lutlm.load(str(tmp_path / "first"))
+    loaded.save(tmp_path / "second")
+    lines = random_lines(model.vocabulary, 0)
+    assert loaded.score_batch(lines).tolist() == model.score_batch(lines).tolist()
+    assert loaded.start() == model.start()
+    assert (tmp_path / "first").read_bytes() == (tmp_path / "second").read_bytes()
+    assert model.info()["bytes"] == (tmp_path / "first").stat().st_size
+
+
+@pytest.mark.parametrize("unit", ["word", "char", "subword"])
+def test_version_1_files_give_the_scores_they_always_gave(kernel, unit):
+    scores = json.loads((FIXTURES / "v1-scores.json").read_text())[unit]
+    model = lutlm.load(FIXTURES / f"v1-{unit}.lutlm")
+    assert model.score_batch(scores) == pytest.approx(list(scores.values()), abs=1e-4)
+
+
+@pytest.mark.parametrize(
+    ("name", "message"),
+    [
+        ("absent", "does not exist"),
+        (".", "cannot be read"),
+        ("v1-scores.json", "not a lutlm model"),
+        ("v1.checkpoint", "--resume"),
+    ],
+)
+def test_what_is_not_a_model_is_refused(name, message):
+    with pytest.raises(ModelFileError, match=message):
+        lutlm.load(FIXTURES / name)
+
+
+def test_an_unknown_kind_asks_for_an_upgrade(tmp_path):
+    container.write(tmp_path / "file", container.Contents("oracle", {}, {}))
+    with pytest.raises(ModelFileError, match=r"oracle.*upgrade"):
+        lutlm.load(tmp_path / "file")
+
+
+def test_a_file_changed_behind_its_checksum_is_refused_or_still_a_model(tmp_path):
+    contents, chance, refused = random_model(0)._to_contents(), random.Random(0), 0
+    for _ in range(300):
+        description, arrays = copy.deepcopy(contents.description), dict(contents.arrays)
+        name = chance.choice(sorted(arrays))
+        match chance.randrange(4):
+            case 0:
+                stage = chance.choice(description["stages"])
+                stage[chance.choice(sorted(stage))] = chance.choice([-1, 64, [], None, "value0"])
+            case 1:
+                chance.shuffle(description["stages"])
+            case 2:
+                arrays[name] = chance.choice([arrays[name][1:], *arrays.values()])
+            case 3:
+                arrays[name] = arrays[name].copy()
+                flat = arrays[name].reshape(-1).view(np.uint8)
+                flat[chance.randrange(len(flat))] = chance.randrange(256)
+        container.write(tmp_path / "file", container.Contents(contents.kind, description, arrays))
+        try:
+            model = lutlm.load(tmp_path / "file")
+        except ModelFileError:
+            refused += 1
+        else:
+            assert model.distribution(model.state_after("w0 w9")).sum() == pytest.approx(1, 1e-4)
+    assert 100 < refused < 300

@@ -1,0 +1,24 @@
+// Stands in for the compiler's header, so that the AVX-512 kernel's source runs on any CPU.
+// SIMDe supplies the intrinsics, but for two that its older releases lack.
+#pragma once
+
+#define SIMDE_ENABLE_NATIVE_ALIASES
+#define SIMDE_NO_NATIVE
+#include <simde/x86/avx512.h>
+
+using __mmask64 = simde__mmask64;
+
+#ifndef _mm512_cvtepi32_ps
+inline __m512 _mm512_cvtepi32_ps(__m512i whole) {
+  using Sixteen = int32_t __attribute__((vector_size(64)));
+  return __builtin_convertvector(Sixteen(whole), __m512);
+}
+#endif
+
+#ifndef _mm512_reduce_add_ps
+inline float _mm512_reduce_add_ps(__m512 sixteen) {
+  float total = 0;
+  for (int i = 0; i < 16; i++) total += sixteen[i];
+  return total;
+}
+#endif

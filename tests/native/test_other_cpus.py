@@ -1,0 +1,138 @@
+"""The kernels and the choice among them on CPUs other than this one, against the NumPy stepper."""
+
+import os
+import platform
+import shutil
+import struct
+import subprocess
+import sysconfig
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from lutlm.assembly.native import load_program
+from lutlm.assembly.stepper import Stepper
+from tests.builders import random_assembly, random_lexicon, random_lines
+
+CALLS = [
+    "set_frame",
+    "add_row_lookup",
+    "add_sparse_sum",
+    "add_quantiser",
+    "add_table",
+    "set_output_tree",
+    "run",
+]
+SIMDE = Path("/usr/include/simde")
+
+pytestmark = pytest.mark.skipif(
+    platform.machine() != "x86_64" or platform.system() != "Linux",
+    reason="the emulators are set up for x86-64 Linux",
+)
+
+
+class Recorder:
+    """Writes the calls made on it in the form that `replay.cpp` reads."""
+
+    def __init__(self):
+        self.data = bytearray()
+
+    def __getattr__(self, name):
+        return lambda *arguments: self.add(CALLS.index(name), *arguments)
+
+    def add(self, *arguments):
+        for argument in arguments:
+            if isinstance(argument, int):
+                self.data += struct.pack("<i", argument)
+            elif isinstance(argument, list):
+                self.add(len(argument), *argument)
+            else:
+                data = argument if isinstance(argument, bytes) else argument.tobytes()
+                self.data += struct.pack("<i", len(data)) + data
+
+
+def require(found, package):
+    if not found:
+        give_up = pytest.fail if os.environ.get("CI") else pytest.skip
+        give_up(f"needs Debian's package {package}")
+
+
+def build(folder, *options):
+    cmake = shutil.which("cmake", path=sysconfig.get_path("scripts")) or "cmake"
+    source = ["-S", Path(__file__).parent, "-DCMAKE_BUILD_TYPE=Release"]
+    subprocess.run([cmake, *source, "-B", folder, *options], check=True)
+    subprocess.run([cmake, "--build", folder, "--parallel", "2"], check=True)
+    return folder / "replay"
+
+
+@pytest.fixture(scope="module")
+def arm(tmp_path_factory):
+    require(shutil.which("aarch64-linux-gnu-g++"), "g++-aarch64-linux-gnu")
+    require(shutil.which("qemu-aarch64"), "qemu-user")
+    return build(
+        tmp_path_factory.mktemp("arm"),
+        "-DCMAKE_SYSTEM_NAME=Linux",
+        "-DCMAKE_SYSTEM_PROCESSOR=aarch64",
+        "-DCMAKE_CXX_COMPILER=aarch64-linux-gnu-g++",
+        "-DCMAKE_EXE_LINKER_FLAGS=-static",
+    )
+
+
+@pytest.fixture(scope="module")
+def x86(tmp_path_factory):
+    return build(tmp_path_factory.mktemp("x86"), f"-DEMULATE_AVX512={SIMDE.exists()}")
+
+
+def check_against_the_stepper(command):
+    for seed in range(8):
+        tokens = [3, 17, 70, 300][seed % 4]
+        assembly, lexicon = random_assembly(seed, tokens), random_lexicon(tokens)
+        lines = random_lines(lexicon.tokens, seed, count=15)
+        recorder = Recorder()
+        load_program(recorder, assembly)
+        recorder.run(lexicon.utf8(), [line.encode() for line in lines])
+        output = subprocess.run(
+            command, input=recorder.data, capture_output=True, check=True
+        ).stdout
+
+        stepper, (ids, stops) = Stepper(assembly, lexicon.end), lexicon.encode(lines)
+        memory, memories, steps = stepper.start(), b"", []
+        for token in ids:
+            log10_prob, memory = stepper.step(memory, token)
+            memories += memory
+            steps.append(log10_prob)
+        assert output[: len(memories)] == memories
+        totals = [line.sum() for line in np.split(steps, stops[:-1])]
+        wanted = np.concatenate([totals, steps, stepper.distribution(memory)])
+        np.testing.assert_allclose(
+            np.frombuffer(output[len(memories) :]), wanted, atol=1e-4, rtol=0
+        )
+
+
+def check_emulated_cpu(emulator, cpu, program, kernels):
+    command = [emulator, "-cpu", cpu, program]
+    assert subprocess.run(command, capture_output=True, text=True).stdout.split() == kernels
+    for kernel in kernels:
+        check_against_the_stepper([*command, kernel])
+
+
+@pytest.mark.parametrize(
+    ("cpu", "kernels"),
+    [("cortex-a53", ["neon", "plain"]), ("max", ["neon-dot", "neon", "plain"])],
+)
+def test_arm(arm, cpu, kernels):
+    check_emulated_cpu("qemu-aarch64", cpu, arm, kernels)
+
+
+@pytest.mark.parametrize(
+    ("cpu", "kernels"), [("qemu64", ["plain"]), ("Haswell", ["avx2", "plain"])]
+)
+def test_older_x86(x86, cpu, kernels):
+    require(shutil.which("qemu-x86_64"), "qemu-user")
+    check_emulated_cpu("qemu-x86_64", cpu, x86, kernels)
+
+
+def test_avx512_source_with_emulated_intrinsics(x86):
+    require(SIMDE.exists(), "libsimde-dev")
+    check_against_the_stepper([x86, "emulated-avx512"])

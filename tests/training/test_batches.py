@@ -1,0 +1,76 @@
+from collections import Counter
+
+import numpy as np
+import pytest
+
+from lutlm.training import batches
+
+END, UNKNOWN = 0, 1
+
+
+def text(lengths):
+    """Every word is distinct, so a test can tell where it went."""
+    ids = np.arange(2, 2 + sum(lengths), dtype=np.int32)
+    ids[np.cumsum(lengths) - 1] = END
+    return ids
+
+
+def sentences(ids):
+    return [tuple(part) for part in np.split(ids, batches.sentence_stops(ids, END))[:-1]]
+
+
+@pytest.mark.parametrize("lengths", [[10] * 500, [7] * 150, [200] * 25, [4700] + [10] * 30])
+def test_whole_sentences_are_held_out(lengths):
+    ids = text(lengths)
+    train, valid = batches.hold_out(ids, END)
+    assert sorted(sentences(train) + sentences(valid)) == sentences(ids)
+    assert 0.02 < len(valid) / len(ids) < 0.2
+
+
+def test_held_out_sentences_come_from_all_through_the_text():
+    _, valid = batches.hold_out(text([10] * 5000), END)
+    assert np.histogram(valid[valid != END], 5, (0, 50_000))[0].min() > 300
+
+
+def test_one_long_line_is_cut_and_no_word_is_lost():
+    ids = text([5000])
+    train, valid = batches.hold_out(ids, END)
+    assert (len(valid), train[-1], valid[-1]) == (250, END, END)
+    assert [*train[:-1], *valid] == ids.tolist()
+
+
+def test_nothing_is_held_out_of_a_tiny_text():
+    assert batches.hold_out(text([10] * 20), END)[1] is None
+
+
+def test_shuffling_keeps_every_sentence():
+    ids = text([1, 5, 2, 9, 3, 1, 4])
+    shuffled = sentences(batches.shuffle_sentences(ids, END, np.random.default_rng(0)))
+    assert shuffled != sentences(ids)
+    assert sorted(shuffled) == sorted(sentences(ids))
+
+
+@pytest.mark.parametrize("streams", [1, 4, 7, 40])
+@pytest.mark.parametrize("arrange", [batches.as_streams, batches.as_sentence_streams])
+def test_streams_hold_each_token_once_after_the_one_before_it(arrange, streams):
+    ids = text([1, 5, 2, 9, 3, 1, 4])
+    inputs, targets = arrange(ids, END, streams)
+    real = targets != batches.PADDING
+    wanted = Counter(zip([END, *ids[:-1]], ids, strict=True))
+    assert Counter(zip(inputs[real], targets[real], strict=True)) == wanted
+    if arrange is batches.as_sentence_streams:
+        assert (inputs[0] == END).all()
+
+
+def test_words_seen_once_stand_in_for_unknowns_at_the_good_turing_rate():
+    ids = np.array([*range(2, 1002), *range(1002, 1502), *range(1002, 1502), END], np.int32)
+    swaps = batches.UnknownSwaps.plan(ids, END, UNKNOWN, marks_unknowns=False)
+    swapped = swaps.apply(ids, np.random.default_rng(0))
+    assert swaps.expected_counts(ids, 1502)[UNKNOWN] == 500
+    assert 450 < (swapped[:1000] == UNKNOWN).sum() < 550
+    assert (swapped[1000:] == ids[1000:]).all()
+
+
+def test_a_text_with_its_own_unknowns_is_left_alone():
+    ids = np.array([2, 3, UNKNOWN, END], np.int32)
+    assert not len(batches.UnknownSwaps.plan(ids, END, UNKNOWN, marks_unknowns=True).positions)
