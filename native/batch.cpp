@@ -19,8 +19,9 @@ class Engine::Batch {
         program_(engine.program_),
         tokens_(tokens),
         stops_(stops),
-        width_(program_.decoder_width),
-        capacity_(std::min(tokens.size, kHeldBytes / width_)),
+        width_(std::max(1, (program_.lower_width + kVectorBytes - 1) / kVectorBytes) *
+               kVectorBytes),
+        capacity_(std::min(tokens.size, kHeldBytes / width_) + kMaxLanes),
         frames_(allocate<uint8_t>(kMaxLanes * program_.frame_bytes)),
         inputs_(allocate<uint8_t>(capacity_ * width_)),
         logits_(allocate<float>(kMaxLanes * program_.widest_node_rows)),
@@ -60,45 +61,57 @@ class Engine::Batch {
     return true;
   }
 
+  // Predicts each lane's next token, and steps the lane past it.
   void step_lanes() {
+    hold_next_tokens();
     int32_t tokens[kMaxLanes];
-    for (int lane = 0; lane < live_;) {
-      Lane& here = lanes_[lane];
-      tokens[lane] = *here.next++;
-      hold(lane, tokens[lane]);
-      if (here.next != here.stop) {
-        engine_.prefetch_rows(*here.next);
-        lane++;
-      } else if (!begin_line(lane) && lane != --live_) {
-        here = lanes_[live_];
-        std::memcpy(frame(lane), frame(live_), engine_.start_.size());
-      }
-    }
+    for (int lane = 0; lane < live_; lane++) tokens[lane] = *lanes_[lane].next++;
     engine_.advance({frames_.get(), program_.frame_bytes, live_}, tokens);
+    for (int lane = live_; lane-- > 0;) {
+      if (lanes_[lane].next != lanes_[lane].stop || begin_line(lane) || lane == --live_) continue;
+      lanes_[lane] = lanes_[live_];
+      std::memcpy(frame(lane), frame(live_), engine_.start_.size());
+    }
   }
 
-  void hold(int lane, int32_t token) {
-    std::memcpy(&inputs_[held_count_ * width_], frame(lane) + program_.decoder_source, width_);
-    held_[held_count_] = {lanes_[lane].line, {}};
-    const Place place = program_.tokens[token];
-    waiting_[place.node].push_back({static_cast<int32_t>(held_count_), place.row});
-    if (++held_count_ == capacity_) predict_held();
+  // The root is asked at once: every token needs it, so its weights are always at hand.
+  void hold_next_tokens() {
+    if (held_count_ + kMaxLanes > capacity_) predict_held();
+    const Node& root = program_.nodes[kRoot];
+    const uint8_t* inputs[kMaxLanes];
+    Place places[kMaxLanes];
+    float sums[kMaxLanes];
+    for (int lane = 0; lane < live_; lane++) {
+      inputs[lane] = frame(lane) + program_.decoder_source;
+      places[lane] = program_.tokens[*lanes_[lane].next];
+      engine_.prefetch_rows(*lanes_[lane].next);
+    }
+    engine_.kernel_.softmax(root.softmax, inputs, live_, logits_.get(), sums);
+    for (int lane = 0; lane < live_; lane++, held_count_++) {
+      const Place place = places[lane];
+      const float* logits = &logits_[lane * root.rows()];
+      held_[held_count_] = {lanes_[lane].line,
+                            child_probability(root, logits, sums[lane], place.root_row)};
+      copy_vectors(&inputs_[held_count_ * width_], inputs[lane], width_);
+      waiting_[place.node].push_back({static_cast<int32_t>(held_count_), place.row});
+    }
   }
 
-  // Children come after their parents, so going backwards takes each request from leaf to root.
+  // Children come after their parents, so going backwards takes each request up the tree.
   void predict_held() {
-    for (size_t number = waiting_.size(); number-- > 0;) {
+    for (size_t number = waiting_.size(); --number != kRoot;) {
       const Node& node = program_.nodes[number];
       std::vector<Request>& requests = waiting_[number];
       if (node.children > 1)
         for (size_t first = 0; first < requests.size(); first += kMaxLanes)
           answer(node, &requests[first],
                  static_cast<int>(std::min<size_t>(kMaxLanes, requests.size() - first)));
-      if (node.place.node != kNoNode)
+      if (node.place.node != kRoot)
         for (const Request request : requests)
           waiting_[node.place.node].push_back({request.held, node.place.row});
       requests.clear();
     }
+    waiting_[kRoot].clear();
     for (size_t at = 0; at < held_count_; at++)
       totals_[held_[at].line].multiply(held_[at].probability);
     held_count_ = 0;
@@ -109,10 +122,9 @@ class Engine::Batch {
     float sums[kMaxLanes];
     for (int n = 0; n < count; n++) inputs[n] = &inputs_[requests[n].held * width_];
     engine_.kernel_.softmax(node.softmax, inputs, count, logits_.get(), sums);
-    const size_t rows = node.softmax.blocks.block_rows * size_t{kBlockRows};
     for (int n = 0; n < count; n++)
       held_[requests[n].held].probability.multiply(
-          child_probability(node, &logits_[n * rows], sums[n], requests[n].row));
+          child_probability(node, &logits_[n * node.rows()], sums[n], requests[n].row));
   }
 
   const Engine& engine_;

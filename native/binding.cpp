@@ -174,7 +174,8 @@ NB_MODULE(_native, module) {
       .def("add_sparse_sum", &Program::add_sparse_sum)
       .def("add_quantiser", &Program::add_quantiser)
       .def("add_table", &Program::add_table)
-      .def("set_output_tree", &Program::set_output_tree);
+      .def("set_output_tree", &Program::set_output_tree)
+      .def("set_root_addend", &Program::set_root_addend);
 
   nb::class_<BoundEngine>(module, "Engine")
       .def(nb::init<Program&, const char*, const nb::list&, int32_t, int32_t>())

@@ -67,7 +67,7 @@ void Engine::distribution(const uint8_t* memory, double* probabilities) const {
     float sum;
     kernel_.softmax(node.softmax, &input, 1, &logits[node.first_row], &sum);
     offsets[number] = normaliser(node, &logits[node.first_row], sum).log2();
-    if (node.place.node != kNoNode) offsets[number] += log2_prob(node.place);
+    if (number != kRoot) offsets[number] += log2_prob(node.place);
   }
   for (const Place place : program_.tokens) *probabilities++ = std::exp2(log2_prob(place));
 }
@@ -87,8 +87,8 @@ void Engine::run_stages(Frames frames, const int32_t* tokens) const {
 
     void operator()(const RowLookup stage) const {
       for (int lane = 0; lane < frames.count; lane++)
-        std::memcpy(frames.first + lane * frames.stride + stage.target,
-                    stage.rows + ptrdiff_t{tokens[lane]} * stage.width, stage.width);
+        copy_vectors(frames.first + lane * frames.stride + stage.target,
+                     stage.rows + ptrdiff_t{tokens[lane]} * stage.width, stage.width);
     }
     void operator()(const SparseSum& stage) const { kernel.sparse_sum(stage, frames); }
     void operator()(const Quantiser& stage) const { kernel.quantise(stage, frames); }
@@ -105,16 +105,17 @@ void Engine::prefetch_rows(int32_t token) const {
 
 Probability Engine::predict(const uint8_t* frame, int32_t token, float* logits) const {
   const uint8_t* input = frame + program_.decoder_source;
-  Probability probability;
-  for (Place place = program_.tokens[token]; place.node != kNoNode;) {
-    const Node& node = program_.nodes[place.node];
-    if (node.children > 1) {
-      float sum;
-      kernel_.softmax(node.softmax, &input, 1, logits, &sum);
-      probability.multiply(child_probability(node, logits, sum, place.row));
-    }
-    place = node.place;
-  }
+  const auto share = [&](const Node& node, int row) {
+    float sum;
+    kernel_.softmax(node.softmax, &input, 1, logits, &sum);
+    return child_probability(node, logits, sum, row);
+  };
+  // In the batch path's order, so that the two round alike: the root, and then from the leaf up.
+  Place place = program_.tokens[token];
+  Probability probability = share(program_.nodes[kRoot], place.root_row);
+  for (; place.node != kRoot; place = program_.nodes[place.node].place)
+    if (const Node& node = program_.nodes[place.node]; node.children > 1)
+      probability.multiply(share(node, place.row));
   return probability;
 }
 

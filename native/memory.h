@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstddef>
+#include <cstring>
 #include <memory>
 #include <new>
 
@@ -30,6 +31,12 @@ template <typename T>
 Aligned<T> allocate(size_t count) {
   return Aligned<T>(
       static_cast<T*>(operator new (count * sizeof(T), std::align_val_t{kVectorBytes})));
+}
+
+// For a few whole vectors, where calling memcpy would cost more than the copying.
+inline void copy_vectors(void* to, const void* from, size_t bytes) {
+  for (size_t at = 0; at < bytes; at += kVectorBytes)
+    std::memcpy(static_cast<char*>(to) + at, static_cast<const char*>(from) + at, kVectorBytes);
 }
 
 inline void prefetch([[maybe_unused]] const void* at) {

@@ -37,6 +37,35 @@ Blocks with_narrow_run(Blocks blocks, int highest_level) {
   return blocks;
 }
 
+// The first columns of the blocks that are not all zero, for each row of blocks in turn. Rows of
+// blocks with fewer than the rest are filled up with zero blocks.
+std::vector<int16_t> columns_in_use(const int8_t* const* rows, size_t block_rows, size_t width) {
+  const size_t blocks = width / kBlockColumns;
+  std::vector<uint32_t> bits(block_rows * blocks);
+  for (size_t row = 0; row < block_rows * kBlockRows; row++) {
+    for (size_t block = 0; block < blocks; block++) {
+      uint32_t four;
+      std::memcpy(&four, rows[row] + block * kBlockColumns, sizeof four);
+      bits[row / kBlockRows * blocks + block] |= four;
+    }
+  }
+  std::vector<size_t> zero_blocks;
+  for (auto row = bits.begin(); row != bits.end(); row += blocks)
+    zero_blocks.push_back(std::count(row, row + blocks, 0u));
+  const size_t dropped =
+      std::min(blocks - 1, *std::min_element(zero_blocks.begin(), zero_blocks.end()));
+  std::vector<int16_t> columns;
+  for (size_t row = 0; row < block_rows; row++) {
+    size_t fillers = zero_blocks[row] - dropped;
+    for (size_t block = 0; block < blocks; block++) {
+      const bool used = bits[row * blocks + block] != 0;
+      if (used || fillers) columns.push_back(static_cast<int16_t>(block * kBlockColumns));
+      if (!used && fillers) fillers--;
+    }
+  }
+  return columns;
+}
+
 }  // namespace
 
 template <typename T>
@@ -89,40 +118,60 @@ void Program::set_output_tree(int source, int token_count, int highest_level, Vi
                               View<int8_t> weights, View<float> scales, View<float> biases) {
   const size_t branches = parents.size - token_count, width = weights.size / parents.size;
   decoder_source = source;
-  decoder_width = static_cast<int>(width);
-  nodes.assign(branches + 1, Node{{}, {kNoNode, 0}, 0, 0});
-
+  nodes.assign(branches + 1, Node{});
   std::vector<Place> places(parents.size);
-  for (size_t child = 0; child < parents.size; child++)
-    places[child] = {parents[child], nodes[parents[child]].children++};
-  for (size_t branch = 0; branch < branches; branch++) nodes[branch + 1].place = places[branch];
+  for (size_t child = 0; child < parents.size; child++) {
+    const int32_t node = parents[child], row = nodes[node].children++;
+    places[child] = {node, row, node == kRoot ? row : nodes[node].place.root_row};
+    if (child < branches) nodes[child + 1].place = places[child];
+  }
   tokens.assign(places.begin() + branches, places.end());
   for (Node& node : nodes) {
     node.softmax.blocks.block_rows = (node.children + kBlockRows - 1) / kBlockRows;
-    const size_t rows = node.softmax.blocks.block_rows * size_t{kBlockRows};
     node.first_row = total_rows;
-    total_rows += rows;
-    widest_node_rows = std::max(widest_node_rows, rows);
+    total_rows += node.rows();
+    widest_node_rows = std::max(widest_node_rows, node.rows());
   }
 
-  int8_t* packed = own<int8_t>(total_rows * width, 0);
+  const std::vector<int8_t> zeros(width);
+  std::vector<const int8_t*> rows(total_rows, zeros.data());
   float *packed_scales = own(total_rows, 0.0f), *packed_biases = own(total_rows, kNever);
   for (size_t child = 0; child < parents.size; child++) {
     const size_t row = nodes[places[child].node].first_row + places[child].row;
-    const size_t within = row % kBlockRows;
-    int8_t* first = packed + (row - within) * width + within * kBlockColumns;
-    for (size_t column = 0; column < width; column += kBlockColumns)
-      std::memcpy(first + column * kBlockRows, weights.data + child * width + column,
-                  kBlockColumns);
+    rows[row] = weights.data + child * width;
     packed_scales[row] = scales[child];
     packed_biases[row] = biases[child];
   }
-  for (Node& node : nodes) {
-    const Blocks blocks{packed + node.first_row * width, nullptr, node.softmax.blocks.block_rows,
-                        decoder_width / kBlockColumns, 1};
-    node.softmax = {with_narrow_run(blocks, highest_level), packed_scales + node.first_row,
-                    packed_biases + node.first_row};
+
+  std::vector<std::vector<int16_t>> columns;
+  size_t total_blocks = 0;
+  for (const Node& node : nodes) {
+    columns.push_back(columns_in_use(&rows[node.first_row], node.softmax.blocks.block_rows, width));
+    total_blocks += columns.back().size();
   }
+  // In one piece and in the order of use, so that prefetching past a node fetches the next.
+  int8_t* packed = own<int8_t>(total_blocks * kBlockBytes, 0);
+  for (size_t number = nodes.size(); number-- > 0;) {
+    Node& node = nodes[number];
+    const std::vector<int16_t>& used = columns[number];
+    const int block_rows = node.softmax.blocks.block_rows;
+    const int blocks_per_row = static_cast<int>(used.size() / block_rows);
+    const Blocks blocks{packed, copy<int16_t>({used.data(), used.size()}), block_rows,
+                        blocks_per_row, 1};
+    for (size_t block = 0; block < used.size(); block++) {
+      const int8_t* const* sixteen = &rows[node.first_row + block / blocks_per_row * kBlockRows];
+      for (int row = 0; row < kBlockRows; row++, packed += kBlockColumns)
+        std::memcpy(packed, sixteen[row] + used[block], kBlockColumns);
+      if (number != kRoot) lower_width = std::max(lower_width, used[block] + kBlockColumns);
+    }
+    node.softmax = {with_narrow_run(blocks, highest_level), packed_scales + node.first_row,
+                    packed_biases + node.first_row, 0, 0.0f};
+  }
+}
+
+void Program::set_root_addend(int addend, View<float> scale) {
+  nodes[kRoot].softmax.addend = addend - decoder_source;
+  nodes[kRoot].softmax.addend_scale = scale[0];
 }
 
 }  // namespace lutlm

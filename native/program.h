@@ -20,21 +20,26 @@ using Stage = std::variant<RowLookup, SparseSum, Quantiser, Table>;
 struct Place {
   int32_t node;
   int32_t row;
+  int32_t root_row;  // the root's child that it is, or lies under
 };
-constexpr int32_t kNoNode = -1;
+constexpr int32_t kRoot = 0;
 
 struct Node {
   Softmax softmax;
-  Place place;  // the root's node is kNoNode
+  Place place;  // unused in the root
   int children;
   size_t first_row;  // among all the nodes' rows
+
+  size_t rows() const { return softmax.blocks.block_rows * size_t{kBlockRows}; }
 };
 
 struct Program {
   size_t frame_bytes = 0;
   std::vector<uint8_t> initial_memory;  // the memory is the start of a frame
   std::vector<Stage> stages;
-  int decoder_source = 0, decoder_width = 0;
+  // The decoder's input is the frame from `decoder_source` on. Nodes below the root read only
+  // its first `lower_width` bytes.
+  int decoder_source = 0, lower_width = 0;
   std::vector<Node> nodes;  // each after its parent
   std::vector<Place> tokens;
   size_t widest_node_rows = 0, total_rows = 0;
@@ -52,6 +57,7 @@ struct Program {
   // The arrays cover the branches and then the tokens.
   void set_output_tree(int source, int token_count, int highest_level, View<int32_t> parents,
                        View<int8_t> weights, View<float> scales, View<float> biases);
+  void set_root_addend(int addend, View<float> scale);
 
  private:
   template <typename T>

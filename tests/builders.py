@@ -1,5 +1,6 @@
 """Random assemblies and a small language whose true perplexity is known."""
 
+import dataclasses
 import math
 
 import numpy as np
@@ -25,6 +26,11 @@ def random_assembly(seed, tokens=70, layers=None, highest_level=None, logit_scal
     def whole(dtype, low, high, *shape):
         return random.integers(low, high, shape, endpoint=True).astype(dtype)
 
+    def row_lookup(name, width):
+        embedding = whole(np.int8, -128, 127, tokens, 5), whole(np.int16, 0, 32767, tokens)
+        projection = whole(np.int8, -128, 127, width, 5), whole(np.int16, 0, 32767, width)
+        return RowLookup(name, *embedding, *projection, 32, whole(np.int16, -500, 500, width))
+
     layers = layers or int(random.integers(1, 3))
     highest_level = highest_level or int(random.choice([14, 127]))
     width = 64 * int(random.integers(1, 5))
@@ -35,16 +41,7 @@ def random_assembly(seed, tokens=70, layers=None, highest_level=None, logit_scal
             weights = whole(np.int8, -128, 127, width // 16, blocks, 16, 4)
             weights[0, :, 0], weights[0, :, 1] = 127, -128
             encoder += [
-                RowLookup(
-                    f"{name}_row",
-                    whole(np.int8, -128, 127, tokens, 5),
-                    whole(np.int16, 0, 32767, tokens),
-                    whole(np.int8, -128, 127, width, 5),
-                    whole(np.int16, 0, 32767, width),
-                    32,
-                    whole(np.int32, 0, 2, tokens),
-                    whole(np.int16, -500, 500, 3, width),
-                ),
+                row_lookup(f"{name}_row", width),
                 SparseSum(
                     f"{name}_sum",
                     f"table{random.integers(layers)}",
@@ -68,8 +65,11 @@ def random_assembly(seed, tokens=70, layers=None, highest_level=None, logit_scal
     token_parents[-branches - 1 :] = np.arange(branches + 1)
 
     def children(count):
-        weights = whole(np.int8, -128, 127, count, width)
-        weights[:1, : width // 2], weights[:1, width // 2 :] = 127, -128
+        columns = int(random.choice([width, width // 2, 30]))
+        weights = whole(np.int8, -128, 127, count, columns)
+        weights[:1, : columns // 2], weights[:1, columns // 2 :] = 127, -128
+        kept = random.random((count, width // 4)) < random.choice([0.05, 1])
+        weights *= kept.repeat(4, 1)[:, :columns]
         scales = logit_scale * random.random(count) / (highest_level * 300)
         return weights, scales.astype(np.float32), random.normal(size=count).astype(np.float32)
 
@@ -82,6 +82,9 @@ def random_assembly(seed, tokens=70, layers=None, highest_level=None, logit_scal
         token_parents,
         *children(tokens),
     )
+    if seed % 3 != 2:
+        encoder.append(row_lookup("shortcut", 64 * (1 + (tokens + branches) // 64)))
+        decoder = dataclasses.replace(decoder, addend="shortcut", addend_scale=logit_scale / 32)
     return Assembly(tuple(encoder), decoder)
 
 

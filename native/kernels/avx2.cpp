@@ -22,8 +22,8 @@ LUTLM_INLINE void store(void* at, __m256i bytes) {
 using Words = int16_t __attribute__((vector_size(32)));
 
 // Sums over blocks `first` to `stop`. Each input gets rows 0-7 and rows 8-15.
-template <int N, bool Sparse>
-LUTLM_INLINE void narrow_products(BlockRow<Sparse> row, ptrdiff_t first, ptrdiff_t stop,
+template <int N>
+LUTLM_INLINE void narrow_products(BlockRow row, ptrdiff_t first, ptrdiff_t stop,
                                   const uint8_t* const* inputs, __m256i (&sums)[N][2]) {
   Words narrow[N][2] = {};
   ptrdiff_t block = first;
@@ -42,10 +42,10 @@ LUTLM_INLINE void narrow_products(BlockRow<Sparse> row, ptrdiff_t first, ptrdiff
       sums[n][half] = _mm256_madd_epi16(__m256i(narrow[n][half]), _mm256_set1_epi16(1));
 }
 
-template <int N, bool Sparse>
+template <int N>
 LUTLM_INLINE void products(const Blocks& blocks, int number, const uint8_t* const* inputs,
                            __m256i (&sums)[N][2]) {
-  const BlockRow<Sparse> row(blocks, number);
+  const BlockRow row(blocks, number);
   const int run = blocks.narrow_run, count = blocks.blocks_per_row;
   narrow_products<N>(row, 0, run, inputs, sums);
   for (int first = run; first < count; first += run) {
@@ -87,7 +87,7 @@ struct Avx2 {
     constexpr int kSwapMiddle = 0xD8;
     for (int row = 0; row < stage.blocks.block_rows; row++) {
       __m256i sums[N][2];
-      products<N, true>(stage.blocks, row, inputs, sums);
+      products<N>(stage.blocks, row, inputs, sums);
       const int at = row * kBlockRows;
       const __m256i multipliers =
           _mm256_permute4x64_epi64(load(stage.multipliers + at), kSwapMiddle);
@@ -112,14 +112,21 @@ struct Avx2 {
     const ptrdiff_t rows = node.blocks.block_rows * kBlockRows;
     for (int row = 0; row < node.blocks.block_rows; row++) {
       __m256i whole[N][2];
-      products<N, false>(node.blocks, row, inputs, whole);
+      products<N>(node.blocks, row, inputs, whole);
       for (int half = 0; half < 2; half++) {
         const int at = row * kBlockRows + 8 * half;
         const __m256 scales = _mm256_loadu_ps(node.scales + at);
         const __m256 biases = _mm256_loadu_ps(node.biases + at);
-        for (int n = 0; n < N; n++)
-          _mm256_storeu_ps(logits + n * rows + at,
-                           _mm256_fmadd_ps(_mm256_cvtepi32_ps(whole[n][half]), scales, biases));
+        for (int n = 0; n < N; n++) {
+          __m256 eight = _mm256_fmadd_ps(_mm256_cvtepi32_ps(whole[n][half]), scales, biases);
+          if (node.addend_scale != 0) {
+            const __m256i addends =
+                _mm256_cvtepi8_epi32(_mm_loadu_si64(inputs[n] + node.addend + at));
+            eight = _mm256_fmadd_ps(_mm256_cvtepi32_ps(addends), _mm256_set1_ps(node.addend_scale),
+                                    eight);
+          }
+          _mm256_storeu_ps(logits + n * rows + at, eight);
+        }
       }
     }
     // A pass of its own, because the products leave no registers for these constants.

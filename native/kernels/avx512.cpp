@@ -8,14 +8,17 @@ namespace lutlm {
 namespace {
 
 LUTLM_INLINE __m512i load(const void* at) { return _mm512_loadu_si512(at); }
+LUTLM_INLINE __m128i load_quarter(const void* at) {
+  return _mm_loadu_si128(static_cast<const __m128i*>(at));
+}
 
 // Sums kept as __m512i are converted for each addition, and GCC then copies them all every turn.
 using Sums = int32_t __attribute__((vector_size(64)));
 
-template <int N, bool Sparse>
+template <int N>
 LUTLM_INLINE void add_products(const Blocks& blocks, int number, const uint8_t* const* inputs,
                                Sums (&sums)[N]) {
-  const BlockRow<Sparse> row(blocks, number);
+  const BlockRow row(blocks, number);
   for (ptrdiff_t block = 0; block < blocks.blocks_per_row; block++) {
     const __m512i weights = load(row.weights(block));
     row.prefetch(block);
@@ -50,13 +53,13 @@ struct Avx512 {
       const int at = row * kBlockRows;
       Sums sums[N];
       for (int n = 0; n < N; n++) sums[n] = Sums(load(stage.bias + at));
-      add_products<N, true>(stage.blocks, row, inputs, sums);
+      add_products<N>(stage.blocks, row, inputs, sums);
       const __m256i multipliers =
           _mm256_loadu_si256(reinterpret_cast<const __m256i*>(stage.multipliers + at));
       for (int n = 0; n < N; n++) {
-        const __m256i rescaled = _mm256_mulhrs_epi16(_mm512_cvtsepi32_epi16(__m512i(sums[n])), multipliers);
-        const __m128i addend =
-            _mm_loadu_si128(reinterpret_cast<const __m128i*>(frames[n] + stage.addend + at));
+        const __m256i rescaled =
+            _mm256_mulhrs_epi16(_mm512_cvtsepi32_epi16(__m512i(sums[n])), multipliers);
+        const __m128i addend = load_quarter(frames[n] + stage.addend + at);
         _mm_storeu_si128(reinterpret_cast<__m128i*>(frames[n] + stage.target + at),
                          _mm_adds_epi8(_mm256_cvtsepi16_epi8(rescaled), addend));
       }
@@ -72,11 +75,16 @@ struct Avx512 {
     for (int row = 0; row < node.blocks.block_rows; row++) {
       const int at = row * kBlockRows;
       Sums whole[N] = {};
-      add_products<N, false>(node.blocks, row, inputs, whole);
+      add_products<N>(node.blocks, row, inputs, whole);
       const __m512 scales = _mm512_loadu_ps(node.scales + at);
       const __m512 biases = _mm512_loadu_ps(node.biases + at);
       for (int n = 0; n < N; n++) {
-        const __m512 sixteen = _mm512_fmadd_ps(_mm512_cvtepi32_ps(__m512i(whole[n])), scales, biases);
+        __m512 sixteen = _mm512_fmadd_ps(_mm512_cvtepi32_ps(__m512i(whole[n])), scales, biases);
+        if (node.addend_scale != 0) {
+          const __m512i addends = _mm512_cvtepi8_epi32(load_quarter(inputs[n] + node.addend + at));
+          sixteen = _mm512_fmadd_ps(_mm512_cvtepi32_ps(addends), _mm512_set1_ps(node.addend_scale),
+                                    sixteen);
+        }
         _mm512_storeu_ps(logits + n * rows + at, sixteen);
         totals[n] = add_exp2(totals[n], sixteen);
       }
@@ -125,8 +133,7 @@ void table(const Table& shared, Frames frames) {
   const Table stage = shared;
   for (int at = 0; at < stage.width; at += kVectorBytes) {
     const int bank = at / stage.bank_size;
-    const __m512i levels = _mm512_broadcast_i32x4(
-        _mm_loadu_si128(reinterpret_cast<const __m128i*>(stage.levels + bank * kCodes)));
+    const __m512i levels = _mm512_broadcast_i32x4(load_quarter(stage.levels + bank * kCodes));
     for (int lane = 0; lane < frames.count; lane++) {
       uint8_t* part = frames.first + lane * frames.stride + at;
       const __m512i cells =

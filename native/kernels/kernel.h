@@ -32,7 +32,7 @@ struct Frames {
 // Rows of blocks. A block is 16 rows of 4 weights, one after another.
 struct Blocks {
   const int8_t* weights;
-  const int16_t* columns;  // each block's first column; null if the matrix is dense
+  const int16_t* columns;  // each block's first column
   int block_rows;
   int blocks_per_row;
   int narrow_run;  // how many blocks may be added up in 16 bits, two columns to a lane
@@ -63,6 +63,9 @@ struct Softmax {
   Blocks blocks;
   const float* scales;
   const float* biases;
+  // If `addend_scale` is not 0, each logit also gets that times an int8 from here in the input.
+  int addend;
+  float addend_scale;
 };
 
 struct Kernel {

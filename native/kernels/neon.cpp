@@ -23,10 +23,10 @@ LUTLM_INLINE int32x4_t add_dot(int32x4_t sums, int8x16_t weights, int8x16_t four
 }
 #endif
 
-template <int N, bool Sparse>
+template <int N>
 LUTLM_INLINE void products(const Blocks& blocks, int number, const uint8_t* const* inputs,
                            int32x4_t (&sums)[N][4]) {
-  const BlockRow<Sparse> row(blocks, number);
+  const BlockRow row(blocks, number);
   for (int n = 0; n < N; n++)
     for (int quarter = 0; quarter < 4; quarter++) sums[n][quarter] = vdupq_n_s32(0);
   for (ptrdiff_t block = 0; block < blocks.blocks_per_row; block++) {
@@ -62,7 +62,7 @@ struct Neon {
     for (int n = 0; n < N; n++) inputs[n] = frames[n] + stage.source;
     for (int row = 0; row < stage.blocks.block_rows; row++) {
       int32x4_t sums[N][4];
-      products<N, true>(stage.blocks, row, inputs, sums);
+      products<N>(stage.blocks, row, inputs, sums);
       const int at = row * kBlockRows;
       const int32x4x4_t bias = vld1q_s32_x4(stage.bias + at);
       for (int n = 0; n < N; n++) {
@@ -88,13 +88,19 @@ struct Neon {
     for (int n = 0; n < N; n++) totals[n] = vdupq_n_f32(0);
     for (int row = 0; row < node.blocks.block_rows; row++) {
       int32x4_t whole[N][4];
-      products<N, false>(node.blocks, row, inputs, whole);
+      products<N>(node.blocks, row, inputs, whole);
       for (int quarter = 0; quarter < 4; quarter++) {
         const int at = row * kBlockRows + 4 * quarter;
         const float32x4_t scales = vld1q_f32(node.scales + at),
                           biases = vld1q_f32(node.biases + at);
         for (int n = 0; n < N; n++) {
-          const float32x4_t four = vfmaq_f32(biases, vcvtq_f32_s32(whole[n][quarter]), scales);
+          float32x4_t four = vfmaq_f32(biases, vcvtq_f32_s32(whole[n][quarter]), scales);
+          if (node.addend_scale != 0) {
+            const int8x8_t bytes =
+                vreinterpret_s8_s32(vdup_n_s32(four_bytes(inputs[n] + node.addend + at)));
+            const int32x4_t addends = vmovl_s16(vget_low_s16(vmovl_s8(bytes)));
+            four = vfmaq_n_f32(four, vcvtq_f32_s32(addends), node.addend_scale);
+          }
           vst1q_f32(logits + n * rows + at, four);
           totals[n] = add_exp2(totals[n], four);
         }

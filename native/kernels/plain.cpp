@@ -11,7 +11,7 @@ void add_products(const Blocks& blocks, ptrdiff_t row, const uint8_t* input, int
   for (int block = 0; block < blocks.blocks_per_row; block++) {
     const ptrdiff_t number = row * blocks.blocks_per_row + block;
     const int8_t* weights = blocks.weights + number * kBlockBytes;
-    const uint8_t* four = input + (blocks.columns ? blocks.columns[number] : block * kBlockColumns);
+    const uint8_t* four = input + blocks.columns[number];
     for (int r = 0; r < kBlockRows; r++)
       for (int c = 0; c < kBlockColumns; c++) sums[r] += weights[r * kBlockColumns + c] * four[c];
   }
@@ -74,9 +74,12 @@ void softmax(const Softmax& node, const uint8_t* const* inputs, int count, float
       add_products(node.blocks, row, inputs[n], products);
       for (int r = 0; r < kBlockRows; r++) {
         const int at = row * kBlockRows + r;
-        // Rounded once, as the vector kernels' fused multiply-add is.
-        const auto logit =
-            static_cast<float>(double{node.scales[at]} * products[r] + node.biases[at]);
+        // Rounded where the vector kernels' fused multiply-adds round.
+        auto logit = static_cast<float>(double{node.scales[at]} * products[r] + node.biases[at]);
+        if (node.addend_scale != 0) {
+          const auto addend = static_cast<int8_t>(inputs[n][node.addend + at]);
+          logit = static_cast<float>(double{node.addend_scale} * addend + logit);
+        }
         total += std::exp2(std::clamp(logit, kLowestLogit, kHighestLogit));
         *logits++ = logit;
       }

@@ -37,22 +37,17 @@ LUTLM_INLINE int32_t four_bytes(const uint8_t* at) {
 }
 
 // One row of blocks.
-template <bool Sparse>
 struct BlockRow {
   const int8_t* first;
   const int16_t* columns;
 
   LUTLM_INLINE BlockRow(const Blocks& blocks, ptrdiff_t row)
       : first(blocks.weights + row * blocks.blocks_per_row * kBlockBytes),
-        columns(Sparse ? blocks.columns + row * blocks.blocks_per_row : nullptr) {}
+        columns(blocks.columns + row * blocks.blocks_per_row) {}
   LUTLM_INLINE const int8_t* weights(ptrdiff_t block) const { return first + block * kBlockBytes; }
+  LUTLM_INLINE ptrdiff_t column(ptrdiff_t block) const { return columns[block]; }
   // A rare class's weights are seldom in cache, and too short a run for the CPU to foresee.
-  LUTLM_INLINE void prefetch(ptrdiff_t block) const {
-    if (!Sparse) __builtin_prefetch(weights(block) + 2048);
-  }
-  LUTLM_INLINE ptrdiff_t column(ptrdiff_t block) const {
-    return Sparse ? columns[block] : block * kBlockColumns;
-  }
+  LUTLM_INLINE void prefetch(ptrdiff_t block) const { __builtin_prefetch(weights(block) + 2048); }
 };
 
 // Builds a Kernel's entries from an instruction set's tiles, `sum_tile<N>` and `softmax_tile<N>`.

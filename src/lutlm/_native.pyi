@@ -48,6 +48,7 @@ class Program:
         biases: _Array,
         /,
     ) -> None: ...
+    def set_root_addend(self, addend: int, scale: _Array, /) -> None: ...
 
 class Engine:
     def __init__(

@@ -33,6 +33,7 @@ _BLANK_CHECKSUM = b"0" * 64
 _CHECKSUM_START = _LENGTH.size + len(_OPENING)
 _CHECKSUM_STOP = _CHECKSUM_START + len(_BLANK_CHECKSUM)
 _SIZE_FIELD = re.compile(rb'","bytes":"(\d{20})"')
+_FIXED_BYTES = _CHECKSUM_STOP + len('","bytes":""') + 20
 _DTYPES = {
     "I8": "i1",
     "U8": "u1",
@@ -114,7 +115,7 @@ def reporting_invalid(name: str) -> Iterator[None]:
 def read(path: Path) -> Contents:
     try:
         with path.open("rb") as stream:
-            head = stream.read(_CHECKSUM_START)
+            head = stream.read(_FIXED_BYTES)
             _check_opening(head, str(path))  # before reading what may be a huge corpus
             data = head + stream.read()
     except FileNotFoundError as error:
@@ -181,7 +182,7 @@ def _check_opening(data: bytes, name: str) -> None:
             f"{name} is not a lutlm model, or its start is damaged; give a file written by "
             "`lutlm train`."
         )
-    if opening != _OPENING:
+    if len(data) < _FIXED_BYTES:
         raise ModelFileError(f"{name} is {'cut short' if data else 'empty'}; {_REMEDY}")
 
 

@@ -205,9 +205,11 @@ class LanguageModel(ABC):
 
     def _score_in_parts(self, lines: Lines, threads: int) -> Iterator[LineScores]:
         require_at_least("The number of threads", threads, 1)
-        remaining = map(sources.as_text, lines)
+        remaining: Iterator[Any] = iter(lines)
         with ThreadPoolExecutor(threads) as pool:  # starts no thread until it is given work
             while batch := list(itertools.islice(remaining, threads * _LINES_PER_CALL)):
+                if set(map(type, batch)) != {str}:
+                    batch = list(map(sources.as_text, batch))
                 size = -(-len(batch) // threads)
                 parts = [batch[start : start + size] for start in range(0, len(batch), size)]
                 others = pool.map(self._score_lines, parts[1:])

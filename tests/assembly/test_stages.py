@@ -28,15 +28,13 @@ def test_rows_equal_their_definition_in_unbounded_integers():
     stage = STAGES["value0_row"]
     embedding, projection = stage.embedding.astype(object), stage.projection.astype(object)
     scales = np.outer(stage.token_multipliers.astype(object), stage.multipliers.astype(object))
-    fine = embedding.dot(projection.T) * scales // 2**stage.shift + stage.offsets[stage.groups]
+    fine = embedding.dot(projection.T) * scales // 2**stage.shift + stage.bias
     assert stage.rows().tolist() == ((fine + 8) // 16).clip(-128, 127).tolist()
 
 
 @pytest.mark.parametrize(
     ("name", "field", "change"),
     [
-        ("value0_row", "groups", 3),
-        ("value0_row", "groups", -1),
         ("value0_row", "shift", 64),
         ("value0_row", "embedding", lambda array: array[1:]),
         ("value0_row", "embedding", lambda array: array.astype(np.int16)),
@@ -56,6 +54,9 @@ def test_rows_equal_their_definition_in_unbounded_integers():
         ("table0", "machines", 0),
         ("table0", "initial_cell", 256),
         ("decoder", "source", "gate0"),
+        ("decoder", "addend", "table0"),
+        ("decoder", "addend_scale", float("nan")),
+        ("decoder", "token_weights", lambda array: np.tile(array, 20)),
         ("decoder", "token_parents", 99),
         ("decoder", "token_parents", np.zeros_like),
         ("decoder", "branch_parents", 1),

@@ -19,8 +19,7 @@ def parity_model():
         projection=np.ones((64, 1), np.int8),
         multipliers=np.ones(64, np.int16),
         shift=0,
-        groups=np.zeros(3, np.int32),
-        offsets=np.zeros((1, 64), np.int16),
+        bias=np.zeros(64, np.int16),
     )
     _, state, value = np.indices((4, 16, 16))
     transitions = (17 * ((state + value) % 2)).astype(np.uint8)[None]

@@ -24,7 +24,7 @@ const Kernel& kernel_named(std::string_view name) {
   return find_kernel(name);
 }
 
-enum Call { kFrame, kRowLookup, kSparseSum, kQuantiser, kTable, kOutputTree, kRun };
+enum Call { kFrame, kRowLookup, kSparseSum, kQuantiser, kTable, kOutputTree, kRootAddend, kRun };
 
 void read(void* into, size_t bytes) {
   if (bytes && std::fread(into, 1, bytes, stdin) != bytes) std::exit(2);
@@ -110,6 +110,7 @@ int main(int count, char** arguments) {
     if (call == kQuantiser) replay(program, &Program::add_quantiser);
     if (call == kTable) replay(program, &Program::add_table);
     if (call == kOutputTree) replay(program, &Program::set_output_tree);
+    if (call == kRootAddend) replay(program, &Program::set_root_addend);
   }
   run(Engine(std::move(program), kernel_named(arguments[1]), 0));
 }

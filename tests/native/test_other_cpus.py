@@ -22,6 +22,7 @@ CALLS = [
     "add_quantiser",
     "add_table",
     "set_output_tree",
+    "set_root_addend",
     "run",
 ]
 SIMDE = Path("/usr/include/simde")

@@ -28,7 +28,7 @@ def test_table_recurrence():
     inputs, importance = normal(6, 3, 128).requires_grad_(), normal(6, 3, 128)
     continues = (normal(6, 3, 1) > -0.7).double()
     memory = (normal(2, 3, 128).tanh() * 7).round() / 7
-    outputs, last_memory = layer(inputs, continues, memory)
+    outputs, last_memory = layer(layer.sums(inputs), continues, memory)
 
     (state, output), plain = memory, []
     for embedded, kept in zip(inputs, continues, strict=True):

@@ -37,7 +37,7 @@ class Assembly:
             self.signals[stage.name] = stage.writes(self.signals)
             if isinstance(stage, RowLookup) and len(stage.embedding) != self.tokens:
                 raise ValueError(f"stage {stage.name!r} and the decoder differ in vocabulary")
-        self.decoder.check_source(self.signals)
+        self.decoder.check_signals(self.signals)
 
     @property
     def tables(self) -> list[Table]:
@@ -47,13 +47,24 @@ class Assembly:
     def tokens(self) -> int:
         return len(self.decoder.token_parents)
 
+    def memory_layout(self) -> tuple[dict[str, slice], dict[str, slice]]:
+        """Where a memory holds each table's cells, and each signal that outlasts its step."""
+        kept = [table.name for table in self.tables]
+        if self.decoder.addend is not None:
+            kept.append(self.decoder.addend)
+        cells, signals, used = dict[str, slice](), dict[str, slice](), 0
+        for places, names in ((cells, kept[: len(self.tables)]), (signals, kept)):
+            for name in names:
+                places[name] = slice(used, used := used + self.signals[name].width)
+        return cells, signals
+
     def initial_memory(self) -> bytes:
-        """A memory is, for each table in order, its machines' cells and then their levels."""
-        parts = []
+        cells, signals = self.memory_layout()
+        memory = np.zeros(max(place.stop for place in signals.values()), np.uint8)
         for table in self.tables:
-            parts.append(np.full(table.machines, table.initial_cell, np.uint8).tobytes())
-            parts.append(table.levels[:, table.initial_cell & 15].repeat(table.bank_size).tobytes())
-        return b"".join(parts)
+            levels = table.levels[:, table.initial_cell & 15].repeat(table.bank_size)
+            memory[cells[table.name]], memory[signals[table.name]] = table.initial_cell, levels
+        return memory.tobytes()
 
     def to_stored(self) -> tuple[list[dict[str, Any]], dict[str, NDArray[Any]]]:
         """A JSON object for each stage, and the arrays they name. A shared array is stored once."""

@@ -5,6 +5,8 @@ from __future__ import annotations
 import os
 import warnings
 
+import numpy as np
+
 from lutlm.assembly.graph import Assembly
 from lutlm.assembly.stages import Quantiser, RowLookup, SparseSum, Table
 from lutlm.errors import LutlmWarning, OptionError
@@ -53,14 +55,13 @@ def build_engine(assembly: Assembly, lexicon: Lexicon, kernel: str) -> _native.E
 
 def load_program(program: _native.Program, assembly: Assembly) -> None:
     """Give each signal a place in a frame of bytes, the memory first, and add the stages."""
-    cells, place, frame_bytes = {}, {}, 0
-    for table in assembly.tables:
-        cells[table.name], place[table.name] = frame_bytes, frame_bytes + table.machines
-        frame_bytes += 2 * table.machines
+    cells, kept = assembly.memory_layout()
+    place, memory = {name: part.start for name, part in kept.items()}, assembly.initial_memory()
+    frame_bytes = len(memory)
     for name, signal in assembly.signals.items():
         if name not in place:
             place[name], frame_bytes = frame_bytes, frame_bytes + signal.width
-    program.set_frame(frame_bytes, assembly.initial_memory())
+    program.set_frame(frame_bytes, memory)
 
     highest_level = max(int(table.levels.max()) for table in assembly.tables)
     for stage in assembly.encoder:
@@ -75,8 +76,11 @@ def load_program(program: _native.Program, assembly: Assembly) -> None:
             case Quantiser():
                 program.add_quantiser(target, width, place[stage.source], stage.thresholds)
             case Table():
-                places = cells[stage.name], place[stage.gate], place[stage.value]
+                places = cells[stage.name].start, place[stage.gate], place[stage.value]
                 program.add_table(target, width, *places, stage.transitions, stage.levels)
     tree = assembly.decoder
-    children = (tree.stacked(part) for part in ("parents", "weights", "scales", "biases"))
+    weights = tree.stacked_weights(assembly.signals[tree.source].width)
+    children = tree.stacked("parents"), weights, tree.stacked("scales"), tree.stacked("biases")
     program.set_output_tree(place[tree.source], assembly.tokens, highest_level, *children)
+    if tree.addend is not None:
+        program.set_root_addend(place[tree.addend], np.array([tree.addend_scale], np.float32))

@@ -18,7 +18,7 @@ BLOCK_COLUMNS = 4
 VECTOR_BYTES = 64  # the widest kernel's; every signal and bank is a multiple of it
 CODES = 16  # states, values and outputs are nibbles
 GATE_CODES = 4
-OFFSET_FRACTION_BITS = 4
+BIAS_FRACTION_BITS = 4
 MULTIPLIER_BITS = 15
 
 # These keep every sum inside its integer, and every logit inside float32.
@@ -47,16 +47,14 @@ class RowLookup:
     projection: NDArray[np.int8]  # (width, features)
     multipliers: NDArray[np.int16]  # (width,)
     shift: int
-    groups: NDArray[np.int32]  # (tokens,): each token's row of `offsets`
-    offsets: NDArray[np.int16]  # (groups, width), with OFFSET_FRACTION_BITS below the point
+    bias: NDArray[np.int16]  # (width,), with BIAS_FRACTION_BITS below the point
 
     def __post_init__(self) -> None:
         tokens, features = _check(self, "embedding", np.int8, (None, None))
         width, _ = _check(self, "projection", np.int8, (None, features))
-        groups, _ = _check(self, "offsets", np.int16, (None, width))
         _check(self, "token_multipliers", np.int16, (tokens,))
         _check(self, "multipliers", np.int16, (width,))
-        _check(self, "groups", np.int32, (tokens,), (0, groups - 1))
+        _check(self, "bias", np.int16, (width,))
         _check_number(self, "shift", 62)
         _check_width(self, width)
         _require(self, features <= _MAX_WIDTH, f"it has over {_MAX_WIDTH} features")
@@ -69,7 +67,7 @@ class RowLookup:
         exact = np.float32 if self.embedding.shape[1] * 128 * 128 <= 1 << 24 else np.float64
         projection = self.projection.T.astype(exact)
         multipliers = self.multipliers.astype(np.int64)
-        offsets = self.offsets.astype(np.int64) + (1 << OFFSET_FRACTION_BITS - 1)
+        bias = self.bias.astype(np.int64) + (1 << BIAS_FRACTION_BITS - 1)
         rows = np.empty((len(self.embedding), len(self.projection)), np.int8)
         for start in range(0, len(rows), 128):  # few enough to stay in cache
             part = slice(start, start + 128)
@@ -77,8 +75,8 @@ class RowLookup:
             sums *= multipliers
             sums *= self.token_multipliers[part, None].astype(np.int64)
             sums >>= self.shift
-            sums += offsets[self.groups[part]]
-            sums >>= OFFSET_FRACTION_BITS
+            sums += bias
+            sums >>= BIAS_FRACTION_BITS
             rows[part] = sums.clip(-128, 127, out=sums)
         return rows
 
@@ -173,40 +171,56 @@ class OutputTree:
     """A softmax at each node of a tree whose leaves are the tokens.
 
     Node 0 is the root, and branch i is node i + 1. A child's logit, in bits, is
-    `scale * (weights @ source) + bias`.
+    `scale * (weights @ source) + bias`. Weights narrower than the source read its start, and
+    blocks of zeros cost nothing. The root's i-th child also gets `addend_scale * addend[i]`.
     """
 
     tag: ClassVar[str] = "output_tree"
     name: str
     source: str
     branch_parents: NDArray[np.int32]  # (branches,): each comes after its parent
-    branch_weights: NDArray[np.int8]  # (branches, width)
+    branch_weights: NDArray[np.int8]  # (branches, columns)
     branch_scales: NDArray[np.float32]
     branch_biases: NDArray[np.float32]
     token_parents: NDArray[np.int32]  # (tokens,)
-    token_weights: NDArray[np.int8]  # (tokens, width)
+    token_weights: NDArray[np.int8]  # (tokens, columns)
     token_scales: NDArray[np.float32]
     token_biases: NDArray[np.float32]
+    addend: str | None = None
+    addend_scale: float = 0.0
 
     def __post_init__(self) -> None:
-        tokens, width = _check(self, "token_weights", np.int8, (None, None))
+        tokens, _ = _check(self, "token_weights", np.int8, (None, None))
         branches = np.size(self.branch_parents)
-        _check(self, "branch_weights", np.int8, (branches, width))
+        _check(self, "branch_weights", np.int8, (branches, None))
         for child, count in (("branch", branches), ("token", tokens)):
             _check(self, f"{child}_parents", np.int32, (count,), (0, branches))
             _check(self, f"{child}_scales", np.float32, (count,), (-_MAX_FLOAT, _MAX_FLOAT))
             _check(self, f"{child}_biases", np.float32, (count,), (-_MAX_FLOAT, _MAX_FLOAT))
+        _require(self, abs(self.addend_scale) <= _MAX_FLOAT, "addend_scale is out of range")
         ordered = bool((self.branch_parents <= np.arange(branches)).all())
         _require(self, ordered, "a branch comes before its parent")
         children = np.bincount(self.stacked("parents"), minlength=branches + 1)
         _require(self, bool(children.all()), "a node has no children")
 
-    def stacked(self, part: Literal["parents", "weights", "scales", "biases"]) -> NDArray[Any]:
+    def stacked(self, part: Literal["parents", "scales", "biases"]) -> NDArray[Any]:
         """One array over all children: the branches, then the tokens."""
         return np.concatenate([getattr(self, f"branch_{part}"), getattr(self, f"token_{part}")])
 
-    def check_source(self, signals: Mapping[str, Signal]) -> None:
-        _read(self, signals, self.source, "levels", self.token_weights.shape[1])
+    def stacked_weights(self, width: int) -> NDArray[np.int8]:
+        parts = self.branch_weights, self.token_weights
+        return np.concatenate(
+            [np.pad(part, ((0, 0), (0, width - part.shape[1]))) for part in parts]
+        )
+
+    def check_signals(self, signals: Mapping[str, Signal]) -> None:
+        columns = max(self.branch_weights.shape[1], self.token_weights.shape[1])
+        source = _read(self, signals, self.source, "levels")
+        _require(self, columns <= source.width, f"its weights are wider than {self.source!r}")
+        if self.addend is not None:
+            addend = _read(self, signals, self.addend, "sums")
+            covered = (self.stacked("parents") == 0).sum() <= addend.width
+            _require(self, covered, f"{self.addend!r} is too narrow for the root")
 
 
 EncoderStage: TypeAlias = RowLookup | SparseSum | Quantiser | Table

@@ -25,11 +25,12 @@ class Stepper:
     def __init__(self, assembly: Assembly, end: int) -> None:
         self._assembly = assembly
         self._end = end
+        self._layout = assembly.memory_layout()
         self._rows = {s.name: s.rows() for s in assembly.encoder if isinstance(s, RowLookup)}
         tree = assembly.decoder
         self._branches = len(tree.branch_parents)
         self._parents = tree.stacked("parents")
-        self._weights = tree.stacked("weights")
+        self._weights = tree.stacked_weights(assembly.signals[tree.source].width)
         self._scales = tree.stacked("scales").astype(np.float64)
         self._biases = tree.stacked("biases").astype(np.float64)
         by_parent = np.argsort(self._parents, kind="stable")
@@ -40,27 +41,29 @@ class Stepper:
         return self._start
 
     def step(self, memory: bytes, token: int) -> tuple[float, bytes]:
-        levels = self._unpack(memory)[1][self._assembly.decoder.source]
+        _, signals = self._unpack(memory)
         log2_prob, child = 0.0, self._branches + token
         while child >= 0:
             node = self._parents[child]
-            log2_prob += self._log2_softmax(node, levels)[self._children[node].searchsorted(child)]
+            log2_prob += self._log2_softmax(node, signals)[self._children[node].searchsorted(child)]
             child = node - 1
         following = self._start if token == self._end else self._advance(memory, token)
         return float(log2_prob) * math.log10(2), following
 
     def distribution(self, memory: bytes) -> NDArray[np.float64]:
-        levels = self._unpack(memory)[1][self._assembly.decoder.source]
+        _, signals = self._unpack(memory)
         log2_probs = np.zeros(len(self._parents))
         for node, children in enumerate(self._children):
             above = log2_probs[node - 1] if node else 0.0
-            log2_probs[children] = above + self._log2_softmax(node, levels)
+            log2_probs[children] = above + self._log2_softmax(node, signals)
         return np.exp2(log2_probs[self._branches :])
 
-    def _log2_softmax(self, node: int, levels: NDArray[Any]) -> NDArray[np.float64]:
-        children = self._children[node]
-        sums = self._weights[children] @ levels.astype(np.int32)
+    def _log2_softmax(self, node: int, signals: Signals) -> NDArray[np.float64]:
+        tree, children = self._assembly.decoder, self._children[node]
+        sums = self._weights[children] @ signals[tree.source].astype(np.int32)
         logits = self._scales[children] * sums + self._biases[children]
+        if node == 0 and tree.addend is not None:
+            logits += tree.addend_scale * signals[tree.addend][: len(children)].astype(np.float64)
         logits -= logits.max()
         return np.asarray(logits - np.log2(np.exp2(logits).sum()))
 
@@ -76,15 +79,18 @@ class Stepper:
                     signals[stage.name] = (signals[stage.source][:, None] > stage.thresholds).sum(1)
                 case Table():
                     cells[stage.name], signals[stage.name] = _table(stage, cells, signals)
-        return b"".join(cells[name].tobytes() + signals[name].tobytes() for name in cells)
+        following = np.zeros(len(memory), np.uint8)
+        for places, values in zip(self._layout, (cells, signals), strict=True):
+            for name, place in places.items():
+                following[place] = values[name].astype(np.uint8)
+        return following.tobytes()
 
     def _unpack(self, memory: bytes) -> tuple[Signals, Signals]:
-        cells, levels = {}, {}
-        rest = np.frombuffer(memory, np.uint8)
-        for table in self._assembly.tables:
-            cells[table.name], levels[table.name] = rest[: 2 * table.machines].reshape(2, -1)
-            rest = rest[2 * table.machines :]
-        return cells, levels
+        cells, signals = self._layout
+        return (
+            {name: np.frombuffer(memory[place], np.uint8) for name, place in cells.items()},
+            {name: np.frombuffer(memory[place], np.int8) for name, place in signals.items()},
+        )
 
 
 def _sparse_sum(stage: SparseSum, signals: Signals) -> NDArray[Any]:

@@ -152,13 +152,14 @@ def _split_lines(texts: Iterator[str]) -> Iterator[list[str]]:
 
     Elsewhere it is white space, so that our line count is that of `wc -l` and `paste`.
     """
-    line_end = ""
-    unfinished: list[str] = []
-    for text in texts:
+    cr_ends_lines = lf_ends_lines = False
+    unfinished = [""]
+    for text in filter(None, texts):
+        if not (cr_ends_lines or lf_ends_lines):
+            lf_ends_lines = "\n" in text
+            cr_ends_lines = not lf_ends_lines and "\r" in (unfinished[-1][-1:] + text).rstrip("\r")
         unfinished.append(text)
-        if not line_end:
-            line_end = "\n" if "\n" in text else "\r" if "\r" in text.rstrip("\r") else ""
-        if line_end == "\r":
+        if cr_ends_lines:
             unfinished = [_cr_to_lf("".join(unfinished))]
         if "\n" in unfinished[-1]:
             *lines, rest = "".join(unfinished).split("\n")

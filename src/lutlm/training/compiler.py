@@ -12,8 +12,8 @@ from torch import Tensor
 
 from lutlm.assembly import stages
 from lutlm.assembly.graph import Assembly
-from lutlm.training import machines, pruning
-from lutlm.training.network import EMBEDDING_GAIN, Network
+from lutlm.training import machines
+from lutlm.training.network import Network
 from lutlm.training.recurrence import TOP_CODE, ZERO_CODE
 
 Floats = NDArray[np.float64]
@@ -21,40 +21,40 @@ Floats = NDArray[np.float64]
 # An int8 sum spans ±8 in these steps, well past where tanh and the sigmoid stop changing symbol.
 _STEPS_PER_UNIT = 16
 _INT16_MAX = (1 << 15) - 1
-_OUTPUTS = "machines"
+_OUTPUTS, _SHORTCUT = "machines", "shortcut"
 
 
 @torch.no_grad()
-def compile_network(network: Network, density: float) -> Assembly:
-    """Keeps the strongest `density` of the feedback blocks; training has zeroed the rest."""
+def compile_network(network: Network) -> Assembly:
     layer = network.machines
-    word_class = _to_numpy(network.word_class, np.int32)
-    embedding, scales = _quantise_rows(_to_numpy(network.embedding[network.word_row]))
-    from_classes = EMBEDDING_GAIN * network.class_embedding @ layer.projection.T + layer.bias
+    words = torch.arange(len(network.word_row), device=network.word_row.device)
+    features = _quantise_rows(_to_numpy(network.features(words)))
 
     encoder: list[stages.EncoderStage] = []
     for name, rows, top_code, gain in (
         ("value", slice(layer.count), TOP_CODE, machines.VALUE_GAIN),
         ("gate", slice(layer.count, None), stages.GATE_CODES - 1, machines.GATE_GAIN),
     ):
-        projection = EMBEDDING_GAIN * _to_numpy(layer.projection[rows])
-        offsets = _to_numpy(from_classes[:, rows])
+        projection, bias = _to_numpy(layer.projection[rows]), _to_numpy(layer.bias[rows])
         encoder += [
-            _row_lookup(f"{name}_row", embedding, scales, projection, word_class, offsets),
-            _feedback(f"{name}_sum", f"{name}_row", layer.feedback[rows], density),
+            _row_lookup(f"{name}_row", *features, projection, bias),
+            _feedback(f"{name}_sum", f"{name}_row", _to_numpy(layer.feedback[rows])),
             _quantiser(name, f"{name}_sum", top_code, gain),
         ]
-    encoder.append(_table(layer))
+    shortcut = _to_numpy(network.shortcut)
+    shortcut = np.pad(shortcut, ((0, -len(shortcut) % stages.VECTOR_BYTES), (0, 0)))
+    encoder += [_table(layer), _row_lookup(_SHORTCUT, *features, shortcut, np.zeros(len(shortcut)))]
 
-    class_weights, class_scales = _quantise_rows(_to_numpy(network.class_weights))
-    word_bias = _to_numpy(network.word_bias[network.word_row])
+    word_weights = network.embedding[network.word_row, : network.recipe.word_columns]
     decoder = stages.OutputTree(
         "decoder",
         _OUTPUTS,
-        np.zeros(len(class_weights), np.int32),
-        *_logit_rows(class_weights, class_scales, _to_numpy(network.class_bias)),
-        word_class + 1,
-        *_logit_rows(embedding, scales, word_bias),
+        np.zeros(len(network.class_bias), np.int32),
+        *_logit_rows(network.class_weights, network.class_bias),
+        _to_numpy(network.word_class + 1, np.int32),
+        *_logit_rows(word_weights, network.word_bias[network.word_row]),
+        addend=_SHORTCUT,
+        addend_scale=1 / _STEPS_PER_UNIT / math.log(2),
     )
     return Assembly(tuple(encoder), decoder)
 
@@ -77,10 +77,9 @@ def _row_lookup(
     embedding: NDArray[np.int8],
     scales: Floats,
     projection: Floats,
-    word_class: NDArray[np.int32],
-    class_offsets: Floats,
+    bias: Floats,
 ) -> stages.RowLookup:
-    fine_steps = _STEPS_PER_UNIT << stages.OFFSET_FRACTION_BITS
+    fine_steps = _STEPS_PER_UNIT << stages.BIAS_FRACTION_BITS
     weights, weight_scales = _quantise_rows(projection * fine_steps)
     # Each set of scales gets as many bits as an int16 has room for.
     token_bits, weight_bits = (
@@ -93,19 +92,20 @@ def _row_lookup(
         weights,
         np.rint(np.ldexp(weight_scales, weight_bits)).astype(np.int16),
         token_bits + weight_bits,
-        word_class,
-        np.rint(class_offsets * fine_steps).clip(-_INT16_MAX, _INT16_MAX).astype(np.int16),
+        np.rint(bias * fine_steps).clip(-_INT16_MAX, _INT16_MAX).astype(np.int16),
     )
 
 
-def _feedback(name: str, addend: str, matrix: Tensor, density: float) -> stages.SparseSum:
-    wanted = _to_numpy(matrix) * (_STEPS_PER_UNIT << stages.MULTIPLIER_BITS) / ZERO_CODE
+def _feedback(name: str, addend: str, matrix: Floats) -> stages.SparseSum:
+    wanted = matrix * (_STEPS_PER_UNIT << stages.MULTIPLIER_BITS) / ZERO_CODE
     # The weights are rounded against the multiplier as it is stored, so its error cancels.
     multipliers = np.ceil(_row_scales(wanted)).clip(1, _INT16_MAX)
     whole = np.rint(wanted / multipliers[:, None]).clip(-127, 127).astype(np.int8)
-    kept = _to_numpy(pruning.strongest_blocks(matrix, density), np.int16)
-    blocks = whole.reshape(len(kept), stages.BLOCK_ROWS, -1, stages.BLOCK_COLUMNS).swapaxes(1, 2)
-    weights = np.ascontiguousarray(blocks[np.arange(len(kept))[:, None], kept])
+    block_rows = len(matrix) // stages.BLOCK_ROWS
+    blocks = whole.reshape(block_rows, stages.BLOCK_ROWS, -1, stages.BLOCK_COLUMNS).swapaxes(1, 2)
+    used = blocks.any((2, 3))
+    kept = np.argsort(~used, 1, kind="stable")[:, : max(1, used.sum(1).max())].astype(np.int16)
+    weights = np.ascontiguousarray(blocks[np.arange(block_rows)[:, None], kept])
     # Levels are stored from 0 up, so the bias takes their offset away again.
     bias = (-ZERO_CODE * weights.sum((1, 3))).ravel().astype(np.int32)
     columns = kept * np.int16(stages.BLOCK_COLUMNS)
@@ -136,8 +136,9 @@ def _table(layer: machines.Machines) -> stages.Table:
 
 
 def _logit_rows(
-    weights: NDArray[np.int8], scales: Floats, bias: Floats
+    matrix: Tensor, bias: Tensor
 ) -> tuple[NDArray[np.int8], NDArray[np.float32], NDArray[np.float32]]:
     """From nats over levels in [-1, 1] to bits over levels stored from 0 up."""
-    biases = (bias - scales * weights.sum(1)) / math.log(2)
-    return weights, (scales / ZERO_CODE / math.log(2)).astype(np.float32), biases.astype(np.float32)
+    weights, scales = _quantise_rows(_to_numpy(matrix) / math.log(2))
+    biases = _to_numpy(bias) / math.log(2) - scales * weights.sum(1)
+    return weights, (scales / ZERO_CODE).astype(np.float32), biases.astype(np.float32)

@@ -15,7 +15,7 @@ from lutlm import container
 from lutlm.assembly.language_model import AssemblyModel
 from lutlm.errors import LutlmWarning, OutputError
 from lutlm.model import Evaluation
-from lutlm.training import classes, pruning
+from lutlm.training import classes
 from lutlm.training.batches import Ids, as_streams, sentence_stops
 from lutlm.training.checkpoint import Arrays, Checkpoint, Position
 from lutlm.training.compiler import compile_network
@@ -154,17 +154,14 @@ class Run:
         if valid is None or (too_costly and position.progress < 1):
             return
         started = time.monotonic()
-        perplexity = _evaluate(self._compile(position.progress), valid).perplexity
+        perplexity = _evaluate(self._compile(), valid).perplexity
         if all(perplexity < earlier for _, earlier in position.curve):
             self._best_weights = self._trainer.weights()
         position.curve.append([position.progress, perplexity])
         self._validation_seconds += time.monotonic() - started
 
-    def _compile(self, progress: float, record: dict[str, Any] | None = None) -> AssemblyModel:
-        density = pruning.density_at(progress, self._recipe.density)
-        return AssemblyModel(
-            compile_network(self._trainer.network, density), self._data.lexicon, record
-        )
+    def _compile(self, record: dict[str, Any] | None = None) -> AssemblyModel:
+        return AssemblyModel(compile_network(self._trainer.network), self._data.lexicon, record)
 
     def _finish(self) -> AssemblyModel:
         """Compile the network as it was at its best validation, if there has been one."""
@@ -175,15 +172,12 @@ class Run:
             "tokens": len(self._data.train),
             "epochs": round(position.step / self._epoch_steps, 2),
         }
-        if valid is None:
-            return self._compile(1.0, record)
-        progress, perplexity = min(position.curve, key=lambda point: point[1])
-        self._trainer.load_weights(self._best_weights)
-        self._trainer.prune(pruning.density_at(progress, self._recipe.density))
-        record["validation_tokens"] = len(valid)
-        record["validation_perplexity"] = perplexity
-        record["uncompiled_perplexity"] = self._trainer.perplexity(valid)
-        return self._compile(progress, record)
+        if valid is not None:
+            self._trainer.load_weights(self._best_weights)
+            record["validation_tokens"] = len(valid)
+            record["validation_perplexity"] = min(perplexity for _, perplexity in position.curve)
+            record["uncompiled_perplexity"] = self._trainer.perplexity(valid)
+        return self._compile(record)
 
     def _save_checkpoint(self) -> None:
         if self._checkpoint_path is None:

@@ -51,8 +51,8 @@ class Machines(nn.Module):
         """The cell for every (bank, gate, state, value), as `run_tables` takes it."""
         shape = self.cell.shape[1], GATE_CODES, CODES, CODES
         # The sixteenth code is never reached; it copies the fifteenth.
-        levels = torch.arange(CODES, device=self.cell.device).clamp(max=TOP_CODE) / ZERO_CODE - 1
-        gates = torch.linspace(-0.5, 0.5, GATE_CODES, device=self.cell.device)
+        levels = torch.arange(CODES).to(self.cell).clamp(max=TOP_CODE) / ZERO_CODE - 1
+        gates = torch.arange(GATE_CODES).to(self.cell) / (GATE_CODES - 1) - 0.5
         grids = levels, gates[:, None, None], levels[:, None]
         u, z, s = inputs = [grid.expand(shape).clone().requires_grad_() for grid in grids]
         with torch.enable_grad():
@@ -63,12 +63,14 @@ class Machines(nn.Module):
             ]
         return torch.stack(results), torch.stack(slopes)
 
-    def forward(self, inputs: Tensor, continues: Tensor, memory: Tensor) -> tuple[Tensor, Tensor]:
-        """Run over `inputs` (time, stream, feature), giving the outputs and a new memory.
+    def sums(self, features: Tensor) -> Tensor:
+        """A word's part of the sums, as `forward` takes it."""
+        return self._gains() * nn.functional.linear(features, self.projection, self.bias)
 
-        `memory` (2, stream, machine) is the states and outputs left by the batch before.
-        `continues` (time, stream, 1) is 0 where a sentence starts, which clears them.
-        """
-        gains = self.bias.new_tensor([VALUE_GAIN, GATE_GAIN]).repeat_interleave(self.count)
-        sums = nn.functional.linear(inputs, gains[:, None] * self.projection, gains * self.bias)
-        return run_tables(sums, gains[:, None] * self.feedback, *self.tables(), continues, memory)
+    def forward(self, sums: Tensor, continues: Tensor, memory: Tensor) -> tuple[Tensor, Tensor]:
+        """The outputs and a new memory: see `run_tables`."""
+        feedback = self._gains()[:, None] * self.feedback
+        return run_tables(sums, feedback, *self.tables(), continues, memory)
+
+    def _gains(self) -> Tensor:
+        return self.bias.new_tensor([VALUE_GAIN, GATE_GAIN]).repeat_interleave(self.count)

@@ -1,8 +1,9 @@
-"""The trainable model: a tied embedding, one layer of machines and a two-level softmax."""
+"""The trainable model: word features, one layer of machines and a two-level softmax."""
 
 from __future__ import annotations
 
-from typing import Any
+from collections.abc import Callable
+from typing import Any, TypeAlias
 
 import numpy as np
 import torch
@@ -11,9 +12,13 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from lutlm.training.machines import Machines
+from lutlm.training.recipe import Recipe
 from lutlm.training.softmax import within_class_loss
 
-EMBEDDING_GAIN = 2.0
+_EMBEDDING_GAIN = 2.0
+
+# Gives a random mask with the shape of a tensor, for a dropout rate.
+Dropout: TypeAlias = Callable[[Tensor, float], Tensor]
 
 
 class Network(nn.Module):
@@ -25,67 +30,93 @@ class Network(nn.Module):
 
     def __init__(
         self,
-        machines: int,
+        recipe: Recipe,
         word_class: NDArray[np.int64],
         word_counts: NDArray[np.float64],
         end: int,
         generator: torch.Generator,
     ) -> None:
         super().__init__()
-        self.end = end
-        order = np.argsort(word_class, kind="stable")
-        self.register_buffer("class_sizes", torch.tensor(np.bincount(word_class)), persistent=False)
-        self.register_buffer("word_class", torch.tensor(word_class), persistent=False)
-        self.register_buffer("word_row", torch.tensor(np.argsort(order)), persistent=False)
+        self.recipe, self.end = recipe, end
+        order, sizes = np.argsort(word_class, kind="stable"), np.bincount(word_class)
+        buffers = {"class_sizes": sizes, "word_class": word_class, "word_row": np.argsort(order)}
+        for name, array in buffers.items():
+            self.register_buffer(name, torch.tensor(array), persistent=False)
 
-        def normal(rows: int, deviation: float) -> nn.Parameter:
-            return nn.Parameter(deviation * torch.randn(rows, machines, generator=generator))
+        width = recipe.machines
+
+        def normal(rows: int, deviation: float, columns: int = width) -> nn.Parameter:
+            return nn.Parameter(deviation * torch.randn(rows, columns, generator=generator))
 
         def log_shares(counts: NDArray[Any]) -> nn.Parameter:
             return nn.Parameter(torch.tensor(np.log(counts) - np.log(counts).mean()).float())
 
         self.embedding = normal(len(word_class), 0.05)
-        self.class_embedding = normal(len(self.class_sizes), 0.1)
-        self.machines = Machines(machines, generator)
-        self.class_weights = normal(len(self.class_sizes), 0.5 / machines**0.5)
+        self.class_embedding = normal(len(sizes), 0.1)
+        self.widen = normal(2 * width, width**-0.5)
+        self.narrow = normal(width, 0.0, 2 * width)
+        self.machines = Machines(width, generator)
+        self.class_weights = normal(len(sizes), 0.5 * width**-0.5)
+        self.shortcut = normal(len(sizes), 0.0)
         self.class_bias = log_shares(np.bincount(word_class, word_counts))
         self.word_bias = log_shares(word_counts[order])
 
     def matrices_and_others(self) -> tuple[list[Tensor], list[Tensor]]:
         """The parameters that take weight decay, and those that do not."""
-        layer = self.machines
-        words: list[Tensor] = [self.embedding, self.class_embedding, self.class_weights]
-        others: list[Tensor] = [self.class_bias, self.word_bias, layer.bias, layer.cell]
-        return [*words, layer.projection, layer.feedback], others
+        others: list[Tensor] = [
+            self.class_bias,
+            self.word_bias,
+            self.machines.bias,
+            self.machines.cell,
+        ]
+        return [
+            each for each in self.parameters() if not any(each is other for other in others)
+        ], others
+
+    def pruned_matrices(self) -> dict[str, tuple[Tensor, float]]:
+        """Each with its final density."""
+        return {
+            "feedback": (self.machines.feedback, self.recipe.feedback_density),
+            "class_weights": (self.class_weights, self.recipe.class_density),
+        }
 
     def empty_memory(self, streams: int) -> Tensor:
         return self.embedding.new_zeros(2, streams, self.machines.count)
 
+    def features(self, words: Tensor, dropout: Dropout | None = None) -> Tensor:
+        """Whatever depends on the word alone is tabulated, so this layer is free when scoring."""
+        embedded = _EMBEDDING_GAIN * (
+            functional.embedding(self.word_row[words], self.embedding)
+            + functional.embedding(self.word_class[words], self.class_embedding)
+        )
+        if dropout:
+            embedded = embedded * dropout(embedded, self.recipe.input_dropout)
+        return embedded + torch.relu(embedded @ self.widen.T) @ self.narrow.T
+
     def forward(
-        self, inputs: Tensor, targets: Tensor, memory: Tensor, dropout: Tensor | None = None
+        self, inputs: Tensor, targets: Tensor, memory: Tensor, dropout: Dropout | None = None
     ) -> tuple[Tensor, Tensor]:
         """The summed loss in nats over (time, stream) ids, and the memory for the next batch.
 
-        A negative target is padding. `dropout` (2, stream, machine) scales what goes into and
-        comes out of the machines, the same at every time.
+        A negative target is padding.
         """
-        embedded = EMBEDDING_GAIN * (
-            functional.embedding(self.word_row[inputs], self.embedding)
-            + functional.embedding(self.word_class[inputs], self.class_embedding)
-        )
-        continues = (inputs != self.end).to(embedded.dtype).unsqueeze(-1)
-        if dropout is not None:
-            embedded = embedded * dropout[0]
-        outputs, memory = self.machines(embedded, continues, memory)
-        if dropout is not None:
-            outputs = outputs * dropout[1]
-        return self._loss(outputs.flatten(0, 1), targets.flatten()), memory
+        # Once for each distinct word, which is about a third of a batch's tokens.
+        words, word_at = inputs.flatten().unique(return_inverse=True)
+        features = self.features(words, dropout)
+        sums = self.machines.sums(features).index_select(0, word_at).unflatten(0, inputs.shape)
+        continues = (inputs != self.end).to(sums.dtype).unsqueeze(-1)
+        outputs, memory = self.machines(sums, continues, memory)
+        if dropout:
+            outputs = outputs * dropout(outputs[0], self.recipe.output_dropout)
 
-    def _loss(self, outputs: Tensor, targets: Tensor) -> Tensor:
+        targets = targets.flatten()
         (real,) = torch.nonzero(targets >= 0, as_tuple=True)
         rows, order = self.word_row[targets[real]].sort(stable=True)
         real = real[order]
-        outputs, classes = outputs.index_select(0, real), self.word_class[targets[real]]
-        class_logits = functional.linear(outputs, self.class_weights, self.class_bias)
-        within = within_class_loss(outputs, self.embedding, self.word_bias, rows, self.class_sizes)
-        return functional.cross_entropy(class_logits, classes, reduction="sum") + within
+        outputs = outputs.flatten(0, 1).index_select(0, real)
+        from_word = functional.linear(features, self.shortcut, self.class_bias)
+        logits = from_word.index_select(0, word_at[real]).addmm(outputs, self.class_weights.T)
+        loss = functional.cross_entropy(logits, self.word_class[targets[real]], reduction="sum")
+        read = slice(self.recipe.word_columns)
+        within = outputs[:, read].contiguous(), self.embedding[:, read].contiguous(), self.word_bias
+        return loss + within_class_loss(*within, rows, self.class_sizes), memory

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import dataclasses
 import math
 from dataclasses import dataclass
 
@@ -41,22 +42,25 @@ class Recipe:
     """Everything about a run that does not come from the text."""
 
     machines: int
-    density: float  # the share of feedback blocks that are kept
+    feedback_density: float  # the share of blocks that are kept
+    class_density: float
+    word_columns: int  # how many machines a word's logit reads, from the first on
     row_cost: float  # see `classes.find_classes`
     epochs: int
-    dropout: float
+    input_dropout: float
+    output_dropout: float
     learning_rate: float
     weight_decay: float
-    streams: int = 64
+    streams: int = 128
     window: int = 32  # the tokens of each stream in a batch
 
 
 PRESETS = {
-    "fast": Recipe(128, 0.25, 0.001, 12, 0.08, 0.006, 0.1),
-    "default": Recipe(256, 0.25, 0.001, 7, 0.15, 0.004, 0.3),
-    "best": Recipe(512, 0.25, 0.0, 12, 0.4, 0.004, 0.2),
+    "fast": Recipe(128, 0.0625, 0.5, 64, 0.001, 12, 0.3, 0.02, 0.008, 0.15),
+    "default": Recipe(128, 0.25, 1.0, 128, 0.001, 12, 0.3, 0.05, 0.008, 0.15),
+    "best": Recipe(512, 0.25, 1.0, 512, 0.0, 12, 0.4, 0.3, 0.004, 0.2),
 }
 
 
 def fit_recipe(preset: str, tokens: int, vocabulary_size: int, epochs: int | None) -> Recipe:
-    return PRESETS[preset]
+    return dataclasses.replace(PRESETS[preset], epochs=epochs or 12)

@@ -15,7 +15,7 @@ from lutlm.training import pruning
 from lutlm.training.batches import Ids, as_sentence_streams
 from lutlm.training.checkpoint import Arrays
 from lutlm.training.data import TrainingData
-from lutlm.training.network import Network
+from lutlm.training.network import Dropout, Network
 from lutlm.training.recipe import Recipe
 
 _WARM_UP_STEPS = 50
@@ -39,9 +39,9 @@ class Trainer:
         self.device = torch.device("cuda" if torch.cuda.is_available() else "cpu")
         counts = data.swaps.expected_counts(data.train, len(word_class)) + _UNSEEN_COUNT
         generator = torch.Generator().manual_seed(seed)
-        self.network = Network(recipe.machines, word_class, counts, data.lexicon.end, generator)
+        self.network = Network(recipe, word_class, counts, data.lexicon.end, generator)
         self.network.to(self.device)
-        self._mask = torch.ones_like(self.network.machines.feedback)
+        self._masks = self._choose_masks(0.0)
         self._memory = self.network.empty_memory(recipe.streams)
         matrices, others = self.network.matrices_and_others()
         self._optimiser = torch.optim.AdamW(
@@ -70,14 +70,9 @@ class Trainer:
         self._optimiser.step()
 
         if step % _STEPS_BETWEEN_PRUNINGS == 0:
-            self.prune(pruning.density_at(progress, recipe.density))
-        else:
-            self.network.machines.feedback.detach().mul_(self._mask)
-
-    def prune(self, density: float) -> None:
-        feedback = self.network.machines.feedback.detach()
-        self._mask = pruning.block_mask(feedback, density)
-        feedback.mul_(self._mask)
+            self._masks = self._choose_masks(progress)
+        for name, (matrix, _) in self.network.pruned_matrices().items():
+            matrix.detach().mul_(self._masks[name])
 
     @torch.no_grad()
     def perplexity(self, ids: Ids) -> float:
@@ -99,14 +94,17 @@ class Trainer:
 
     def learning_state(self) -> Arrays:
         """All that the next step depends on, besides the weights."""
-        tensors = {"mask": self._mask, "memory": self._memory}
+        tensors = {f"mask.{name}": mask for name, mask in self._masks.items()}
+        tensors["memory"] = self._memory
         for name, parameter in self.network.named_parameters():
             for moment in _MOMENTS:
                 tensors[f"{moment}.{name}"] = self._optimiser.state[parameter][moment]
         return {name: _to_array(tensor) for name, tensor in tensors.items()}
 
     def load_learning_state(self, arrays: Arrays) -> None:
-        self._mask = _like(self._mask, arrays, "mask")
+        self._masks = {
+            name: _like(mask, arrays, f"mask.{name}") for name, mask in self._masks.items()
+        }
         self._memory = _like(self._memory, arrays, "memory")
         for name, parameter in self.network.named_parameters():
             models = zip(_MOMENTS, (parameter.new_zeros(()), parameter, parameter), strict=True)
@@ -120,10 +118,20 @@ class Trainer:
             for ids in (inputs, targets)
         ]
 
-    def _dropout(self, step: int) -> Tensor:
-        rate = self.recipe.dropout
-        draws = np.random.default_rng([self.seed, step, 1]).random(self._memory.shape, np.float32)
-        return torch.tensor(draws >= rate, device=self.device) / (1 - rate)
+    def _choose_masks(self, progress: float) -> dict[str, Tensor]:
+        return {
+            name: pruning.block_mask(matrix, pruning.density_at(progress, density))
+            for name, (matrix, density) in self.network.pruned_matrices().items()
+        }
+
+    def _dropout(self, step: int) -> Dropout:
+        random = np.random.default_rng([self.seed, step, 1])
+
+        def mask(like: Tensor, rate: float) -> Tensor:
+            kept = random.random(like.shape, np.float32) >= rate
+            return torch.from_numpy(kept).to(like) / (1 - rate)
+
+        return mask
 
 
 def _to_array(tensor: Tensor) -> NDArray[Any]:
