@@ -84,8 +84,9 @@ class Engine::Batch {
     for (int lane = 0; lane < live_; lane++) {
       inputs[lane] = frame(lane) + program_.decoder_source;
       places[lane] = program_.tokens[*lanes_[lane].next];
-      engine_.prefetch_rows(*lanes_[lane].next);
     }
+    // After the loads above, which would otherwise queue behind these.
+    for (int lane = 0; lane < live_; lane++) engine_.prefetch_rows(*lanes_[lane].next);
     engine_.kernel_.softmax(root.softmax, inputs, live_, logits_.get(), sums);
     for (int lane = 0; lane < live_; lane++, held_count_++) {
       const Place place = places[lane];
@@ -93,8 +94,15 @@ class Engine::Batch {
       held_[held_count_] = {lanes_[lane].line,
                             child_probability(root, logits, sums[lane], place.root_row)};
       copy_vectors(&inputs_[held_count_ * width_], inputs[lane], width_);
-      waiting_[place.node].push_back({static_cast<int32_t>(held_count_), place.row});
+      wait(static_cast<int32_t>(held_count_), place);
     }
+  }
+
+  void wait(int32_t held, Place place) {
+    // Field by field: GCC otherwise writes two halves to the stack and stalls reading them as one.
+    Request& request = waiting_[place.node].emplace_back();
+    request.held = held;
+    request.row = place.row;
   }
 
   // Children come after their parents, so going backwards takes each request up the tree.
@@ -107,8 +115,7 @@ class Engine::Batch {
           answer(node, &requests[first],
                  static_cast<int>(std::min<size_t>(kMaxLanes, requests.size() - first)));
       if (node.place.node != kRoot)
-        for (const Request request : requests)
-          waiting_[node.place.node].push_back({request.held, node.place.row});
+        for (const Request request : requests) wait(request.held, node.place);
       requests.clear();
     }
     waiting_[kRoot].clear();

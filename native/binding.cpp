@@ -170,7 +170,7 @@ NB_MODULE(_native, module) {
   nb::class_<Program>(module, "Program")
       .def(nb::init<>())
       .def("set_frame", &Program::set_frame)
-      .def("add_row_lookup", &Program::add_row_lookup)
+      .def("set_rows", &Program::set_rows)
       .def("add_sparse_sum", &Program::add_sparse_sum)
       .def("add_quantiser", &Program::add_quantiser)
       .def("add_table", &Program::add_table)

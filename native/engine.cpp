@@ -27,8 +27,6 @@ struct Engine::Scratch {
 
 Engine::Engine(Program program, const Kernel& kernel, int32_t end)
     : program_(std::move(program)), kernel_(kernel), end_(end) {
-  for (const Stage& stage : program_.stages)
-    if (const auto* lookup = std::get_if<RowLookup>(&stage)) lookups_.push_back(*lookup);
   const Scratch scratch(*this, program_.initial_memory.data());
   run_stages({scratch.frame, 0, 1}, &end_);
   start_.assign(scratch.frame, scratch.frame + program_.initial_memory.size());
@@ -72,35 +70,23 @@ void Engine::distribution(const uint8_t* memory, double* probabilities) const {
   for (const Place place : program_.tokens) *probabilities++ = std::exp2(log2_prob(place));
 }
 
-void Engine::advance(Frames frames, const int32_t* tokens) const {
+void Engine::advance(const Frames& frames, const int32_t* tokens) const {
   run_stages(frames, tokens);
   for (int lane = 0; lane < frames.count; lane++)
     if (tokens[lane] == end_)
       std::memcpy(frames.first + lane * frames.stride, start_.data(), start_.size());
 }
 
-void Engine::run_stages(Frames frames, const int32_t* tokens) const {
-  struct Run {
-    const Kernel& kernel;
-    Frames frames;
-    const int32_t* tokens;
-
-    void operator()(const RowLookup stage) const {
-      for (int lane = 0; lane < frames.count; lane++)
-        copy_vectors(frames.first + lane * frames.stride + stage.target,
-                     stage.rows + ptrdiff_t{tokens[lane]} * stage.width, stage.width);
-    }
-    void operator()(const SparseSum& stage) const { kernel.sparse_sum(stage, frames); }
-    void operator()(const Quantiser& stage) const { kernel.quantise(stage, frames); }
-    void operator()(const Table& stage) const { kernel.table(stage, frames); }
-  };
-  for (const Stage& stage : program_.stages) std::visit(Run{kernel_, frames, tokens}, stage);
-}
-
-void Engine::prefetch_rows(int32_t token) const {
-  for (const RowLookup& lookup : lookups_)
-    for (int at = 0; at < lookup.width; at += kVectorBytes)
-      prefetch(lookup.rows + ptrdiff_t{token} * lookup.width + at);
+void Engine::run_stages(const Frames& frames, const int32_t* tokens) const {
+  for (int lane = 0; lane < frames.count; lane++)
+    copy_vectors(frames.first + lane * frames.stride + program_.rows_target,
+                 program_.rows + tokens[lane] * program_.row_bytes, program_.row_bytes);
+  for (const Stage& stage : program_.stages) {
+    if (const auto* sum = std::get_if<SparseSum>(&stage)) kernel_.sparse_sum(*sum, frames);
+    if (const auto* quantiser = std::get_if<Quantiser>(&stage))
+      kernel_.quantise(*quantiser, frames);
+    if (const auto* table = std::get_if<Table>(&stage)) kernel_.table(*table, frames);
+  }
 }
 
 Probability Engine::predict(const uint8_t* frame, int32_t token, float* logits) const {

@@ -29,16 +29,18 @@ class Engine {
   struct Scratch;
 
   // Steps each frame on its token. The end token leads back to the start.
-  void advance(Frames frames, const int32_t* tokens) const;
-  void run_stages(Frames frames, const int32_t* tokens) const;
-  void prefetch_rows(int32_t token) const;
+  void advance(const Frames& frames, const int32_t* tokens) const;
+  void run_stages(const Frames& frames, const int32_t* tokens) const;
+  void prefetch_rows(int32_t token) const {
+    for (size_t at = 0; at < program_.row_bytes; at += kVectorBytes)
+      prefetch(program_.rows + token * program_.row_bytes + at);
+  }
   Probability predict(const uint8_t* frame, int32_t token, float* logits) const;
 
   Program program_;
   const Kernel& kernel_;
   int32_t end_;
   std::vector<uint8_t> start_;
-  std::vector<RowLookup> lookups_;
 };
 
 }  // namespace lutlm

@@ -37,6 +37,24 @@ Blocks with_narrow_run(Blocks blocks, int highest_level) {
   return blocks;
 }
 
+// See Table::gaps. Empty if the table does not have that form.
+std::vector<uint8_t> gaps_of(View<uint8_t> transitions) {
+  std::vector<uint8_t> gaps;
+  for (const uint8_t* part = transitions.data; part != transitions.data + transitions.size;
+       part += kGateBytes) {
+    const auto gap = [part](int distance) { return part[distance * kCodes] >> 4; };
+    for (int state = 0; state < kCodes; state++) {
+      for (int value = 0; value < kCodes; value++) {
+        const int sign = (state > value) - (state < value);
+        const int next = value + sign * gap(sign * (state - value));
+        if (part[state * kCodes + value] != next * kCodes + next) return {};
+      }
+      gaps.push_back(static_cast<uint8_t>(gap(state)));
+    }
+  }
+  return gaps;
+}
+
 // The first columns of the blocks that are not all zero, for each row of blocks in turn. Rows of
 // blocks with fewer than the rest are filled up with zero blocks.
 std::vector<int16_t> columns_in_use(const int8_t* const* rows, size_t block_rows, size_t width) {
@@ -88,8 +106,10 @@ void Program::set_frame(size_t bytes, View<uint8_t> memory) {
   initial_memory.assign(memory.data, memory.data + memory.size);
 }
 
-void Program::add_row_lookup(int target, int width, View<int8_t> rows) {
-  stages.push_back(RowLookup{target, width, copy(rows)});
+void Program::set_rows(int target, int width, View<int8_t> all_rows) {
+  rows = copy(all_rows);
+  rows_target = target;
+  row_bytes = width;
 }
 
 void Program::add_sparse_sum(int target, int source, int addend, int highest_level,
@@ -110,8 +130,10 @@ void Program::add_quantiser(int target, int width, int source, View<int8_t> thre
 void Program::add_table(int target, int width, int cells, int gate, int value,
                         View<uint8_t> transitions, View<int8_t> levels) {
   const int bank_size = width / static_cast<int>(transitions.size / kTableBytes);
-  stages.push_back(
-      Table{target, width, cells, gate, value, bank_size, copy(transitions), copy(levels)});
+  const std::vector<uint8_t> gaps = gaps_of(transitions);
+  stages.push_back(Table{target, width, cells, gate, value, bank_size, copy(transitions),
+                         copy(levels),
+                         gaps.empty() ? nullptr : copy<uint8_t>({gaps.data(), gaps.size()})});
 }
 
 void Program::set_output_tree(int source, int token_count, int highest_level, View<int32_t> parents,
@@ -134,11 +156,11 @@ void Program::set_output_tree(int source, int token_count, int highest_level, Vi
   }
 
   const std::vector<int8_t> zeros(width);
-  std::vector<const int8_t*> rows(total_rows, zeros.data());
+  std::vector<const int8_t*> weight_rows(total_rows, zeros.data());
   float *packed_scales = own(total_rows, 0.0f), *packed_biases = own(total_rows, kNever);
   for (size_t child = 0; child < parents.size; child++) {
     const size_t row = nodes[places[child].node].first_row + places[child].row;
-    rows[row] = weights.data + child * width;
+    weight_rows[row] = weights.data + child * width;
     packed_scales[row] = scales[child];
     packed_biases[row] = biases[child];
   }
@@ -146,7 +168,8 @@ void Program::set_output_tree(int source, int token_count, int highest_level, Vi
   std::vector<std::vector<int16_t>> columns;
   size_t total_blocks = 0;
   for (const Node& node : nodes) {
-    columns.push_back(columns_in_use(&rows[node.first_row], node.softmax.blocks.block_rows, width));
+    columns.push_back(
+        columns_in_use(&weight_rows[node.first_row], node.softmax.blocks.block_rows, width));
     total_blocks += columns.back().size();
   }
   // In one piece and in the order of use, so that prefetching past a node fetches the next.
@@ -159,7 +182,8 @@ void Program::set_output_tree(int source, int token_count, int highest_level, Vi
     const Blocks blocks{packed, copy<int16_t>({used.data(), used.size()}), block_rows,
                         blocks_per_row, 1};
     for (size_t block = 0; block < used.size(); block++) {
-      const int8_t* const* sixteen = &rows[node.first_row + block / blocks_per_row * kBlockRows];
+      const int8_t* const* sixteen =
+          &weight_rows[node.first_row + block / blocks_per_row * kBlockRows];
       for (int row = 0; row < kBlockRows; row++, packed += kBlockColumns)
         std::memcpy(packed, sixteen[row] + used[block], kBlockColumns);
       if (number != kRoot) lower_width = std::max(lower_width, used[block] + kBlockColumns);

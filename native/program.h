@@ -9,12 +9,7 @@
 
 namespace lutlm {
 
-struct RowLookup {
-  int target, width;
-  const int8_t* rows;
-};
-
-using Stage = std::variant<RowLookup, SparseSum, Quantiser, Table>;
+using Stage = std::variant<SparseSum, Quantiser, Table>;
 
 // Where a token or a branch hangs in the output tree.
 struct Place {
@@ -36,6 +31,9 @@ struct Node {
 struct Program {
   size_t frame_bytes = 0;
   std::vector<uint8_t> initial_memory;  // the memory is the start of a frame
+  // Every row look-up at once: a token's rows are copied into the frame before the stages run.
+  const int8_t* rows = nullptr;
+  size_t rows_target = 0, row_bytes = 0;
   std::vector<Stage> stages;
   // The decoder's input is the frame from `decoder_source` on. Nodes below the root read only
   // its first `lower_width` bytes.
@@ -48,7 +46,7 @@ struct Program {
   Program(Program&&) = default;
 
   void set_frame(size_t bytes, View<uint8_t> memory);
-  void add_row_lookup(int target, int width, View<int8_t> rows);
+  void set_rows(int target, int width, View<int8_t> all_rows);
   void add_sparse_sum(int target, int source, int addend, int highest_level, View<int8_t> weights,
                       View<int16_t> columns, View<int32_t> bias, View<int16_t> multipliers);
   void add_quantiser(int target, int width, int source, View<int8_t> thresholds);

@@ -55,6 +55,11 @@ def random_assembly(seed, tokens=70, layers=None, highest_level=None, logit_scal
             ]
         banks = int(random.choice([1, width // 64]))
         transitions = whole(np.uint8, 0, 255, banks, 4, 16, 16)
+        if seed % 4 >= 2:  # the form that trained tables have, and then one entry off it
+            _, _, state, value = np.indices(transitions.shape)
+            gaps = np.rint(random.random((banks, 4, 1, 1)) * (state - value))
+            transitions = (17 * (value + gaps)).astype(np.uint8)
+            transitions[-1, 3, 0, 15] ^= seed % 8 == 7
         levels = whole(np.int8, 0, highest_level, banks, 16)
         cell = int(random.integers(256))
         reads = f"gate{layer}", f"value{layer}"

@@ -14,6 +14,9 @@ LUTLM_INLINE __m256i load(const void* at) {
 LUTLM_INLINE __m128i load_half(const void* at) {
   return _mm_loadu_si128(static_cast<const __m128i*>(at));
 }
+LUTLM_INLINE __m256i load_twice(const void* at) {
+  return _mm256_broadcastsi128_si256(load_half(at));
+}
 LUTLM_INLINE void store(void* at, __m256i bytes) {
   _mm256_storeu_si256(static_cast<__m256i*>(at), bytes);
 }
@@ -27,6 +30,7 @@ LUTLM_INLINE void narrow_products(BlockRow row, ptrdiff_t first, ptrdiff_t stop,
                                   const uint8_t* const* inputs, __m256i (&sums)[N][2]) {
   Words narrow[N][2] = {};
   ptrdiff_t block = first;
+#pragma GCC unroll 2
   do {
     __m256i upper = load(row.weights(block)), lower = load(row.weights(block) + 32);
     asm("" : "+x"(upper), "+x"(lower));  // or GCC loads them again for each input
@@ -48,7 +52,7 @@ LUTLM_INLINE void products(const Blocks& blocks, int number, const uint8_t* cons
   const BlockRow row(blocks, number);
   const int run = blocks.narrow_run, count = blocks.blocks_per_row;
   narrow_products<N>(row, 0, run, inputs, sums);
-  for (int first = run; first < count; first += run) {
+  for (int first = run; __builtin_expect(first < count, false); first += run) {
     __m256i more[N][2];
     narrow_products<N>(row, first, first + run < count ? first + run : count, inputs, more);
     for (int n = 0; n < N; n++)
@@ -117,15 +121,20 @@ struct Avx2 {
         const int at = row * kBlockRows + 8 * half;
         const __m256 scales = _mm256_loadu_ps(node.scales + at);
         const __m256 biases = _mm256_loadu_ps(node.biases + at);
-        for (int n = 0; n < N; n++) {
-          __m256 eight = _mm256_fmadd_ps(_mm256_cvtepi32_ps(whole[n][half]), scales, biases);
-          if (node.addend_scale != 0) {
-            const __m256i addends =
-                _mm256_cvtepi8_epi32(_mm_loadu_si64(inputs[n] + node.addend + at));
-            eight = _mm256_fmadd_ps(_mm256_cvtepi32_ps(addends), _mm256_set1_ps(node.addend_scale),
-                                    eight);
-          }
-          _mm256_storeu_ps(logits + n * rows + at, eight);
+        for (int n = 0; n < N; n++)
+          _mm256_storeu_ps(logits + n * rows + at,
+                           _mm256_fmadd_ps(_mm256_cvtepi32_ps(whole[n][half]), scales, biases));
+      }
+    }
+    if (node.addend_scale != 0) {
+      for (int n = 0; n < N; n++) {
+        const uint8_t* addends = inputs[n] + node.addend;
+        for (ptrdiff_t at = 0; at < rows; at += 8) {
+          const __m256 eight =
+              _mm256_cvtepi32_ps(_mm256_cvtepi8_epi32(_mm_loadu_si64(addends + at)));
+          float* sum = logits + n * rows + at;
+          _mm256_storeu_ps(
+              sum, _mm256_fmadd_ps(eight, _mm256_set1_ps(node.addend_scale), _mm256_loadu_ps(sum)));
         }
       }
     }
@@ -162,8 +171,7 @@ void quantise(const Quantiser& shared, Frames frames) {
 
 // vpshufb reaches only 16 bytes, so a bank's table takes 64 of them. Single loads through indices
 // worked out in vectors are a third faster than that, and faster than gathers too.
-void table(const Table& shared, Frames frames) {
-  const Table stage = shared;
+void any_table(const Table stage, Frames frames) {
   alignas(32) uint32_t index_pairs[kMaxLanes][16];
   for (int at = 0; at < stage.width; at += 32) {
     const int bank = at / stage.bank_size;
@@ -188,13 +196,43 @@ void table(const Table& shared, Frames frames) {
         cells[machine + 1] = transitions[indices >> 16];
       }
     }
-    const __m256i levels = _mm256_broadcastsi128_si256(load_half(stage.levels + bank * kCodes));
+    const __m256i levels = load_twice(stage.levels + bank * kCodes);
     for (int lane = 0; lane < frames.count; lane++) {
       uint8_t* part = first + lane * frames.stride;
       const __m256i codes = _mm256_and_si256(load(part + stage.cells), _mm256_set1_epi8(15));
       store(part + stage.target, _mm256_shuffle_epi8(levels, codes));
     }
   }
+}
+
+void gap_table(const Table stage, Frames frames) {
+  for (int at = 0; at < stage.width; at += 32) {
+    const int bank = at / stage.bank_size;
+    const __m256i levels = load_twice(stage.levels + bank * kCodes);
+    __m256i gaps[kGates];
+    for (int gate = 0; gate < kGates; gate++)
+      gaps[gate] = load_twice(stage.gaps + bank * kGapBytes + gate * kCodes);
+    for (int lane = 0; lane < frames.count; lane++) {
+      uint8_t* part = frames.first + lane * frames.stride + at;
+      const __m256i values = load(part + stage.value), gates = load(part + stage.gate);
+      const __m256i states =
+          _mm256_and_si256(_mm256_srli_epi16(load(part + stage.cells), 4), _mm256_set1_epi8(15));
+      const __m256i difference = _mm256_sub_epi8(states, values);
+      __m256i found[kGates];
+      for (int gate = 0; gate < kGates; gate++)
+        found[gate] = _mm256_shuffle_epi8(gaps[gate], _mm256_abs_epi8(difference));
+      const __m256i odd = _mm256_slli_epi16(gates, 7), high = _mm256_slli_epi16(gates, 6);
+      const __m256i gap = _mm256_blendv_epi8(_mm256_blendv_epi8(found[0], found[1], odd),
+                                             _mm256_blendv_epi8(found[2], found[3], odd), high);
+      const __m256i next = _mm256_add_epi8(values, _mm256_sign_epi8(gap, difference));
+      store(part + stage.cells, _mm256_or_si256(_mm256_slli_epi16(next, 4), next));
+      store(part + stage.target, _mm256_shuffle_epi8(levels, next));
+    }
+  }
+}
+
+void table(const Table& stage, Frames frames) {
+  (stage.gaps ? gap_table : any_table)(stage, frames);
 }
 
 }  // namespace

@@ -14,8 +14,10 @@ constexpr int kBlockColumns = 4;
 constexpr int kBlockBytes = kBlockRows * kBlockColumns;
 constexpr int kVectorBytes = 64;
 constexpr int kCodes = 16;
+constexpr int kGates = 4;
 constexpr int kGateBytes = kCodes * kCodes;  // one gate symbol's part of a bank's table
-constexpr int kTableBytes = 4 * kGateBytes;
+constexpr int kTableBytes = kGates * kGateBytes;
+constexpr int kGapBytes = kGates * kCodes;
 constexpr int kMaxLanes = 8;  // streams that one call steps, or inputs that it scores
 
 // A kernel clamps logits to this range, in bits, before it takes their powers.
@@ -56,6 +58,9 @@ struct Table {
   int bank_size;
   const uint8_t* transitions;
   const int8_t* levels;
+  // Null, unless every machine outputs its state and the table has this form, which a kernel may
+  // use in its place: next = value + sign(state - value) * gaps[bank][gate][|state - value|].
+  const uint8_t* gaps;
 };
 
 // The children of one node of the output tree, padded to whole blocks.

@@ -143,6 +143,16 @@ LUTLM_INLINE uint8x16_t look_up(const uint8_t* transitions, uint8x16_t cells, ui
   return vbslq_u8(high, vbslq_u8(odd, found[3], found[2]), vbslq_u8(odd, found[1], found[0]));
 }
 
+LUTLM_INLINE uint8x16_t close_gaps(const uint8_t* gaps, uint8x16_t cells, uint8x16_t gates,
+                                   uint8x16_t values) {
+  const uint8x16_t states = vshrq_n_u8(cells, 4);
+  const uint8x16_t gap =
+      vqtbl4q_u8(vld1q_u8_x4(gaps), vsliq_n_u8(vabdq_u8(states, values), gates, 4));
+  const uint8x16_t next =
+      vbslq_u8(vcgtq_u8(states, values), vaddq_u8(values, gap), vsubq_u8(values, gap));
+  return vsliq_n_u8(next, next, 4);
+}
+
 void table(const Table& shared, Frames frames) {
   const Table stage = shared;
   for (int at = 0; at < stage.width; at += 16) {
@@ -150,9 +160,11 @@ void table(const Table& shared, Frames frames) {
     const uint8x16_t levels = vreinterpretq_u8_s8(vld1q_s8(stage.levels + bank * kCodes));
     for (int lane = 0; lane < frames.count; lane++) {
       uint8_t* part = frames.first + lane * frames.stride + at;
+      const uint8x16_t before = vld1q_u8(part + stage.cells);
+      const uint8x16_t gates = vld1q_u8(part + stage.gate), values = vld1q_u8(part + stage.value);
       const uint8x16_t cells =
-          look_up(stage.transitions + bank * kTableBytes, vld1q_u8(part + stage.cells),
-                  vld1q_u8(part + stage.gate), vld1q_u8(part + stage.value));
+          stage.gaps ? close_gaps(stage.gaps + bank * kGapBytes, before, gates, values)
+                     : look_up(stage.transitions + bank * kTableBytes, before, gates, values);
       vst1q_u8(part + stage.cells, cells);
       vst1q_u8(part + stage.target, vqtbl1q_u8(levels, vandq_u8(cells, vdupq_n_u8(15))));
     }

@@ -24,7 +24,7 @@ const Kernel& kernel_named(std::string_view name) {
   return find_kernel(name);
 }
 
-enum Call { kFrame, kRowLookup, kSparseSum, kQuantiser, kTable, kOutputTree, kRootAddend, kRun };
+enum Call { kFrame, kRows, kSparseSum, kQuantiser, kTable, kOutputTree, kRootAddend, kRun };
 
 void read(void* into, size_t bytes) {
   if (bytes && std::fread(into, 1, bytes, stdin) != bytes) std::exit(2);
@@ -105,7 +105,7 @@ int main(int count, char** arguments) {
   Program program;
   for (int call; (call = number()) != kRun;) {
     if (call == kFrame) replay(program, &Program::set_frame);
-    if (call == kRowLookup) replay(program, &Program::add_row_lookup);
+    if (call == kRows) replay(program, &Program::set_rows);
     if (call == kSparseSum) replay(program, &Program::add_sparse_sum);
     if (call == kQuantiser) replay(program, &Program::add_quantiser);
     if (call == kTable) replay(program, &Program::add_table);

@@ -17,7 +17,7 @@ from tests.builders import random_assembly, random_lexicon, random_lines
 
 CALLS = [
     "set_frame",
-    "add_row_lookup",
+    "set_rows",
     "add_sparse_sum",
     "add_quantiser",
     "add_table",

@@ -1,8 +1,9 @@
 """The hand-written backward passes against autograd on the plain equations."""
 
+import pytest
 import torch
 
-from lutlm.training.machines import Machines, cell
+from lutlm.training.machines import Machines
 from lutlm.training.softmax import within_class_loss
 
 
@@ -13,31 +14,33 @@ def assert_same_gradients(ours, plain, inputs):
     torch.testing.assert_close(*gradients, rtol=1e-4, atol=1e-4)
 
 
-def rounded(levels, steps):
-    return levels + (torch.round(levels * steps) / steps - levels).detach()
+def rounded(codes):
+    return codes + (codes.round() - codes).detach()
 
 
-def test_table_recurrence():
+@pytest.mark.parametrize("gate_feedback", [False, True])
+def test_table_recurrence(gate_feedback):
     generator = torch.Generator().manual_seed(0)
 
     def normal(*shape):
         return torch.randn(*shape, generator=generator, dtype=torch.float64)
 
-    layer = Machines(128, generator).double()
-    layer.cell.data += 0.3 * normal(9, 2)
+    layer = Machines(128, gate_feedback, generator).double()
+    layer.cell.data += 0.3 * normal(2, 2)  # or a keep of exactly one half makes ties
     inputs, importance = normal(6, 3, 128).requires_grad_(), normal(6, 3, 128)
     continues = (normal(6, 3, 1) > -0.7).double()
-    memory = (normal(2, 3, 128).tanh() * 7).round() / 7
-    outputs, last_memory = layer(layer.sums(inputs), continues, memory)
+    state = (normal(3, 128).tanh() * 7).round() / 7
+    ours = layer(layer.sums(inputs), continues, state)
 
-    (state, output), plain = memory, []
-    for embedded, kept in zip(inputs, continues, strict=True):
-        sums = embedded @ layer.projection.T + layer.bias + (output * kept) @ layer.feedback.T
-        value, gate = rounded(sums[:, :128].tanh(), 7), rounded(sums[:, 128:].sigmoid(), 3) - 0.5
-        state, output = cell(layer.cell.repeat_interleave(64, 1), state * kept, value, gate)
-        plain.append(output)
-    torch.testing.assert_close(last_memory, torch.stack([state, output]))
-    totals = [(importance * each).sum() for each in (outputs, torch.stack(plain))]
+    plain, (p0, p1) = [], layer.cell.repeat_interleave(64, 1)
+    feedback = torch.nn.functional.pad(layer.feedback, (0, 0, 0, 256 - len(layer.feedback)))
+    for features, kept in zip(inputs, continues, strict=True):
+        sums = features @ layer.projection.T + layer.bias + (state * kept) @ feedback.T
+        value = rounded(7 * sums[:, :128].tanh()) / 7
+        keep = torch.sigmoid(p0 + p1 * (rounded(3 * sums[:, 128:].sigmoid()) / 3 - 0.5))
+        state = rounded(7 * (value + keep * (state * kept - value))) / 7
+        plain.append(state)
+    totals = [(importance * each).sum() for each in (ours, torch.stack(plain))]
     assert_same_gradients(*totals, [inputs, *layer.parameters()])
 
 

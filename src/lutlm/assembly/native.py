@@ -57,18 +57,22 @@ def load_program(program: _native.Program, assembly: Assembly) -> None:
     """Give each signal a place in a frame of bytes, the memory first, and add the stages."""
     cells, kept = assembly.memory_layout()
     place, memory = {name: part.start for name, part in kept.items()}, assembly.initial_memory()
+    # A token's rows lie side by side, in their table as in the frame, to be fetched together.
+    # The memory ends with the decoder's addend, which may be one of them.
+    lookups = [stage for stage in assembly.encoder if isinstance(stage, RowLookup)]
+    lookups.sort(key=lambda lookup: lookup.name not in kept)
     frame_bytes = len(memory)
-    for name, signal in assembly.signals.items():
+    for name in [*(lookup.name for lookup in lookups), *assembly.signals]:
         if name not in place:
-            place[name], frame_bytes = frame_bytes, frame_bytes + signal.width
+            place[name], frame_bytes = frame_bytes, frame_bytes + assembly.signals[name].width
     program.set_frame(frame_bytes, memory)
+    rows = np.concatenate([lookup.rows() for lookup in lookups], axis=1)
+    program.set_rows(place[lookups[0].name], rows.shape[1], rows)
 
     highest_level = max(int(table.levels.max()) for table in assembly.tables)
     for stage in assembly.encoder:
         target, width = place[stage.name], assembly.signals[stage.name].width
         match stage:
-            case RowLookup():
-                program.add_row_lookup(target, width, stage.rows())
             case SparseSum():
                 arrays = stage.weights, stage.columns, stage.bias, stage.multipliers
                 reads = place[stage.source], place[stage.addend]

@@ -9,16 +9,18 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
+from lutlm.assembly.stages import BLOCK_ROWS
+
 _PASSES = 4
-# The kernels take 16 rows at a time, so a softmax over fewer costs as much as one over 16.
-_BLOCK_ROWS = 16
-_MOST_WORDS_IN_ONE_CLASS = 96
+# Up to this size each token is a class of its own, which makes the softmax a plain one.
+_LARGEST_FLAT_VOCABULARY = 128
 
 
 def count_classes(vocabulary_size: int) -> int:
-    if vocabulary_size <= _MOST_WORDS_IN_ONE_CLASS:
-        return 1
-    return _BLOCK_ROWS * max(1, round(0.8 * math.sqrt(vocabulary_size) / _BLOCK_ROWS))
+    if vocabulary_size <= _LARGEST_FLAT_VOCABULARY:
+        return vocabulary_size
+    # The kernels take a block of rows at a time, so fewer classes than fill it would save nothing.
+    return BLOCK_ROWS * round(0.8 * math.sqrt(vocabulary_size) / BLOCK_ROWS)
 
 
 def find_classes(
@@ -35,8 +37,8 @@ def find_classes(
     in step with the size of its class, so the cost steers frequent words into small classes.
     It stops early at `deadline`, a `time.monotonic` reading.
     """
-    if classes == 1:
-        return np.zeros(vocabulary_size, np.int64)
+    if classes == vocabulary_size:
+        return np.arange(classes, dtype=np.int64)
     exchange = _Exchange(ids, vocabulary_size, classes, row_cost)
     for word in list(range(vocabulary_size)) * _PASSES:
         if time.monotonic() > deadline:

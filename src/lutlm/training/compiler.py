@@ -36,11 +36,10 @@ def compile_network(network: Network) -> Assembly:
         ("gate", slice(layer.count, None), stages.GATE_CODES - 1, machines.GATE_GAIN),
     ):
         projection, bias = _to_numpy(layer.projection[rows]), _to_numpy(layer.bias[rows])
-        encoder += [
-            _row_lookup(f"{name}_row", *features, projection, bias),
-            _feedback(f"{name}_sum", f"{name}_row", _to_numpy(layer.feedback[rows])),
-            _quantiser(name, f"{name}_sum", top_code, gain),
-        ]
+        encoder.append(_row_lookup(f"{name}_row", *features, projection, bias))
+        if len(feedback := _to_numpy(layer.feedback[rows])):
+            encoder.append(_feedback(f"{name}_sum", f"{name}_row", feedback))
+        encoder.append(_quantiser(name, encoder[-1].name, top_code, gain))
     shortcut = _to_numpy(network.shortcut)
     shortcut = np.pad(shortcut, ((0, -len(shortcut) % stages.VECTOR_BYTES), (0, 0)))
     encoder += [_table(layer), _row_lookup(_SHORTCUT, *features, shortcut, np.zeros(len(shortcut)))]
@@ -121,8 +120,8 @@ def _quantiser(name: str, source: str, top_code: int, gain: float) -> stages.Qua
 
 
 def _table(layer: machines.Machines) -> stages.Table:
-    state, output = np.rint(ZERO_CODE * (_to_numpy(layer.tables()[0]) + 1))
-    transitions = (stages.CODES * state + output).astype(np.uint8)
+    state = _to_numpy(layer.tables()[0], np.uint8)
+    transitions = np.uint8(stages.CODES) * state + state
     levels = np.arange(stages.CODES, dtype=np.int8).clip(max=TOP_CODE)
     return stages.Table(
         _OUTPUTS,

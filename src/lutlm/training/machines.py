@@ -6,70 +6,61 @@ import torch
 from torch import Tensor, nn
 
 from lutlm.assembly.stages import CODES, GATE_CODES
-from lutlm.training.recurrence import TOP_CODE, ZERO_CODE, run_tables
+from lutlm.training.recurrence import run_tables
 
 BANK_SIZE = 64
 # A symbol is round(top code * sigmoid(gain * sum)). For values that is tanh, rounded to 15 levels.
 VALUE_GAIN, GATE_GAIN = 2.0, 1.0
 
 
-def _rounded(levels: Tensor) -> Tensor:
-    """To the nearest seventh, with a gradient of 1."""
-    return levels + (torch.round(ZERO_CODE * levels) / ZERO_CODE - levels).detach()
+def cell(p: Tensor, state: Tensor, value: Tensor, gate: Tensor) -> Tensor:
+    """The next state, which is also the output: the gate says how far to move to the value.
 
-
-def cell(p: Tensor, s: Tensor, u: Tensor, z: Tensor) -> tuple[Tensor, Tensor]:
-    """(state s, value u, gate z) to (next state, output). Gates span ±1/2, and the rest ±1.
-
-    It is only ever evaluated to fill tables, so a richer one would cost next to nothing.
+    All four are whole-number codes. Any other function would train and run as well, as it only
+    fills a table; but the AVX2 and NEON kernels have a far quicker way for one of this form.
     """
-    keep = torch.sigmoid(p[0] + p[1] * z + p[2] * u + p[3] * s)
-    following = _rounded(u + keep * (s - u))
-    mixed = (p[4] + p[6] * z) * following + (p[5] + p[7] * z) * u + p[8] * s
-    return following, _rounded(torch.tanh(mixed))
+    keep = torch.sigmoid(p[0] + p[1] * (gate / (GATE_CODES - 1) - 0.5))
+    kept = keep * (state - value)
+    return value + (kept.round().detach() + (kept - kept.detach()))
 
 
 class Machines(nn.Module):
     """Each machine reads two sums: one gives its value symbol and the other its gate symbol."""
 
-    def __init__(self, count: int, generator: torch.Generator) -> None:
+    def __init__(self, count: int, gate_feedback: bool, generator: torch.Generator) -> None:
         super().__init__()
         self.count = count
-        banks = count // BANK_SIZE
+        banks, fed_sums = count // BANK_SIZE, 2 * count if gate_feedback else count
         self.projection = nn.Parameter(torch.randn(2 * count, count, generator=generator))
-        self.feedback = nn.Parameter(torch.randn(2 * count, count, generator=generator))
+        self.feedback = nn.Parameter(torch.randn(fed_sums, count, generator=generator))
         self.bias = nn.Parameter(torch.zeros(2 * count))
-        self.cell = nn.Parameter(torch.zeros(9, banks))
+        self.cell = nn.Parameter(torch.full((2, banks), 4.0))
         with torch.no_grad():
             self.projection /= count**0.5
             self.feedback *= 0.3 / count**0.5
             # Banks start with memories of different lengths.
             self.cell[0] = torch.linspace(-2, 1, banks) if banks > 1 else -0.5
-            self.cell[1], self.cell[4], self.cell[5] = 4.0, 1.2, 0.5
 
     def tables(self) -> tuple[Tensor, Tensor]:
-        """The cell for every (bank, gate, state, value), as `run_tables` takes it."""
+        """The cell for every (bank, gate, state, value), and its slopes by value, gate and state."""
         shape = self.cell.shape[1], GATE_CODES, CODES, CODES
-        # The sixteenth code is never reached; it copies the fifteenth.
-        levels = torch.arange(CODES).to(self.cell).clamp(max=TOP_CODE) / ZERO_CODE - 1
-        gates = torch.arange(GATE_CODES).to(self.cell) / (GATE_CODES - 1) - 0.5
-        grids = levels, gates[:, None, None], levels[:, None]
-        u, z, s = inputs = [grid.expand(shape).clone().requires_grad_() for grid in grids]
+        codes = torch.arange(CODES).to(self.cell)
+        grids = codes, codes[:GATE_CODES, None, None], codes[:, None]
+        value, gate, state = inputs = [
+            grid.expand(shape).clone().requires_grad_() for grid in grids
+        ]
         with torch.enable_grad():
-            results = cell(self.cell[..., None, None, None], s, u, z)
-            slopes = [
-                torch.stack(torch.autograd.grad(result.sum(), inputs, retain_graph=True))
-                for result in results
-            ]
-        return torch.stack(results), torch.stack(slopes)
+            table = cell(self.cell[..., None, None, None], state, value, gate)
+            return table, torch.stack(torch.autograd.grad(table.sum(), inputs, retain_graph=True))
 
     def sums(self, features: Tensor) -> Tensor:
         """A word's part of the sums, as `forward` takes it."""
-        return self._gains() * nn.functional.linear(features, self.projection, self.bias)
+        gains = self._gains()
+        return nn.functional.linear(features, gains[:, None] * self.projection, gains * self.bias)
 
-    def forward(self, sums: Tensor, continues: Tensor, memory: Tensor) -> tuple[Tensor, Tensor]:
-        """The outputs and a new memory: see `run_tables`."""
-        feedback = self._gains()[:, None] * self.feedback
+    def forward(self, sums: Tensor, continues: Tensor, memory: Tensor) -> Tensor:
+        """The states, as levels from -1 to 1: see `run_tables`."""
+        feedback = self._gains()[: len(self.feedback), None] * self.feedback
         return run_tables(sums, feedback, *self.tables(), continues, memory)
 
     def _gains(self) -> Tensor:

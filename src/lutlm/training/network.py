@@ -55,7 +55,7 @@ class Network(nn.Module):
         self.class_embedding = normal(len(sizes), 0.1)
         self.widen = normal(2 * width, width**-0.5)
         self.narrow = normal(width, 0.0, 2 * width)
-        self.machines = Machines(width, generator)
+        self.machines = Machines(width, recipe.gate_feedback, generator)
         self.class_weights = normal(len(sizes), 0.5 * width**-0.5)
         self.shortcut = normal(len(sizes), 0.0)
         self.class_bias = log_shares(np.bincount(word_class, word_counts))
@@ -81,7 +81,7 @@ class Network(nn.Module):
         }
 
     def empty_memory(self, streams: int) -> Tensor:
-        return self.embedding.new_zeros(2, streams, self.machines.count)
+        return self.embedding.new_zeros(streams, self.machines.count)
 
     def features(self, words: Tensor, dropout: Dropout | None = None) -> Tensor:
         """Whatever depends on the word alone is tabulated, so this layer is free when scoring."""
@@ -105,7 +105,8 @@ class Network(nn.Module):
         features = self.features(words, dropout)
         sums = self.machines.sums(features).index_select(0, word_at).unflatten(0, inputs.shape)
         continues = (inputs != self.end).to(sums.dtype).unsqueeze(-1)
-        outputs, memory = self.machines(sums, continues, memory)
+        outputs = self.machines(sums, continues, memory)
+        memory = outputs[-1].detach().clone()
         if dropout:
             outputs = outputs * dropout(outputs[0], self.recipe.output_dropout)
 

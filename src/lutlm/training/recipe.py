@@ -42,6 +42,7 @@ class Recipe:
     """Everything about a run that does not come from the text."""
 
     machines: int
+    gate_feedback: bool  # whether gates, like values, read the previous states
     feedback_density: float  # the share of blocks that are kept
     class_density: float
     word_columns: int  # how many machines a word's logit reads, from the first on
@@ -55,12 +56,95 @@ class Recipe:
     window: int = 32  # the tokens of each stream in a batch
 
 
+# Tuned on Penn Treebank, which has this many tokens and this vocabulary.
+_TUNED_TOKENS, _TUNED_VOCABULARY = 930_000, 10_000
 PRESETS = {
-    "fast": Recipe(128, 0.0625, 0.5, 64, 0.001, 12, 0.3, 0.02, 0.008, 0.15),
-    "default": Recipe(128, 0.25, 1.0, 128, 0.001, 12, 0.3, 0.05, 0.008, 0.15),
-    "best": Recipe(512, 0.25, 1.0, 512, 0.0, 12, 0.4, 0.3, 0.004, 0.2),
+    "fast": Recipe(
+        machines=128,
+        gate_feedback=False,
+        feedback_density=0.125,
+        class_density=0.5,
+        word_columns=64,
+        row_cost=0.001,
+        epochs=16,
+        input_dropout=0.25,
+        output_dropout=0.06,
+        learning_rate=0.016,
+        weight_decay=0.15,
+    ),
+    "default": Recipe(
+        machines=256,
+        gate_feedback=False,
+        feedback_density=0.125,
+        class_density=0.25,
+        word_columns=96,
+        row_cost=0.001,
+        epochs=10,
+        input_dropout=0.3,
+        output_dropout=0.12,
+        learning_rate=0.012,
+        weight_decay=0.2,
+    ),
+    "best": Recipe(
+        machines=512,
+        gate_feedback=True,
+        feedback_density=0.25,
+        class_density=1.0,
+        word_columns=512,
+        row_cost=0.0,
+        epochs=10,
+        input_dropout=0.4,
+        output_dropout=0.35,
+        learning_rate=0.006,
+        weight_decay=0.4,
+    ),
 }
+
+_SMALL_VOCABULARY = 1000
+_MOST_DROPOUT = 0.6
 
 
 def fit_recipe(preset: str, tokens: int, vocabulary_size: int, epochs: int | None) -> Recipe:
-    return dataclasses.replace(PRESETS[preset], epochs=epochs or 12)
+    """Scale a preset from the corpus it was tuned on to this one."""
+    tuned = PRESETS[preset]
+    size = tokens / _TUNED_TOKENS
+    # A small text cannot teach many machines, and needs small batches to give enough steps.
+    machines = min(tuned.machines, _power_of_two(max(64, math.sqrt(tokens))))
+    streams = min(tuned.streams, _power_of_two(max(4, tuned.streams * math.sqrt(size))))
+    learning_rate = tuned.learning_rate * math.sqrt(streams / tuned.streams)
+    # Weights fade over the same number of epochs, however many steps an epoch has.
+    fading = tuned.learning_rate * tuned.weight_decay * min(4, streams / tuned.streams / size)
+    # Dropout follows the number of weights for each token.
+    crowding = (
+        _weights(machines, vocabulary_size) / _weights(tuned.machines, _TUNED_VOCABULARY) / size
+    )
+    dropout = min(crowding, crowding**0.25)
+    recipe = dataclasses.replace(
+        tuned,
+        machines=machines,
+        word_columns=min(machines, tuned.word_columns),
+        epochs=epochs or math.ceil(tuned.epochs * min(size**-0.7, size**-0.1)),
+        input_dropout=min(_MOST_DROPOUT, dropout * tuned.input_dropout),
+        output_dropout=min(_MOST_DROPOUT, dropout * tuned.output_dropout),
+        learning_rate=learning_rate,
+        weight_decay=fading / learning_rate,
+        streams=streams,
+    )
+    if vocabulary_size > _SMALL_VOCABULARY:
+        return recipe
+    # With so few tokens the output layer is cheap, and what there is to learn lies in the context.
+    return dataclasses.replace(
+        recipe,
+        gate_feedback=True,
+        feedback_density=2 * tuned.feedback_density,
+        class_density=1.0,
+        word_columns=machines,
+    )
+
+
+def _power_of_two(at_most: float) -> int:
+    return 1 << int(math.log2(at_most))
+
+
+def _weights(machines: int, vocabulary_size: int) -> int:
+    return machines * (vocabulary_size + 8 * machines)

@@ -38,14 +38,15 @@ class _WithinClassLoss(torch.autograd.Function):
         shapes = list(zip(counts.tolist(), class_sizes.tolist(), strict=True))
         tokens, words = map(list, zip(*shapes, strict=True))
 
-        log_probs = inputs.new_empty(sum(count * size for count, size in shapes))
+        log_probs = inputs.new_zeros(sum(count * size for count, size in shapes))
         parts = log_probs.split([count * size for count, size in shapes])
         blocks = [part.view(shape) for part, shape in zip(parts, shapes, strict=True)]
         factors = zip(
             bias.split(words), inputs.split(tokens), weights.T.split(words, 1), strict=True
         )
         for block, each in zip(blocks, factors, strict=True):
-            torch.log_softmax(torch.addmm(*each), 1, out=block)
+            if _has_a_choice(block):
+                torch.log_softmax(torch.addmm(*each), 1, out=block)
         context.parts = inputs, weights, log_probs, blocks, targets, tokens, words
         return -log_probs[targets].sum()
 
@@ -56,14 +57,20 @@ class _WithinClassLoss(torch.autograd.Function):
         errors = log_probs.exp_()
         errors[targets] -= 1
         errors *= gradients[0]
-        to_inputs, to_weights = torch.empty_like(inputs), torch.empty_like(weights)
-        to_bias = weights.new_empty(len(weights))
+        to_inputs, to_weights = torch.zeros_like(inputs), torch.zeros_like(weights)
+        to_bias = weights.new_zeros(len(weights))
         by_token = (each.split(tokens) for each in (inputs, to_inputs))
         by_word = (each.split(words) for each in (weights, to_weights, to_bias))
         for block, seen, to_seen, among, to_among, to_among_bias in zip(
             blocks, *by_token, *by_word, strict=True
         ):
-            torch.mm(block, among, out=to_seen)
-            torch.mm(block.T, seen, out=to_among)
-            torch.sum(block, 0, out=to_among_bias)
+            if _has_a_choice(block):
+                torch.mm(block, among, out=to_seen)
+                torch.mm(block.T, seen, out=to_among)
+                torch.sum(block, 0, out=to_among_bias)
         return to_inputs, to_weights, to_bias, None, None
+
+
+def _has_a_choice(block: Tensor) -> bool:
+    tokens, words = block.shape
+    return tokens > 0 and words > 1
