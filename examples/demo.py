@@ -39,7 +39,7 @@ def library_docstrings() -> Iterator[str]:
 
 def library_sentences() -> list[str]:
     """Each sentence once, or the held-out ones would repeat what was trained on."""
-    sentences = {}
+    sentences: dict[str, None] = {}
     for docstring in library_docstrings():
         for sentence in re.split(r"(?<=\.)\s+|\n\n", docstring):
             words = re.findall(r"[a-z]+(?:'[a-z]+)?", sentence.lower())

@@ -87,25 +87,22 @@ struct Avx2 {
   static void sum_tile(const SparseSum stage, uint8_t* const* frames) {
     const uint8_t* inputs[N];
     for (int n = 0; n < N; n++) inputs[n] = frames[n] + stage.source;
-    // Packing works within 128-bit halves, which leaves fours of rows in the order 0, 2, 1, 3.
-    constexpr int kSwapMiddle = 0xD8;
     for (int row = 0; row < stage.blocks.block_rows; row++) {
       __m256i sums[N][2];
       products<N>(stage.blocks, row, inputs, sums);
       const int at = row * kBlockRows;
-      const __m256i multipliers =
-          _mm256_permute4x64_epi64(load(stage.multipliers + at), kSwapMiddle);
       for (int n = 0; n < N; n++) {
-        const __m256i words =
+        const __m256i packed =
             _mm256_packs_epi32(_mm256_add_epi32(sums[n][0], load(stage.bias + at)),
                                _mm256_add_epi32(sums[n][1], load(stage.bias + at + 8)));
-        const __m256i rescaled = _mm256_mulhrs_epi16(words, multipliers);
-        const __m128i bytes =
-            _mm_shuffle_epi32(_mm_packs_epi16(_mm256_castsi256_si128(rescaled),
-                                              _mm256_extracti128_si256(rescaled, 1)),
-                              kSwapMiddle);
-        _mm_storeu_si128(reinterpret_cast<__m128i*>(frames[n] + stage.target + at),
-                         _mm_adds_epi8(bytes, load_half(frames[n] + stage.addend + at)));
+        // Packing works within 128-bit halves, which swaps the two middle fours of rows.
+        const __m256i rescaled = _mm256_mulhrs_epi16(_mm256_permute4x64_epi64(packed, 0xD8),
+                                                     load(stage.multipliers + at));
+        const __m256i total = _mm256_adds_epi16(
+            rescaled, _mm256_cvtepi8_epi16(load_half(frames[n] + stage.addend + at)));
+        _mm_storeu_si128(
+            reinterpret_cast<__m128i*>(frames[n] + stage.target + at),
+            _mm_packs_epi16(_mm256_castsi256_si128(total), _mm256_extracti128_si256(total, 1)));
       }
     }
   }
@@ -148,25 +145,27 @@ struct Avx2 {
   }
 };
 
-void quantise(const Quantiser& shared, Frames frames) {
-  const Quantiser stage = shared;  // a copy, which the byte stores cannot alias
-  __m256i thresholds[kCodes];
-  for (int t = 0; t < stage.threshold_count; t++)
-    thresholds[t] = _mm256_set1_epi8(stage.thresholds[t]);
+// With the number of thresholds known, the loop unrolls and they stay in registers.
+template <int Count>
+void quantise_with(const Quantiser stage, Frames frames) {
+  __m256i thresholds[Count];
+  for (int t = 0; t < Count; t++)  // no sum exceeds the filler
+    thresholds[t] = _mm256_set1_epi8(t < stage.threshold_count ? stage.thresholds[t] : INT8_MAX);
   for (int lane = 0; lane < frames.count; lane++) {
     uint8_t* frame = frames.first + lane * frames.stride;
-    for (int at = 0; at < stage.width; at += kVectorBytes) {
-      const __m256i sums[2] = {load(frame + stage.source + at),
-                               load(frame + stage.source + at + 32)};
-      __m256i symbols[2] = {_mm256_setzero_si256(), _mm256_setzero_si256()};
-      for (int t = 0; t < stage.threshold_count; t++)
-        for (int half = 0; half < 2; half++)
-          symbols[half] =
-              _mm256_sub_epi8(symbols[half], _mm256_cmpgt_epi8(sums[half], thresholds[t]));
-      for (int half = 0; half < 2; half++)
-        store(frame + stage.target + at + 32 * half, symbols[half]);
+    for (int at = 0; at < stage.width; at += 32) {
+      const __m256i sums = load(frame + stage.source + at);
+      __m256i symbols = _mm256_setzero_si256();
+      for (int t = 0; t < Count; t++)
+        symbols = _mm256_sub_epi8(symbols, _mm256_cmpgt_epi8(sums, thresholds[t]));
+      store(frame + stage.target + at, symbols);
     }
   }
+}
+
+void quantise(const Quantiser& stage, Frames frames) {
+  (stage.threshold_count < kGates ? quantise_with<kGates - 1> : quantise_with<kCodes - 1>)(stage,
+                                                                                           frames);
 }
 
 // vpshufb reaches only 16 bytes, so a bank's table takes 64 of them. Single loads through indices

@@ -59,9 +59,9 @@ struct Avx512 {
       for (int n = 0; n < N; n++) {
         const __m256i rescaled =
             _mm256_mulhrs_epi16(_mm512_cvtsepi32_epi16(__m512i(sums[n])), multipliers);
-        const __m128i addend = load_quarter(frames[n] + stage.addend + at);
+        const __m256i addend = _mm256_cvtepi8_epi16(load_quarter(frames[n] + stage.addend + at));
         _mm_storeu_si128(reinterpret_cast<__m128i*>(frames[n] + stage.target + at),
-                         _mm_adds_epi8(_mm256_cvtsepi16_epi8(rescaled), addend));
+                         _mm256_cvtsepi16_epi8(_mm256_adds_epi16(rescaled, addend)));
       }
     }
   }

@@ -69,13 +69,14 @@ struct Neon {
         int16x4_t words[4];
         for (int quarter = 0; quarter < 4; quarter++)
           words[quarter] = vqmovn_s32(vaddq_s32(sums[n][quarter], bias.val[quarter]));
-        int8x8_t bytes[2];
-        for (int half = 0; half < 2; half++)
-          bytes[half] = vqmovn_s16(vqrdmulhq_s16(vcombine_s16(words[2 * half], words[2 * half + 1]),
-                                                 vld1q_s16(stage.multipliers + at + 8 * half)));
-        int8_t* part = reinterpret_cast<int8_t*>(frames[n]) + at;
-        vst1q_s8(part + stage.target,
-                 vqaddq_s8(vcombine_s8(bytes[0], bytes[1]), vld1q_s8(part + stage.addend)));
+        for (int half = 0; half < 2; half++) {
+          int8_t* part = reinterpret_cast<int8_t*>(frames[n]) + at + 8 * half;
+          const int16x8_t rescaled =
+              vqrdmulhq_s16(vcombine_s16(words[2 * half], words[2 * half + 1]),
+                            vld1q_s16(stage.multipliers + at + 8 * half));
+          vst1_s8(part + stage.target,
+                  vqmovn_s16(vqaddq_s16(rescaled, vmovl_s8(vld1_s8(part + stage.addend)))));
+        }
       }
     }
   }

@@ -26,7 +26,7 @@ void sparse_sum(const SparseSum& stage, Frames frames) {
       for (int r = 0; r < kBlockRows; r++) {
         const int at = row * kBlockRows + r;
         const int32_t sum = std::clamp(sums[r] + stage.bias[at], -32768, 32767);
-        const int32_t rescaled = std::clamp((sum * stage.multipliers[at] + 16384) >> 15, -128, 127);
+        const int32_t rescaled = (sum * stage.multipliers[at] + 16384) >> 15;
         const int32_t addend = static_cast<int8_t>(frame[stage.addend + at]);
         frame[stage.target + at] = static_cast<uint8_t>(std::clamp(rescaled + addend, -128, 127));
       }

@@ -140,6 +140,12 @@ def write(path: Path, contents: Contents) -> None:
         os.replace(temporary, target)
 
 
+def is_container(path: Path) -> bool:
+    """Whether a file starts as ours do, whole or not."""
+    with path.open("rb") as stream:
+        return stream.read(_CHECKSUM_START)[_LENGTH.size :] == _OPENING
+
+
 def check_writable(path: Path) -> None:
     """Fail now as `write` would fail later."""
     with _temporary_beside(path) as (temporary, _):

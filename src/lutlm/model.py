@@ -224,5 +224,6 @@ def _unpickle(kind: type[_Model], data: bytes) -> _Model:
 def _refuse_single_line(lines: object) -> None:
     if isinstance(lines, str | bytes):
         raise TypeError(
-            "Expected several lines but got one string; pass [line], or lines from a file."
+            "Expected several lines but got one string. For one line, pass [line]; for a file, "
+            "pass its lines, or give perplexity a pathlib.Path."
         )

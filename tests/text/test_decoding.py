@@ -4,6 +4,7 @@ import io
 import lzma
 import random
 
+import numpy as np
 import pytest
 
 from lutlm.errors import LutlmWarning, TextError
@@ -68,6 +69,8 @@ def test_one_nul_does_not_make_a_file_binary():
         (random.Random(0).randbytes(4000), "binary"),
         (gzip.compress(random.Random(1).randbytes(4000)), "binary"),
         (bytes(500), "binary"),
+        (np.random.default_rng(0).zipf(1.2, 4000).clip(max=9999).astype("<u2").tobytes(), "binary"),
+        ((300 * np.sin(np.arange(4000) / 7)).astype("<i2").tobytes(), "binary"),
         (b"PK\x03\x04 and so on", "zip"),
         (b"%PDF-1.7\n", "PDF"),
         (gzip.compress(TEXT.encode() * 50)[:-12], "cut short"),

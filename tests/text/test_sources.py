@@ -26,10 +26,17 @@ def test_lines_that_end_in_a_files_name_are_still_lines():
     assert lines_of(["open notes.txt", "close notes.txt"]) == ["open notes.txt", "close notes.txt"]
 
 
+def test_a_long_list_of_names_that_are_not_files_is_text():
+    domains = [f"site{number}.example" for number in range(50)]
+    assert lines_of(domains) == domains
+
+
 def test_a_mistyped_path_in_a_list_is_not_taken_for_a_line(tmp_path):
     (tmp_path / "a.txt").write_text("a\n")
-    with pytest.raises(TextError, match=r"typo\.txt does not exist"):
-        lines_of([str(tmp_path / "a.txt"), str(tmp_path / "typo.txt")])
+    with pytest.raises(TextError, match=r"typo does not exist"):
+        lines_of([str(tmp_path / "a.txt"), str(tmp_path / "typo")])
+    with pytest.raises(TextError, match=r"dev\.en does not exist"):
+        lines_of(["dev.en"])
 
 
 def test_blank_lines_are_skipped_unless_kept():
@@ -45,3 +52,16 @@ def test_a_folder_gives_its_visible_text_files_in_order(tmp_path):
     (tmp_path / "c.bin").write_bytes(bytes(100))
     with pytest.warns(LutlmWarning, match=r"c\.bin is not text"):
         assert lines_of(tmp_path) == ["first", "second"]
+
+
+def test_links_in_a_folder_are_followed_once_and_broken_ones_are_named(tmp_path):
+    corpus, elsewhere = tmp_path / "corpus", tmp_path / "elsewhere"
+    corpus.mkdir()
+    elsewhere.mkdir()
+    (elsewhere / "text").write_text("found")
+    (corpus / "linked").symlink_to(elsewhere)
+    (elsewhere / "back").symlink_to(corpus)
+    assert lines_of(corpus) == ["found"]
+    (corpus / "broken").symlink_to(tmp_path / "absent")
+    with pytest.raises(TextError, match="broken does not exist"):
+        lines_of(corpus)

@@ -88,7 +88,7 @@ def test_vocabulary_size_is_a_cap():
 
 
 def test_blank_lines_can_be_learnt():
-    model = train(["a b", ""] * 400, keep_empty_lines=True)
+    model = train(["a b", ""] * 400, valid=["a b", ""], keep_empty_lines=True)
     assert 10 ** model.score("") == pytest.approx(0.5, abs=0.1)
 
 
@@ -106,8 +106,21 @@ def test_a_time_limit_compresses_the_schedule(monkeypatch):
     assert model.perplexity(echo_lines(100, seed=1)) < 1.25 * ECHO_PERPLEXITY
 
 
-def test_a_limit_already_past_still_gives_a_model():
-    assert math.isfinite(train(echo_lines(300), minutes=1e-9).score("otter swims"))
+def test_a_limit_already_past_gives_a_model_and_a_warning():
+    with pytest.warns(lutlm.LutlmWarning, match="allow more minutes"):
+        assert math.isfinite(train(echo_lines(300), minutes=1e-9).score("otter swims"))
+
+
+def test_validating_on_part_of_the_corpus_is_pointed_out(tmp_path):
+    (tmp_path / "valid.txt").write_text("a b")
+    with pytest.warns(lutlm.LutlmWarning, match=r"valid\.txt is in the corpus"):
+        train(tmp_path, valid=tmp_path / "valid.txt", epochs=1)
+
+
+def test_running_out_of_memory_is_put_into_words(monkeypatch):
+    monkeypatch.setattr(torch, "randn", lambda *_, **__: torch.empty(1 << 58))
+    with pytest.raises(lutlm.LutlmError, match="out of memory"):
+        train(echo_lines(300))
 
 
 @pytest.mark.parametrize(

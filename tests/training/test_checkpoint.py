@@ -63,6 +63,8 @@ def test_resuming_another_run_is_refused_and_leaves_the_checkpoint(tmp_path, mon
         train(checkpoint=path, resume=True, seed=1)
     with pytest.raises(lutlm.LutlmError, match="other text"):
         train(LINES[1:], checkpoint=path, resume=True)
+    with pytest.raises(lutlm.LutlmError, match="already taken"):
+        train(checkpoint=path, resume=True, minutes=1e-6)
     assert path.read_bytes() == before
 
 

@@ -13,7 +13,7 @@ from lutlm.errors import LutlmWarning, OptionError
 from lutlm.text.lexicon import Lexicon
 
 try:
-    from lutlm import _native
+    import lutlm._native as _native
 except ImportError as error:
     _import_failure: str | None = str(error)
 else:

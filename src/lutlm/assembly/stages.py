@@ -64,7 +64,7 @@ class RowLookup:
 
     def rows(self) -> NDArray[np.int8]:
         # Floats hold these whole numbers exactly, in any order of adding, and BLAS is far faster.
-        exact = np.float32 if self.embedding.shape[1] * 128 * 128 <= 1 << 24 else np.float64
+        exact: Any = np.float32 if self.embedding.shape[1] * 128 * 128 <= 1 << 24 else np.float64
         projection = self.projection.T.astype(exact)
         multipliers = self.multipliers.astype(np.int64)
         bias = self.bias.astype(np.int64) + (1 << BIAS_FRACTION_BITS - 1)

@@ -98,7 +98,7 @@ def _sparse_sum(stage: SparseSum, signals: Signals) -> NDArray[Any]:
     sums = np.einsum("rbic,rbc->ri", stage.weights, blocks, dtype=np.int32).ravel() + stage.bias
     half = 1 << MULTIPLIER_BITS - 1
     rescaled = (_saturate(sums, 16) * stage.multipliers + half) >> MULTIPLIER_BITS
-    return _saturate(_saturate(rescaled, 8) + signals[stage.addend], 8)
+    return _saturate(rescaled + signals[stage.addend], 8)
 
 
 def _table(stage: Table, cells: Signals, signals: Signals) -> tuple[NDArray[Any], NDArray[Any]]:

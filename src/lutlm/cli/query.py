@@ -13,24 +13,24 @@ from typer import Argument, Option
 import lutlm
 from lutlm.errors import require_at_least
 from lutlm.model import DEFAULT_MAX_TOKENS
-from lutlm.text.sources import STANDARD_INPUT, read_batches
+from lutlm.text.sources import STANDARD_INPUT, existing_path, read_batches
 
 Model = Annotated[Path, Argument(help="A model file.")]
-Text = Annotated[Path, Argument(help="A text file or folder; - is standard input.")]
+Text = Annotated[str, Argument(help="A text file or folder; - is standard input.")]
 Threads = Annotated[int, Option(help="Threads to score on.")]
 AsJson = Annotated[bool, Option("--json", help="Print one JSON object.")]
 
 
-def score(model: Model, file: Text = Path(STANDARD_INPUT), threads: Threads = 1) -> None:
+def score(model: Model, file: Text = STANDARD_INPUT, threads: Threads = 1) -> None:
     """Print the log10 probability of each line."""
     loaded = lutlm.load(model)
-    for lines in read_batches(file):
+    for lines in read_batches(existing_path(file)):
         print("\n".join(f"{total:.6f}" for total in loaded.score_batch(lines, threads)), flush=True)
 
 
 def perplexity(
     model: Model,
-    file: Text = Path(STANDARD_INPUT),
+    file: Text = STANDARD_INPUT,
     threads: Threads = 1,
     keep_empty_lines: Annotated[
         bool, Option("--keep-empty-lines", help="Count blank lines, as empty sentences.")
@@ -38,7 +38,8 @@ def perplexity(
     as_json: AsJson = False,
 ) -> None:
     """Print a text's perplexity, and its counts of tokens."""
-    result = lutlm.load(model).evaluate(file, threads=threads, keep_empty_lines=keep_empty_lines)
+    text = existing_path(file)
+    result = lutlm.load(model).evaluate(text, threads=threads, keep_empty_lines=keep_empty_lines)
     facts = {"perplexity": result.perplexity, "tokens": result.tokens, "unknown": result.unknown}
     _print_facts(facts, as_json)
 

@@ -10,18 +10,19 @@ from typer import Argument, Option
 import lutlm
 from lutlm import container
 from lutlm.errors import OutputError
+from lutlm.text.sources import existing_path
 from lutlm.text.tokenizers import UNITS
 from lutlm.training.recipe import PRESETS
 
 
 def train(
     corpus: Annotated[
-        list[Path],
+        list[str],
         Argument(help="Text files or folders, one sentence a line; - is standard input."),
     ],
     output: Annotated[Path, Option("--output", "-o", help="The model file to write.")],
     valid: Annotated[
-        Path | None, Option(help="Validation text. Without it, some of the corpus is held out.")
+        str | None, Option(help="Validation text. Without it, some of the corpus is held out.")
     ] = None,
     preset: Annotated[
         str, Option(metavar="|".join(PRESETS), help="Speed against perplexity.")
@@ -47,12 +48,19 @@ def train(
 ) -> None:
     """Train a model on text and compile it."""
     container.check_writable(output)
-    for text in filter(None, [*corpus, valid]):
-        if output.exists() and text.exists() and output.samefile(text):
-            raise OutputError(f"The model would replace the text in {text}; choose another output.")
+    if (
+        output.exists()
+        and output.stat().st_size
+        and output.suffix != ".lutlm"
+        and not container.is_container(output)
+    ):
+        raise OutputError(
+            f"{output} exists and is not a lutlm model, so it is left alone; choose another "
+            "output, or delete it first."
+        )
     checkpoint = output.with_name(f"{output.name}.checkpoint")
     model = lutlm.train(
-        corpus,
+        [existing_path(path) for path in corpus],
         valid,
         preset,
         unit,

@@ -27,6 +27,7 @@ _DECOMPRESSORS: dict[bytes, Callable[[Any], Any]] = {
 _OTHER_FORMATS = {
     b"PK\x03\x04": "a zip archive or an office document",
     b"\x28\xb5\x2f\xfd": "compressed with Zstandard",
+    b"\x93NUMPY": "a NumPy array",
     b"%PDF-": "a PDF document",
     b"PAR1\x15": "a Parquet table",
 }
@@ -101,7 +102,9 @@ def _guess_encoding(head: bytes) -> str:
     even, odd = head[0::2].count(0), head[1::2].count(0)
     if max(even, odd) > max(1, 4 * min(even, odd), len(head) // 100):
         encoding = "utf-16-le" if odd > even else "utf-16-be"
-        if re.search("[ \n]", head.decode(encoding, "replace")):
+        text = head.decode(encoding, "replace")
+        # Sound and arrays of numbers have such zeros too, but few of them are spaces.
+        if 25 * (text.count(" ") + text.count("\n") + text.count("\r")) > max(even, odd):
             return encoding
     return "utf-8"
 

@@ -17,10 +17,12 @@ from lutlm.text.decoding import NotTextError, decode_line, read_line_batches
 
 FilePath: TypeAlias = str | os.PathLike[str]
 TextSource: TypeAlias = FilePath | Iterable[FilePath] | Iterable[str] | Iterable[bytes]
+Resolved: TypeAlias = Iterable[Any]  # lines, and path objects that stand for their files' lines
 
 STANDARD_INPUT = "-"
 ASCII_SPACE = " \t\n\r\v\f"
-_FILE_NAME = re.compile(r"\S+\.(txt|gz|bz2|xz)")
+_MOST_MISTYPED_PATHS = 10
+_FILE_NAME = re.compile(r"\S+\.[A-Za-z]\w{0,5}|\S*/\S+")
 
 
 def as_text(line: str | bytes) -> str:
@@ -31,28 +33,38 @@ def as_text(line: str | bytes) -> str:
     raise TypeError(f"A line must be str or bytes, not {type(line).__name__}; join its words.")
 
 
-def resolve(source: TextSource) -> TextSource:
+def resolve(source: TextSource) -> Resolved:
     """Turn a source that names files into a list of paths, which exist; leave lines alone."""
     if isinstance(source, str | os.PathLike):
         source = [source]
     elif not (isinstance(source, list | tuple) and source and _are_paths(source)):
         return source
-    paths = [Path(path) for path in source]
-    for path in paths:
-        if str(path) != STANDARD_INPUT and not os.path.exists(path):
-            raise TextError(f"{str(path)[:200]} does not exist; check the path.")
-    return paths
+    return [existing_path(path) for path in source]
 
 
-def describe(source: TextSource, otherwise: str = "The text") -> str:
+def existing_path(path: FilePath) -> Path:
+    name = os.fspath(path)
+    if not name:  # as a Path it would be the current folder
+        raise TextError("The path of the text is empty; give a file or a folder.")
+    if name != STANDARD_INPUT and not os.path.exists(name):
+        raise TextError(f"{name[:200]} does not exist; check the path.")
+    return Path(name)
+
+
+def files_in(source: Resolved) -> list[Path]:
+    """The files that a resolved source names, directly or through its folders."""
+    paths = [item for item in source if isinstance(item, Path)] if isinstance(source, list) else []
+    return [file for path in paths for file in (_walk(path) if path.is_dir() else [path])]
+
+
+def describe(source: Resolved, otherwise: str = "The text") -> str:
     """What to call a resolved source in a message."""
     if isinstance(source, list) and source and isinstance(source[0], Path):
         return ", ".join("Standard input" if str(p) == STANDARD_INPUT else str(p) for p in source)
     return otherwise
 
 
-def read_lines(source: Iterable[Any], *, keep_empty_lines: bool) -> Iterator[str]:
-    """Yield the lines of an iterable, in which a path object stands for its file's lines."""
+def read_lines(source: Resolved, *, keep_empty_lines: bool) -> Iterator[str]:
     lines = itertools.chain.from_iterable(map(_item_lines, source))
     return lines if keep_empty_lines else (line for line in lines if line.strip(ASCII_SPACE))
 
@@ -66,23 +78,24 @@ def read_batches(path: Path) -> Iterator[list[str]]:
     else:
         try:
             stream = path.open("rb")
-        except FileNotFoundError as error:
-            raise TextError(f"{path} does not exist; check the path.") from error
         except OSError as error:
-            raise TextError(
-                f"{path} cannot be read ({error.strerror}); check its permissions."
-            ) from error
+            raise _unreadable(path, error) from error
         with stream:
             yield from read_line_batches(stream, str(path))
 
 
 def _are_paths(items: list[Any] | tuple[Any, ...]) -> bool:
-    """Strings are paths if each exists or looks like a file's name: a typo must not be a line."""
-    return all(
-        isinstance(item, os.PathLike)
-        or (isinstance(item, str) and (_FILE_NAME.fullmatch(item) or os.path.exists(item)))
-        for item in items
-    )
+    """A list with a mistyped path in it must fail, not be taken for lines of text."""
+
+    def may_be_path(item: Any) -> bool:
+        return isinstance(item, os.PathLike) or (
+            isinstance(item, str) and bool(_FILE_NAME.fullmatch(item) or os.path.exists(item))
+        )
+
+    if not all(map(may_be_path, items)):
+        return False
+    # Many such names with no file among them are data, like a list of domains.
+    return len(items) <= _MOST_MISTYPED_PATHS or any(map(os.path.exists, items))
 
 
 def _item_lines(item: Any) -> Iterable[str]:
@@ -91,11 +104,28 @@ def _item_lines(item: Any) -> Iterable[str]:
     return [as_text(item).removeprefix("\ufeff").rstrip("\r\n")]
 
 
+def _walk(folder: Path, above: frozenset[Path] = frozenset()) -> Iterator[Path]:
+    """The visible files under a folder, in order. Links are followed, but not round in a circle."""
+    try:
+        paths = sorted(path for path in folder.iterdir() if not path.name.startswith("."))
+    except OSError as error:
+        raise _unreadable(folder, error) from error
+    above |= {folder.resolve()}
+    for path in paths:
+        if path.is_dir():
+            yield from () if path.resolve() in above else _walk(path, above)
+        elif path.is_file() or not path.exists():  # a broken link fails when it is read
+            yield path
+
+
+def _unreadable(path: Path, error: OSError) -> TextError:
+    if isinstance(error, FileNotFoundError):
+        return TextError(f"{path} does not exist; check the path.")
+    return TextError(f"{path} cannot be read ({error.strerror}); check its permissions.")
+
+
 def _read_folder(folder: Path) -> Iterator[list[str]]:
-    for path in sorted(folder.rglob("*")):
-        hidden = any(part.startswith(".") for part in path.relative_to(folder).parts)
-        if hidden or not path.is_file():
-            continue
+    for path in _walk(folder):
         try:
             yield from read_batches(path)
         except NotTextError:

@@ -18,6 +18,7 @@ from lutlm.text import sources
 from lutlm.training.checkpoint import Checkpoint
 from lutlm.training.data import read_training_data
 from lutlm.training.recipe import Options
+from lutlm.training.schedule import Budget
 
 
 def train(
@@ -61,6 +62,13 @@ def train(
     native.choose_kernel()
     path = None if checkpoint is None else Path(checkpoint)
     saved = _open_checkpoint(path, resume, options)
+    already = saved.position.seconds if saved else 0.0
+    seconds = math.inf if minutes is None else 60 * minutes
+    if saved and saved.position.progress < 1 and already >= seconds:
+        raise OptionError(
+            f"The run in {path} has already taken {already / 60:.1f} minutes, and the limit is for "
+            "the whole run; give a higher one, or none."
+        )
     _require_pytorch()
     data = read_training_data(corpus, valid, unit, vocabulary_size, keep_empty_lines)
     if path and saved:
@@ -68,14 +76,13 @@ def train(
     elif path and path.exists():
         _set_aside(path)
 
-    from lutlm.training.loop import Budget, Run
+    from lutlm.training.device import using_device
+    from lutlm.training.loop import Run
     from lutlm.training.progress import reporting
 
-    already = saved.position.seconds if saved else 0.0
-    budget = Budget(started - already, math.inf if minutes is None else 60 * minutes)
-    with reporting(progress) as reporter:
+    with reporting(progress) as reporter, using_device():
         reporter.say(data.describe())
-        return Run(data, options, budget, reporter, path, saved).train()
+        return Run(data, options, Budget(started - already, seconds), reporter, path, saved).train()
 
 
 def _open_checkpoint(path: Path | None, resume: bool, options: Options) -> Checkpoint | None:

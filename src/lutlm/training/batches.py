@@ -84,7 +84,7 @@ def shuffle_sentences(ids: Ids, end: int, random: np.random.Generator) -> Ids:
     order = random.permutation(len(stops))
     sources = np.repeat(stops[order] - np.cumsum(lengths[order]), lengths[order])
     sources += np.arange(len(ids))
-    return ids[sources]
+    return np.take(ids, sources)
 
 
 def as_streams(ids: Ids, end: int, streams: int) -> tuple[Ids, Ids]:

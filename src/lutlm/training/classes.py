@@ -59,7 +59,7 @@ class _Exchange:
         roots = np.sqrt(self.word_counts + 1)
         self.word_class = ((np.cumsum(roots) - roots) / roots.sum() * classes).astype(np.int64)
         self.sizes = np.bincount(self.word_class, minlength=classes).astype(np.float64)
-        self.counts = np.bincount(self.word_class, self.word_counts, classes)
+        self.counts = np.bincount(self.word_class, self.word_counts, classes).astype(np.float64)
 
         ones = np.ones(len(ids) - 1, np.int32)
         bigrams = sparse.csr_matrix((ones, (ids[:-1], ids[1:])), (words, words)).astype(np.float64)

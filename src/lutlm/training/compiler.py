@@ -13,13 +13,11 @@ from torch import Tensor
 from lutlm.assembly import stages
 from lutlm.assembly.graph import Assembly
 from lutlm.training import machines
-from lutlm.training.network import Network
+from lutlm.training.network import SHORTCUT_STEPS, Network
 from lutlm.training.recurrence import TOP_CODE, ZERO_CODE
 
 Floats = NDArray[np.float64]
 
-# An int8 sum spans ±8 in these steps, well past where tanh and the sigmoid stop changing symbol.
-_STEPS_PER_UNIT = 16
 _INT16_MAX = (1 << 15) - 1
 _OUTPUTS, _SHORTCUT = "machines", "shortcut"
 
@@ -31,16 +29,22 @@ def compile_network(network: Network) -> Assembly:
     features = _quantise_rows(_to_numpy(network.features(words)))
 
     encoder: list[stages.EncoderStage] = []
-    for name, rows, top_code, gain in (
-        ("value", slice(layer.count), TOP_CODE, machines.VALUE_GAIN),
-        ("gate", slice(layer.count, None), stages.GATE_CODES - 1, machines.GATE_GAIN),
+    for name, rows, steps, top_code, gain in (
+        ("value", slice(layer.count), machines.VALUE_STEPS, TOP_CODE, machines.VALUE_GAIN),
+        (
+            "gate",
+            slice(layer.count, None),
+            machines.GATE_STEPS,
+            stages.GATE_CODES - 1,
+            machines.GATE_GAIN,
+        ),
     ):
         projection, bias = _to_numpy(layer.projection[rows]), _to_numpy(layer.bias[rows])
-        encoder.append(_row_lookup(f"{name}_row", *features, projection, bias))
+        encoder.append(_row_lookup(f"{name}_row", *features, steps * projection, steps * bias))
         if len(feedback := _to_numpy(layer.feedback[rows])):
-            encoder.append(_feedback(f"{name}_sum", f"{name}_row", feedback))
-        encoder.append(_quantiser(name, encoder[-1].name, top_code, gain))
-    shortcut = _to_numpy(network.shortcut)
+            encoder.append(_feedback(f"{name}_sum", f"{name}_row", steps * feedback))
+        encoder.append(_quantiser(name, encoder[-1].name, top_code, gain / steps))
+    shortcut = SHORTCUT_STEPS * _to_numpy(network.shortcut)
     shortcut = np.pad(shortcut, ((0, -len(shortcut) % stages.VECTOR_BYTES), (0, 0)))
     encoder += [_table(layer), _row_lookup(_SHORTCUT, *features, shortcut, np.zeros(len(shortcut)))]
 
@@ -53,7 +57,7 @@ def compile_network(network: Network) -> Assembly:
         _to_numpy(network.word_class + 1, np.int32),
         *_logit_rows(word_weights, network.word_bias[network.word_row]),
         addend=_SHORTCUT,
-        addend_scale=1 / _STEPS_PER_UNIT / math.log(2),
+        addend_scale=1 / SHORTCUT_STEPS / math.log(2),
     )
     return Assembly(tuple(encoder), decoder)
 
@@ -78,7 +82,7 @@ def _row_lookup(
     projection: Floats,
     bias: Floats,
 ) -> stages.RowLookup:
-    fine_steps = _STEPS_PER_UNIT << stages.BIAS_FRACTION_BITS
+    fine_steps = 1 << stages.BIAS_FRACTION_BITS
     weights, weight_scales = _quantise_rows(projection * fine_steps)
     # Each set of scales gets as many bits as an int16 has room for.
     token_bits, weight_bits = (
@@ -96,7 +100,7 @@ def _row_lookup(
 
 
 def _feedback(name: str, addend: str, matrix: Floats) -> stages.SparseSum:
-    wanted = matrix * (_STEPS_PER_UNIT << stages.MULTIPLIER_BITS) / ZERO_CODE
+    wanted = matrix * (1 << stages.MULTIPLIER_BITS) / ZERO_CODE
     # The weights are rounded against the multiplier as it is stored, so its error cancels.
     multipliers = np.ceil(_row_scales(wanted)).clip(1, _INT16_MAX)
     whole = np.rint(wanted / multipliers[:, None]).clip(-127, 127).astype(np.int8)
@@ -115,7 +119,7 @@ def _feedback(name: str, addend: str, matrix: Floats) -> stages.SparseSum:
 
 def _quantiser(name: str, source: str, top_code: int, gain: float) -> stages.Quantiser:
     sums = np.arange(-128, 128)
-    symbols = np.rint(top_code / (1 + np.exp(-gain * sums / _STEPS_PER_UNIT))).astype(np.int64)
+    symbols = np.rint(top_code / (1 + np.exp(-gain * sums))).astype(np.int64)
     return stages.Quantiser(name, source, sums[:-1].repeat(np.diff(symbols)).astype(np.int8))
 
 

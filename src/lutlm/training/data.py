@@ -45,13 +45,14 @@ class TrainingData:
 
 
 def read_training_data(
-    corpus: sources.TextSource,
-    valid: sources.TextSource | None,
+    corpus: sources.Resolved,
+    valid: sources.Resolved | None,
     unit: str,
     vocabulary_size: int | None,
     keep_empty_lines: bool,
 ) -> TrainingData:
-    """Both sources have been through `sources.resolve`."""
+    if valid is not None:
+        _warn_of_overlap(corpus, valid)
     lines = sources.read_lines(corpus, keep_empty_lines=keep_empty_lines)
     text = read_corpus(lines, unit, vocabulary_size, sources.describe(corpus))
     lexicon = text.lexicon
@@ -64,6 +65,17 @@ def read_training_data(
             raise empty_text_error(sources.describe(valid, "The validation text"))
     swaps = UnknownSwaps.plan(train_ids, lexicon.end, lexicon.unknown, text.marks_unknowns)
     return TrainingData(lexicon, train_ids, valid_ids, swaps)
+
+
+def _warn_of_overlap(corpus: sources.Resolved, valid: sources.Resolved) -> None:
+    trained_on = {file.resolve() for file in sources.files_in(corpus)}
+    if shared := [file for file in sources.files_in(valid) if file.resolve() in trained_on]:
+        warnings.warn(
+            f"{shared[0]} is in the corpus as well as the validation text, so the validation "
+            "perplexity will be too low; leave it out of the corpus.",
+            LutlmWarning,
+            stacklevel=2,
+        )
 
 
 def _hold_out(ids: Ids, lexicon: Lexicon) -> tuple[Ids, Ids | None]:

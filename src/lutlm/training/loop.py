@@ -7,7 +7,6 @@ import math
 import time
 import warnings
 from collections.abc import Iterator
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -15,14 +14,15 @@ from lutlm import container
 from lutlm.assembly.language_model import AssemblyModel
 from lutlm.errors import LutlmWarning, OutputError
 from lutlm.model import Evaluation
-from lutlm.training import classes
-from lutlm.training.batches import Ids, as_streams, sentence_stops
+from lutlm.training import classes, pruning
+from lutlm.training.batches import Ids, as_sentence_streams, as_streams, sentence_stops
 from lutlm.training.checkpoint import Arrays, Checkpoint, Position
 from lutlm.training.compiler import compile_network
 from lutlm.training.data import TrainingData
 from lutlm.training.interrupts import deferred_interrupts
 from lutlm.training.progress import Reporter, Status
 from lutlm.training.recipe import Options, fit_recipe
+from lutlm.training.schedule import Budget, advance
 from lutlm.training.trainer import Trainer
 
 _SECONDS_BETWEEN_CHECKPOINTS = 30
@@ -30,21 +30,9 @@ _VALIDATIONS = 20
 # Shares of a time budget.
 _CLASSES_SHARE = 0.15
 _VALIDATION_SHARE = 0.1
-_FINISHING_SHARE = 0.02
-# Finishing runs the validation text through the network, at about this share of training's cost.
-_FORWARD_COST = 0.5
-
-
-@dataclass(frozen=True)
-class Budget:
-    started: float  # a `time.monotonic` reading
-    seconds: float  # may be infinite
-
-    def used(self) -> float:
-        return time.monotonic() - self.started
-
-    def left(self) -> float:
-        return self.seconds - self.used()
+# What the network's forward pass costs, as a share of a training step.
+_FORWARD_COST = 0.4
+_FEWEST_STEPS = 20
 
 
 class Run:
@@ -66,6 +54,10 @@ class Run:
         self._epoch_steps = -(-len(data.train) // (self._recipe.streams * self._recipe.window))
         self._total_steps = self._epoch_steps * self._recipe.epochs
         self._validation_seconds = 0.0
+        self._validation_batches = 0
+        if data.valid is not None:
+            streams, _ = as_sentence_streams(data.valid, data.lexicon.end, self._recipe.streams)
+            self._validation_batches = len(streams) // self._recipe.window
 
     def train(self) -> AssemblyModel:
         self._announce()
@@ -130,21 +122,11 @@ class Run:
                 last_checkpoint = time.monotonic()
 
     def _advance(self, seconds: float, seconds_per_step: float) -> None:
-        """Move the schedule on by one step, or by the share of the time left that it took."""
-        position, budget, data = self._position, self._budget, self._data
+        position = self._position
+        finishing = _FORWARD_COST * self._validation_batches * seconds_per_step
+        share = self._budget.share_taken(seconds, finishing)
+        position.progress = advance(position.progress, self._total_steps - position.step, share)
         position.step += 1
-        progress = position.step / self._total_steps
-        if budget.seconds < math.inf:
-            valid_steps = (
-                0 if data.valid is None else len(data.valid) / len(data.train) * self._epoch_steps
-            )
-            reserve = (
-                _FINISHING_SHARE * budget.seconds + _FORWARD_COST * valid_steps * seconds_per_step
-            )
-            left = budget.left() - reserve
-            share = seconds / (seconds + left) if left > 0 else 1.0
-            progress = max(progress, 1 - (1 - share) * (1 - position.progress))
-        position.progress = progress
 
     def _validate(self) -> None:
         position, valid = self._position, self._data.valid
@@ -172,10 +154,23 @@ class Run:
             "tokens": len(self._data.train),
             "epochs": round(position.step / self._epoch_steps, 2),
         }
+        if position.step < min(_FEWEST_STEPS, self._total_steps):
+            warnings.warn(
+                f"The time limit left room for only {position.step} of {self._total_steps} steps, "
+                "so the model has learnt little; allow more minutes.",
+                LutlmWarning,
+                stacklevel=2,
+            )
         if valid is not None:
+            best_at, perplexity = min(position.curve, key=lambda point: point[1])
+            if best_at < pruning.FINISHES_AT:
+                self._reporter.say(
+                    f"The model was at its best at {best_at:.0%}, before pruning had ended, so it "
+                    "scores more slowly than its preset's usual. Fewer epochs would avoid that."
+                )
             self._trainer.load_weights(self._best_weights)
             record["validation_tokens"] = len(valid)
-            record["validation_perplexity"] = min(perplexity for _, perplexity in position.curve)
+            record["validation_perplexity"] = perplexity
             record["uncompiled_perplexity"] = self._trainer.perplexity(valid)
         return self._compile(record)
 

@@ -11,6 +11,9 @@ from lutlm.training.recurrence import run_tables
 BANK_SIZE = 64
 # A symbol is round(top code * sigmoid(gain * sum)). For values that is tanh, rounded to 15 levels.
 VALUE_GAIN, GATE_GAIN = 2.0, 1.0
+# The steps of a compiled sum in one unit. With 21, the thresholds of tanh's first levels fall
+# almost midway between steps.
+VALUE_STEPS, GATE_STEPS = 21, 16
 
 
 def cell(p: Tensor, state: Tensor, value: Tensor, gate: Tensor) -> Tensor:
@@ -36,13 +39,13 @@ class Machines(nn.Module):
         self.bias = nn.Parameter(torch.zeros(2 * count))
         self.cell = nn.Parameter(torch.full((2, banks), 4.0))
         with torch.no_grad():
-            self.projection /= count**0.5
-            self.feedback *= 0.3 / count**0.5
+            self.projection.div_(count**0.5)
+            self.feedback.mul_(0.3 / count**0.5)
             # Banks start with memories of different lengths.
             self.cell[0] = torch.linspace(-2, 1, banks) if banks > 1 else -0.5
 
     def tables(self) -> tuple[Tensor, Tensor]:
-        """The cell for every (bank, gate, state, value), and its slopes by value, gate and state."""
+        """The cell at every (bank, gate, state, value), and its slopes by value, gate, state."""
         shape = self.cell.shape[1], GATE_CODES, CODES, CODES
         codes = torch.arange(CODES).to(self.cell)
         grids = codes, codes[:GATE_CODES, None, None], codes[:, None]
@@ -55,13 +58,16 @@ class Machines(nn.Module):
 
     def sums(self, features: Tensor) -> Tensor:
         """A word's part of the sums, as `forward` takes it."""
-        gains = self._gains()
-        return nn.functional.linear(features, gains[:, None] * self.projection, gains * self.bias)
+        gains = self._by_sum(VALUE_GAIN, GATE_GAIN)
+        sums = nn.functional.linear(features, gains[:, None] * self.projection, gains * self.bias)
+        # To what an int8 holds once compiled, since feedback can bring a far sum back into play.
+        limits = gains * 127 / self._by_sum(VALUE_STEPS, GATE_STEPS)
+        return sums.clamp(-limits, limits)
 
     def forward(self, sums: Tensor, continues: Tensor, memory: Tensor) -> Tensor:
         """The states, as levels from -1 to 1: see `run_tables`."""
-        feedback = self._gains()[: len(self.feedback), None] * self.feedback
+        feedback = self._by_sum(VALUE_GAIN, GATE_GAIN)[: len(self.feedback), None] * self.feedback
         return run_tables(sums, feedback, *self.tables(), continues, memory)
 
-    def _gains(self) -> Tensor:
-        return self.bias.new_tensor([VALUE_GAIN, GATE_GAIN]).repeat_interleave(self.count)
+    def _by_sum(self, for_values: float, for_gates: float) -> Tensor:
+        return self.bias.new_tensor([for_values, for_gates]).repeat_interleave(self.count)

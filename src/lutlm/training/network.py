@@ -15,6 +15,7 @@ from lutlm.training.machines import Machines
 from lutlm.training.recipe import Recipe
 from lutlm.training.softmax import within_class_loss
 
+SHORTCUT_STEPS = 16  # of a compiled int8, in one nat
 _EMBEDDING_GAIN = 2.0
 
 # Gives a random mask with the shape of a tensor, for a dropout rate.
@@ -61,17 +62,16 @@ class Network(nn.Module):
         self.class_bias = log_shares(np.bincount(word_class, word_counts))
         self.word_bias = log_shares(word_counts[order])
 
-    def matrices_and_others(self) -> tuple[list[Tensor], list[Tensor]]:
-        """The parameters that take weight decay, and those that do not."""
-        others: list[Tensor] = [
-            self.class_bias,
-            self.word_bias,
-            self.machines.bias,
-            self.machines.cell,
-        ]
+    def parameter_groups(self) -> list[dict[str, Any]]:
+        """For the optimiser, each with its weight decay."""
+        layer = self.machines
+        matrices = [self.embedding, self.class_embedding, self.widen, self.narrow, self.shortcut]
+        matrices += [layer.projection, layer.feedback, self.class_weights]
+        others = [self.class_bias, self.word_bias, layer.bias, layer.cell]
         return [
-            each for each in self.parameters() if not any(each is other for other in others)
-        ], others
+            {"params": matrices, "weight_decay": self.recipe.weight_decay},
+            {"params": others, "weight_decay": 0.0},
+        ]
 
     def pruned_matrices(self) -> dict[str, tuple[Tensor, float]]:
         """Each with its final density."""
@@ -115,7 +115,8 @@ class Network(nn.Module):
         rows, order = self.word_row[targets[real]].sort(stable=True)
         real = real[order]
         outputs = outputs.flatten(0, 1).index_select(0, real)
-        from_word = functional.linear(features, self.shortcut, self.class_bias)
+        limit = 127 / SHORTCUT_STEPS
+        from_word = (features @ self.shortcut.T).clamp(-limit, limit) + self.class_bias
         logits = from_word.index_select(0, word_at[real]).addmm(outputs, self.class_weights.T)
         loss = functional.cross_entropy(logits, self.word_class[targets[real]], reduction="sum")
         read = slice(self.recipe.word_columns)

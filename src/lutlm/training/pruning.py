@@ -7,12 +7,12 @@ from torch import Tensor
 
 from lutlm.assembly.stages import BLOCK_COLUMNS, BLOCK_ROWS
 
-_STARTS_AT, _FINISHES_AT = 0.05, 0.5
+_STARTS_AT, FINISHES_AT = 0.05, 0.5
 
 
 def density_at(progress: float, final_density: float) -> float:
     """Cubic, so that most blocks go early, while the rest can still make up for them."""
-    remaining = min(1.0, max(0.0, (_FINISHES_AT - progress) / (_FINISHES_AT - _STARTS_AT)))
+    remaining = min(1.0, max(0.0, (FINISHES_AT - progress) / (FINISHES_AT - _STARTS_AT)))
     return final_density + (1 - final_density) * remaining**3
 
 

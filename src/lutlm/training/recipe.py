@@ -66,7 +66,7 @@ PRESETS = {
         class_density=0.5,
         word_columns=64,
         row_cost=0.001,
-        epochs=16,
+        epochs=20,
         input_dropout=0.25,
         output_dropout=0.06,
         learning_rate=0.016,
@@ -113,7 +113,7 @@ def fit_recipe(preset: str, tokens: int, vocabulary_size: int, epochs: int | Non
     streams = min(tuned.streams, _power_of_two(max(4, tuned.streams * math.sqrt(size))))
     learning_rate = tuned.learning_rate * math.sqrt(streams / tuned.streams)
     # Weights fade over the same number of epochs, however many steps an epoch has.
-    fading = tuned.learning_rate * tuned.weight_decay * min(4, streams / tuned.streams / size)
+    decay = min(4, streams / tuned.streams / size) * tuned.learning_rate / learning_rate
     # Dropout follows the number of weights for each token.
     crowding = (
         _weights(machines, vocabulary_size) / _weights(tuned.machines, _TUNED_VOCABULARY) / size
@@ -123,22 +123,24 @@ def fit_recipe(preset: str, tokens: int, vocabulary_size: int, epochs: int | Non
         tuned,
         machines=machines,
         word_columns=min(machines, tuned.word_columns),
-        epochs=epochs or math.ceil(tuned.epochs * min(size**-0.7, size**-0.1)),
+        epochs=epochs or math.ceil(tuned.epochs * min(size**-0.7, 1)),
         input_dropout=min(_MOST_DROPOUT, dropout * tuned.input_dropout),
         output_dropout=min(_MOST_DROPOUT, dropout * tuned.output_dropout),
         learning_rate=learning_rate,
-        weight_decay=fading / learning_rate,
+        weight_decay=decay * tuned.weight_decay,
         streams=streams,
     )
     if vocabulary_size > _SMALL_VOCABULARY:
         return recipe
-    # With so few tokens the output layer is cheap, and what there is to learn lies in the context.
+    # With so few tokens the output layer is cheap, and what there is to learn lies in the context,
+    # which heavy decay keeps the machines from learning.
     return dataclasses.replace(
         recipe,
         gate_feedback=True,
         feedback_density=2 * tuned.feedback_density,
         class_density=1.0,
         word_columns=machines,
+        weight_decay=min(2, decay) * tuned.weight_decay,
     )
 
 

@@ -15,6 +15,7 @@ from lutlm.training import pruning
 from lutlm.training.batches import Ids, as_sentence_streams
 from lutlm.training.checkpoint import Arrays
 from lutlm.training.data import TrainingData
+from lutlm.training.device import choose_device
 from lutlm.training.network import Dropout, Network
 from lutlm.training.recipe import Recipe
 
@@ -36,20 +37,15 @@ class Trainer:
         self.recipe = recipe
         self.seed = seed
         self.word_class = word_class
-        self.device = torch.device("cuda" if torch.cuda.is_available() else "cpu")
+        self.device = choose_device()
         counts = data.swaps.expected_counts(data.train, len(word_class)) + _UNSEEN_COUNT
         generator = torch.Generator().manual_seed(seed)
         self.network = Network(recipe, word_class, counts, data.lexicon.end, generator)
         self.network.to(self.device)
         self._masks = self._choose_masks(0.0)
         self._memory = self.network.empty_memory(recipe.streams)
-        matrices, others = self.network.matrices_and_others()
-        self._optimiser = torch.optim.AdamW(
-            [{"params": matrices}, {"params": others, "weight_decay": 0.0}],
-            betas=(0.9, 0.99),
-            weight_decay=recipe.weight_decay,
-            fused=True,
-        )
+        groups = self.network.parameter_groups()
+        self._optimiser = torch.optim.AdamW(groups, betas=(0.9, 0.99), fused=True)
 
     def start_epoch(self) -> None:
         self._memory = self.network.empty_memory(self.recipe.streams)

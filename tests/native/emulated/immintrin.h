@@ -1,5 +1,5 @@
 // Stands in for the compiler's header, so that the AVX-512 kernel's source runs on any CPU.
-// SIMDe supplies the intrinsics, but for two that its older releases lack.
+// SIMDe supplies the intrinsics, but for three that its older releases lack.
 #pragma once
 
 #define SIMDE_ENABLE_NATIVE_ALIASES
@@ -8,10 +8,18 @@
 
 using __mmask64 = simde__mmask64;
 
+using SixteenInts = int32_t __attribute__((vector_size(64)));
+
+#ifndef _mm512_cvtepi8_epi32
+inline __m512i _mm512_cvtepi8_epi32(__m128i bytes) {
+  using SixteenBytes = int8_t __attribute__((vector_size(16)));
+  return __m512i(__builtin_convertvector(SixteenBytes(bytes), SixteenInts));
+}
+#endif
+
 #ifndef _mm512_cvtepi32_ps
 inline __m512 _mm512_cvtepi32_ps(__m512i whole) {
-  using Sixteen = int32_t __attribute__((vector_size(64)));
-  return __builtin_convertvector(Sixteen(whole), __m512);
+  return __builtin_convertvector(SixteenInts(whole), __m512);
 }
 #endif
 

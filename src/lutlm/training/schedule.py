@@ -1,0 +1,33 @@
+"""How far on a run is: by its steps, or by the clock if a time limit says that is further."""
+
+from __future__ import annotations
+
+import math
+import time
+from dataclasses import dataclass
+
+_FINISHING_SHARE = 0.02
+
+
+@dataclass(frozen=True)
+class Budget:
+    started: float  # a `time.monotonic` reading
+    seconds: float  # may be infinite
+
+    def used(self) -> float:
+        return time.monotonic() - self.started
+
+    def left(self) -> float:
+        return self.seconds - self.used()
+
+    def share_taken(self, step_seconds: float, finishing_seconds: float) -> float:
+        """The share of the time still free for training that the step just ended has used."""
+        if self.seconds == math.inf:
+            return 0.0
+        left = self.left() - finishing_seconds - _FINISHING_SHARE * self.seconds
+        return step_seconds / (step_seconds + left) if left > 0 else 1.0
+
+
+def advance(progress: float, steps_left: int, share_of_time: float) -> float:
+    """Progress after one of `steps_left` steps: its share of the rest, by count or by time."""
+    return 1 - (1 - progress) * (1 - max(1 / steps_left, share_of_time))
