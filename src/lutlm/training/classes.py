@@ -9,18 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-from lutlm.assembly.stages import BLOCK_ROWS
-
 _PASSES = 4
-# Up to this size each token is a class of its own, which makes the softmax a plain one.
-_LARGEST_FLAT_VOCABULARY = 128
-
-
-def count_classes(vocabulary_size: int) -> int:
-    if vocabulary_size <= _LARGEST_FLAT_VOCABULARY:
-        return vocabulary_size
-    # The kernels take a block of rows at a time, so fewer classes than fill it would save nothing.
-    return BLOCK_ROWS * round(0.8 * math.sqrt(vocabulary_size) / BLOCK_ROWS)
 
 
 def find_classes(

@@ -76,7 +76,7 @@ class Run:
         word_class = classes.find_classes(
             data.epoch(options.seed, 0),
             words,
-            classes.count_classes(words),
+            recipe.classes,
             recipe.row_cost,
             deadline=time.monotonic() + _CLASSES_SHARE * self._budget.left(),
         )

@@ -6,6 +6,7 @@ import dataclasses
 import math
 from dataclasses import dataclass
 
+from lutlm.assembly.stages import BLOCK_ROWS
 from lutlm.errors import OptionError, require_at_least
 from lutlm.text.tokenizers import UNITS
 
@@ -44,6 +45,7 @@ class Recipe:
     machines: int
     gate_feedback: bool  # whether gates, like values, read the previous states
     feedback_density: float  # the share of blocks that are kept
+    classes: int
     class_density: float
     word_columns: int  # how many machines a word's logit reads, from the first on
     row_cost: float  # see `classes.find_classes`
@@ -62,12 +64,13 @@ PRESETS = {
     "fast": Recipe(
         machines=128,
         gate_feedback=False,
-        feedback_density=0.125,
-        class_density=0.5,
+        feedback_density=3 / 32,
+        classes=64,
+        class_density=14 / 32,
         word_columns=64,
-        row_cost=0.001,
+        row_cost=0.002,
         epochs=20,
-        input_dropout=0.25,
+        input_dropout=0.28,
         output_dropout=0.06,
         learning_rate=0.016,
         weight_decay=0.15,
@@ -75,31 +78,35 @@ PRESETS = {
     "default": Recipe(
         machines=256,
         gate_feedback=False,
-        feedback_density=0.125,
-        class_density=0.25,
+        feedback_density=6 / 64,
+        classes=64,
+        class_density=16 / 64,
         word_columns=96,
-        row_cost=0.001,
-        epochs=10,
+        row_cost=0.002,
+        epochs=12,
         input_dropout=0.3,
         output_dropout=0.12,
-        learning_rate=0.012,
+        learning_rate=0.01,
         weight_decay=0.2,
     ),
     "best": Recipe(
         machines=512,
-        gate_feedback=True,
+        gate_feedback=False,
         feedback_density=0.25,
+        classes=96,
         class_density=1.0,
         word_columns=512,
         row_cost=0.0,
-        epochs=10,
+        epochs=8,
         input_dropout=0.4,
         output_dropout=0.35,
         learning_rate=0.006,
-        weight_decay=0.4,
+        weight_decay=0.35,
     ),
 }
 
+# Up to this size each token is a class of its own, which makes the softmax a plain one.
+_FLAT_VOCABULARY = 128
 _SMALL_VOCABULARY = 1000
 _MOST_DROPOUT = 0.6
 
@@ -122,6 +129,7 @@ def fit_recipe(preset: str, tokens: int, vocabulary_size: int, epochs: int | Non
     recipe = dataclasses.replace(
         tuned,
         machines=machines,
+        classes=_count_classes(tuned.classes, vocabulary_size),
         word_columns=min(machines, tuned.word_columns),
         epochs=epochs or math.ceil(tuned.epochs * min(size**-0.7, 1)),
         input_dropout=min(_MOST_DROPOUT, dropout * tuned.input_dropout),
@@ -137,11 +145,19 @@ def fit_recipe(preset: str, tokens: int, vocabulary_size: int, epochs: int | Non
     return dataclasses.replace(
         recipe,
         gate_feedback=True,
-        feedback_density=2 * tuned.feedback_density,
+        feedback_density=max(0.25, tuned.feedback_density),
         class_density=1.0,
         word_columns=machines,
         weight_decay=min(2, decay) * tuned.weight_decay,
     )
+
+
+def _count_classes(tuned_classes: int, vocabulary_size: int) -> int:
+    if vocabulary_size <= _FLAT_VOCABULARY:
+        return vocabulary_size
+    wanted = tuned_classes * math.sqrt(vocabulary_size / _TUNED_VOCABULARY)
+    # The kernels take a block of rows at a time, so a block part filled would save nothing.
+    return BLOCK_ROWS * max(1, round(wanted / BLOCK_ROWS))
 
 
 def _power_of_two(at_most: float) -> int:
