@@ -12,7 +12,7 @@ from torch import Tensor
 
 from lutlm.assembly import stages
 from lutlm.assembly.graph import Assembly
-from lutlm.training import machines
+from lutlm.training.machines import GATE, SYMBOLS, VALUE, Machines, Symbol
 from lutlm.training.network import SHORTCUT_STEPS, Network
 from lutlm.training.recurrence import TOP_CODE, ZERO_CODE
 
@@ -29,21 +29,13 @@ def compile_network(network: Network) -> Assembly:
     features = _quantise_rows(_to_numpy(network.features(words)))
 
     encoder: list[stages.EncoderStage] = []
-    for name, rows, steps, top_code, gain in (
-        ("value", slice(layer.count), machines.VALUE_STEPS, TOP_CODE, machines.VALUE_GAIN),
-        (
-            "gate",
-            slice(layer.count, None),
-            machines.GATE_STEPS,
-            stages.GATE_CODES - 1,
-            machines.GATE_GAIN,
-        ),
-    ):
+    for rows, symbol in zip((slice(layer.count), slice(layer.count, None)), SYMBOLS, strict=True):
+        name, steps = symbol.name, symbol.steps
         projection, bias = _to_numpy(layer.projection[rows]), _to_numpy(layer.bias[rows])
         encoder.append(_row_lookup(f"{name}_row", *features, steps * projection, steps * bias))
         if len(feedback := _to_numpy(layer.feedback[rows])):
             encoder.append(_feedback(f"{name}_sum", f"{name}_row", steps * feedback))
-        encoder.append(_quantiser(name, encoder[-1].name, top_code, gain / steps))
+        encoder.append(_quantiser(symbol, encoder[-1].name))
     shortcut = SHORTCUT_STEPS * _to_numpy(network.shortcut)
     shortcut = np.pad(shortcut, ((0, -len(shortcut) % stages.VECTOR_BYTES), (0, 0)))
     encoder += [_table(layer), _row_lookup(_SHORTCUT, *features, shortcut, np.zeros(len(shortcut)))]
@@ -117,20 +109,21 @@ def _feedback(name: str, addend: str, matrix: Floats) -> stages.SparseSum:
     )
 
 
-def _quantiser(name: str, source: str, top_code: int, gain: float) -> stages.Quantiser:
+def _quantiser(symbol: Symbol, source: str) -> stages.Quantiser:
     sums = np.arange(-128, 128)
-    symbols = np.rint(top_code / (1 + np.exp(-gain * sums))).astype(np.int64)
-    return stages.Quantiser(name, source, sums[:-1].repeat(np.diff(symbols)).astype(np.int8))
+    codes = np.rint(symbol.top_code / (1 + np.exp(-symbol.gain * sums / symbol.steps)))
+    thresholds = sums[:-1].repeat(np.diff(codes).astype(np.int64))
+    return stages.Quantiser(symbol.name, source, thresholds.astype(np.int8))
 
 
-def _table(layer: machines.Machines) -> stages.Table:
+def _table(layer: Machines) -> stages.Table:
     state = _to_numpy(layer.tables()[0], np.uint8)
     transitions = np.uint8(stages.CODES) * state + state
     levels = np.arange(stages.CODES, dtype=np.int8).clip(max=TOP_CODE)
     return stages.Table(
         _OUTPUTS,
-        "gate",
-        "value",
+        GATE.name,
+        VALUE.name,
         layer.count,
         transitions,
         np.tile(levels, (len(transitions), 1)),

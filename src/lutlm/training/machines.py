@@ -2,18 +2,30 @@
 
 from __future__ import annotations
 
+from typing import NamedTuple
+
 import torch
 from torch import Tensor, nn
 
 from lutlm.assembly.stages import CODES, GATE_CODES
-from lutlm.training.recurrence import run_tables
+from lutlm.training.recurrence import TOP_CODE, run_tables
 
 BANK_SIZE = 64
-# A symbol is round(top code * sigmoid(gain * sum)). For values that is tanh, rounded to 15 levels.
-VALUE_GAIN, GATE_GAIN = 2.0, 1.0
-# The steps of a compiled sum in one unit. With 21, the thresholds of tanh's first levels fall
-# almost midway between steps.
-VALUE_STEPS, GATE_STEPS = 21, 16
+
+
+class Symbol(NamedTuple):
+    """One of a machine's inputs: round(top_code * sigmoid(gain * sum))."""
+
+    name: str
+    top_code: int
+    gain: float
+    steps: int  # of a compiled sum, in one unit
+
+
+# This is tanh in 15 levels. With 21 steps, its first thresholds fall almost midway between two.
+VALUE = Symbol("value", TOP_CODE, gain=2.0, steps=21)
+GATE = Symbol("gate", GATE_CODES - 1, gain=1.0, steps=16)
+SYMBOLS = VALUE, GATE  # in the order of their sums
 
 
 def cell(p: Tensor, state: Tensor, value: Tensor, gate: Tensor) -> Tensor:
@@ -58,15 +70,15 @@ class Machines(nn.Module):
 
     def sums(self, features: Tensor) -> Tensor:
         """A word's part of the sums, as `forward` takes it."""
-        gains = self._by_sum(VALUE_GAIN, GATE_GAIN)
+        gains = self._by_sum(VALUE.gain, GATE.gain)
         sums = nn.functional.linear(features, gains[:, None] * self.projection, gains * self.bias)
         # To what an int8 holds once compiled, since feedback can bring a far sum back into play.
-        limits = gains * 127 / self._by_sum(VALUE_STEPS, GATE_STEPS)
+        limits = gains * 127 / self._by_sum(VALUE.steps, GATE.steps)
         return sums.clamp(-limits, limits)
 
     def forward(self, sums: Tensor, continues: Tensor, memory: Tensor) -> Tensor:
         """The states, as levels from -1 to 1: see `run_tables`."""
-        feedback = self._by_sum(VALUE_GAIN, GATE_GAIN)[: len(self.feedback), None] * self.feedback
+        feedback = self._by_sum(VALUE.gain, GATE.gain)[: len(self.feedback), None] * self.feedback
         return run_tables(sums, feedback, *self.tables(), continues, memory)
 
     def _by_sum(self, for_values: float, for_gates: float) -> Tensor:

@@ -131,7 +131,7 @@ def fit_recipe(preset: str, tokens: int, vocabulary_size: int, epochs: int | Non
         machines=machines,
         classes=_count_classes(tuned.classes, vocabulary_size),
         word_columns=min(machines, tuned.word_columns),
-        epochs=epochs or math.ceil(tuned.epochs * min(size**-0.7, 1)),
+        epochs=epochs or max(1, round(tuned.epochs * min(size**-0.7, 1))),
         input_dropout=min(_MOST_DROPOUT, dropout * tuned.input_dropout),
         output_dropout=min(_MOST_DROPOUT, dropout * tuned.output_dropout),
         learning_rate=learning_rate,
