@@ -86,7 +86,7 @@ class Network(nn.Module):
     def features(self, words: Tensor, dropout: Dropout | None = None) -> Tensor:
         """Whatever depends on the word alone is tabulated, so this layer is free when scoring."""
         embedded = _EMBEDDING_GAIN * (
-            functional.embedding(self.word_row[words], self.embedding)
+            functional.embedding(self.word_row[words], self.embedding, sparse=True)
             + functional.embedding(self.word_class[words], self.class_embedding)
         )
         if dropout:

@@ -58,7 +58,8 @@ class Recipe:
     window: int = 32  # the tokens of each stream in a batch
 
 
-# Tuned on Penn Treebank, which has this many tokens and this vocabulary.
+# The presets were tuned on Penn Treebank as `fit_recipe` gives them to it: it falls just short of
+# this size, and so gets half the streams.
 _TUNED_TOKENS, _TUNED_VOCABULARY = 930_000, 10_000
 PRESETS = {
     "fast": Recipe(
@@ -109,6 +110,7 @@ PRESETS = {
 _FLAT_VOCABULARY = 128
 _SMALL_VOCABULARY = 1000
 _MOST_DROPOUT = 0.6
+_MOST_STREAMS = 512
 
 
 def fit_recipe(preset: str, tokens: int, vocabulary_size: int, epochs: int | None) -> Recipe:
@@ -117,8 +119,8 @@ def fit_recipe(preset: str, tokens: int, vocabulary_size: int, epochs: int | Non
     size = tokens / _TUNED_TOKENS
     # A small text cannot teach many machines, and needs small batches to give enough steps.
     machines = min(tuned.machines, _power_of_two(max(64, math.sqrt(tokens))))
-    streams = min(tuned.streams, _power_of_two(max(4, tuned.streams * math.sqrt(size))))
-    learning_rate = tuned.learning_rate * math.sqrt(streams / tuned.streams)
+    streams = min(_MOST_STREAMS, _power_of_two(max(4, tuned.streams * math.sqrt(size))))
+    learning_rate = tuned.learning_rate * math.sqrt(min(1, streams / tuned.streams))
     # Weights fade over the same number of epochs, however many steps an epoch has.
     decay = min(4, streams / tuned.streams / size) * tuned.learning_rate / learning_rate
     # Dropout follows the number of weights for each token.

@@ -32,7 +32,7 @@ def run_tables(
         memory: (stream, machine), the levels before the first step.
     """
     arguments = sums, feedback, (table.flatten() - ZERO_CODE) / ZERO_CODE, slopes.flatten(1)
-    levels: Tensor = _Recurrence.apply(*arguments, continues, memory)
+    levels: Tensor = _Recurrence.apply(*arguments, continues, memory)  # type: ignore[no-untyped-call]
     return levels
 
 

@@ -12,7 +12,8 @@ def within_class_loss(
     outputs: Tensor, weights: Tensor, bias: Tensor, rows: Tensor, class_sizes: Tensor
 ) -> Tensor:
     """The summed cross-entropy of the words at `rows`, which ascend. Words are sorted by class."""
-    loss: Tensor = _WithinClassLoss.apply(outputs, weights, bias, rows, class_sizes)
+    arguments = outputs, weights, bias, rows, class_sizes
+    loss: Tensor = _WithinClassLoss.apply(*arguments)  # type: ignore[no-untyped-call]
     return loss
 
 
