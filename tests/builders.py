@@ -109,6 +109,8 @@ PLACES = ["upstream", "downstream"]
 # Three free choices in seven tokens. The last word repeats the first, five tokens on, which no
 # model can predict without carrying it in its state.
 ECHO_PERPLEXITY = math.pow(len(ANIMALS) * len(VERBS) * len(PLACES), 1 / 7)
+# That of a model which has learnt all but the echo. One that has learnt nothing has 14.
+FORGETFUL_PERPLEXITY = ECHO_PERPLEXITY * math.pow(len(ANIMALS), 1 / 7)
 
 
 def echo_lines(count, seed=0):

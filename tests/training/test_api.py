@@ -11,7 +11,7 @@ import torch
 
 import lutlm
 from lutlm import container
-from tests.builders import ECHO_PERPLEXITY, echo_lines
+from tests.builders import ECHO_PERPLEXITY, FORGETFUL_PERPLEXITY, echo_lines
 
 CASES = Path(__file__).parents[1] / "cases"
 
@@ -103,7 +103,7 @@ def test_a_time_limit_compresses_the_schedule(monkeypatch):
     monkeypatch.setattr(time, "monotonic", lambda: next(ticks) / 10)
     model = train(echo_lines(1500), epochs=1000, minutes=1)
     assert 50 < time.monotonic() <= 60
-    assert model.perplexity(echo_lines(100, seed=1)) < 1.25 * ECHO_PERPLEXITY
+    assert model.perplexity(echo_lines(100, seed=1)) < 1.1 * FORGETFUL_PERPLEXITY
 
 
 def test_a_limit_already_past_gives_a_model_and_a_warning():
