@@ -1,4 +1,4 @@
-"""`lutlm.train`. It checks all it can before any long work, and only then imports PyTorch."""
+"""`lutlm.train`. It checks all it can before any long work, and imports PyTorch only when run."""
 
 from __future__ import annotations
 
@@ -59,7 +59,7 @@ def train(
         raise OptionError(f"The time limit is {minutes} minutes; give a number above 0.")
     corpus = sources.resolve(corpus)
     valid = None if valid is None else sources.resolve(valid)
-    native.choose_kernel()
+    native.choose_kernel()  # a bad LUTLM_KERNEL must fail now, not at the first validation
     path = None if checkpoint is None else Path(checkpoint)
     saved = _open_checkpoint(path, resume, options)
     already = saved.position.seconds if saved else 0.0
