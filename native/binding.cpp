@@ -1,6 +1,5 @@
 // The Python module `lutlm._native`: it converts arguments, checks them and releases the GIL.
-#include <nanobind/nanobind.h>
-#include <nanobind/ndarray.h>
+#include "binding.h"
 
 #include <stdexcept>
 
@@ -8,38 +7,11 @@
 #include "engine.h"
 #include "word_index.h"
 
-namespace nb = nanobind;
-
-// Any contiguous array of the right type, or bytes, may be passed as a View.
-template <typename T>
-struct nb::detail::type_caster<lutlm::View<T>> {
-  using Array = ndarray<const T, c_contig, device::cpu>;
-  NB_TYPE_CASTER(lutlm::View<T>, const_name("numpy.ndarray"))
-
-  bool from_python(handle source, uint32_t flags, cleanup_list* cleanup) noexcept {
-    if (!array.from_python(source, flags, cleanup)) return false;
-    value = {array.value.data(), array.value.size()};
-    return true;
-  }
-
-  make_caster<Array> array;
-};
-
 namespace lutlm {
 namespace {
 
 // A call shorter than this keeps the GIL: winning it back from another thread would take longer.
 constexpr size_t kFewestTokensToRelease = 512;
-
-struct Doubles {
-  explicit Doubles(size_t size) : data(new double[size]) {
-    const nb::capsule owner(data,
-                            [](void* items) noexcept { delete[] static_cast<double*>(items); });
-    array = nb::ndarray<nb::numpy, double, nb::ndim<1>>(data, {size}, owner);
-  }
-  double* data;
-  nb::ndarray<nb::numpy, double, nb::ndim<1>> array;
-};
 
 void add_line(Text& text, nb::handle line) {
   Py_ssize_t size;
@@ -107,10 +79,7 @@ class BoundEngine {
 
   nb::tuple score_id_lines(View<int32_t> ids, View<int64_t> stops) const {
     check(ids);
-    for (size_t line = 0; line < stops.size; line++)
-      if (stops[line] <= (line ? stops[line - 1] : 0) ||
-          stops[line] > static_cast<int64_t>(ids.size))
-        throw std::invalid_argument("each line must hold some of the ids");
+    check_stops(ids, stops);
     const Doubles scores(stops.size);
     size_t unknown;
     {
@@ -166,6 +135,8 @@ NB_MODULE(_native, module) {
     for (const lutlm::Kernel* kernel : lutlm::available_kernels()) names.append(kernel->name);
     return names;
   });
+
+  lutlm::bind_automata(module);
 
   nb::class_<Program>(module, "Program")
       .def(nb::init<>())

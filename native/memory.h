@@ -16,6 +16,8 @@ struct View {
   size_t size;
 
   const T& operator[](size_t at) const { return data[at]; }
+  const T* begin() const { return data; }
+  const T* end() const { return data + size; }
 };
 
 // Aligned to a cache line, so that no vector load straddles two.

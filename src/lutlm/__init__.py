@@ -1,9 +1,19 @@
-"""Language models that train like an RNN and run like a lookup table."""
+"""Language models that train like an RNN, run like a lookup table and check like an automaton."""
 
+import importlib
+from types import ModuleType
+
+from lutlm import automata, formats
 from lutlm.errors import LutlmError, LutlmWarning
-from lutlm.formats.load import load
+from lutlm.formats.reading import load
 from lutlm.model import LanguageModel
 from lutlm.training.api import train
 
-__all__ = ["LanguageModel", "LutlmError", "LutlmWarning", "load", "train"]
+__all__ = ["LanguageModel", "LutlmError", "LutlmWarning", "automata", "formats", "load", "train"]
 __version__ = "0.1.0"
+
+
+def __getattr__(name: str) -> ModuleType:
+    if name == "rnn":  # it imports SciPy, which most uses never need
+        return importlib.import_module("lutlm.rnn")
+    raise AttributeError(f"module 'lutlm' has no attribute {name!r}")

@@ -7,6 +7,12 @@ _Array = NDArray[Any]
 _LineScores = tuple[NDArray[np.float64], int, int]
 
 def available_kernels() -> list[str]: ...
+def refine(
+    blocks: _Array, sources: _Array, labels: _Array, targets: _Array, /
+) -> NDArray[np.int64]: ...
+def merge_states(
+    ids: NDArray[np.int32], prior: _Array, threshold: float, most_states: int, /
+) -> NDArray[np.int64]: ...
 
 class Program:
     def set_frame(self, frame_bytes: int, memory: bytes, /) -> None: ...
@@ -63,3 +69,32 @@ class Engine:
         self, ids: NDArray[np.int32], stops: NDArray[np.int64], /
     ) -> _LineScores: ...
     def score_word_lines(self, lines: list[str], /) -> _LineScores: ...
+
+class Forward:
+    def __init__(self, end: int, /, *arrays: _Array) -> None: ...
+    def score_lines(
+        self, ids: NDArray[np.int32], stops: NDArray[np.int64], /
+    ) -> NDArray[np.float64]: ...
+
+class Layer:
+    def __init__(self, offsets: _Array, rows: _Array, weights: _Array, bias: _Array, /) -> None: ...
+
+class Elman:
+    def __init__(
+        self,
+        recurrence: Layer,
+        readout: list[Layer],
+        output: Layer,
+        mask: Layer,
+        start: bytes,
+        activation: str,
+        projection: str,
+        substeps: int,
+        rescale: bool,
+        /,
+    ) -> None: ...
+    def advance(self, memory: bytes, symbol: int, /) -> bytes: ...
+    def log_probabilities(self, memory: bytes, /) -> NDArray[np.float64]: ...
+    def score_lines(
+        self, ids: NDArray[np.int32], stops: NDArray[np.int64], /
+    ) -> NDArray[np.float64]: ...

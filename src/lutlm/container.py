@@ -9,10 +9,7 @@ import contextlib
 import hashlib
 import json
 import math
-import os
 import re
-import secrets
-import shutil
 import struct
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
@@ -22,7 +19,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from lutlm.errors import LutlmError, ModelFileError, OutputError
+from lutlm import files
+from lutlm.errors import ModelFileError
 
 FORMAT_VERSION = 1
 
@@ -44,7 +42,7 @@ _DTYPES = {
     "F64": "<f8",
 }
 _DTYPE_NAMES = {np.dtype(code): name for name, code in _DTYPES.items()}
-_REMEDY = "copy the file again, or train the model again."
+_REMEDY = "copy the file again, or make the model again."
 
 
 @dataclass(frozen=True)
@@ -105,7 +103,7 @@ def reporting_invalid(name: str) -> Iterator[None]:
     """Report whatever goes wrong in interpreting a file's contents as a fault of that file."""
     try:
         yield
-    except LutlmError:
+    except (ModelFileError, MemoryError):
         raise
     except (ValueError, TypeError, LookupError, OverflowError, RecursionError) as error:
         cause = f"{error} is missing or unknown" if isinstance(error, KeyError) else error
@@ -128,51 +126,13 @@ def read(path: Path) -> Contents:
 
 
 def write(path: Path, contents: Contents) -> None:
-    """Replace `path` in one step, so that a failure at any point leaves the old file whole."""
-    data = to_bytes(contents)
-    with _temporary_beside(path) as (temporary, target):
-        with temporary.open("xb") as stream:
-            stream.write(data)
-            stream.flush()
-            os.fsync(stream.fileno())
-        if target.exists():
-            shutil.copymode(target, temporary)
-        os.replace(temporary, target)
+    files.replace({path: to_bytes(contents)})
 
 
 def is_container(path: Path) -> bool:
     """Whether a file starts as ours do, whole or not."""
     with path.open("rb") as stream:
         return stream.read(_CHECKSUM_START)[_LENGTH.size :] == _OPENING
-
-
-def check_writable(path: Path) -> None:
-    """Fail now as `write` would fail later."""
-    with _temporary_beside(path) as (temporary, _):
-        temporary.touch(exist_ok=False)
-
-
-@contextlib.contextmanager
-def _temporary_beside(path: Path) -> Iterator[tuple[Path, Path]]:
-    target = Path(os.path.realpath(path))  # write through a link, not over it
-    if os.path.exists(target) and not os.path.isfile(target):
-        raise OutputError(f"{path} is a folder or a device; give the name of a file to write.")
-    if not os.path.isdir(target.parent):
-        raise OutputError(
-            f"{path} cannot be written: the folder {target.parent} does not exist. "
-            "Create it, or choose another path."
-        )
-    temporary = target.with_name(f".{target.name}.{secrets.token_hex(4)}.tmp")
-    try:
-        yield temporary, target
-    except OSError as error:
-        raise OutputError(
-            f"{path} cannot be written ({error.strerror}); choose a folder that you may write "
-            "to and that has free space."
-        ) from error
-    finally:
-        with contextlib.suppress(OSError):
-            temporary.unlink()
 
 
 def _checksum(data: bytes) -> bytes:
@@ -185,8 +145,8 @@ def _check_opening(data: bytes, name: str) -> None:
     opening = data[_LENGTH.size : _CHECKSUM_START]
     if not _OPENING.startswith(opening):
         raise ModelFileError(
-            f"{name} is not a lutlm model, or its start is damaged; give a file written by "
-            "`lutlm train`."
+            f"{name} is not a lutlm model, or its start is damaged; give a .lutlm file, OpenFst "
+            "text or a PAutomaC model."
         )
     if len(data) < _FIXED_BYTES:
         raise ModelFileError(f"{name} is {'cut short' if data else 'empty'}; {_REMEDY}")

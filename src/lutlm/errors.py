@@ -33,6 +33,22 @@ class TrainingError(LutlmError, RuntimeError):
     """Training cannot start or go on."""
 
 
+class AutomatonError(LutlmError, ValueError):
+    """An automaton is invalid, or lacks a property that the work needs."""
+
+
+class NetworkError(LutlmError, ValueError):
+    """A network's weights are invalid, or its values have left the range of float64."""
+
+
+class BudgetError(LutlmError, RuntimeError):
+    """A search met more states than its budget allows, and has no answer."""
+
+
+class TooLargeError(LutlmError, MemoryError):
+    """The work would not fit in memory, and has not been started."""
+
+
 class LutlmWarning(UserWarning):
     """The work goes on, but perhaps not as the user meant."""
 

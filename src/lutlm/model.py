@@ -5,6 +5,7 @@ from __future__ import annotations
 import itertools
 import math
 import os
+import warnings
 from abc import ABC, abstractmethod
 from collections.abc import Hashable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
@@ -16,11 +17,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from lutlm import container
-from lutlm.errors import OptionError, require_at_least
+from lutlm.errors import LutlmWarning, OptionError, StateError, require_at_least
 from lutlm.text import sources
 from lutlm.text.corpus import empty_text_error
 from lutlm.text.lexicon import Lexicon
-from lutlm.text.tokenizers import END
+from lutlm.text.tokenizers import END, UNKNOWN
 
 State: TypeAlias = Hashable
 Lines: TypeAlias = Iterable[str] | Iterable[bytes]
@@ -54,10 +55,19 @@ class LineScores:
     unknown: int
 
 
+@dataclass(frozen=True)
+class Guarantees:
+    """What follows from a model's form, with no need to visit its states."""
+
+    finite_state: bool = False  # deterministic, with finitely many states
+    full_support: bool = False  # every token is possible after every prefix
+    expected_length_at_most: float | None = None
+
+
 class LanguageModel(ABC):
     """A distribution over sentences. A model never changes, so any number of threads may share one.
 
-    Get one from `lutlm.train` or `lutlm.load`.
+    Get one from `lutlm.train`, `lutlm.load`, `lutlm.automata` or `lutlm.rnn`.
     """
 
     kind: ClassVar[str]
@@ -157,17 +167,29 @@ class LanguageModel(ABC):
         require_at_least("The number of tokens", max_tokens, 0)
         if not 0 < temperature < math.inf:
             raise OptionError(f"The temperature is {temperature}; give a number above 0.")
-        random = np.random.default_rng(seed)
+        random, join = np.random.default_rng(seed), self._lexicon.tokenizer.join
         tokens, state = self.tokenize(prefix), self.state_after(prefix)
         for _ in range(max_tokens):
             probabilities = self.distribution(state)
+            if not probabilities.any():
+                raise OptionError(
+                    f"The model gives nothing that can follow {join(tokens)[-200:]!r}; give a "
+                    "prefix whose probability is above 0."
+                )
             totals = np.cumsum((probabilities / probabilities.max()) ** (1 / temperature))
             token = self.vocabulary[totals.searchsorted(random.random() * totals[-1], "right")]
             if token == END:
-                break
+                return join(tokens)
             tokens.append(token)
             state = self.step(state, token)[1]
-        return self._lexicon.tokenizer.join(tokens)
+        if max_tokens >= DEFAULT_MAX_TOKENS:  # a caller who sets a lower limit expects the cut
+            warnings.warn(
+                f"A sample was cut off after {max_tokens:,} tokens. The model may never end its "
+                "sentences; `lutlm check` tells.",
+                LutlmWarning,
+                stacklevel=2,
+            )
+        return join(tokens)
 
     def info(self) -> dict[str, Any]:
         """The model's kind, unit, vocabulary size, bytes when saved, and its kind's own facts."""
@@ -190,16 +212,23 @@ class LanguageModel(ABC):
         unit = self._lexicon.tokenizer.unit
         return f"<lutlm {self.kind} over {len(self.vocabulary):,} {unit} tokens>"
 
+    def _guarantees(self) -> Guarantees:
+        return Guarantees()
+
+    def _follow(self, state: State, token: int) -> State:
+        """The state after a token that is known to be possible. It may be quicker than `step`."""
+        return self.step(state, self.vocabulary[token])[1]
+
     def _score_lines(self, lines: list[str]) -> LineScores:
         return self._score_ids(*self._lexicon.encode(lines))
 
     def _score_ids(self, ids: NDArray[np.int32], stops: NDArray[np.int64]) -> LineScores:
         """Score by stepping. A kind with a faster way overrides this."""
-        totals = np.zeros(len(stops))
+        totals, tokens = np.zeros(len(stops)), (*self.vocabulary, UNKNOWN)  # the last is OUTSIDE
         for number, line in enumerate(np.split(ids, stops)[:-1]):
             state = self.start()
             for token in line:
-                log10_prob, state = self.step(state, self.vocabulary[token])
+                log10_prob, state = self.step(state, tokens[token])
                 totals[number] += log10_prob
         return LineScores(totals, len(ids), int((ids == self._lexicon.unknown).sum()))
 
@@ -215,6 +244,13 @@ class LanguageModel(ABC):
                 others = pool.map(self._score_lines, parts[1:])
                 yield self._score_lines(parts[0])
                 yield from others
+
+
+def foreign_state_error() -> StateError:
+    return StateError(
+        "This state comes from another model, or is not a state; begin from this model's "
+        "start(), and pass on the state that step() returns second."
+    )
 
 
 def _unpickle(kind: type[_Model], data: bytes) -> _Model:

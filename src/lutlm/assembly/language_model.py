@@ -13,11 +13,10 @@ from lutlm import container
 from lutlm.assembly import native
 from lutlm.assembly.graph import Assembly
 from lutlm.assembly.stepper import Stepper
-from lutlm.errors import StateError
-from lutlm.model import LanguageModel, LineScores, State
+from lutlm.model import Guarantees, LanguageModel, LineScores, State, foreign_state_error
 from lutlm.text.lexicon import Lexicon
 from lutlm.text.sources import as_text
-from lutlm.text.tokenizers import BEGIN, WordTokenizer
+from lutlm.text.tokenizers import BEGIN, UNKNOWN, WordTokenizer
 
 _FINGERPRINT_BYTES = 8
 
@@ -33,6 +32,8 @@ class AssemblyModel(LanguageModel):
         """`training` is a record for `info`; it has no effect on any score."""
         if assembly.tokens != len(lexicon.tokens):
             raise ValueError("the vocabulary and the decoder differ in size")
+        if UNKNOWN not in lexicon.ids:
+            raise ValueError(f"the vocabulary must have {UNKNOWN}")
         super().__init__(lexicon)
         self._assembly = assembly
         self._training = dict(training or {})
@@ -88,10 +89,10 @@ class AssemblyModel(LanguageModel):
             and state.startswith(self._fingerprint)
         ):
             return state[_FINGERPRINT_BYTES:]
-        raise StateError(
-            "This state comes from another model, or is not a state; begin from this model's "
-            "start(), and pass on the state that step() returns second."
-        )
+        raise foreign_state_error()
+
+    def _guarantees(self) -> Guarantees:
+        return Guarantees(finite_state=True, full_support=True)
 
     def _details(self) -> dict[str, Any]:
         return {

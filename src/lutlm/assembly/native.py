@@ -3,21 +3,18 @@
 from __future__ import annotations
 
 import os
-import warnings
+from typing import TYPE_CHECKING
 
 import numpy as np
 
+from lutlm import extension
 from lutlm.assembly.graph import Assembly
 from lutlm.assembly.stages import Quantiser, RowLookup, SparseSum, Table
-from lutlm.errors import LutlmWarning, OptionError
+from lutlm.errors import OptionError
 from lutlm.text.lexicon import Lexicon
 
-try:
-    import lutlm._native as _native
-except ImportError as error:
-    _import_failure: str | None = str(error)
-else:
-    _import_failure = None
+if TYPE_CHECKING:
+    from lutlm import _native
 
 KERNEL_VARIABLE = "LUTLM_KERNEL"
 NUMPY_KERNEL = "numpy"
@@ -25,7 +22,7 @@ NUMPY_KERNEL = "numpy"
 
 def available_kernels() -> list[str]:
     """The kernels that this CPU runs, fastest first."""
-    return [*([] if _import_failure else _native.available_kernels()), NUMPY_KERNEL]
+    return [*([] if extension.MISSING else extension.core.available_kernels()), NUMPY_KERNEL]
 
 
 def choose_kernel() -> str:
@@ -37,20 +34,14 @@ def choose_kernel() -> str:
                 f"choose from {', '.join(available)}."
             )
         return forced
-    if _import_failure:
-        warnings.warn(
-            "lutlm's native extension is missing, so the far slower NumPy stepper is scoring. "
-            f"Install lutlm again with pip and a C++17 compiler. ({_import_failure})",
-            LutlmWarning,
-            stacklevel=2,
-        )
+    extension.warn_if_missing()
     return available[0]
 
 
 def build_engine(assembly: Assembly, lexicon: Lexicon, kernel: str) -> _native.Engine:
-    program = _native.Program()
+    program = extension.core.Program()
     load_program(program, assembly)
-    return _native.Engine(program, kernel, lexicon.utf8(), lexicon.end, lexicon.unknown)
+    return extension.core.Engine(program, kernel, lexicon.utf8(), lexicon.end, lexicon.unknown)
 
 
 def load_program(program: _native.Program, assembly: Assembly) -> None:

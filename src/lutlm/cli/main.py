@@ -11,7 +11,8 @@ from typing import Annotated, Any
 import typer
 
 import lutlm
-from lutlm.cli import query, train
+from lutlm.cli import algorithms, encode, finite_state, query, train
+from lutlm.cli.printing import print_error
 
 app = typer.Typer(
     no_args_is_help=True,
@@ -20,9 +21,19 @@ app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for command in (train.train, query.score, query.perplexity, query.sample, query.info):
-    app.command()(command)
+app.command()(train.train)
+app.command()(query.score)
+app.command()(query.perplexity)
 app.command("next")(query.next_tokens)
+app.command()(query.sample)
+app.command()(query.info)
+app.command()(finite_state.convert)
+app.command()(finite_state.learn)
+app.command()(encode.encode)
+app.command()(finite_state.extract)
+app.command()(finite_state.check)
+app.command()(finite_state.equivalent)
+app.add_typer(algorithms.app, name="automaton")
 
 
 def _print_version(asked: bool) -> None:
@@ -37,7 +48,7 @@ def _options(
         bool, typer.Option("--version", callback=_print_version, help="Print the version.")
     ] = False,
 ) -> None:
-    """Language models that train like an RNN and run like a lookup table."""
+    """Train like an RNN, run like a lookup table, check like an automaton."""
 
 
 def _show_warning(message: Warning | str, *_: Any, **__: Any) -> None:
@@ -55,7 +66,8 @@ def main() -> None:
         finally:
             sys.stdout.flush()
     except lutlm.LutlmError as error:
-        sys.exit(f"lutlm: error: {error}")
+        print_error(error)
+        sys.exit(1)
     except MemoryError:
         sys.exit("lutlm: error: Out of memory; use less text, or a smaller preset or vocabulary.")
     except OSError as error:

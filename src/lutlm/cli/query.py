@@ -3,22 +3,20 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Mapping
-from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 import numpy as np
 from typer import Argument, Option
 
 import lutlm
+from lutlm.cli.arguments import AsJson, Model
+from lutlm.cli.printing import print_facts
 from lutlm.errors import require_at_least
 from lutlm.model import DEFAULT_MAX_TOKENS
 from lutlm.text.sources import STANDARD_INPUT, existing_path, read_batches
 
-Model = Annotated[Path, Argument(help="A model file.")]
 Text = Annotated[str, Argument(help="A text file or folder; - is standard input.")]
 Threads = Annotated[int, Option(help="Threads to score on.")]
-AsJson = Annotated[bool, Option("--json", help="Print one JSON object.")]
 
 
 def score(model: Model, file: Text = STANDARD_INPUT, threads: Threads = 1) -> None:
@@ -41,7 +39,7 @@ def perplexity(
     text = existing_path(file)
     result = lutlm.load(model).evaluate(text, threads=threads, keep_empty_lines=keep_empty_lines)
     facts = {"perplexity": result.perplexity, "tokens": result.tokens, "unknown": result.unknown}
-    _print_facts(facts, as_json)
+    print_facts(facts, as_json)
 
 
 def next_tokens(
@@ -74,19 +72,4 @@ def sample(
 
 def info(model: Model, as_json: AsJson = False) -> None:
     """Describe a model."""
-    _print_facts(lutlm.load(model).info(), as_json)
-
-
-def _print_facts(facts: Mapping[str, Any], as_json: bool, indent: str = "") -> None:
-    if as_json:
-        print(json.dumps(facts))
-        return
-    width = max(map(len, facts), default=0)
-    for name, value in facts.items():
-        if isinstance(value, Mapping):
-            print(indent + name)
-            _print_facts(value, as_json, indent + "  ")
-        else:
-            print(
-                f"{indent}{name:{width}}  {round(value, 4) if isinstance(value, float) else value}"
-            )
+    print_facts(lutlm.load(model).info(), as_json)

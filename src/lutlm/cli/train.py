@@ -8,8 +8,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 import lutlm
-from lutlm import container
-from lutlm.errors import OutputError
+from lutlm.formats.writing import LUTLM, check_output
 from lutlm.text.sources import existing_path
 from lutlm.text.tokenizers import UNITS
 from lutlm.training.recipe import PRESETS
@@ -47,17 +46,7 @@ def train(
     quiet: Annotated[bool, Option("--quiet", "-q", help="Show no progress.")] = False,
 ) -> None:
     """Train a model on text and compile it."""
-    container.check_writable(output)
-    if (
-        output.exists()
-        and output.stat().st_size
-        and output.suffix != ".lutlm"
-        and not container.is_container(output)
-    ):
-        raise OutputError(
-            f"{output} exists and is not a lutlm model, so it is left alone; choose another "
-            "output, or delete it first."
-        )
+    check_output(output, LUTLM)
     checkpoint = output.with_name(f"{output.name}.checkpoint")
     model = lutlm.train(
         [existing_path(path) for path in corpus],

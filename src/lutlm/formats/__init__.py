@@ -1,1 +1,7 @@
-"""Opening model files."""
+"""Models in files: .lutlm, OpenFst text, PAutomaC and Graphviz."""
+
+from lutlm.formats.pautomac import pautomac_score, write_pautomac_strings
+from lutlm.formats.reading import read
+from lutlm.formats.writing import write
+
+__all__ = ["pautomac_score", "read", "write", "write_pautomac_strings"]

@@ -22,6 +22,8 @@ from lutlm.text.tokenizers import (
     WordTokenizer,
 )
 
+OUTSIDE = -1  # stands for an unknown token where there is no `<unk>`; its probability is 0
+
 
 @dataclass(frozen=True)
 class Lexicon:
@@ -31,8 +33,8 @@ class Lexicon:
     def __post_init__(self) -> None:
         if len(self.ids) != len(self.tokens):
             raise ValueError("the vocabulary repeats a token")
-        if END not in self.ids or UNKNOWN not in self.ids or BEGIN in self.ids:
-            raise ValueError(f"the vocabulary must have {END} and {UNKNOWN}, and not {BEGIN}")
+        if END not in self.ids or BEGIN in self.ids:
+            raise ValueError(f"the vocabulary must have {END}, and not {BEGIN}")
 
     @cached_property
     def ids(self) -> dict[str, int]:
@@ -44,7 +46,8 @@ class Lexicon:
 
     @property
     def unknown(self) -> int:
-        return self.ids[UNKNOWN]
+        """The id of any token that is not in the vocabulary."""
+        return self.ids.get(UNKNOWN, OUTSIDE)
 
     def encode(self, lines: Iterable[str]) -> tuple[NDArray[np.int32], NDArray[np.int64]]:
         """All the lines' ids, each line closed by `</s>`, and the offset just past each line."""

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import io
 import itertools
 import os
@@ -13,6 +14,7 @@ from pathlib import Path
 from typing import Any, TypeAlias, cast
 
 from lutlm.errors import LutlmWarning, TextError
+from lutlm.text import pautomac
 from lutlm.text.decoding import NotTextError, decode_line, read_line_batches
 
 FilePath: TypeAlias = str | os.PathLike[str]
@@ -76,12 +78,39 @@ def read_batches(path: Path) -> Iterator[list[str]]:
     elif path.is_dir():
         yield from _read_folder(path)
     else:
-        try:
-            stream = path.open("rb")
-        except OSError as error:
-            raise _unreadable(path, error) from error
-        with stream:
-            yield from read_line_batches(stream, str(path))
+        batches = read_file(path)
+        opening = next(batches, [])
+        batches = itertools.chain([opening] if opening else [], batches)
+        header = pautomac.read_header(opening) if path.is_file() else None
+        yield from pautomac.plain_batches(batches, header, str(path)) if header else batches
+
+
+def read_file(path: Path) -> Iterator[list[str]]:
+    """Yield one file's lines as they stand, whatever they hold."""
+    try:
+        stream = path.open("rb")
+    except OSError as error:
+        raise _unreadable(path, error) from error
+    with stream:
+        yield from read_line_batches(stream, str(path))
+
+
+def opening_lines(path: Path) -> list[str]:
+    """A file's first lines, to tell its format by. Warnings are left to the real reading."""
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", LutlmWarning)
+        batches = (batch for batch in read_file(path) if any(map(str.strip, batch)))
+        return next(batches, [])
+
+
+def declared_alphabet(source: Resolved) -> list[str]:
+    """The symbols that a source's PAutomaC files declare, whether or not they occur."""
+    size = 0
+    for path in filter(Path.is_file, files_in(source)):
+        with contextlib.suppress(NotTextError):
+            if header := pautomac.read_header(opening_lines(path)):
+                size = max(size, header[1])
+    return [str(symbol) for symbol in range(size)]
 
 
 def _are_paths(items: list[Any] | tuple[Any, ...]) -> bool:

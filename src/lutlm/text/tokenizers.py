@@ -43,7 +43,7 @@ class WordTokenizer(Tokenizer):
     unit = "word"
 
     def split(self, line: str) -> list[str]:
-        words = _WORD.findall(line)
+        words = split_at_spaces(line)
         if BEGIN in line:
             words = [word for word in words if word != BEGIN]
         return words[:-1] if words and words[-1] == END else words
@@ -98,6 +98,11 @@ class SubwordTokenizer(Tokenizer):
 
     def join(self, tokens: Iterable[str]) -> str:
         return "".join(tokens).replace(_SUBWORD_SPACE, " ").removeprefix(" ")
+
+
+def split_at_spaces(line: str) -> list[str]:
+    """Unlike `str.split`, at ASCII white space alone."""
+    return _WORD.findall(line)
 
 
 def strip_markers(line: str) -> str:

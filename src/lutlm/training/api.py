@@ -10,7 +10,7 @@ import time
 import warnings
 from pathlib import Path
 
-from lutlm import container
+from lutlm import files
 from lutlm.assembly import native
 from lutlm.errors import LutlmWarning, MissingDependencyError, OptionError
 from lutlm.model import LanguageModel
@@ -90,7 +90,7 @@ def _open_checkpoint(path: Path | None, resume: bool, options: Options) -> Check
         if resume:
             raise OptionError("There is nothing to resume from; give the checkpoint's path too.")
         return None
-    container.check_writable(path)
+    files.check_writable(path)
     if not resume:
         return None
     if not path.exists():

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from lutlm import container
 from lutlm.errors import ModelFileError, TrainingError
-from lutlm.formats.load import CHECKPOINT_KIND
+from lutlm.formats.reading import CHECKPOINT_KIND
 from lutlm.training.recipe import Options, Recipe
 
 Arrays: TypeAlias = Mapping[str, NDArray[Any]]

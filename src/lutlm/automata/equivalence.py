@@ -1,0 +1,244 @@
+"""Whether two models give every string the same weight, and a shortest string where they do not.
+
+Both searches are Tzeng's (1992): visit strings breadth-first, and extend only those whose pair of
+forward vectors is independent of the pairs kept. They differ in how they test independence.
+"""
+
+from __future__ import annotations
+
+import contextlib
+import math
+from collections import defaultdict, deque
+from collections.abc import Callable, Hashable, Iterator
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from lutlm.automata.exact_model import LN_10
+from lutlm.automata.extraction import finite_graph
+from lutlm.automata.graph import TOLERANCE, Graph
+from lutlm.automata.kinds import AnyAutomaton, known_graph, probabilistic_graph
+from lutlm.automata.walkers import DEFAULT_BUDGET, ModelWalker, VectorWalker, Walker, walker_of
+from lutlm.errors import BudgetError, require_at_least
+from lutlm.memory import require_memory
+from lutlm.model import LanguageModel
+
+_INDEPENDENCE = 1e-12
+_NOWHERE = -math.inf, None  # the weight and target of an arc that does not exist
+
+
+@dataclass(frozen=True)
+class Witness:
+    """A string on which two models differ, with its log10 weight in each."""
+
+    text: str
+    tokens: tuple[str, ...]
+    first_log10: float
+    second_log10: float
+
+
+class _Visit(NamedTuple):
+    """Where a string leaves the two models. A state is None once the weight is 0."""
+
+    first_log: float
+    first: Any
+    second_log: float
+    second: Any
+    before: _Visit | None = None
+    token: str = ""
+
+    def tokens(self) -> tuple[str, ...]:
+        visit, tokens = self, []
+        while visit.before is not None:
+            tokens.append(visit.token)
+            visit = visit.before
+        return tuple(reversed(tokens))
+
+
+def equivalent(
+    first: AnyAutomaton,
+    second: AnyAutomaton,
+    *,
+    tolerance: float = TOLERANCE,
+    budget: int = DEFAULT_BUDGET,
+) -> bool:
+    """Whether there is no `shortest_witness`."""
+    return shortest_witness(first, second, tolerance=tolerance, budget=budget) is None
+
+
+def shortest_witness(
+    first: AnyAutomaton,
+    second: AnyAutomaton,
+    *,
+    tolerance: float = TOLERANCE,
+    budget: int = DEFAULT_BUDGET,
+) -> Witness | None:
+    """A shortest string whose weights differ by more than a relative `tolerance`, or None.
+
+    It takes any two models. If `budget` pairs of states settle nothing, it raises `BudgetError`.
+    """
+    require_at_least("The tolerance", tolerance, 0)
+    require_at_least("The budget", budget, 1)
+    models, graphs = (first, second), [known_graph(first), known_graph(second)]
+    if any(graph and graph.nondeterminism for graph in graphs):
+        # A model too large to list may still differ on a short string, which is looked for below.
+        with contextlib.suppress(BudgetError):
+            both = [
+                g or finite_graph(_model(m), budget) for m, g in zip(models, graphs, strict=True)
+            ]
+            vectors: list[Walker] = [VectorWalker(graph, tolerance) for graph in both]
+            return _search(vectors, _independent_vectors(*both), tolerance, math.inf)
+    walkers = [_walker(m, graph, tolerance) for m, graph in zip(models, graphs, strict=True)]
+    listed = sum(graph.states for graph in graphs if graph)
+    return _search(walkers, _independent_ratios(tolerance), tolerance, budget + 2 * listed)
+
+
+def shortest_differing_prefix(
+    first: AnyAutomaton,
+    second: AnyAutomaton,
+    *,
+    tolerance: float = TOLERANCE,
+    budget: int = DEFAULT_BUDGET,
+) -> str | None:
+    """A shortest prefix after which two language models predict differently, or None."""
+    require_at_least("The tolerance", tolerance, 0)
+    graphs = [
+        known_graph(model) if isinstance(model, LanguageModel) else probabilistic_graph(model)
+        for model in (first, second)
+    ]
+    walkers = [_walker(first, graphs[0], tolerance), _walker(second, graphs[1], tolerance)]
+    budget += sum(graph.states for graph in graphs if graph)
+    queue = deque([_Visit(0.0, walkers[0].start, 0.0, walkers[1].start)])
+    seen = {(walkers[0].start, walkers[1].start)}
+    while queue:
+        visit = queue.popleft()._replace(first_log=0.0, second_log=0.0)
+        extensions = list(_extensions(walkers, visit))
+        steps = [_final_logs(walkers, visit), *((v.first_log, v.second_log) for v in extensions)]
+        if any(_differ(*logs, tolerance) for logs in steps):
+            return walkers[0].lexicon.tokenizer.join(visit.tokens())
+        for extension in extensions:
+            if (pair := (extension.first, extension.second)) not in seen:
+                seen.add(pair)
+                queue.append(extension)
+        if len(seen) > budget:
+            raise _unsettled(budget)
+    return None
+
+
+def _search(
+    walkers: list[Walker], is_new: Callable[[_Visit], bool], tolerance: float, budget: float
+) -> Witness | None:
+    first, second = walkers
+    queue = deque([_Visit(first.log_initial, first.start, second.log_initial, second.start)])
+    is_new(queue[0])
+    kept = 1
+    while queue:
+        visit = queue.popleft()
+        if _differ(*(logs := _final_logs(walkers, visit)), tolerance):
+            tokens = visit.tokens()
+            text = first.lexicon.tokenizer.join(tokens)
+            return Witness(text, tokens, logs[0] / LN_10, logs[1] / LN_10)
+        if kept <= budget:  # past it, the strings already queued may still hold a witness
+            extensions = list(filter(is_new, _extensions(walkers, visit)))
+            queue.extend(extensions)
+            kept += len(extensions)
+    if kept > budget:
+        raise _unsettled(budget)
+    return None
+
+
+def _extensions(walkers: list[Walker], visit: _Visit) -> Iterator[_Visit]:
+    first, second = _arcs(walkers[0], visit.first), _arcs(walkers[1], visit.second)
+    for token in first | second:
+        (left_log, left), (right_log, right) = (
+            first.get(token, _NOWHERE),
+            second.get(token, _NOWHERE),
+        )
+        yield _Visit(
+            visit.first_log + left_log, left, visit.second_log + right_log, right, visit, token
+        )
+
+
+def _arcs(walker: Walker, state: Hashable) -> dict[str, tuple[float, Hashable]]:
+    tokens, arcs = walker.lexicon.tokens, () if state is None else walker.arcs(state)
+    return {tokens[symbol]: (log_weight, target) for symbol, log_weight, target in arcs}
+
+
+def _final_logs(walkers: list[Walker], visit: _Visit) -> tuple[float, float]:
+    return (
+        -math.inf if visit.first is None else visit.first_log + walkers[0].log_final(visit.first),
+        -math.inf
+        if visit.second is None
+        else visit.second_log + walkers[1].log_final(visit.second),
+    )
+
+
+def _differ(first_log: float, second_log: float, tolerance: float) -> bool:
+    return first_log != second_log and abs(first_log - second_log) > tolerance
+
+
+def _independent_ratios(tolerance: float) -> Callable[[_Visit], bool]:
+    """At one pair of states two strings are independent if their ratios differ; three never are."""
+    ratios: defaultdict[tuple[Hashable, Hashable], list[float]] = defaultdict(list)
+
+    def is_new(visit: _Visit) -> bool:
+        known, ratio = ratios[visit.first, visit.second], visit.first_log - visit.second_log
+        if known and (len(known) == 2 or not _differ(known[0], ratio, tolerance)):
+            return False
+        known.append(ratio)
+        return True
+
+    return is_new
+
+
+def _independent_vectors(first: Graph, second: Graph) -> Callable[[_Visit], bool]:
+    """Gram-Schmidt, twice over, in O((n1 + n2)^2) for each string."""
+    size = first.states + second.states
+    require_memory(
+        8 * size**2, f"Comparing non-deterministic automata of {size:,} states", "determinise them"
+    )
+    basis, rank = np.zeros((size, size)), 0
+    # Each state is measured against the weight it was first met with, so that a very unlikely
+    # branch is not taken for rounding error.
+    units = np.full(size, np.nan)
+
+    def is_new(visit: _Visit) -> bool:
+        nonlocal rank
+        logs = np.full(size, -np.inf)
+        if visit.first is not None:
+            logs[visit.first.states] = visit.first_log + visit.first.logs
+        if visit.second is not None:
+            logs[first.states + visit.second.states] = visit.second_log + visit.second.logs
+        met = logs > -np.inf
+        if rank == size or not met.any():
+            return False
+        known = met & ~np.isnan(units)
+        level = (logs - units)[known].max() if known.any() else 0.0
+        units[met & ~known] = logs[met & ~known] - level
+        vector = np.zeros(size)
+        vector[met] = np.exp(logs[met] - units[met] - level)
+        for _ in range(2):
+            vector -= basis[:rank] @ vector @ basis[:rank]
+        if (length := np.linalg.norm(vector)) <= _INDEPENDENCE:
+            return False
+        basis[rank], rank = vector / length, rank + 1
+        return True
+
+    return is_new
+
+
+def _walker(model: AnyAutomaton, graph: Graph | None, tolerance: float) -> Walker:
+    return walker_of(graph, tolerance) if graph else ModelWalker(_model(model))
+
+
+def _model(model: AnyAutomaton) -> LanguageModel:
+    assert isinstance(model, LanguageModel)  # anything else has a graph
+    return model
+
+
+def _unsettled(budget: float) -> BudgetError:
+    return BudgetError(
+        f"The models agree on the first {budget:,} pairs of states, and there are more, so it is "
+        "not known whether they are equivalent; raise --budget."
+    )

@@ -1,0 +1,92 @@
+"""What automata and networks share as language models: float64, and strings that are impossible."""
+
+from __future__ import annotations
+
+import hashlib
+import math
+from abc import abstractmethod
+from collections.abc import Callable, Hashable
+from functools import cached_property
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from lutlm import container
+from lutlm.automata.graph import Floats, Graph
+from lutlm.model import LanguageModel, LineScores, State, foreign_state_error
+from lutlm.text.lexicon import OUTSIDE
+from lutlm.text.sources import as_text
+from lutlm.text.tokenizers import BEGIN
+
+# From ids and the offset past each line to each line's natural logarithm.
+LineScorer: TypeAlias = Callable[[NDArray[np.int32], NDArray[np.int64]], Floats]
+
+LN_10 = math.log(10)
+
+
+class ExactModel(LanguageModel):
+    """A state is the model's fingerprint and a memory, which is None after an impossible token."""
+
+    @abstractmethod
+    def _first_memory(self) -> Hashable: ...
+
+    @abstractmethod
+    def _next_memory(self, memory: Any, symbol: int) -> Hashable:
+        """The memory after a symbol that is possible."""
+
+    @abstractmethod
+    def _log_probability(self, memory: Any, token: int) -> float: ...
+
+    @abstractmethod
+    def _probabilities(self, memory: Any) -> Floats: ...
+
+    @abstractmethod
+    def _line_scorer(self) -> LineScorer | None:
+        """The native way to score many lines, unless the extension is missing."""
+
+    def _as_graph(self) -> Graph | None:
+        """The same model as a probabilistic automaton, if that takes no search."""
+        return None
+
+    def start(self) -> State:
+        return self._fingerprint, self._first_memory()
+
+    def step(self, state: State, token: str) -> tuple[float, State]:
+        memory, token = self._memory(state), as_text(token)
+        if token == BEGIN:  # as in a line, where it is passed over
+            return 0.0, state
+        number = self._lexicon.ids.get(token, self._lexicon.unknown)
+        impossible = memory is None or number == OUTSIDE
+        log10_prob = -math.inf if impossible else self._log_probability(memory, number) / LN_10
+        if number == self._lexicon.end:
+            return log10_prob, self.start()
+        following = None if log10_prob == -math.inf else self._next_memory(memory, number)
+        return log10_prob, (self._fingerprint, following)
+
+    def distribution(self, state: State) -> Floats:
+        """The probability of each next token. After an impossible prefix, all are 0."""
+        memory = self._memory(state)
+        return np.zeros(len(self.vocabulary)) if memory is None else self._probabilities(memory)
+
+    def _follow(self, state: State, token: int) -> State:
+        return self._fingerprint, self._next_memory(self._memory(state), token)
+
+    def _score_ids(self, ids: NDArray[np.int32], stops: NDArray[np.int64]) -> LineScores:
+        if self._scorer is None:
+            return super()._score_ids(ids, stops)
+        unknown = int(np.count_nonzero(ids == self._lexicon.unknown))
+        return LineScores(self._scorer(ids, stops) / LN_10, len(ids), unknown)
+
+    @cached_property
+    def _scorer(self) -> LineScorer | None:
+        return self._line_scorer()
+
+    @cached_property
+    def _fingerprint(self) -> bytes:
+        return hashlib.sha256(container.to_bytes(self._to_contents())).digest()[:8]
+
+    def _memory(self, state: State) -> Any:
+        if type(state) is tuple and len(state) == 2 and state[0] == self._fingerprint:
+            return state[1]
+        raise foreign_state_error()

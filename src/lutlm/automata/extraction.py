@@ -1,0 +1,30 @@
+"""From any model to its minimal deterministic automaton (Svete & Cotterell 2023, Lemma 4.1)."""
+
+from __future__ import annotations
+
+from lutlm.automata.determinisation import determinised
+from lutlm.automata.graph import TOLERANCE, Graph
+from lutlm.automata.kinds import known_graph
+from lutlm.automata.minimisation import minimised
+from lutlm.automata.probabilistic import Automaton
+from lutlm.automata.walkers import DEFAULT_BUDGET, ModelWalker, enumerate_states
+from lutlm.errors import require_at_least
+from lutlm.model import LanguageModel
+
+
+def extract(
+    model: LanguageModel, *, budget: int = DEFAULT_BUDGET, tolerance: float = TOLERANCE
+) -> Automaton:
+    """The minimal automaton that predicts as `model` does, or a `BudgetError`.
+
+    `budget` is the most states to visit, counted before minimising.
+    """
+    require_at_least("The tolerance", tolerance, 0)
+    graph = determinised(finite_graph(model, budget), budget, tolerance)
+    return Automaton._of(minimised(graph, tolerance))
+
+
+def finite_graph(model: LanguageModel, budget: int) -> Graph:
+    """The model as an automaton, which is not deterministic if the model was built from such."""
+    remedy = "Raise --budget, or ask for an approximation with `lutlm extract --states N`."
+    return known_graph(model) or enumerate_states(ModelWalker(model), budget, remedy)

@@ -1,0 +1,266 @@
+"""`Graph`: a weighted automaton as sorted arrays. Every algorithm here works on one."""
+
+from __future__ import annotations
+
+import dataclasses
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from lutlm.errors import AutomatonError, OptionError
+from lutlm.text.lexicon import Lexicon
+from lutlm.text.tokenizers import BEGIN, END, CharacterTokenizer, WordTokenizer
+
+Floats: TypeAlias = NDArray[np.float64]
+Indices: TypeAlias = NDArray[np.int64]
+Flags: TypeAlias = NDArray[np.bool_]
+
+TOLERANCE = 1e-9  # two probabilities are equal within this, relatively
+BYTES_PER_ARC = 100  # at the peak of building a graph, for estimates of memory
+_STORED = {"sources": np.int32, "symbols": np.int32, "targets": np.int32}
+
+
+@dataclass(frozen=True, eq=False)
+class Graph:
+    """Arcs are sorted by source, symbol and target. `</s>` is the lexicon's last token."""
+
+    lexicon: Lexicon
+    initial: Floats
+    final: Floats
+    sources: Indices
+    symbols: Indices
+    targets: Indices
+    weights: Floats
+    names: tuple[str, ...] | None = None  # what the user calls the states, if not 0, 1, 2...
+
+    def __post_init__(self) -> None:
+        for array in self._arrays().values():
+            array.flags.writeable = False
+
+    @classmethod
+    def build(
+        cls,
+        lexicon: Lexicon,
+        initial: ArrayLike,
+        final: ArrayLike,
+        arcs: tuple[ArrayLike, ArrayLike, ArrayLike, ArrayLike],
+        names: Iterable[str] | None = None,
+        *,
+        keep_zeros: bool = False,
+    ) -> Graph:
+        """Check the parts, sort the arcs (sources, symbols, targets, weights), add up repeats."""
+        sources, symbols, targets = (np.array(part, np.int64) for part in arcs[:3])
+        graph = cls(
+            lexicon,
+            np.array(initial, np.float64),
+            np.array(final, np.float64),
+            sources,
+            symbols,
+            targets,
+            np.array(arcs[3], np.float64),
+            None if names is None else tuple(names),
+        )
+        graph._check_shapes()
+        graph._check_weights()
+        keys = graph.keys
+        if not (np.diff(keys) > 0).all():
+            order = np.lexsort((targets, keys))
+            firsts = run_starts(keys[order], targets[order])
+            weights = np.add.reduceat(graph.weights[order], firsts)
+            graph = graph.with_arcs(order[firsts]).changed(weights=weights)
+        return graph if keep_zeros or graph.weights.all() else graph.with_arcs(graph.weights > 0)
+
+    @property
+    def states(self) -> int:
+        return len(self.initial)
+
+    @property
+    def arcs(self) -> int:
+        return len(self.weights)
+
+    @property
+    def alphabet_size(self) -> int:
+        return len(self.lexicon.tokens) - 1
+
+    @cached_property
+    def starts(self) -> Indices:
+        return np.flatnonzero(self.initial)
+
+    @cached_property
+    def offsets(self) -> Indices:
+        """State q's arcs are those from `offsets[q]` up to `offsets[q + 1]`."""
+        return np.searchsorted(self.sources, np.arange(self.states + 1))
+
+    @cached_property
+    def keys(self) -> Indices:
+        return self.sources * self.alphabet_size + self.symbols
+
+    @cached_property
+    def log_weights(self) -> Floats:
+        return log(self.weights)
+
+    @cached_property
+    def log_final(self) -> Floats:
+        return log(self.final)
+
+    @cached_property
+    def nondeterminism(self) -> str | None:
+        """Where the automaton has a choice, in words, or None if it is deterministic."""
+        if len(self.starts) > 1:
+            return (
+                f"it may start in state {self.name(self.starts[0])} or {self.name(self.starts[1])}"
+            )
+        for arc in np.flatnonzero(np.diff(self.keys) == 0)[:1]:
+            symbol = self.lexicon.tokens[self.symbols[arc]]
+            return f"state {self.name(self.sources[arc])} has several arcs for {symbol!r}"
+        return None
+
+    def name(self, state: int | np.integer[Any]) -> str:
+        return str(state) if self.names is None else self.names[state]
+
+    def row_sums(self) -> Floats:
+        return sum_by(self.sources, self.weights, self.states) + self.final
+
+    def arcs_from(self, states: Indices) -> tuple[Indices, Indices]:
+        """All the arcs that leave `states`: each one's position in `states`, and its number."""
+        return spread(self.offsets[states], self.offsets[states + 1])
+
+    def arcs_for(self, states: Indices, symbols: Indices | int) -> tuple[Indices, Indices]:
+        """Like `arcs_from`, for one symbol in each state. A negative symbol has no arcs."""
+        keys = np.where(np.less(symbols, 0), -1, states * self.alphabet_size + symbols)
+        return spread(self.keys.searchsorted(keys), self.keys.searchsorted(keys, "right"))
+
+    def advance(self, states: Indices, logs: Floats, symbol: int) -> tuple[Indices, Floats]:
+        """One step of the forward algorithm, on a sparse vector of natural logarithms."""
+        owners, arcs = self.arcs_for(states, symbol)
+        return log_sum_by(self.targets[arcs], logs[owners] + self.log_weights[arcs])
+
+    def changed(self, **fields: Any) -> Graph:
+        return dataclasses.replace(self, **fields)
+
+    def with_arcs(self, chosen: Flags | Indices) -> Graph:
+        fields = (*_STORED, "weights")
+        return self.changed(**{field: getattr(self, field)[chosen] for field in fields})
+
+    def with_states(self, kept: Flags) -> Graph:
+        """Only these states, under the names they have now, and the arcs between them."""
+        if kept.all():
+            return self
+        inner, numbers = self.with_arcs(kept[self.sources] & kept[self.targets]), kept.cumsum() - 1
+        return inner.changed(
+            initial=self.initial[kept],
+            final=self.final[kept],
+            sources=numbers[inner.sources],
+            targets=numbers[inner.targets],
+            names=tuple(map(self.name, np.flatnonzero(kept))),
+        )
+
+    def to_stored(self) -> tuple[dict[str, Any], dict[str, NDArray[Any]]]:
+        description = {"unit": self.lexicon.tokenizer.unit, "names": self.names}
+        arrays = {
+            name: array.astype(_STORED.get(name, np.float64), copy=False)
+            for name, array in self._arrays().items()
+        }
+        return description, arrays | self.lexicon.to_arrays()
+
+    @classmethod
+    def from_stored(
+        cls, description: Mapping[str, Any], arrays: Mapping[str, Any], *, keep_zeros: bool = False
+    ) -> Graph:
+        if any(arrays[name].dtype != dtype for name, dtype in _STORED.items()):
+            raise ValueError("an array of indices has the wrong type")
+        lexicon, names = Lexicon.from_arrays(description["unit"], arrays), description["names"]
+        arcs = arrays["sources"], arrays["symbols"], arrays["targets"], arrays["weights"]
+        names = None if names is None else map(str, names)
+        return cls.build(
+            lexicon, arrays["initial"], arrays["final"], arcs, names, keep_zeros=keep_zeros
+        )
+
+    def _arrays(self) -> dict[str, NDArray[Any]]:
+        return {name: getattr(self, name) for name in ("initial", "final", *_STORED, "weights")}
+
+    def _check_shapes(self) -> None:
+        ranges = (self.sources, self.states), (self.targets, self.states)
+        if not (
+            self.lexicon.tokens[-1] == END
+            and self.initial.ndim == self.weights.ndim == 1
+            and self.final.shape == self.initial.shape
+            and (self.names is None or len(self.names) == self.states)
+            and all(
+                indices.shape == self.weights.shape and ((indices >= 0) & (indices < stop)).all()
+                for indices, stop in (*ranges, (self.symbols, self.alphabet_size))
+            )
+        ):
+            raise AutomatonError(
+                "The automaton's arrays differ in size, or an arc has a state or symbol that does "
+                "not exist; number states and symbols from 0."
+            )
+
+    def _check_weights(self) -> None:
+        for part, weights in ("initial", self.initial), ("final", self.final), ("", self.weights):
+            for at in np.flatnonzero(~((weights >= 0) & (weights < np.inf)))[:1]:
+                state = self.name(at if part else self.sources[at])
+                what = part or repr(self.lexicon.tokens[self.symbols[at]])
+                raise AutomatonError(
+                    f"In state {state}, the {what} weight is {weights[at]}; give a finite number "
+                    "that is 0 or more."
+                )
+
+
+def lexicon_of(alphabet: Iterable[Any], unit: str) -> Lexicon:
+    """The lexicon of an automaton or network, once each symbol is known to be one token."""
+    if unit not in ("word", "char"):
+        raise OptionError(f"The unit is {unit!r}; give word or char.")
+    tokenizer = WordTokenizer() if unit == "word" else CharacterTokenizer()
+    symbols = tuple(map(str, alphabet))
+    for symbol in symbols:
+        if symbol in (BEGIN, END):
+            raise AutomatonError(
+                f"{symbol} cannot be a symbol: the start state stands for {BEGIN}, and the final "
+                f"weights for {END}. Leave it out."
+            )
+        if tokenizer.split(symbol) != [symbol] and not (unit == "char" and len(symbol) == 1):
+            raise AutomatonError(
+                f"The symbol {symbol!r} is not one {unit}, so no text could hold it; change it, "
+                "or choose the other unit."
+            )
+    if len(set(symbols)) < len(symbols):
+        raise AutomatonError("The alphabet repeats a symbol; give each once.")
+    return Lexicon(tokenizer, (*symbols, END))
+
+
+def log(values: ArrayLike) -> Floats:
+    """The natural logarithm, with -inf for 0 and no warning."""
+    with np.errstate(divide="ignore"):
+        return np.asarray(np.log(values), np.float64)
+
+
+def sum_by(groups: Indices, values: ArrayLike, count: int) -> Floats:
+    return np.bincount(groups, np.asarray(values), count).astype(np.float64, copy=False)
+
+
+def log_sum_by(keys: Indices, logs: Floats) -> tuple[Indices, Floats]:
+    """The distinct keys in order, and the logarithm of the sum for each."""
+    order = keys.argsort(kind="stable")
+    firsts = run_starts(keys := keys[order])
+    return keys[firsts], np.logaddexp.reduceat(logs[order], firsts)
+
+
+def run_starts(*columns: NDArray[Any]) -> Indices:
+    """Where each run of equal rows starts."""
+    changes = np.zeros(len(columns[0]), bool)
+    changes[:1] = True
+    for column in columns:
+        changes[1:] |= column[1:] != column[:-1]
+    return changes.nonzero()[0]
+
+
+def spread(starts: Indices, stops: Indices) -> tuple[Indices, Indices]:
+    """Every number in each range, and beside it the range that it is from."""
+    sizes = stops - starts
+    owners = np.arange(len(sizes)).repeat(sizes)
+    return owners, np.arange(len(owners)) + (stops - sizes.cumsum())[owners]

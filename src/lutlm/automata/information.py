@@ -1,0 +1,73 @@
+"""Expected length, entropy and divergence of tight automata, in nats for each string."""
+
+from __future__ import annotations
+
+import math
+
+import numpy as np
+
+from lutlm.automata.connectivity import can_stop, reachable
+from lutlm.automata.graph import Floats, Graph, sum_by
+from lutlm.automata.kinds import AnyAutomaton, probabilistic_graph, require_deterministic
+from lutlm.automata.linear import expected_visits
+from lutlm.automata.product import product
+from lutlm.errors import AutomatonError
+
+
+def expected_length(automaton: AnyAutomaton) -> float:
+    """The mean number of symbols in a string, not counting `</s>`."""
+    graph = _tight_graph(automaton, "The expected length")
+    return float(expected_visits(graph)[graph.sources] @ graph.weights)
+
+
+def entropy(automaton: AnyAutomaton) -> float:
+    """Of a deterministic automaton's distribution over strings."""
+    graph = _tight_graph(automaton, "Entropy")
+    require_deterministic(graph, "Entropy")
+    surprise = -sum_by(graph.sources, graph.weights * graph.log_weights, graph.states)
+    return float(expected_visits(graph) @ (surprise - _times(graph.final, graph.log_final)))
+
+
+def cross_entropy(first: AnyAutomaton, second: AnyAutomaton) -> float:
+    """The mean of -ln second(string) under `first`. `second` must be deterministic."""
+    return _mean_surprise(_tight_graph(first, "Cross-entropy"), second, relative=False)
+
+
+def kl_divergence(first: AnyAutomaton, second: AnyAutomaton) -> float:
+    """The mean of ln(first(string) / second(string)) under `first`. Both must be deterministic."""
+    graph = _tight_graph(first, "KL divergence")
+    require_deterministic(graph, "KL divergence", "sample it with `lutlm extract --states`")
+    return max(0.0, _mean_surprise(graph, second, relative=True))
+
+
+def _mean_surprise(first: Graph, other: AnyAutomaton, *, relative: bool) -> float:
+    second = probabilistic_graph(other)
+    require_deterministic(second, "The second model of a divergence")
+    pairs = product(first, second)
+    left, right, count = pairs.first_states, pairs.second_states, len(pairs.first_states)
+    arcs_unmatched = np.bincount(pairs.sources, minlength=count) < np.diff(first.offsets)[left]
+    if (arcs_unmatched | ((first.final[left] > 0) & (second.final[right] == 0))).any():
+        return math.inf
+    arc_logs, end_logs = -second.log_weights[pairs.second_arcs], -second.log_final[right]
+    if relative:  # term by term, since two nearly equal entropies would cancel
+        arc_logs += first.log_weights[pairs.first_arcs]
+        end_logs += np.where(first.final[left] > 0, first.log_final[left], 0)
+    surprise = sum_by(pairs.sources, first.weights[pairs.first_arcs] * arc_logs, count)
+    visits = expected_visits(pairs.graph(first_weights_only=True))
+    return float(visits @ (surprise + _times(first.final[left], end_logs)))
+
+
+def _times(probabilities: Floats, logs: Floats) -> Floats:
+    """The product, with 0 for a probability of 0 whatever its logarithm."""
+    return probabilities * np.where(probabilities > 0, logs, 0)
+
+
+def _tight_graph(automaton: AnyAutomaton, work: str) -> Graph:
+    graph = probabilistic_graph(automaton)
+    graph = graph.with_states(reachable(graph))
+    for state in np.flatnonzero(~can_stop(graph))[:1]:
+        raise AutomatonError(
+            f"{work} needs a tight automaton, but from state {graph.name(state)} it can never "
+            "stop; `lutlm automaton push` conditions it on stopping."
+        )
+    return graph

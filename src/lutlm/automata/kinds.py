@@ -1,0 +1,51 @@
+"""Getting at the graph of whatever was passed to an algorithm, or saying why that cannot be."""
+
+from __future__ import annotations
+
+from typing import TypeAlias
+
+from lutlm.automata.exact_model import ExactModel
+from lutlm.automata.graph import Graph
+from lutlm.automata.probabilistic import Automaton
+from lutlm.automata.weighted import WeightedAutomaton
+from lutlm.errors import AutomatonError
+from lutlm.model import LanguageModel
+
+AnyAutomaton: TypeAlias = WeightedAutomaton | LanguageModel
+
+
+def known_graph(model: AnyAutomaton) -> Graph | None:
+    """None for a model whose states would have to be searched for."""
+    if isinstance(model, WeightedAutomaton):
+        return model._graph
+    if not isinstance(model, LanguageModel):
+        raise TypeError(f"Expected a model or an automaton, not {type(model).__name__}.")
+    return model._as_graph() if isinstance(model, ExactModel) else None
+
+
+def graph_of(model: AnyAutomaton) -> Graph:
+    graph = known_graph(model)
+    if graph is None:
+        raise AutomatonError(
+            f"This needs an automaton, but the model's kind is {getattr(model, 'kind', None)}; "
+            "make an automaton of it with `lutlm extract`."
+        )
+    return graph
+
+
+def probabilistic_graph(model: AnyAutomaton) -> Graph:
+    graph = graph_of(model)
+    return graph if isinstance(model, LanguageModel) else Automaton._of(graph)._graph
+
+
+def require_deterministic(graph: Graph, work: str, other_way: str = "") -> None:
+    if graph.nondeterminism:
+        raise AutomatonError(
+            f"{work} needs a deterministic automaton, but {graph.nondeterminism}. Try "
+            f"`lutlm automaton determinise` first{other_way and ', or ' + other_way}."
+        )
+
+
+def of_same_kind(model: AnyAutomaton, graph: Graph) -> WeightedAutomaton:
+    """The result of an operation that keeps a probabilistic automaton probabilistic."""
+    return (Automaton if isinstance(model, LanguageModel) else WeightedAutomaton)._of(graph)

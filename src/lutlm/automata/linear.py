@@ -1,0 +1,101 @@
+"""Summing over all paths: x = b + M b + M M b + ..., where M holds the weights between states."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from lutlm.automata.connectivity import strong_components
+from lutlm.automata.graph import Floats, Graph
+from lutlm.errors import AutomatonError
+
+# Past this, the factors of a well-mixed component fill in and take minutes.
+_LARGEST_FACTORED_COMPONENT = 2000
+# A sum whose paths are longer than this on average is one that only rounding keeps finite.
+_LONGEST_MEAN_PATH = 1e13
+_RESIDUAL = 1e-13
+_KRYLOV_RESTARTS = 10
+_POLISHING_ROUNDS = 200
+
+
+def sum_paths(graph: Graph, ends: Floats) -> Floats:
+    """For each state, the weight of all paths from it, each times `ends` where it stops.
+
+    Every state must have a path to one where `ends` is above 0. The sum is then finite exactly if
+    the solution of (I - M) x = ends is positive.
+    """
+    if not graph.states:
+        return np.zeros(0)
+    solve = _solver(graph)
+    with np.errstate(all="ignore"):
+        sums = solve(ends)
+        finite = (sums >= 0).all() and (abs(solve(sums)) <= _LONGEST_MEAN_PATH * sums).all()
+    if not finite:
+        raise _divergence_error()
+    for state in np.flatnonzero((sums < np.finfo(float).tiny) | (sums == np.inf))[:1]:
+        raise AutomatonError(
+            f"The paths through state {graph.name(state)} have a total weight beyond the range of "
+            "float64; rescale the weights, or ask about shorter strings."
+        )
+    return sums
+
+
+def expected_visits(graph: Graph) -> Floats:
+    """How often each state is in use, on average. Every state must be reachable."""
+    arcs = graph.targets, graph.symbols, graph.sources, graph.weights
+    backwards = Graph.build(graph.lexicon, graph.final, graph.initial, arcs, graph.names)
+    return sum_paths(backwards, graph.initial)
+
+
+def _solver(graph: Graph) -> Callable[[Floats], Floats]:
+    from scipy import sparse
+
+    # SciPy labels components in topological order, so the matrix comes out block-triangular and
+    # its factors fill in only within a component.
+    components = strong_components(graph)
+    order = components.argsort(kind="stable")
+    place, shape = order.argsort(), (graph.states,) * 2
+    steps = sparse.csr_matrix((graph.weights, (place[graph.sources], place[graph.targets])), shape)
+    system = (sparse.identity(graph.states) - steps).tocsc()
+    if np.bincount(components).max() <= _LARGEST_FACTORED_COMPONENT:
+        solve = _factorise(system, "NATURAL")
+        return lambda ends: solve(ends[order])[place]
+
+    # A graph either mixes fast, and iteration settles, or has narrow cuts, and factors stay thin.
+    def solve_large(ends: Floats) -> Floats:
+        sums = _iterate(system, steps, ends[order])
+        return (_factorise(system, "MMD_AT_PLUS_A")(ends[order]) if sums is None else sums)[place]
+
+    return solve_large
+
+
+def _factorise(system: Any, ordering: str) -> Callable[[Floats], Floats]:
+    from scipy.sparse.linalg import splu
+
+    try:
+        # With pivots on the diagonal nothing else cancels, so small sums are as exact as large.
+        factors = splu(system, ordering, diag_pivot_thresh=0, options={"SymmetricMode": True})
+    except RuntimeError as error:
+        raise _divergence_error() from error
+    return lambda ends: np.asarray(factors.solve(ends))
+
+
+def _iterate(system: Any, steps: Any, ends: Floats) -> Floats | None:
+    from scipy.sparse.linalg import gmres
+
+    sums = gmres(system, ends, rtol=_RESIDUAL / 100, restart=30, maxiter=_KRYLOV_RESTARTS)[0]
+    # GMRES is accurate only beside the largest sum. Plain steps mend the small ones.
+    for _ in range(_POLISHING_ROUNDS):
+        sums, before = steps @ sums + ends, sums
+        if sums.all() and (abs(sums - before) <= _RESIDUAL * abs(sums)).all():
+            return np.asarray(sums)
+    return None
+
+
+def _divergence_error() -> AutomatonError:
+    return AutomatonError(
+        "The weights of all the automaton's strings have no finite sum, or too nearly so for "
+        "float64; lower the weights on its cycles."
+    )

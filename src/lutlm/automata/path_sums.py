@@ -1,0 +1,31 @@
+"""The total weight of an automaton, and weight pushing (Mohri 1997)."""
+
+from __future__ import annotations
+
+from lutlm.automata.connectivity import trimmed
+from lutlm.automata.graph import Graph
+from lutlm.automata.kinds import AnyAutomaton, graph_of
+from lutlm.automata.linear import sum_paths
+from lutlm.automata.probabilistic import Automaton
+from lutlm.errors import AutomatonError
+
+
+def total_weight(automaton: AnyAutomaton) -> float:
+    """The sum of every string's weight. It is an error if that is not finite."""
+    graph = trimmed(graph_of(automaton))
+    return float(graph.initial @ sum_paths(graph, graph.final))
+
+
+def push(automaton: AnyAutomaton) -> Automaton:
+    """The tight probabilistic automaton that gives each string its share of the total weight."""
+    graph = trimmed(graph_of(automaton))
+    if not graph.states:
+        raise AutomatonError(
+            "The automaton gives every string the weight 0, so there is no distribution to make "
+            "of it; give it a final state that can be reached."
+        )
+    sums = sum_paths(graph, graph.final)
+    weights = graph.weights * (sums[graph.targets] / sums[graph.sources])
+    initial = graph.initial * sums / (graph.initial @ sums)
+    arcs = graph.sources, graph.symbols, graph.targets, weights
+    return Automaton._of(Graph.build(graph.lexicon, initial, graph.final / sums, arcs, graph.names))

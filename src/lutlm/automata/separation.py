@@ -1,0 +1,57 @@
+"""Separable automata, where no two arcs join the same two states (Svete & Cotterell 2023)."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from lutlm.automata.connectivity import reachable
+from lutlm.automata.graph import BYTES_PER_ARC, Graph, Indices
+from lutlm.automata.kinds import AnyAutomaton, graph_of, of_same_kind, require_deterministic
+from lutlm.automata.weighted import WeightedAutomaton
+from lutlm.memory import require_memory
+
+
+def is_separable(automaton: AnyAutomaton) -> bool:
+    graph = graph_of(automaton)
+    require_deterministic(graph, "Separability")
+    return separable(graph)
+
+
+def separate(automaton: AnyAutomaton) -> WeightedAutomaton:
+    """An equivalent separable automaton: a new start, and a state for each way into an old one."""
+    graph = graph_of(automaton)
+    require_deterministic(graph, "Separation")
+    return of_same_kind(automaton, separated(graph))
+
+
+def separable(graph: Graph) -> bool:
+    return len(np.unique(graph.sources * graph.states + graph.targets)) == graph.arcs
+
+
+def separated_size(graph: Graph) -> tuple[int, int]:
+    """The states and arcs that `separated` would make."""
+    graph = graph.with_states(reachable(graph))
+    originals = _copies(graph)[0]
+    return len(originals), int(np.diff(graph.offsets)[originals].sum())
+
+
+def separated(graph: Graph) -> Graph:
+    states, arc_count = separated_size(graph)
+    require_memory(
+        arc_count * BYTES_PER_ARC,
+        f"The separated automaton, with {states:,} states and {arc_count:,} arcs,",
+        "minimise the automaton first",
+    )
+    graph = graph.with_states(reachable(graph))
+    originals, entered = _copies(graph)
+    sources, arcs = graph.arcs_from(originals)
+    initial = np.where(np.arange(states) == 0, graph.initial.sum(), 0)
+    copied = sources, graph.symbols[arcs], entered[arcs], graph.weights[arcs]
+    return Graph.build(graph.lexicon, initial, graph.final[originals], copied)
+
+
+def _copies(graph: Graph) -> tuple[Indices, Indices]:
+    """The old state behind each new one, and the new state that each old arc enters."""
+    entrances = graph.targets * graph.alphabet_size + graph.symbols
+    _, arcs, entered = np.unique(entrances, return_index=True, return_inverse=True)
+    return np.concatenate([graph.starts, graph.targets[arcs]]), entered + 1

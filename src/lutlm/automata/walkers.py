@@ -1,0 +1,150 @@
+"""Seeing any model as a deterministic automaton whose states are made as they are asked for."""
+
+from __future__ import annotations
+
+import math
+from abc import ABC, abstractmethod
+from array import array
+from collections.abc import Hashable, Iterable
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from lutlm.automata.graph import BYTES_PER_ARC, Floats, Graph, Indices, log, log_sum_by, run_starts
+from lutlm.errors import BudgetError, require_at_least
+from lutlm.memory import require_memory
+from lutlm.model import LanguageModel
+from lutlm.text.lexicon import Lexicon
+from lutlm.text.tokenizers import END
+
+DEFAULT_BUDGET = 100_000
+_FINEST_GRID = 1e-13  # below this, rounding alone would make new states for ever
+
+
+class Walker(ABC):
+    """Weights are natural logarithms. Symbols are numbered as in `lexicon`, with `</s>` last."""
+
+    lexicon: Lexicon
+    start: Hashable
+    log_initial: float = 0.0
+
+    @abstractmethod
+    def log_final(self, state: Any) -> float: ...
+
+    @abstractmethod
+    def arcs(self, state: Any) -> Iterable[tuple[int, float, Hashable]]:
+        """The symbol, weight and target of each arc whose weight is above 0."""
+
+
+class ModelWalker(Walker):
+    """Any language model, through its public states."""
+
+    def __init__(self, model: LanguageModel) -> None:
+        self._model, self.start = model, model.start()
+        self.lexicon = with_end_last(model._lexicon)
+        self._tokens = np.array(
+            [model._lexicon.ids[token] for token in self.lexicon.tokens[:-1]], int
+        )
+
+    def log_final(self, state: Any) -> float:
+        return float(log(self._model.distribution(state)[self._model._lexicon.end]))
+
+    def arcs(self, state: Any) -> Iterable[tuple[int, float, Hashable]]:
+        probabilities = self._model.distribution(state)[self._tokens]
+        symbols = probabilities.nonzero()[0]
+        targets = (self._model._follow(state, token) for token in self._tokens[symbols].tolist())
+        return zip(symbols.tolist(), np.log(probabilities[symbols]).tolist(), targets, strict=True)
+
+
+class TableWalker(Walker):
+    """A deterministic automaton that has a start state."""
+
+    def __init__(self, graph: Graph) -> None:
+        self._graph, self.lexicon, self.start = graph, graph.lexicon, int(graph.starts[0])
+        self.log_initial = math.log(graph.initial[self.start])
+
+    def log_final(self, state: Any) -> float:
+        return float(self._graph.log_final[state])
+
+    def arcs(self, state: Any) -> Iterable[tuple[int, float, Hashable]]:
+        graph = self._graph
+        arcs = slice(graph.offsets[state], graph.offsets[state + 1])
+        columns = graph.symbols[arcs], graph.log_weights[arcs], graph.targets[arcs]
+        return zip(*(column.tolist() for column in columns), strict=True)
+
+
+@dataclass(frozen=True)
+class Vector:
+    """A forward vector that sums to 1. Two are the same state if they round alike."""
+
+    rounded: bytes
+    states: Indices = field(compare=False)
+    logs: Floats = field(compare=False)
+
+
+class VectorWalker(Walker):
+    """Any automaton, by the weighted subset construction.
+
+    Vectors are compared in logarithms. Rounded as plain numbers, or left to underflow, a series
+    that never repeats would seem to.
+    """
+
+    def __init__(self, graph: Graph, tolerance: float) -> None:
+        self._graph, self.lexicon, self._grid = graph, graph.lexicon, max(tolerance, _FINEST_GRID)
+        self.log_initial = float(log(graph.initial.sum()))
+        logs = log(graph.initial[graph.starts]) - self.log_initial
+        self.start = self._vector(graph.starts, logs)
+
+    def log_final(self, state: Any) -> float:
+        return float(np.logaddexp.reduce(state.logs + self._graph.log_final[state.states]))
+
+    def arcs(self, state: Any) -> Iterable[tuple[int, float, Hashable]]:
+        graph = self._graph
+        owners, arcs = graph.arcs_from(state.states)
+        keys = graph.symbols[arcs] * graph.states + graph.targets[arcs]
+        keys, logs = log_sum_by(keys, state.logs[owners] + graph.log_weights[arcs])
+        symbols, targets = np.divmod(keys, graph.states)
+        firsts = run_starts(symbols).tolist()
+        totals = np.logaddexp.reduceat(logs, np.array(firsts, int)).tolist()
+        for first, stop, total in zip(firsts, [*firsts[1:], len(keys)], totals, strict=False):
+            vector = self._vector(targets[first:stop], logs[first:stop] - total)
+            yield int(symbols[first]), total, vector
+
+    def _vector(self, states: Indices, logs: Floats) -> Vector:
+        rounded = np.rint(logs / self._grid) + 0.0  # the sum turns -0 into 0
+        return Vector(states.tobytes() + rounded.tobytes(), states, logs)
+
+
+def walker_of(graph: Graph, tolerance: float) -> Walker:
+    is_table = graph.nondeterminism is None and len(graph.starts)
+    return TableWalker(graph) if is_table else VectorWalker(graph, tolerance)
+
+
+def with_end_last(lexicon: Lexicon) -> Lexicon:
+    return Lexicon(lexicon.tokenizer, (*(token for token in lexicon.tokens if token != END), END))
+
+
+def enumerate_states(walker: Walker, budget: int, remedy: str) -> Graph:
+    """Every state that can be reached, breadth-first, or an error: never a part of them."""
+    require_at_least("The budget", budget, 1)
+    numbers, queue = {walker.start: 0}, [walker.start]
+    sources, symbols, targets, logs, log_final = array("q"), array("q"), array("q"), array("d"), []
+    for source, state in enumerate(queue):
+        log_final.append(walker.log_final(state))
+        for symbol, log_weight, target in walker.arcs(state):
+            number = numbers.setdefault(target, len(queue))
+            if number == len(queue):
+                queue.append(target)
+            if len(queue) > budget:
+                raise BudgetError(
+                    f"The model has more than {budget:,} states, the budget. {remedy}"
+                )
+            sources.append(source)
+            symbols.append(symbol)
+            targets.append(number)
+            logs.append(log_weight)
+        require_memory(len(logs) * BYTES_PER_ARC, "The arcs found so far", "use a smaller model")
+    initial = np.where(np.arange(len(queue)) == 0, math.exp(walker.log_initial), 0)
+    arcs = sources, symbols, targets, np.exp(logs)
+    return Graph.build(walker.lexicon, initial, np.exp(log_final), arcs)

@@ -1,0 +1,162 @@
+"""`lutlm automaton`: the algorithms on automata. Weights need not be probabilities."""
+
+from __future__ import annotations
+
+import contextlib
+import json
+from collections.abc import Callable
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+from typer import Argument, Option
+
+from lutlm import automata, formats
+from lutlm.automata.graph import TOLERANCE
+from lutlm.automata.kinds import AnyAutomaton, graph_of, of_same_kind
+from lutlm.automata.walkers import DEFAULT_BUDGET
+from lutlm.cli.arguments import AsJson, AutomatonFile, Budget, Output, Tolerance, Unit
+from lutlm.cli.encode import check_network_output
+from lutlm.cli.printing import counted, print_facts, write_and_say
+from lutlm.errors import AutomatonError, TooLargeError
+from lutlm.formats.writing import check_output
+
+app = typer.Typer(no_args_is_help=True, help="Measure and transform weighted automata.")
+
+
+@app.command()
+def describe(automaton: AutomatonFile, as_json: AsJson = False) -> None:
+    """Print whichever apply: total weight, expected length, entropy in nats, the twins test."""
+    given = formats.read(automaton)
+    model = of_same_kind(given, graph := graph_of(given))
+    facts: dict[str, Any] = {
+        "states": graph.states,
+        "symbols": graph.alphabet_size,
+        "arcs": graph.arcs,
+        "probabilistic": isinstance(model, automata.Automaton),
+        "deterministic": model.is_deterministic,
+    }
+    measures: dict[str, Callable[[AnyAutomaton], Any]] = {
+        "separable": automata.is_separable,
+        "total_weight": automata.total_weight,
+        "expected_length": automata.expected_length,
+        "entropy": automata.entropy,
+    }
+    if not model.is_deterministic:
+        measures |= {
+            "ambiguous_paths": automata.has_ambiguous_paths,
+            "twins": automata.has_twins_property,
+        }
+    for name, measure in measures.items():
+        with contextlib.suppress(AutomatonError, TooLargeError):
+            facts[name] = measure(model)
+    print_facts(facts, as_json)
+
+
+@app.command()
+def best(
+    automaton: AutomatonFile,
+    count: Annotated[int, Option("--count", "-n", help="How many strings to list.")] = 10,
+) -> None:
+    """Print the most probable strings, quoted, and their probabilities."""
+    for text, probability in automata.most_probable_strings(formats.read(automaton), count):
+        print(f"{json.dumps(text, ensure_ascii=False)}\t{probability:.6g}")
+
+
+@app.command()
+def divergence(first: AutomatonFile, second: AutomatonFile, as_json: AsJson = False) -> None:
+    """Print the second automaton's cross-entropy and KL divergence under the first, in nats."""
+    models = formats.read(first), formats.read(second)
+    facts = {"cross_entropy": automata.cross_entropy(*models)}
+    if graph_of(models[0]).nondeterminism is None:
+        facts["kl_divergence"] = automata.kl_divergence(*models)
+    print_facts(facts, as_json)
+
+
+@app.command()
+def trim(automaton: AutomatonFile, output: Output) -> None:
+    """Drop the states that are on no path from a start to a final state."""
+    _transform(automaton, output, automata.trim_states)
+
+
+@app.command()
+def push(automaton: AutomatonFile, output: Output) -> None:
+    """Make a tight distribution in which strings keep their relative weights."""
+    _transform(automaton, output, automata.push)
+
+
+@app.command()
+def minimise(automaton: AutomatonFile, output: Output, tolerance: Tolerance = TOLERANCE) -> None:
+    """Merge the equivalent states of a deterministic automaton."""
+    _transform(automaton, output, lambda model: automata.minimise(model, tolerance=tolerance))
+
+
+@app.command()
+def determinise(
+    automaton: AutomatonFile,
+    output: Output,
+    budget: Budget = DEFAULT_BUDGET,
+    tolerance: Tolerance = TOLERANCE,
+) -> None:
+    """Find an equivalent deterministic automaton, if there is one within the budget."""
+    _transform(
+        automaton,
+        output,
+        lambda model: automata.determinise(model, budget=budget, tolerance=tolerance),
+    )
+
+
+@app.command()
+def separate(automaton: AutomatonFile, output: Output) -> None:
+    """Copy states until no two arcs join the same two."""
+    _transform(automaton, output, automata.separate)
+
+
+@app.command()
+def intersect(
+    automaton: AutomatonFile,
+    dfa: Annotated[Path, Argument(help="A deterministic automaton, whose weights are ignored.")],
+    output: Annotated[
+        Path | None,
+        Option("--output", "-o", help="Where to write the model conditioned on the DFA."),
+    ] = None,
+) -> None:
+    """Print the total weight of the strings that a DFA accepts."""
+    if output is not None:
+        check_output(output)
+    accepted = automata.intersect(formats.read(automaton), formats.read(dfa))
+    print(f"{automata.total_weight(accepted):.12g}")
+    if output is not None:
+        write_and_say(automata.push(accepted), output)
+
+
+@app.command()
+def dyck(
+    types: Annotated[int, Argument(help="How many types of bracket.")],
+    depth: Annotated[int, Argument(help="The most that may be open at once.")],
+    output: Output,
+    opening: Annotated[float, Option(help="The probability of opening a bracket.")] = 0.5,
+    network: Annotated[
+        bool, Option("--network", help="Write the network with a stack, not the automaton.")
+    ] = False,
+    unit: Unit = "word",
+) -> None:
+    """Write a model of balanced brackets."""
+    if not network:
+        check_output(output)
+        return write_and_say(automata.dyck(types, depth, opening, unit=unit), output)
+    from lutlm.rnn import dyck_network  # SciPy, which most commands never need
+
+    check_network_output(output)
+    built = dyck_network(types, depth, opening, unit=unit)
+    built.save(output)
+    return print(f"wrote {output} ({counted(built.units, 'unit')})")
+
+
+def _transform(path: Path, output: Path, operation: Callable[[AnyAutomaton], AnyAutomaton]) -> None:
+    check_output(output)
+    result = operation(formats.read(path))
+    if not isinstance(result, automata.Automaton):
+        with contextlib.suppress(AutomatonError):  # weights that still sum to 1 suit every format
+            result = automata.Automaton._of(graph_of(result))
+    write_and_say(result, output)

@@ -1,0 +1,107 @@
+"""`lutlm encode`."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Option
+
+import lutlm
+from lutlm.cli.arguments import AutomatonFile
+from lutlm.cli.printing import counted, print_table
+from lutlm.errors import AutomatonError, OutputError
+from lutlm.formats.writing import LUTLM, check_output, format_of
+
+if TYPE_CHECKING:
+    from lutlm.rnn import LowerBounds, Size
+
+_METHODS = (
+    "minsky, compact, pairs, lines, grid, separable, separable-bits, shift, dewdney, indyk, bits "
+    "or forward"
+)
+
+
+def encode(
+    automaton: AutomatonFile,
+    output: Annotated[
+        Path | None,
+        Option("--output", "-o", help="The .lutlm file to write. Without it, list sizes."),
+    ] = None,
+    method: Annotated[
+        str | None, Option(help=f"{_METHODS}. By default, the smallest exact one.")
+    ] = None,
+    activation: Annotated[str | None, Option(metavar="heaviside|relu", help="The units.")] = None,
+    projection: Annotated[
+        str | None, Option(metavar="softmax|sparsemax", help="The output.")
+    ] = None,
+    readout: Annotated[
+        bool, Option(help="Without it, dewdney, indyk and bits keep the language but no weights.")
+    ] = True,
+    permutations: Annotated[int, Option(help="The numberings of states that those three try.")] = 8,
+    seed: Annotated[int, Option(help="For those numberings.")] = 0,
+) -> None:
+    """Build an Elman network that gives every string the automaton's probability."""
+    from lutlm.rnn.encoding import Encoder  # SciPy, which most commands never need
+
+    if output is not None:
+        check_network_output(output)
+    model = lutlm.load(automaton)
+    encoder = Encoder(model, activation, projection, readout, permutations, seed)
+    if method is None or output is None:
+        sizes = encoder.sizes()
+        method = method or encoder.smallest(sizes)
+        if method not in sizes:
+            encoder.build(method)  # which says why it does not apply
+        _print_sizes(sizes, method, model, projection or "softmax")
+    if output is not None:
+        network = encoder.build(method)
+        network.save(output)
+        facts = network._details()
+        apart = f" and {facts['readout_units']:,} of read-out" if facts["readout_units"] else ""
+        print(f"wrote {output} ({facts['method']}: {counted(network.units, 'unit')}{apart})")
+
+
+def check_network_output(output: Path) -> None:
+    if format_of(output, None) != LUTLM:
+        raise OutputError(f"A network can be written only as a .lutlm file, not as {output.name}.")
+    check_output(output)
+
+
+def _print_sizes(
+    sizes: dict[str, Size], chosen: str, model: lutlm.LanguageModel, projection: str
+) -> None:
+    from lutlm.rnn import lower_bounds
+
+    try:
+        bounds = lower_bounds(model, projection)
+    except AutomatonError:
+        bounds = None
+    rows = [["method", "units", "read-out", "sub-steps", "weights", ""]]
+    for size in sizes.values():
+        notes = ["chosen"] * (size.method == chosen) + ["optimal"] * bool(
+            bounds and bounds.met_by(size)
+        )
+        numbers = (f"{number:,}" for number in (size.units, size.readout_units, size.substeps))
+        rows.append(
+            [size.method, *numbers, "kept" if size.keeps_weights else "lost", ", ".join(notes)]
+        )
+    print_table(rows)
+    if bounds is None:
+        print("lower bounds are known only for tight, deterministic automata")
+    else:
+        _print_bounds(bounds)
+
+
+def _print_bounds(bounds: LowerBounds) -> None:
+    parts = (bounds.states, "state"), (bounds.symbols, "symbol"), (bounds.arcs, "arc")
+    print(
+        f"lower bounds, from the minimal automaton's {', '.join(counted(*part) for part in parts)}:"
+    )
+    print_table(
+        [
+            ["  counting", f"{bounds.counting:,}", "Heaviside units that start at 0 or 1"],
+            ["  rank", f"{bounds.rank:,}", "any units, with a linear output and no read-out"],
+            ["  rank with bias", f"{bounds.rank_with_bias:,}", "the same, with an output bias"],
+        ]
+    )

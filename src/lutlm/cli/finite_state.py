@@ -1,0 +1,128 @@
+"""The commands that make automata from text and models, and that check and compare models."""
+
+from __future__ import annotations
+
+import dataclasses
+import json
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from typer import Argument, Option
+
+import lutlm
+from lutlm import automata, formats
+from lutlm.automata.approximation import DEFAULT_SAMPLE_TOKENS
+from lutlm.automata.graph import TOLERANCE
+from lutlm.automata.walkers import DEFAULT_BUDGET
+from lutlm.cli.arguments import AsJson, Budget, Model, Output, Tolerance, Unit
+from lutlm.cli.printing import print_error, print_facts, write_and_say
+from lutlm.formats.writing import FORMATS, LUTLM, check_output, format_of
+from lutlm.text.sources import existing_path
+
+
+def learn(
+    corpus: Annotated[
+        list[str], Argument(help="Files of strings, one a line; an empty line is the empty string.")
+    ],
+    output: Output,
+    valid: Annotated[
+        str | None,
+        Option(help="Strings to choose the threshold on. Without them, some are held out."),
+    ] = None,
+    unit: Unit = "word",
+    threshold: Annotated[
+        float | None, Option(help="The evidence that prevents a merge; higher gives fewer states.")
+    ] = None,
+    max_states: Annotated[int | None, Option(help="The most states to keep.")] = None,
+    seed: Annotated[int, Option(help="Which strings are held out.")] = 0,
+) -> None:
+    """Learn a deterministic automaton from strings, by state merging."""
+    check_output(output)
+    paths = [existing_path(path) for path in corpus]
+    learnt = automata.learn(
+        paths, valid, unit=unit, threshold=threshold, max_states=max_states, seed=seed
+    )
+    print_facts(learnt._origin["learning"], as_json=False)
+    write_and_say(learnt, output)
+
+
+def extract(
+    model: Model,
+    output: Output,
+    states: Annotated[
+        int | None, Option(help="Ask for an approximation with at most this many states.")
+    ] = None,
+    budget: Budget = DEFAULT_BUDGET,
+    tolerance: Tolerance = TOLERANCE,
+    tokens: Annotated[
+        int, Option(help="How many to sample for an approximation.")
+    ] = DEFAULT_SAMPLE_TOKENS,
+    seed: Annotated[int, Option(help="For those samples.")] = 0,
+) -> None:
+    """Write a model's minimal deterministic automaton, or an approximation if asked."""
+    check_output(output)
+    loaded = lutlm.load(model)
+    if states is None:
+        return write_and_say(automata.extract(loaded, budget=budget, tolerance=tolerance), output)
+    result = automata.approximate(loaded, states, tokens=tokens, seed=seed)
+    if result.exact:
+        print("exact: the KL divergence from the model is 0")
+    else:
+        print(
+            f"approximation: the KL divergence from the model is {result.divergence:.4g} nats a "
+            f"token, with a standard error of {result.standard_error:.2g} on {result.tokens:,} "
+            "fresh tokens"
+        )
+    return write_and_say(result.automaton, output)
+
+
+def check(model: Model, budget: Budget = DEFAULT_BUDGET, as_json: AsJson = False) -> None:
+    """Say whether a model is deterministic, tight, accessible, co-accessible, trim, unambiguous."""
+    facts = dataclasses.asdict(automata.check(lutlm.load(model), budget=budget))
+    if not as_json:
+        if facts["expected_length_at_most"] is None:
+            del facts["expected_length_at_most"]
+        facts = {name.replace("co_", "co-").replace("_", " "): fact for name, fact in facts.items()}
+    print_facts(facts, as_json)
+
+
+def equivalent(
+    first: Model, second: Model, tolerance: Tolerance = TOLERANCE, budget: Budget = DEFAULT_BUDGET
+) -> None:
+    """Exit 0 if two models agree on every string, 1 with a shortest witness, and 2 on an error."""
+    try:
+        models = formats.read(first), formats.read(second)
+        witness = automata.shortest_witness(*models, tolerance=tolerance, budget=budget)
+    except lutlm.LutlmError as error:
+        print_error(error)
+        raise typer.Exit(2) from error
+    if witness is None:
+        return print("equivalent")
+    print(f"they differ on {json.dumps(witness.text, ensure_ascii=False)}")
+    print(f"log10 {witness.first_log10:.12g} in {first}")
+    print(f"log10 {witness.second_log10:.12g} in {second}")
+    raise typer.Exit(1)
+
+
+def convert(
+    source: Model,
+    target: Annotated[Path, Argument(help="The file to write: .lutlm, .fst.txt or .dot.")],
+    format: Annotated[
+        str | None, Option(metavar="|".join(FORMATS), help="By default, the target's name tells.")
+    ] = None,
+    symbols: Annotated[
+        Path | None, Option(help="The symbol table, if the source is OpenFst text.")
+    ] = None,
+    unit: Annotated[
+        str | None,
+        Option(metavar="word|char", help="What a symbol is, if the source is OpenFst text."),
+    ] = None,
+) -> None:
+    """Write a model in another format."""
+    check_output(target, format)
+    needs_probabilities = format_of(target, format) == LUTLM
+    model = (lutlm.load if needs_probabilities else formats.read)(
+        source, symbols=symbols, unit=unit
+    )
+    write_and_say(model, target, format)

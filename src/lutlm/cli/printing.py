@@ -1,0 +1,62 @@
+"""How commands show facts, tables and errors."""
+
+from __future__ import annotations
+
+import json
+import re
+import sys
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from lutlm import formats
+from lutlm.automata.kinds import AnyAutomaton
+from lutlm.automata.weighted import WeightedAutomaton
+
+_STRING_OR_INFINITY = re.compile(r'("(?:[^"\\]|\\.)*")|Infinity')
+
+
+def print_facts(facts: Mapping[str, Any], as_json: bool, indent: str = "") -> None:
+    if as_json:
+        # JSON has no word for infinity, but its parsers read this number as that.
+        print(_STRING_OR_INFINITY.sub(lambda found: found[1] or "1e999", json.dumps(facts)))
+        return
+    width = max(map(len, facts), default=0)
+    for name, value in facts.items():
+        if isinstance(value, Mapping):
+            print(indent + name)
+            print_facts(value, as_json, indent + "  ")
+        else:
+            print(f"{indent}{name:{width}}  {_in_words(value)}")
+
+
+def print_table(rows: Sequence[Sequence[str]]) -> None:
+    """The first and last columns are words, and the others numbers."""
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    for first, *numbers, last in rows:
+        cells = (number.rjust(width) for number, width in zip(numbers, widths[1:], strict=False))
+        print("  ".join([first.ljust(widths[0]), *cells, last]).rstrip())
+
+
+def print_error(error: Exception) -> None:
+    print(f"lutlm: error: {error}", file=sys.stderr)
+
+
+def write_and_say(model: AnyAutomaton, path: Path, format: str | None = None) -> None:
+    formats.write(model, path, format)
+    size = ""
+    if isinstance(model, WeightedAutomaton):
+        size = f" ({counted(model.states, 'state')}, {counted(model._graph.arcs, 'arc')})"
+    print(f"wrote {path}{size}")
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def _in_words(value: Any) -> str:
+    if value is None or isinstance(value, bool):
+        return {None: "unknown", True: "yes", False: "no"}[value]
+    if isinstance(value, float):
+        return str(round(value, 4)) if 1 <= abs(value) < 1e15 else f"{value:.6g}"
+    return str(value)

@@ -1,0 +1,46 @@
+"""What the readers of models in text share."""
+
+from __future__ import annotations
+
+import contextlib
+import itertools
+from collections.abc import Iterator
+from pathlib import Path
+
+from lutlm.errors import AutomatonError, ModelFileError, TextError
+from lutlm.text.sources import ASCII_SPACE, read_file
+
+
+def numbered_lines(path: Path) -> Iterator[tuple[int, str]]:
+    """The lines that are not blank, without the space around them."""
+    try:
+        for number, line in enumerate(itertools.chain.from_iterable(read_file(path)), 1):
+            if line := line.strip(ASCII_SPACE):
+                yield number, line
+    except TextError as error:
+        raise ModelFileError(str(error)) from error
+
+
+def parse_number(field: str) -> float | None:
+    """Also with a decimal comma, which cannot be anything else in these formats."""
+    try:
+        return float(field.replace(",", ".")) if field.isascii() and "_" not in field else None
+    except ValueError:
+        return None
+
+
+def is_index(field: str) -> bool:
+    return field.isascii() and field.isdigit() and len(field) < 19
+
+
+def line_error(path: Path, number: int, fault: str) -> ModelFileError:
+    return ModelFileError(f"{path}, line {number}: {fault}")
+
+
+@contextlib.contextmanager
+def naming(path: Path | str) -> Iterator[None]:
+    """Say which file an invalid automaton came from."""
+    try:
+        yield
+    except AutomatonError as error:
+        raise ModelFileError(f"{path}: {error}") from error

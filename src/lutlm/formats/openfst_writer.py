@@ -1,0 +1,67 @@
+"""Writing acceptors in OpenFst's text form, for the `log` arc type."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterable
+
+import numpy as np
+
+from lutlm.automata.graph import Graph
+
+Failure = tuple[int, int, float]  # source, target, weight
+
+
+def labels_of(graph: Graph) -> list[str]:
+    """A label cannot hold white space, which only a character can be."""
+    return [
+        f"<U+{ord(symbol):04X}>" if len(symbol) == 1 and _is_unsafe(symbol, graph) else symbol
+        for symbol in graph.lexicon.tokens[:-1]
+    ]
+
+
+def unused_epsilon(labels: list[str]) -> str:
+    epsilon = "<eps>"
+    while epsilon in labels:
+        epsilon = f"<{epsilon}>"
+    return epsilon
+
+
+def to_text(graph: Graph, epsilon: str, failures: Iterable[Failure] = ()) -> str:
+    """Arcs have all five fields, since four are ambiguous. The first line's state is the start."""
+    graph, labels = _with_plain_start(graph), labels_of(graph)
+    lines: list[list[str]] = [[] for _ in range(graph.states)]
+    for source, target, weight in failures:
+        lines[source].append(f"{source}\t{target}\t{epsilon}\t{epsilon}\t{_cost(weight)}\n")
+    columns = graph.sources, graph.symbols, graph.targets, graph.weights
+    for source, symbol, target, weight in zip(*(c.tolist() for c in columns), strict=True):
+        label = labels[symbol]
+        lines[source].append(f"{source}\t{target}\t{label}\t{label}\t{_cost(weight)}\n")
+    for state, weight in enumerate(graph.final.tolist()):
+        if weight or not lines[state]:
+            lines[state].append(f"{state}\t{_cost(weight)}\n")
+    lines.insert(0, lines.pop(graph.starts[0]))
+    return "".join(map("".join, lines))
+
+
+def _is_unsafe(character: str, graph: Graph) -> bool:
+    return graph.lexicon.tokenizer.unit == "char" and (character <= " " or character == "\ufeff")
+
+
+def _cost(weight: float) -> str:
+    return f"{0.0 - math.log(weight):.17g}" if weight else "Infinity"
+
+
+def _with_plain_start(graph: Graph) -> Graph:
+    """OpenFst has one start, of weight 1. A new one can take the first step for all the old."""
+    if graph.initial[graph.starts].tolist() == [1]:
+        return graph
+    first = graph.arcs_from(graph.starts)[1]
+    arcs = (
+        np.append(graph.sources, np.full(len(first), graph.states)),
+        np.append(graph.symbols, graph.symbols[first]),
+        np.append(graph.targets, graph.targets[first]),
+        np.append(graph.weights, graph.initial[graph.sources[first]] * graph.weights[first]),
+    )
+    initial, final = np.arange(graph.states + 1) == graph.states, graph.initial @ graph.final
+    return Graph.build(graph.lexicon, initial, np.append(graph.final, final), arcs)

@@ -1,0 +1,36 @@
+"""Handing a network's weights to the native engine."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+from scipy import sparse
+
+from lutlm import extension
+from lutlm.automata.graph import Floats
+from lutlm.rnn.stepper import pack
+from lutlm.rnn.weights import Matrix, Weights
+
+if TYPE_CHECKING:
+    from lutlm import _native
+
+
+def build_engine(weights: Weights) -> _native.Elman:
+    recurrence = sparse.hstack([weights.recurrent, weights.symbol_input], format="csc")
+    return extension.core.Elman(
+        _layer(recurrence, weights.bias),
+        [_layer(*layer) for layer in weights.readout],
+        _layer(weights.output, weights.output_bias),
+        _layer(weights.mask, np.zeros(weights.tokens)),
+        pack(weights.initial),
+        weights.activation,
+        weights.projection,
+        weights.substeps,
+        bool(weights.rescale),
+    )
+
+
+def _layer(matrix: Matrix, bias: Floats) -> _native.Layer:
+    offsets, rows = matrix.indptr.astype(np.int64), matrix.indices.astype(np.int32, copy=False)
+    return extension.core.Layer(offsets, rows, matrix.data, bias)

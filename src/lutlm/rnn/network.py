@@ -1,0 +1,218 @@
+"""`ElmanNetwork`: a recurrent network with Heaviside or ReLU units, as a `LanguageModel`."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Hashable, Iterable
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, TypeVar
+
+import numpy as np
+
+from lutlm import container, extension
+from lutlm.automata.exact_model import ExactModel, LineScorer
+from lutlm.automata.graph import Floats, Graph, lexicon_of
+from lutlm.errors import MissingDependencyError, NetworkError
+from lutlm.memory import require_memory
+from lutlm.model import Guarantees, State
+from lutlm.rnn import analysis, native
+from lutlm.rnn.stepper import Stepper, pack, unpack
+from lutlm.rnn.weights import Weights, assemble
+from lutlm.text.lexicon import Lexicon
+from lutlm.text.tokenizers import END
+
+if TYPE_CHECKING:
+    from lutlm import _native
+    from lutlm.rnn.pytorch import ElmanModule
+
+_Result = TypeVar("_Result")
+
+
+class ElmanNetwork(ExactModel):
+    """h' = activation(U h + V r(symbol) + b), and the next token is drawn by projection(E h + c).
+
+    Matrices may be dense or SciPy's sparse ones. With D units and k symbols:
+
+    Args:
+        alphabet: The k symbols.
+        recurrent: U, D by D.
+        input: V, D by k, or D by the size of a symbol's code.
+        bias: b.
+        initial: The first h, from which the first token is predicted.
+        output: E, with a row for each symbol and then one for `</s>`. It may hold -inf.
+        output_bias: c, 0 by default.
+        activation: "heaviside", which is 1 above 0 and otherwise 0, or "relu".
+        projection: "softmax", "sparsemax", or "normalise", which divides by the sum.
+        substeps: How many times the recurrence runs on each symbol.
+        symbol_codes: r, with a column for each symbol. One-hot by default.
+        readout: Layers of (weights, bias) between h and E, outside the recurrence.
+        mask: Z, shaped like E. A token is impossible where Z h is above 0.
+        rescale: Divide h by its sum after each symbol.
+        unit: "word" or "char".
+    """
+
+    kind = "network"
+
+    def __init__(
+        self,
+        alphabet: Iterable[Any],
+        recurrent: Any,
+        input: Any,
+        bias: Any,
+        initial: Any,
+        output: Any,
+        output_bias: Any = None,
+        *,
+        activation: str = "heaviside",
+        projection: str = "softmax",
+        substeps: int = 1,
+        symbol_codes: Any = None,
+        readout: Iterable[tuple[Any, Any]] = (),
+        mask: Any = None,
+        rescale: bool = False,
+        unit: str = "word",
+    ) -> None:
+        lexicon = lexicon_of(alphabet, unit)
+        weights = assemble(
+            lexicon,
+            recurrent=recurrent,
+            input=input,
+            bias=bias,
+            initial=initial,
+            output=output,
+            output_bias=output_bias,
+            activation=activation,
+            projection=projection,
+            substeps=substeps,
+            symbol_codes=symbol_codes,
+            readout=readout,
+            mask=mask,
+            rescale=rescale,
+        )
+        self._adopt(lexicon, weights, None)
+
+    @property
+    def alphabet(self) -> tuple[str, ...]:
+        return self.vocabulary[:-1]
+
+    @property
+    def units(self) -> int:
+        """The hidden units. `info()` counts those of the read-out apart."""
+        return self._weights.units
+
+    def hidden(self, state: State) -> Floats:
+        """The hidden vector in a state. After an impossible token it is all 0."""
+        return unpack(self._memory(state) or b"", self.units)
+
+    def to_arrays(self, *, dense: bool = True) -> dict[str, Any]:
+        """Copies of the arguments that would build this network: `ElmanNetwork(**arrays)`."""
+        weights, unit = self._weights, self._lexicon.tokenizer.unit
+        names = "recurrent", "input", "symbol_codes", "output", "mask"
+        if dense:
+            matrices = [
+                *(getattr(weights, name) for name in names),
+                *(m for m, _ in weights.readout),
+            ]
+            size = 8 * sum(math.prod(matrix.shape) for matrix in matrices)
+            require_memory(size, "Dense weights", "ask for to_arrays(dense=False)")
+
+        def copy(matrix: Any) -> Any:
+            return matrix.toarray(order="C") if dense else matrix.copy()
+
+        return {
+            "alphabet": self.alphabet,
+            **{name: copy(getattr(weights, name)) for name in names},
+            **{name: getattr(weights, name).copy() for name in ("bias", "initial", "output_bias")},
+            "readout": [(copy(matrix), bias.copy()) for matrix, bias in weights.readout],
+            **{name: getattr(weights, name) for name in ("activation", "projection", "substeps")},
+            "rescale": weights.rescale,
+            "unit": unit if unit == "char" else "word",
+        }
+
+    def to_torch(self) -> ElmanModule:
+        """A `torch.nn.Module` with the same probabilities, in dense float64 parameters."""
+        try:
+            from lutlm.rnn.pytorch import ElmanModule
+        except ImportError as error:
+            raise MissingDependencyError("This needs PyTorch; run: pip install torch") from error
+        return ElmanModule(self.to_arrays())
+
+    def __repr__(self) -> str:
+        return f"<lutlm ElmanNetwork: {self.units:,} units, {len(self.alphabet):,} symbols>"
+
+    @classmethod
+    def _of(cls, lexicon: Lexicon, weights: Weights, method: str | None) -> ElmanNetwork:
+        network = cls.__new__(cls)
+        network._adopt(lexicon, weights, method)
+        return network
+
+    def _adopt(self, lexicon: Lexicon, weights: Weights, method: str | None) -> None:
+        if weights.tokens != len(lexicon.tokens) or lexicon.tokens[-1] != END:
+            raise NetworkError(
+                f"The weights are for {weights.tokens - 1} symbols, but the alphabet has "
+                f"{len(lexicon.tokens) - 1}; give `symbol_codes` a column for each."
+            )
+        super().__init__(lexicon)
+        self._weights, self._method, self._start = weights, method, pack(weights.initial)
+
+    @cached_property
+    def _engine(self) -> Stepper | _native.Elman:
+        extension.warn_if_missing()
+        return Stepper(self._weights) if extension.MISSING else native.build_engine(self._weights)
+
+    def _first_memory(self) -> Hashable:
+        return self._start
+
+    def _next_memory(self, memory: Any, symbol: int) -> Hashable:
+        return _in_range(self._engine.advance, memory, symbol)
+
+    def _log_probability(self, memory: Any, token: int) -> float:
+        return float(_in_range(self._engine.log_probabilities, memory)[token])
+
+    def _probabilities(self, memory: Any) -> Floats:
+        return np.exp(_in_range(self._engine.log_probabilities, memory))
+
+    def _line_scorer(self) -> LineScorer | None:
+        if isinstance(engine := self._engine, Stepper):
+            return None
+        return lambda ids, stops: _in_range(engine.score_lines, ids, stops)
+
+    def _guarantees(self) -> Guarantees:
+        return analysis.guarantees(self._weights)
+
+    def _as_graph(self) -> Graph | None:
+        return analysis.forward_automaton(self._weights, self._lexicon)
+
+    def _details(self) -> dict[str, Any]:
+        weights = self._weights
+        return {
+            "units": weights.units,
+            "readout_units": weights.readout_units,
+            "substeps": weights.substeps,
+            "weights": weights.count,
+            "activation": weights.activation,
+            "projection": weights.projection,
+            "masked": bool(weights.mask.nnz),
+            **({} if self._method is None else {"method": self._method}),
+        }
+
+    def _to_contents(self) -> container.Contents:
+        description, arrays = self._weights.to_stored()
+        description |= {"unit": self._lexicon.tokenizer.unit, "method": self._method}
+        return container.Contents(self.kind, description, arrays | self._lexicon.to_arrays())
+
+    @classmethod
+    def _from_contents(cls, contents: container.Contents) -> ElmanNetwork:
+        description, arrays = contents.description, contents.arrays
+        lexicon = Lexicon.from_arrays(description["unit"], arrays)
+        return cls._of(lexicon, Weights.from_stored(description, arrays), description["method"])
+
+
+def _in_range(run: Callable[..., _Result], *arguments: Any) -> _Result:
+    try:
+        return run(*arguments)
+    except OverflowError as error:
+        raise NetworkError(
+            "The network's values have grown beyond float64 on this string; make its recurrent "
+            "weights smaller, or have it rescale."
+        ) from error
