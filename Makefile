@@ -4,7 +4,7 @@ BIN := $(VENV)/bin
 TORCH := torch==2.13.0
 NATIVE := CMakeLists.txt $(shell find native -type f)
 
-.PHONY: demo test benchmark format
+.PHONY: demo test benchmark benchmark-automata format
 
 demo: $(VENV)/.lutlm
 	$(BIN)/python examples/demo.py $(if $(CORPUS),"$(CORPUS)")
@@ -19,6 +19,10 @@ test: $(VENV)/.dev
 benchmark: $(VENV)/.kenlm build/kenlm/bin/lmplz
 	$(if $(DATA),,$(error Give DATA=folder, which holds train.txt, valid.txt and test.txt))
 	$(BIN)/python -m benchmarks.compare "$(DATA)" --kenlm-programs build/kenlm/bin $(OPTIONS)
+
+benchmark-automata: $(VENV)/.aalpy
+	$(BIN)/python -m benchmarks.automata
+	$(if $(DATA),$(BIN)/python -m benchmarks.pautomac "$(DATA)")
 
 format: $(VENV)/.dev
 	$(BIN)/ruff check --fix .
@@ -40,6 +44,10 @@ $(VENV)/.dev: $(VENV)/.torch pyproject.toml $(NATIVE)
 
 $(VENV)/.kenlm: | $(VENV)/.dev
 	$(BIN)/pip install --quiet kenlm==0.3.0
+	touch $@
+
+$(VENV)/.aalpy: | $(VENV)/.dev
+	$(BIN)/pip install --quiet aalpy==2.0.0
 	touch $@
 
 build/kenlm/bin/lmplz: | $(VENV)/.dev

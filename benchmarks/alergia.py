@@ -11,7 +11,7 @@ import numpy as np
 from lutlm.automata import Automaton
 
 END = "</s>"
-# Its Markov chains merge only states entered by the same symbol; its Mealy machines have no such rule.
+# Its Markov chains merge only states entered by the same symbol, and its Mealy machines any.
 KINDS = "mc", "smm"
 EPSILONS = "auto", 0.005, 0.05, 0.5
 SMOOTHINGS = 1e-5, 1e-4, 1e-3, 1e-2, 1e-1
@@ -32,11 +32,15 @@ def learn(lines: list[str], alphabet: Sequence[str]) -> tuple[Automaton, float]:
     return smoothed(arcs, alphabet, smoothing), seconds
 
 
-def run(lines: list[str], kind: str, epsilon: Any) -> tuple[list[tuple[int, str, int, float]], float]:
+def run(
+    lines: list[str], kind: str, epsilon: Any
+) -> tuple[list[tuple[int, str, int, float]], float]:
     """The arcs, from start state 0, and the seconds that Alergia took."""
     from aalpy.learning_algs import run_Alergia
 
-    strings = [[*(word for word in line.split() if word not in ("<s>", END)), END] for line in lines]
+    strings = [
+        [*(word for word in line.split() if word not in ("<s>", END)), END] for line in lines
+    ]
     data = [["<s>", *s] if kind == "mc" else [("next", symbol) for symbol in s] for s in strings]
     started = time.perf_counter()
     model = run_Alergia(data, automaton_type=kind, eps=epsilon)
@@ -46,11 +50,15 @@ def run(lines: list[str], kind: str, epsilon: Any) -> tuple[list[tuple[int, str,
     if kind == "mc":
         moves = [(q, target.output, target, p) for q in states for target, p in q.transitions]
     else:
-        moves = [(q, symbol, target, p) for q in states for target, symbol, p in q.transitions["next"]]
+        moves = [
+            (q, symbol, target, p) for q in states for target, symbol, p in q.transitions["next"]
+        ]
     return [(number[q], symbol, number[target], p) for q, symbol, target, p in moves], seconds
 
 
-def smoothed(arcs: list[tuple[int, str, int, float]], alphabet: Sequence[str], share: float) -> Automaton:
+def smoothed(
+    arcs: list[tuple[int, str, int, float]], alphabet: Sequence[str], share: float
+) -> Automaton:
     """A `share` of each state's probability is spread evenly, since one zero ruins the score."""
     column = {token: number for number, token in enumerate([*alphabet, END])}
     shape = max(max(source, target) for source, _, target, _ in arcs) + 1, len(column)

@@ -42,7 +42,9 @@ class Problem:
 def read_problems(folder: Path) -> list[Problem]:
     with (folder / "problems.tsv").open() as table:
         return [
-            Problem(folder, row["problem"], row["kind"], int(row["states"]), float(row["minimal_score"]))
+            Problem(
+                folder, row["problem"], row["kind"], int(row["states"]), float(row["minimal_score"])
+            )
             for row in csv.DictReader(table, delimiter="\t")
         ]
 
@@ -79,13 +81,20 @@ def report_against_alergia(problems: list[Problem]) -> None:
     for problem in problems:
         started = time.perf_counter()
         ours = automata.learn(problem.file(".train"))
-        results = (ours, time.perf_counter() - started), alergia.learn(problem.training_lines(), ours.alphabet)
+        results = (
+            (ours, time.perf_counter() - started),
+            alergia.learn(problem.training_lines(), ours.alphabet),
+        )
         cells = []
         for (model, seconds), found in zip(results, excesses, strict=True):
             found.append(problem.excess(model))
             cells += [f"{model.states}", f"{found[-1]:.2f}", f"{seconds:.1f}"]
         row(problem.number, problem.states, *cells)
-    row("median", "", *(cell for found in excesses for cell in ("", f"{statistics.median(found):.2f}", "")))
+    row(
+        "median",
+        "",
+        *(cell for found in excesses for cell in ("", f"{statistics.median(found):.2f}", "")),
+    )
 
 
 def report_all(problems: list[Problem], work: Path) -> None:
@@ -95,7 +104,9 @@ def report_all(problems: list[Problem], work: Path) -> None:
     for problem in problems:
         learnt, assembly = automata.learn(problem.file(".train")), trained_assembly(problem, work)
         extracted = automata.approximate(assembly, EXTRACTED_STATES)
-        excesses.append([problem.excess(model) for model in (learnt, assembly, extracted.automaton)])
+        excesses.append(
+            [problem.excess(model) for model in (learnt, assembly, extracted.automaton)]
+        )
         row(
             problem.number,
             problem.kind,
@@ -112,7 +123,9 @@ def report_all(problems: list[Problem], work: Path) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path, help="a folder with the problems and problems.tsv")
-    parser.add_argument("--work", type=Path, default=Path("build/pautomac"), help="keeps assemblies")
+    parser.add_argument(
+        "--work", type=Path, default=Path("build/pautomac"), help="keeps assemblies"
+    )
     arguments = parser.parse_args()
     arguments.work.mkdir(parents=True, exist_ok=True)
     problems = read_problems(arguments.data)

@@ -148,6 +148,8 @@ def _check_opening(data: bytes, name: str) -> None:
             f"{name} is not a lutlm model, or its start is damaged; give a .lutlm file, OpenFst "
             "text or a PAutomaC model."
         )
+    if data and not opening:
+        raise ModelFileError(f"{name} is cut short, or is not a lutlm model; {_REMEDY}")
     if len(data) < _FIXED_BYTES:
         raise ModelFileError(f"{name} is {'cut short' if data else 'empty'}; {_REMEDY}")
 

@@ -60,7 +60,8 @@ class Guarantees:
     """What follows from a model's form, with no need to visit its states."""
 
     finite_state: bool = False  # deterministic, with finitely many states
-    full_support: bool = False  # every token is possible after every prefix
+    can_always_stop: bool = False  # `</s>` is possible after every prefix
+    full_support: bool = False  # and so is every other token
     expected_length_at_most: float | None = None
 
 

@@ -1,6 +1,5 @@
 """The kernels and the choice among them on CPUs other than this one, against the NumPy stepper."""
 
-import os
 import platform
 import shutil
 import struct
@@ -14,6 +13,7 @@ import pytest
 from lutlm.assembly.native import load_program
 from lutlm.assembly.stepper import Stepper
 from tests.builders import random_assembly, random_lexicon, random_lines
+from tests.outside import require
 
 CALLS = [
     "set_frame",
@@ -51,12 +51,6 @@ class Recorder:
             else:
                 data = argument if isinstance(argument, bytes) else argument.tobytes()
                 self.data += struct.pack("<i", len(data)) + data
-
-
-def require(found, package):
-    if not found:
-        give_up = pytest.fail if os.environ.get("CI") else pytest.skip
-        give_up(f"needs Debian's package {package}")
 
 
 def build(folder, *options):

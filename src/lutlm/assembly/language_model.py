@@ -92,7 +92,7 @@ class AssemblyModel(LanguageModel):
         raise foreign_state_error()
 
     def _guarantees(self) -> Guarantees:
-        return Guarantees(finite_state=True, full_support=True)
+        return Guarantees(finite_state=True, can_always_stop=True, full_support=True)
 
     def _details(self) -> dict[str, Any]:
         return {

@@ -169,7 +169,7 @@ class BackoffAutomaton(ExactModel):
             and self._fallback_weights[~last].all()
             and (np.diff(graph.offsets)[last] == graph.alphabet_size).all()
         )
-        return Guarantees(finite_state=True, full_support=bool(full_support))
+        return Guarantees(True, bool(self._final.all()), bool(full_support))
 
     def _details(self) -> dict[str, Any]:
         return {

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import numpy as np
+
 from lutlm.automata.determinisation import determinised
 from lutlm.automata.graph import TOLERANCE, Graph
 from lutlm.automata.kinds import known_graph
@@ -21,10 +23,24 @@ def extract(
     """
     require_at_least("The tolerance", tolerance, 0)
     graph = determinised(finite_graph(model, budget), budget, tolerance)
-    return Automaton._of(minimised(graph, tolerance))
+    return Automaton._of(minimised(_with_loops_at_dead_ends(graph), tolerance))
 
 
 def finite_graph(model: LanguageModel, budget: int) -> Graph:
     """The model as an automaton, which is not deterministic if the model was built from such."""
     remedy = "Raise --budget, or ask for an approximation with `lutlm extract --states N`."
     return known_graph(model) or enumerate_states(ModelWalker(model), budget, remedy)
+
+
+def _with_loops_at_dead_ends(graph: Graph) -> Graph:
+    """A network may allow no token at all. An automaton loses that mass by never stopping."""
+    stuck = np.flatnonzero(graph.row_sums() == 0)
+    if not (len(stuck) and graph.alphabet_size):
+        return graph
+    arcs = (
+        np.append(graph.sources, stuck),
+        np.append(graph.symbols, np.zeros_like(stuck)),
+        np.append(graph.targets, stuck),
+        np.append(graph.weights, np.ones(len(stuck))),
+    )
+    return Graph.build(graph.lexicon, graph.initial, graph.final, arcs)

@@ -250,6 +250,12 @@ def log_sum_by(keys: Indices, logs: Floats) -> tuple[Indices, Floats]:
     return keys[firsts], np.logaddexp.reduceat(logs[order], firsts)
 
 
+def distinct(keys: Indices) -> Indices:
+    """As `np.unique`, which in NumPy 2.3 and later hashes, many times more slowly."""
+    keys = np.sort(keys)
+    return keys[run_starts(keys)]
+
+
 def run_starts(*columns: NDArray[Any]) -> Indices:
     """Where each run of equal rows starts."""
     changes = np.zeros(len(columns[0]), bool)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import sys
+import warnings
 from collections.abc import Iterable
 from typing import Any
 
@@ -12,7 +13,7 @@ from lutlm.automata import merging
 from lutlm.automata.graph import lexicon_of
 from lutlm.automata.merging import Ids
 from lutlm.automata.probabilistic import Automaton
-from lutlm.errors import OptionError, require_at_least
+from lutlm.errors import LutlmWarning, OptionError, require_at_least
 from lutlm.text import sources
 from lutlm.text.corpus import Corpus, read_corpus
 from lutlm.text.lexicon import Lexicon
@@ -94,5 +95,12 @@ def _renumbered(text: Corpus, lexicon: Lexicon) -> Ids:
 def _hold_out(ids: Ids, end: int, seed: int) -> tuple[Ids, Ids]:
     lengths = np.diff(np.flatnonzero(ids == end), prepend=-1)
     ranks = np.random.default_rng(seed).permutation(len(lengths))
+    if len(lengths) < _ONE_HELD_OUT_IN:
+        warnings.warn(
+            "There are too few strings to hold any out, and state merging learns little from so "
+            "few, however long they are. Give more, one a line.",
+            LutlmWarning,
+            stacklevel=3,
+        )
     held = (ranks < len(lengths) // _ONE_HELD_OUT_IN).repeat(lengths)
     return ids[~held], ids[held]

@@ -31,14 +31,15 @@ def sum_paths(graph: Graph, ends: Floats) -> Floats:
     solve = _solver(graph)
     with np.errstate(all="ignore"):
         sums = solve(ends)
-        finite = (sums >= 0).all() and (abs(solve(sums)) <= _LONGEST_MEAN_PATH * sums).all()
-    if not finite:
-        raise _divergence_error()
-    for state in np.flatnonzero((sums < np.finfo(float).tiny) | (sums == np.inf))[:1]:
-        raise AutomatonError(
-            f"The paths through state {graph.name(state)} have a total weight beyond the range of "
-            "float64; rescale the weights, or ask about shorter strings."
-        )
+        if not (sums >= 0).all():
+            raise _divergence_error()
+        for state in np.flatnonzero((sums < np.finfo(float).tiny) | (sums == np.inf))[:1]:
+            raise AutomatonError(
+                f"The paths through state {graph.name(state)} have a total weight beyond the "
+                "range of float64; rescale the weights, or ask about shorter strings."
+            )
+        if not (abs(solve(sums) / sums) <= _LONGEST_MEAN_PATH).all():
+            raise _divergence_error()
     return sums
 
 

@@ -6,13 +6,14 @@ Automata theory uses the same ones for states and paths: see `trim_states`, `has
 
 from __future__ import annotations
 
+import contextlib
 from dataclasses import dataclass
 
 import numpy as np
 
 from lutlm.automata.connectivity import can_stop, reachable
 from lutlm.automata.extraction import finite_graph
-from lutlm.automata.graph import Flags, Graph, Indices, run_starts, sum_by
+from lutlm.automata.graph import Flags, Graph, Indices, distinct, run_starts, sum_by
 from lutlm.automata.linear import sum_paths
 from lutlm.automata.walkers import DEFAULT_BUDGET
 from lutlm.errors import BudgetError, TooLargeError, require_at_least
@@ -38,15 +39,13 @@ def check(model: LanguageModel, *, budget: int = DEFAULT_BUDGET) -> Properties:
     require_at_least("The budget", budget, 1)
     proven = model._guarantees()
     deterministic = _if_proven(proven.finite_state)
-    accessible = co_accessible = _if_proven(proven.full_support)
-    tight, lost = (True, 0.0) if deterministic and accessible else (None, None)
-    if tight is None:
-        try:
+    accessible, co_accessible = _if_proven(proven.full_support), _if_proven(proven.can_always_stop)
+    if not (accessible or np.delete(model.distribution(model.start()), model._lexicon.end).all()):
+        accessible = False
+    tight, lost = (True, 0.0) if deterministic and co_accessible else (None, None)
+    if None in (tight, accessible):
+        with contextlib.suppress(BudgetError, TooLargeError):
             graph = finite_graph(model, budget)
-        except (BudgetError, TooLargeError):
-            if not np.delete(model.distribution(model.start()), model._lexicon.end).all():
-                accessible = False
-        else:
             graph = graph.with_states(reachable(graph))
             stops = can_stop(graph)
             deterministic, tight = graph.nondeterminism is None, bool(stops.all())
@@ -101,6 +100,6 @@ def _search_subsets(graph: Graph, stops: Flags, budget: int) -> tuple[bool | Non
 
 def _successors(graph: Graph, states: Indices) -> list[Indices]:
     arcs = graph.arcs_from(states)[1]
-    pairs = np.unique(graph.symbols[arcs] * graph.states + graph.targets[arcs])
+    pairs = distinct(graph.symbols[arcs] * graph.states + graph.targets[arcs])
     symbols, targets = np.divmod(pairs, graph.states)
     return np.split(targets, run_starts(symbols))[1:]

@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 
 from lutlm.automata.connectivity import reachable
-from lutlm.automata.graph import BYTES_PER_ARC, Graph, Indices
+from lutlm.automata.graph import BYTES_PER_ARC, Graph, Indices, distinct
 from lutlm.automata.kinds import AnyAutomaton, graph_of, of_same_kind, require_deterministic
 from lutlm.automata.weighted import WeightedAutomaton
 from lutlm.memory import require_memory
@@ -25,7 +25,7 @@ def separate(automaton: AnyAutomaton) -> WeightedAutomaton:
 
 
 def separable(graph: Graph) -> bool:
-    return len(np.unique(graph.sources * graph.states + graph.targets)) == graph.arcs
+    return len(distinct(graph.sources * graph.states + graph.targets)) == graph.arcs
 
 
 def separated_size(graph: Graph) -> tuple[int, int]:

@@ -21,7 +21,7 @@ def guarantees(weights: Weights) -> Guarantees:
         and bool(np.isfinite(weights.output.data).all() and np.isfinite(weights.output_bias).all())
     )
     bound = _expected_length_bound(weights) if finite_state and full_support else None
-    return Guarantees(finite_state, full_support, bound)
+    return Guarantees(finite_state, full_support, full_support, bound)
 
 
 def _expected_length_bound(weights: Weights) -> float:

@@ -114,7 +114,7 @@ def _in_covering_row(cells: Cells) -> Flags:
     )
     partners = csgraph.maximum_bipartite_matching(links, perm_type="row")
     origin = links.shape[0]
-    unmatched = np.setdiff1d(np.arange(origin), partners)
+    unmatched = np.flatnonzero(np.bincount(partners + 1, minlength=origin + 1)[1:] == 0)
     onward = partners[cells.in_column]
     sources = np.concatenate([cells.in_row[onward >= 0], np.full(len(unmatched), origin)])
     paths = _links(sources, np.concatenate([onward[onward >= 0], unmatched]), (origin + 1,) * 2)

@@ -9,7 +9,7 @@ from __future__ import annotations
 import numpy as np
 from scipy import sparse
 
-from lutlm.automata.graph import Graph
+from lutlm.automata.graph import Graph, distinct
 from lutlm.errors import AutomatonError
 from lutlm.rnn import covers
 from lutlm.rnn.covers import Cells, Detectors
@@ -34,7 +34,7 @@ def minsky(graph: Graph, options: Options) -> Plan:
     def build() -> Parts:
         entered = graph.targets * symbols + graph.symbols
         left = graph.sources[:, None] * symbols + np.arange(symbols)
-        used = np.unique(entered)
+        used = distinct(entered)
         return {
             "recurrent": ones(entered[:, None], left, (units, units)),
             "input": ones(used, used % symbols, (units, symbols)),

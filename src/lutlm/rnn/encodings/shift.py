@@ -11,7 +11,8 @@ from lutlm.rnn.encodings import plan
 from lutlm.rnn.encodings.plan import Options, Parts, Plan
 
 _LONGEST_CONTEXT = 16
-_MOST_ARCS = 4_000_000  # between contexts, unless the automaton itself has more
+# A full table has a state for each context, and a pruned or minimised one has fewer.
+_MOST_CONTEXTS, _MOST_CONTEXTS_PER_STATE = 20_000, 4
 _LARGEST_FIT = 4_000_000
 _FIT_ERROR = 1e-13
 
@@ -80,37 +81,34 @@ def _vectors(codes: Floats | Indices, contexts: Indices) -> Floats:
 def _contexts(graph: Graph) -> tuple[Indices, Indices]:
     """The shortest contexts that fix the state, as rows of symbol + 1, and their states."""
     base = graph.alphabet_size + 1
+    most = max(_MOST_CONTEXTS, _MOST_CONTEXTS_PER_STATE * graph.states)
     for length in range(1, _LONGEST_CONTEXT + 1):
         if base ** (length + 1) * graph.states >= 2**63:
             break
-        found = _states_by_context(graph, base, length)
-        if found is not None:
-            codes, states = np.divmod(found, graph.states)
+        if found := _states_by_context(graph, base, length, most):
+            codes, states = np.array(sorted(found.items())).T
             return codes[:, None] // base ** np.arange(length) % base, states
-    raise _not_an_ngram()
+    raise _not_an_ngram(most)
 
 
-def _states_by_context(graph: Graph, base: int, length: int) -> Indices | None:
-    """Each `context * n + state` that a prefix reaches, or None if a context has two states."""
-    found = frontier = graph.starts
-    arcs_left = max(_MOST_ARCS, 2 * graph.arcs)
-    while len(frontier):
-        codes, states = np.divmod(frontier, graph.states)
-        # Each round sorts all that was found, which a long thin automaton would make quadratic.
-        arcs_left -= int(np.diff(graph.offsets)[states].sum()) + len(found) // 8
-        if arcs_left < 0:
-            raise _not_an_ngram()
-        owners, arcs = graph.arcs_from(states)
-        codes = (codes[owners] * base + graph.symbols[arcs] + 1) % base**length
-        frontier = np.setdiff1d(codes * graph.states + graph.targets[arcs], found)
-        found = np.union1d(found, frontier)
-        if not np.diff(found // graph.states).all():
-            return None
+def _states_by_context(graph: Graph, base: int, length: int, most: int) -> dict[int, int] | None:
+    """The state after each context that a prefix ends in, or None if some context has two."""
+    found, queue, contexts = {0: int(graph.starts[0])}, [0], base**length
+    for context in queue:
+        arcs = slice(*graph.offsets[found[context] : found[context] + 2])
+        longer = (context * base + graph.symbols[arcs] + 1) % contexts
+        for following, target in zip(longer.tolist(), graph.targets[arcs].tolist(), strict=True):
+            if following not in found:
+                queue.append(following)
+            if found.setdefault(following, target) != target:
+                return None
+        if len(found) > most:
+            raise _not_an_ngram(most)
     return found
 
 
-def _not_an_ngram() -> AutomatonError:
+def _not_an_ngram(most: int) -> AutomatonError:
     return AutomatonError(
         "A shift register needs an n-gram model, but this automaton's state does not follow from "
-        "its last few symbols, or it has millions of contexts; choose another method."
+        f"its last few symbols, or it has over {most:,} contexts; choose another method."
     )

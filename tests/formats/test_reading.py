@@ -78,3 +78,49 @@ def test_a_file_changed_behind_its_checksum_is_refused_or_still_a_model(tmp_path
         else:
             assert model.distribution(model.state_after("w0 w9")).sum() == pytest.approx(1, 1e-4)
     assert 100 < refused < 300
+
+
+FINITE_STATE_FIXTURES = ["automaton", "backoff-automaton", "network"]
+
+
+@pytest.mark.parametrize("kind", FINITE_STATE_FIXTURES)
+def test_version_1_automata_and_networks_give_their_worked_probabilities(kind):
+    line, probability = ("a b", 0.7 * 0.5 * 0.05) if "backoff" in kind else ("abab", 0.01134)
+    model = lutlm.load(FIXTURES / f"v1-{kind}.lutlm")
+    assert (model.kind, 10 ** model.score(line)) == (kind, pytest.approx(probability, rel=1e-12))
+
+
+@pytest.mark.parametrize("kind", FINITE_STATE_FIXTURES)
+def test_an_automaton_or_network_changed_behind_its_checksum_is_refused_or_sound(kind, tmp_path):
+    contents, chance, refused = container.read(FIXTURES / f"v1-{kind}.lutlm"), random.Random(0), 0
+    for _ in range(300):
+        description, arrays = dict(contents.description), dict(contents.arrays)
+        name = chance.choice([name for name in sorted(arrays) if arrays[name].size])
+        match chance.randrange(3):
+            case 0:
+                description[chance.choice(sorted(description))] = chance.choice(
+                    [-1, 64, [], None, "x"]
+                )
+            case 1:
+                arrays[name] = chance.choice(
+                    [arrays[name][1:], arrays[name][None], *arrays.values()]
+                )
+            case 2:
+                arrays[name] = arrays[name].copy()
+                flat = arrays[name].reshape(-1).view(np.uint8)
+                flat[chance.randrange(len(flat))] = chance.randrange(256)
+        container.write(tmp_path / "file", container.Contents(contents.kind, description, arrays))
+        try:
+            model = lutlm.load(tmp_path / "file")
+        except ModelFileError:
+            refused += 1
+        else:
+            assert (model.score_batch(["", "a b", "abab"]) <= 0).all()
+            assert model.info()["kind"] == kind
+    assert 100 < refused < 300
+
+
+def test_a_binary_openfst_file_is_recognised(tmp_path):
+    (tmp_path / "model.fst").write_bytes(b"\xd6\xfd\xb2\x7e\x06\0\0\0vector")
+    with pytest.raises(ModelFileError, match="fstprint"):
+        lutlm.load(tmp_path / "model.fst")
