@@ -2,8 +2,11 @@
 
 from __future__ import annotations
 
+import contextlib
+import math
+import signal
 import time
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -15,6 +18,20 @@ END = "</s>"
 KINDS = "mc", "smm"
 EPSILONS = "auto", 0.005, 0.05, 0.5
 SMOOTHINGS = 1e-5, 1e-4, 1e-3, 1e-2, 1e-1
+MOST_SECONDS = 120  # for one setting; twice what lutlm is allowed for all of its own
+
+
+@contextlib.contextmanager
+def time_limit(seconds: int) -> Iterator[None]:
+    def give_up(*_: object) -> None:
+        raise TimeoutError
+
+    signal.signal(signal.SIGALRM, give_up)
+    signal.alarm(seconds)
+    try:
+        yield
+    finally:
+        signal.alarm(0)
 
 
 def learn(lines: list[str], alphabet: Sequence[str]) -> tuple[Automaton, float]:
@@ -22,11 +39,21 @@ def learn(lines: list[str], alphabet: Sequence[str]) -> tuple[Automaton, float]:
     held_out, rest = lines[: len(lines) // 10], lines[len(lines) // 10 :]
     tried = []
     for kind in KINDS:
+        best = math.inf
         for epsilon in EPSILONS:
-            arcs = run(rest, kind, epsilon)[0]
-            for smoothing in SMOOTHINGS:
-                perplexity = smoothed(arcs, alphabet, smoothing).perplexity(held_out)
-                tried.append((perplexity, kind, epsilon, smoothing))
+            try:
+                with time_limit(MOST_SECONDS):
+                    arcs = run(rest, kind, epsilon)[0]
+            except TimeoutError:
+                break
+            perplexity, smoothing = min(
+                (smoothed(arcs, alphabet, share).perplexity(held_out), share)
+                for share in SMOOTHINGS
+            )
+            tried.append((perplexity, kind, epsilon, smoothing))
+            if perplexity > best:  # a higher one gives still more states, far more slowly
+                break
+            best = perplexity
     _, kind, epsilon, smoothing = min(tried, key=lambda result: result[0])
     arcs, seconds = run(lines, kind, epsilon)
     return smoothed(arcs, alphabet, smoothing), seconds

@@ -130,8 +130,8 @@ def main() -> None:
     arguments.work.mkdir(parents=True, exist_ok=True)
     problems = read_problems(arguments.data)
     report_true_models(problems)
-    report_against_alergia([problem for problem in problems if problem.kind == "DPFA"])
     report_all(problems, arguments.work)
+    report_against_alergia([problem for problem in problems if problem.kind == "DPFA"])
 
 
 if __name__ == "__main__":

@@ -1,6 +1,7 @@
 #include "automata/merge.h"
 
 #include <cmath>
+#include <map>
 #include <numeric>
 #include <queue>
 #include <tuple>
@@ -75,13 +76,14 @@ class Merger {
       if (edge.count != count || nodes_[edge.target].state != kNone) continue;  // out of date
       const int32_t candidate = edge.target;
       const int32_t partner =
-          best_partner(candidate, kept_.size() < most_states ? threshold : HUGE_VAL);
+          best_partner(candidate, edge.token, kept_.size() < most_states ? threshold : HUGE_VAL);
       if (partner == kNone) {
         keep(candidate);
       } else {
         edge.target = partner;
         fold(partner, candidate);
       }
+      arrivals_[-negative_token][nodes_[partner == kNone ? candidate : partner].state]++;
     }
   }
 
@@ -156,12 +158,18 @@ class Merger {
     return total;
   }
 
-  int32_t best_partner(int32_t candidate, double threshold) {
+  // With little evidence, a token is likeliest to lead where it has led from other states.
+  int32_t best_partner(int32_t candidate, int32_t token, double threshold) {
     choose_tested(candidate);
     int32_t best = kNone;
     double most = kImpossible;
-    for (const int32_t node : kept_)
-      if (const double found = evidence(node, threshold); found > most) best = node, most = found;
+    std::vector<double> log_odds(kept_.size());
+    for (const auto [state, arcs] : arrivals_[token])
+      log_odds[state] = std::log1p(static_cast<double>(arcs) * kept_.size());
+    for (size_t state = 0; state < kept_.size(); state++) {
+      const double found = evidence(kept_[state], threshold) + log_odds[state];
+      if (found > most) best = kept_[state], most = found;
+    }
     return best;
   }
 
@@ -190,6 +198,7 @@ class Merger {
   std::vector<Node> nodes_;
   std::vector<int32_t> kept_;
   std::vector<Tested> tested_;
+  std::map<int32_t, std::map<int32_t, int32_t>> arrivals_;  // arcs, by token and then target
   std::priority_queue<std::tuple<int64_t, int32_t, int32_t>> candidates_;
 };
 

@@ -216,6 +216,11 @@ class LanguageModel(ABC):
     def _guarantees(self) -> Guarantees:
         return Guarantees()
 
+    def _log_distribution(self, state: State) -> NDArray[np.float64]:
+        """Natural logarithms. A kind whose probabilities can underflow to 0 overrides this."""
+        with np.errstate(divide="ignore"):
+            return np.log(self.distribution(state))
+
     def _follow(self, state: State, token: int) -> State:
         """The state after a token that is known to be possible. It may be quicker than `step`."""
         return self.step(state, self.vocabulary[token])[1]

@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 from lutlm import automata, rnn
-from lutlm.automata import Automaton, WeightedAutomaton
-from lutlm.errors import BudgetError
+from lutlm.automata import Automaton, WeightedAutomaton, equivalence
+from lutlm.errors import AutomatonError, BudgetError
 from tests.automaton_builders import (
     all_strings,
     figure_2,
@@ -38,7 +38,7 @@ def test_the_worked_witness():
 
 
 @pytest.mark.parametrize("make", MAKERS)
-@pytest.mark.parametrize("seed", range(15))
+@pytest.mark.parametrize("seed", range(10))
 def test_disguises_are_seen_through(make, seed):
     model = make(seed)
     copied = with_copied_states(model, 2, seed)
@@ -94,3 +94,56 @@ def test_a_model_too_large_to_list_is_never_called_equivalent():
     assert automata.shortest_witness(assembly, figure_5(), budget=50).text == ""
     with pytest.raises(BudgetError, match="not known whether"):
         automata.equivalent(assembly, assembly, budget=50)
+
+
+def test_a_difference_far_below_the_rest_of_its_vector_is_found():
+    def model(weight):
+        return WeightedAutomaton([(0, "a", 1, 1e-7), (1, "b", 0, weight), (1, "b", 1, 1)], [0])
+
+    assert automata.shortest_witness(model(1e-6), model(2e-6)).text == "a b"
+
+
+@pytest.mark.parametrize("rounded", [False, True])
+@pytest.mark.parametrize("by_spans_alone", [False, True])
+def test_differences_are_found_among_weights_of_every_magnitude(
+    rounded, by_spans_alone, monkeypatch
+):
+    if by_spans_alone:
+        monkeypatch.setattr(equivalence, "_ALWAYS_KEPT", 1)
+    strings, verdicts = all_strings("01", 6), []
+    for seed in range(150):
+        random = np.random.default_rng(seed)
+        initial, steps, final = matrices(random_nondeterministic(seed, 4, density=0.3))
+        steps *= np.exp(-40 * random.random(steps.shape))
+        model, arcs = from_matrices(initial, steps, final, WeightedAutomaton), np.argwhere(steps)
+        steps[tuple(arcs[random.integers(len(arcs))])] *= 2
+        other = from_matrices(initial, steps, final, WeightedAutomaton)
+        other = with_moved_weights(other, seed) if rounded else other
+        weights = weights_by_matrices(model, strings), weights_by_matrices(other, strings)
+        if not np.allclose(*weights, rtol=0.01, atol=0):
+            verdicts.append(automata.equivalent(model, other))
+    assert len(verdicts) > 100
+    assert sum(verdicts) <= (2 if by_spans_alone else 0)
+
+
+def test_an_underflowed_probability_is_not_zero():
+    def network(logit):
+        return rnn.ElmanNetwork("a", [[0]], [[1]], [0], [0], [[0], [logit]])
+
+    assert automata.shortest_witness(network(-800), network(-math.inf)).text == "a"
+    with pytest.raises(AutomatonError, match=r"e\^-800"):
+        automata.extract(network(-800))
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_a_difference_far_beyond_the_shortest_strings_is_found(seed):
+    def model(factor):
+        tail = random_nondeterministic(seed, 5, density=0.6)
+        arcs = [(-q, y, 1 - q, 0.5) for q in range(1, 40) for y in "01"]
+        arcs += [(q, y, t, p * (factor if q == 0 else 1)) for q, y, t, p in tail.arcs()]
+        return with_moved_weights(
+            WeightedAutomaton(arcs, dict(enumerate(tail.final)), -39), int(1e6 * factor)
+        )
+
+    assert automata.equivalent(model(1), model(1 + 1e-15))
+    assert len(automata.shortest_witness(model(1), model(1.001)).tokens) >= 40

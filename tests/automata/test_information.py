@@ -84,3 +84,10 @@ def test_best_strings_equal_sorting_all_strings(seed):
 def test_ties_among_very_many_strings_take_no_time():
     model = Automaton([(q, y, q + 1, 0.5) for q in range(100) for y in "ab"], [100])
     assert len(dict(automata.most_probable_strings(model, 20))) == 20
+
+
+def test_states_too_deep_to_be_visited_in_float64_do_no_harm():
+    # With </s>, it is a walk that first falls below its start after 1 / (0.7 - 0.3) steps.
+    assert automata.expected_length(automata.dyck(1, 1000, 0.3)) == pytest.approx(1.5, rel=1e-12)
+    chain = [*((q, "a", q + 1, 0.1) for q in range(400)), (400, "a", 400)]
+    assert automata.check(Automaton(chain, dict.fromkeys(range(400), 0.9))).tight is False

@@ -6,11 +6,12 @@ import pytest
 
 import lutlm
 from lutlm import automata, formats, rnn
-from lutlm.errors import BudgetError, OptionError, TextError
+from lutlm.errors import AutomatonError, BudgetError, OptionError, TextError
 from tests.automaton_builders import (
     all_strings,
     figure_2,
     figure_5,
+    leaky,
     lines_of,
     minimal_states,
     random_deterministic,
@@ -110,7 +111,9 @@ def test_the_reported_divergence_is_the_true_one(states):
 def test_an_assembly_is_too_large_to_list_but_can_be_approximated(echo_model):
     with pytest.raises(BudgetError, match="more than 2,000 states"):
         automata.extract(echo_model, budget=2000)
-    coarse, fine = (automata.approximate(echo_model, n, tokens=30_000) for n in (1, 200))
+    coarse, fine = (
+        automata.approximate(echo_model, n, tokens=30_000, budget=2000) for n in (1, 200)
+    )
     assert fine.divergence < coarse.divergence / 2
     lines = echo_lines(300, seed=2)
     gap = math.log(fine.automaton.perplexity(lines) / echo_model.perplexity(lines))
@@ -120,3 +123,11 @@ def test_an_assembly_is_too_large_to_list_but_can_be_approximated(echo_model):
 
 def test_lines_of_numbers_keep_their_order_in_the_alphabet():
     assert automata.learn(lines_of([("10", "9", "b", "a")] * 10)).alphabet == ("9", "10", "a", "b")
+
+
+def test_approximating_a_model_that_loses_mass_says_so():
+    with pytest.warns(lutlm.LutlmWarning, match="cut off"):
+        automata.approximate(leaky(), 2, tokens=1000)
+    stuck = rnn.ElmanNetwork("ab", [[0]], [[0, 1]], [0], [0], [[-math.inf]] * 3)
+    with pytest.raises(AutomatonError, match="no token at all"):
+        automata.approximate(stuck, 1, tokens=1000)

@@ -5,6 +5,7 @@ import pytest
 
 from lutlm import automata, rnn
 from lutlm.automata import Automaton, Properties
+from lutlm.errors import BudgetError
 from tests.automaton_builders import (
     all_strings,
     figure_2,
@@ -66,11 +67,13 @@ def test_a_nondeterministic_automaton_may_be_trim_and_still_lose_mass():
     assert (result.trim, result.tight, result.lost_mass) == (True, False, pytest.approx(1 / 3))
 
 
-def test_what_the_budget_cannot_settle_is_unknown():
-    counter = rnn.ElmanNetwork("a", [[1]], [[1]], [0], [0], [[math.log(2)], [0]], activation="relu")
-    assert automata.check(counter, budget=100) == Properties(
-        None, None, None, True, True, True, True
-    )
+@pytest.mark.parametrize(("growth", "slope"), [(1, math.log(2)), (1, -1), (2, 0)])
+def test_what_the_budget_cannot_settle_is_unknown(growth, slope):
+    """Within the budget, the second's probabilities underflow and the third's unit overflows."""
+    counter = rnn.ElmanNetwork("a", [[growth]], [[1]], [0], [0], [[slope], [0]], activation="relu")
+    assert automata.check(counter, budget=2000) == Properties(None, None, None, *[True] * 4)
+    with pytest.raises(BudgetError):
+        automata.extract(counter, budget=2000)
 
 
 def test_an_assembly_is_tight_by_its_form():

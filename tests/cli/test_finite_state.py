@@ -27,6 +27,7 @@ def models(tmp_path):
     even = WeightedAutomaton([(q, y, 1 - q) for q in (0, 1) for y in "ab"], [0])
     formats.write(even, tmp_path / "even.fst.txt")
     (tmp_path / "corpus.txt").write_text("a b\n")
+    (tmp_path / "corpus.syms").write_text("<eps> 0\na 1\nb 2\n")
 
 
 def test_to_a_network_and_back(run):
@@ -68,7 +69,18 @@ def test_learning_and_approximating(run, tmp_path):
     )
     assert run("learn", "strings", "-o", "learnt.lutlm", "--unit", "char").returncode == 0
     assert 10 ** lutlm.load(tmp_path / "learnt.lutlm").score("") == pytest.approx(0.2, abs=0.06)
-    result = run("extract", "b.fst.txt", "-o", "small.lutlm", "--states", 2, "--tokens", 2000)
+    result = run(
+        "extract",
+        "b.fst.txt",
+        "-o",
+        "small.lutlm",
+        "--states",
+        2,
+        "--tokens",
+        2000,
+        "--budget",
+        100,
+    )
     assert result.stdout.startswith("approximation: the KL divergence from the model is 0.")
     assert lutlm.load(tmp_path / "small.lutlm").states == 2
 

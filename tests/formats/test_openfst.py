@@ -207,3 +207,8 @@ def test_an_acceptor_of_counts_is_read_as_weighted():
     with pytest.raises(ModelFileError, match="push"):
         lutlm.load(path)
     assert automata.total_weight(formats.read(path)) == pytest.approx(1688, rel=1e-6)
+
+
+def test_four_whole_numbers_may_be_a_transducers_arc(tmp_path):
+    with pytest.warns(lutlm.LutlmWarning, match="transducer"):
+        assert formats.read(saved(tmp_path, "0 1 1 2\n1")).arcs() == [(0, "1", 1, math.exp(-2))]

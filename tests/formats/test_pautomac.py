@@ -36,7 +36,7 @@ def test_a_model_and_its_score_by_hand(tmp_path):
     model = lutlm.load(saved(tmp_path / "model", MODEL))
     expected = [0.2, 0.8 * 0.25 * 0.5, 0.8 * 0.75 * (0.5 * 0.2 + 0.5 * 0.5)]
     assert 10 ** model.score_batch(["", "0", "1"]) == pytest.approx(expected, rel=1e-14)
-    strings = saved(tmp_path / "test", "2 2\n0\n1 0\n")
+    strings = saved(tmp_path / "1.pautomac.test", "2 2\n0\n1 0\n")
     score = formats.pautomac_score(model, strings, saved(tmp_path / "solution", "2\n0.5\n0.5\n"))
     assert score == pytest.approx(math.sqrt(3 / 2 * 3), rel=1e-14)
     assert formats.pautomac_score(figure_2(), strings, tmp_path / "solution") == math.inf
@@ -62,7 +62,7 @@ def test_written_models_come_back(seed, tmp_path):
         (MODEL.replace("0.75", "-0.75"), "line 8: state 0 has the probability '-0.75'"),
         (MODEL.replace("(1,1) ", "(1) "), r"line 9: expected \(state,symbol\)"),
         (MODEL[: MODEL.index("T:")], "no T section"),
-        ("2 2\n0\n1 0\n", "holds PAutomaC strings"),
+        ("5 2\n" + "1 0\n" * 5, "holds PAutomaC strings"),
     ],
 )
 def test_faults_are_named(text, message, tmp_path):
@@ -81,9 +81,15 @@ def test_strings_are_read_wherever_text_is(tmp_path):
         learnt.evaluate(saved(tmp_path / "cut", text[:-4]))
     with pytest.raises(TextError, match="line 31"):
         learnt.evaluate(saved(tmp_path / "cut", text[:-2]))
+    with pytest.raises(TextError, match="line 2"):
+        learnt.evaluate(saved(tmp_path / "wrong", text.replace("2 0 2", "3 0 2", 1)))
+    with pytest.warns(lutlm.LutlmWarning, match="promises 30 strings and has 6"):
+        learnt.evaluate(saved(tmp_path / "head", "\n".join(text.split("\n")[:7])))
 
 
-@pytest.mark.parametrize("text", ["1 1\n0\n", "2 2\n1 0\n1 1 0\n", "3 1\n0\n0\n"])
+@pytest.mark.parametrize(
+    "text", ["1 1\n0\n", "2 2\n1 0\n1 1\n", "2 2\n1 0\n1 1 0\n", "3 1\n0\n0\n"]
+)
 def test_plain_lines_of_numbers_are_left_alone(text, tmp_path):
     assert (
         list(read_lines([saved(tmp_path / "text", text)], keep_empty_lines=True))

@@ -1,3 +1,4 @@
+import contextlib
 import copy
 import json
 import random
@@ -53,31 +54,36 @@ def test_an_unknown_kind_asks_for_an_upgrade(tmp_path):
         lutlm.load(tmp_path / "file")
 
 
-def test_a_file_changed_behind_its_checksum_is_refused_or_still_a_model(tmp_path):
-    contents, chance, refused = random_model(0)._to_contents(), random.Random(0), 0
+def survivors_of_damage(contents, path):
+    """Change a file behind its checksum in 300 ways, and return the models that still load."""
+    chance, models = random.Random(0), []
     for _ in range(300):
         description, arrays = copy.deepcopy(contents.description), dict(contents.arrays)
-        name = chance.choice(sorted(arrays))
+        name = chance.choice([name for name in sorted(arrays) if arrays[name].size])
         match chance.randrange(4):
             case 0:
-                stage = chance.choice(description["stages"])
-                stage[chance.choice(sorted(stage))] = chance.choice([-1, 64, [], None, "value0"])
-            case 1:
+                part = chance.choice(description.get("stages", [description]))
+                part[chance.choice(sorted(part))] = chance.choice([-1, 64, [], None, "value0"])
+            case 1 if "stages" in description:
                 chance.shuffle(description["stages"])
-            case 2:
-                arrays[name] = chance.choice([arrays[name][1:], *arrays.values()])
+            case 1 | 2:
+                arrays[name] = chance.choice(
+                    [arrays[name][1:], arrays[name][None], *arrays.values()]
+                )
             case 3:
                 arrays[name] = arrays[name].copy()
                 flat = arrays[name].reshape(-1).view(np.uint8)
                 flat[chance.randrange(len(flat))] = chance.randrange(256)
-        container.write(tmp_path / "file", container.Contents(contents.kind, description, arrays))
-        try:
-            model = lutlm.load(tmp_path / "file")
-        except ModelFileError:
-            refused += 1
-        else:
-            assert model.distribution(model.state_after("w0 w9")).sum() == pytest.approx(1, 1e-4)
-    assert 100 < refused < 300
+        container.write(path, container.Contents(contents.kind, description, arrays))
+        with contextlib.suppress(ModelFileError):
+            models.append(lutlm.load(path))
+    assert 0 < len(models) < 200
+    return models
+
+
+def test_an_assembly_changed_behind_its_checksum_is_refused_or_sound(tmp_path):
+    for model in survivors_of_damage(random_model(0)._to_contents(), tmp_path / "file"):
+        assert model.distribution(model.state_after("w0 w9")).sum() == pytest.approx(1, 1e-4)
 
 
 FINITE_STATE_FIXTURES = ["automaton", "backoff-automaton", "network"]
@@ -92,32 +98,11 @@ def test_version_1_automata_and_networks_give_their_worked_probabilities(kind):
 
 @pytest.mark.parametrize("kind", FINITE_STATE_FIXTURES)
 def test_an_automaton_or_network_changed_behind_its_checksum_is_refused_or_sound(kind, tmp_path):
-    contents, chance, refused = container.read(FIXTURES / f"v1-{kind}.lutlm"), random.Random(0), 0
-    for _ in range(300):
-        description, arrays = dict(contents.description), dict(contents.arrays)
-        name = chance.choice([name for name in sorted(arrays) if arrays[name].size])
-        match chance.randrange(3):
-            case 0:
-                description[chance.choice(sorted(description))] = chance.choice(
-                    [-1, 64, [], None, "x"]
-                )
-            case 1:
-                arrays[name] = chance.choice(
-                    [arrays[name][1:], arrays[name][None], *arrays.values()]
-                )
-            case 2:
-                arrays[name] = arrays[name].copy()
-                flat = arrays[name].reshape(-1).view(np.uint8)
-                flat[chance.randrange(len(flat))] = chance.randrange(256)
-        container.write(tmp_path / "file", container.Contents(contents.kind, description, arrays))
-        try:
-            model = lutlm.load(tmp_path / "file")
-        except ModelFileError:
-            refused += 1
-        else:
-            assert (model.score_batch(["", "a b", "abab"]) <= 0).all()
-            assert model.info()["kind"] == kind
-    assert 100 < refused < 300
+    for model in survivors_of_damage(
+        container.read(FIXTURES / f"v1-{kind}.lutlm"), tmp_path / "file"
+    ):
+        assert (model.score_batch(["", "a b", "abab"]) <= 0).all()
+        assert model.info()["kind"] == kind
 
 
 def test_a_binary_openfst_file_is_recognised(tmp_path):

@@ -46,6 +46,9 @@ def test_the_native_engine_numpy_and_pytorch_agree(network, monkeypatch):
     expected = pytest.approx(network.score_batch(lines_of(STRINGS), threads=2), abs=1e-9)
     module = network.to_torch()
     assert module.log_prob(STRINGS).detach().numpy() / math.log(10) == expected
+    assert module.log_prob(["0z1", "z"]).tolist() == [-math.inf] * 2 and not len(
+        module.log_prob([])
+    )
     for arrays in module.to_arrays(), network.to_arrays(), network.to_arrays(dense=False):
         assert ElmanNetwork(**arrays).score_batch(lines_of(STRINGS)) == expected
     native = network.score_batch(lines_of(STRINGS[::4]))

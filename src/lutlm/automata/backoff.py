@@ -48,7 +48,11 @@ class BackoffAutomaton(ExactModel):
             self._final = np.where(graph.final > 0, graph.final, self._inherited(self._final))
         # Each state's weights are divided by their sum, which may miss 1 a little.
         self._totals = self._symbol_totals() + self._final
-        require_sums_of_one(graph, self._totals)
+        remedy = (
+            "epsilon arcs are read as failure arcs, so correct the weights, or remove true "
+            "epsilons with fstrmepsilon."
+        )
+        require_sums_of_one(graph, self._totals, remedy)
 
     def _longest_chain(self) -> int:
         states = reached = np.arange(self._graph.states)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import operator
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -33,12 +34,12 @@ class DyckLanguage:
         opening: float | Sequence[float],
         unit: str,
     ) -> DyckLanguage:
-        if isinstance(brackets, int):
+        if isinstance(brackets, int | np.integer):
             require_at_least("The number of bracket types", brackets, 1)
             few = brackets <= len(_USUAL_BRACKETS)
             numbered = ((f"({number}", f"){number}") for number in range(brackets))
             brackets = _USUAL_BRACKETS[:brackets] if few else list(numbered)
-        require_at_least("The depth", depth, 1)
+        require_at_least("The depth", depth := operator.index(depth), 1)
         if not brackets or any(len(pair) != 2 for pair in brackets):
             raise OptionError("The brackets must be a number of types, or pairs like ['()', '[]'].")
         types, given = len(brackets), np.asarray(opening, np.float64)
@@ -68,7 +69,7 @@ def dyck(
             Otherwise the top bracket closes, or the string ends if none is open.
     """
     language = DyckLanguage.of(brackets, depth, opening, unit)
-    types = len(language.opening)
+    types, depth = len(language.opening), language.depth
     states = depth + 1 if types == 1 else (types ** (depth + 1) - 1) // (types - 1)
     require_memory(
         2 * states * BYTES_PER_ARC,

@@ -27,6 +27,7 @@ def determinised(graph: Graph, budget: int, tolerance: float) -> Graph:
         return graph
     remedy = (
         "There may be no deterministic automaton for it (`lutlm automaton describe` runs the twins "
-        "test); raise --budget, or approximate it with `lutlm extract --states N`."
+        "test, which assumes it is tight); raise --budget, or approximate it with "
+        "`lutlm extract --states N`."
     )
     return enumerate_states(VectorWalker(graph, tolerance), budget, remedy)

@@ -17,14 +17,16 @@ import numpy as np
 
 from lutlm.automata.exact_model import LN_10
 from lutlm.automata.extraction import finite_graph
-from lutlm.automata.graph import TOLERANCE, Graph
-from lutlm.automata.kinds import AnyAutomaton, known_graph, probabilistic_graph
+from lutlm.automata.graph import TOLERANCE, Graph, Indices
+from lutlm.automata.kinds import AnyAutomaton, as_model, known_graph
+from lutlm.automata.spans import ExactSpan, RoundedSpan
 from lutlm.automata.walkers import DEFAULT_BUDGET, ModelWalker, VectorWalker, Walker, walker_of
 from lutlm.errors import BudgetError, require_at_least
 from lutlm.memory import require_memory
-from lutlm.model import LanguageModel
 
-_INDEPENDENCE = 1e-12
+# An arc may count for less than the tolerance in every string of a basis, and for more in another.
+# No finite set of strings rules that out, but the shortest ones are cheap to try as well.
+_ALWAYS_KEPT = 256
 _NOWHERE = -math.inf, None  # the weight and target of an arc that does not exist
 
 
@@ -85,10 +87,12 @@ def shortest_witness(
         # A model too large to list may still differ on a short string, which is looked for below.
         with contextlib.suppress(BudgetError):
             both = [
-                g or finite_graph(_model(m), budget) for m, g in zip(models, graphs, strict=True)
+                g or finite_graph(as_model(m), budget) for m, g in zip(models, graphs, strict=True)
             ]
             vectors: list[Walker] = [VectorWalker(graph, tolerance) for graph in both]
-            return _search(vectors, _independent_vectors(*both), tolerance, math.inf)
+            return _search(
+                vectors, _independent_vectors(*both), tolerance, math.inf, compare_all=True
+            )
     walkers = [_walker(m, graph, tolerance) for m, graph in zip(models, graphs, strict=True)]
     listed = sum(graph.states for graph in graphs if graph)
     return _search(walkers, _independent_ratios(tolerance), tolerance, budget + 2 * listed)
@@ -103,10 +107,7 @@ def shortest_differing_prefix(
 ) -> str | None:
     """A shortest prefix after which two language models predict differently, or None."""
     require_at_least("The tolerance", tolerance, 0)
-    graphs = [
-        known_graph(model) if isinstance(model, LanguageModel) else probabilistic_graph(model)
-        for model in (first, second)
-    ]
+    graphs = [known_graph(as_model(model)) for model in (first, second)]
     walkers = [_walker(first, graphs[0], tolerance), _walker(second, graphs[1], tolerance)]
     budget += sum(graph.states for graph in graphs if graph)
     queue = deque([_Visit(0.0, walkers[0].start, 0.0, walkers[1].start)])
@@ -127,25 +128,41 @@ def shortest_differing_prefix(
 
 
 def _search(
-    walkers: list[Walker], is_new: Callable[[_Visit], bool], tolerance: float, budget: float
+    walkers: list[Walker],
+    is_new: Callable[[_Visit], bool],
+    tolerance: float,
+    budget: float,
+    *,
+    compare_all: bool = False,
 ) -> Witness | None:
+    """`compare_all` also weighs the strings that are not kept, in case `is_new` has erred."""
     first, second = walkers
-    queue = deque([_Visit(first.log_initial, first.start, second.log_initial, second.start)])
-    is_new(queue[0])
-    kept = 1
+    start = _Visit(first.log_initial, first.start, second.log_initial, second.start)
+    is_new(start)
+    queue, kept = deque([start]), 1
+    if witness := _as_witness(walkers, start, tolerance):
+        return witness
     while queue:
-        visit = queue.popleft()
-        if _differ(*(logs := _final_logs(walkers, visit)), tolerance):
-            tokens = visit.tokens()
-            text = first.lexicon.tokenizer.join(tokens)
-            return Witness(text, tokens, logs[0] / LN_10, logs[1] / LN_10)
-        if kept <= budget:  # past it, the strings already queued may still hold a witness
-            extensions = list(filter(is_new, _extensions(walkers, visit)))
-            queue.extend(extensions)
-            kept += len(extensions)
-    if kept > budget:
-        raise _unsettled(budget)
+        for visit in _extensions(walkers, queue.popleft()):
+            is_kept = is_new(visit)
+            if (is_kept or compare_all) and (witness := _as_witness(walkers, visit, tolerance)):
+                return witness
+            if is_kept:
+                queue.append(visit)
+                kept += 1
+            if kept > budget:
+                raise _unsettled(budget)
     return None
+
+
+def _as_witness(walkers: list[Walker], visit: _Visit, tolerance: float) -> Witness | None:
+    logs = _final_logs(walkers, visit)
+    if not _differ(*logs, tolerance):
+        return None
+    tokens = visit.tokens()
+    return Witness(
+        walkers[0].lexicon.tokenizer.join(tokens), tokens, logs[0] / LN_10, logs[1] / LN_10
+    )
 
 
 def _extensions(walkers: list[Walker], visit: _Visit) -> Iterator[_Visit]:
@@ -193,48 +210,29 @@ def _independent_ratios(tolerance: float) -> Callable[[_Visit], bool]:
 
 
 def _independent_vectors(first: Graph, second: Graph) -> Callable[[_Visit], bool]:
-    """Gram-Schmidt, twice over, in O((n1 + n2)^2) for each string."""
     size = first.states + second.states
     require_memory(
-        8 * size**2, f"Comparing non-deterministic automata of {size:,} states", "determinise them"
+        48 * size**2, f"Comparing non-deterministic automata of {size:,} states", "determinise them"
     )
-    basis, rank = np.zeros((size, size)), 0
-    # Each state is measured against the weight it was first met with, so that a very unlikely
-    # branch is not taken for rounding error.
-    units = np.full(size, np.nan)
+    rounded, exact = RoundedSpan(size), ExactSpan(first, second)
+    residues: dict[tuple[str, ...], Indices] = {}
 
     def is_new(visit: _Visit) -> bool:
-        nonlocal rank
-        logs = np.full(size, -np.inf)
+        logs, tokens = np.full(size, -np.inf), visit.tokens()
         if visit.first is not None:
             logs[visit.first.states] = visit.first_log + visit.first.logs
         if visit.second is not None:
             logs[first.states + visit.second.states] = visit.second_log + visit.second.logs
-        met = logs > -np.inf
-        if rank == size or not met.any():
-            return False
-        known = met & ~np.isnan(units)
-        level = (logs - units)[known].max() if known.any() else 0.0
-        units[met & ~known] = logs[met & ~known] - level
-        vector = np.zeros(size)
-        vector[met] = np.exp(logs[met] - units[met] - level)
-        for _ in range(2):
-            vector -= basis[:rank] @ vector @ basis[:rank]
-        if (length := np.linalg.norm(vector)) <= _INDEPENDENCE:
-            return False
-        basis[rank], rank = vector / length, rank + 1
-        return True
+        vector = exact.after(residues[tokens[:-1]], tokens[-1]) if tokens else exact.start
+        if is_kept := any([rounded.add(logs), exact.add(vector), len(residues) < _ALWAYS_KEPT]):
+            residues[tokens] = vector
+        return is_kept
 
     return is_new
 
 
 def _walker(model: AnyAutomaton, graph: Graph | None, tolerance: float) -> Walker:
-    return walker_of(graph, tolerance) if graph else ModelWalker(_model(model))
-
-
-def _model(model: AnyAutomaton) -> LanguageModel:
-    assert isinstance(model, LanguageModel)  # anything else has a graph
-    return model
+    return walker_of(graph, tolerance) if graph else ModelWalker(as_model(model))
 
 
 def _unsettled(budget: float) -> BudgetError:

@@ -6,30 +6,36 @@ import numpy as np
 
 from lutlm.automata.determinisation import determinised
 from lutlm.automata.graph import TOLERANCE, Graph
-from lutlm.automata.kinds import known_graph
+from lutlm.automata.kinds import AnyAutomaton, as_model, known_graph
 from lutlm.automata.minimisation import minimised
 from lutlm.automata.probabilistic import Automaton
 from lutlm.automata.walkers import DEFAULT_BUDGET, ModelWalker, enumerate_states
-from lutlm.errors import require_at_least
+from lutlm.errors import BudgetError, NetworkError, require_at_least
 from lutlm.model import LanguageModel
 
 
 def extract(
-    model: LanguageModel, *, budget: int = DEFAULT_BUDGET, tolerance: float = TOLERANCE
+    model: AnyAutomaton, *, budget: int = DEFAULT_BUDGET, tolerance: float = TOLERANCE
 ) -> Automaton:
     """The minimal automaton that predicts as `model` does, or a `BudgetError`.
 
     `budget` is the most states to visit, counted before minimising.
     """
     require_at_least("The tolerance", tolerance, 0)
-    graph = determinised(finite_graph(model, budget), budget, tolerance)
+    graph = determinised(finite_graph(as_model(model), budget), budget, tolerance)
     return Automaton._of(minimised(_with_loops_at_dead_ends(graph), tolerance))
 
 
 def finite_graph(model: LanguageModel, budget: int) -> Graph:
     """The model as an automaton, which is not deterministic if the model was built from such."""
     remedy = "Raise --budget, or ask for an approximation with `lutlm extract --states N`."
-    return known_graph(model) or enumerate_states(ModelWalker(model), budget, remedy)
+    try:
+        return known_graph(model) or enumerate_states(ModelWalker(model), budget, remedy)
+    except NetworkError as error:
+        raise BudgetError(
+            "The network's values grow beyond float64 without repeating, so its states cannot be "
+            "listed; ask for an approximation with `lutlm extract --states N`."
+        ) from error
 
 
 def _with_loops_at_dead_ends(graph: Graph) -> Graph:

@@ -114,7 +114,7 @@ class Graph:
             return (
                 f"it may start in state {self.name(self.starts[0])} or {self.name(self.starts[1])}"
             )
-        for arc in np.flatnonzero(np.diff(self.keys) == 0)[:1]:
+        if (arc := first_true(np.diff(self.keys) == 0)) is not None:
             symbol = self.lexicon.tokens[self.symbols[arc]]
             return f"state {self.name(self.sources[arc])} has several arcs for {symbol!r}"
         return None
@@ -202,7 +202,7 @@ class Graph:
 
     def _check_weights(self) -> None:
         for part, weights in ("initial", self.initial), ("final", self.final), ("", self.weights):
-            for at in np.flatnonzero(~((weights >= 0) & (weights < np.inf)))[:1]:
+            if (at := first_true(~((weights >= 0) & (weights < np.inf)))) is not None:
                 state = self.name(at if part else self.sources[at])
                 what = part or repr(self.lexicon.tokens[self.symbols[at]])
                 raise AutomatonError(
@@ -248,6 +248,10 @@ def log_sum_by(keys: Indices, logs: Floats) -> tuple[Indices, Floats]:
     order = keys.argsort(kind="stable")
     firsts = run_starts(keys := keys[order])
     return keys[firsts], np.logaddexp.reduceat(logs[order], firsts)
+
+
+def first_true(flags: Flags) -> int | None:
+    return int(flags.argmax()) if flags.any() else None
 
 
 def distinct(keys: Indices) -> Indices:

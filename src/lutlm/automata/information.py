@@ -7,7 +7,7 @@ import math
 import numpy as np
 
 from lutlm.automata.connectivity import can_stop, reachable
-from lutlm.automata.graph import Floats, Graph, sum_by
+from lutlm.automata.graph import Floats, Graph, first_true, sum_by
 from lutlm.automata.kinds import AnyAutomaton, probabilistic_graph, require_deterministic
 from lutlm.automata.linear import expected_visits
 from lutlm.automata.product import product
@@ -65,7 +65,7 @@ def _times(probabilities: Floats, logs: Floats) -> Floats:
 def _tight_graph(automaton: AnyAutomaton, work: str) -> Graph:
     graph = probabilistic_graph(automaton)
     graph = graph.with_states(reachable(graph))
-    for state in np.flatnonzero(~can_stop(graph))[:1]:
+    if (state := first_true(~can_stop(graph))) is not None:
         raise AutomatonError(
             f"{work} needs a tight automaton, but from state {graph.name(state)} it can never "
             "stop; `lutlm automaton push` conditions it on stopping."

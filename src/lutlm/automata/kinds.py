@@ -33,9 +33,13 @@ def graph_of(model: AnyAutomaton) -> Graph:
     return graph
 
 
+def as_model(model: AnyAutomaton) -> LanguageModel:
+    """A weighted automaton will do if its weights sum to 1."""
+    return model if isinstance(model, LanguageModel) else Automaton._of(graph_of(model))
+
+
 def probabilistic_graph(model: AnyAutomaton) -> Graph:
-    graph = graph_of(model)
-    return graph if isinstance(model, LanguageModel) else Automaton._of(graph)._graph
+    return graph_of(as_model(model))
 
 
 def require_deterministic(graph: Graph, work: str, other_way: str = "") -> None:

@@ -16,29 +16,24 @@ _LARGEST_FACTORED_COMPONENT = 2000
 # A sum whose paths are longer than this on average is one that only rounding keeps finite.
 _LONGEST_MEAN_PATH = 1e13
 _RESIDUAL = 1e-13
-_KRYLOV_RESTARTS = 10
-_POLISHING_ROUNDS = 200
+_NEGLIGIBLE = 1e-280  # near underflow, where ratios mean nothing
+_KRYLOV_SIZE, _KRYLOV_ROUNDS, _POLISHING_STEPS = 80, 10, 200
 
 
 def sum_paths(graph: Graph, ends: Floats) -> Floats:
     """For each state, the weight of all paths from it, each times `ends` where it stops.
 
     Every state must have a path to one where `ends` is above 0. The sum is then finite exactly if
-    the solution of (I - M) x = ends is positive.
+    the solution of (I - M) x = ends is positive. A sum may underflow to 0.
     """
     if not graph.states:
         return np.zeros(0)
     solve = _solver(graph)
     with np.errstate(all="ignore"):
         sums = solve(ends)
-        if not (sums >= 0).all():
+        if not ((sums >= 0) & (sums < np.inf)).all():
             raise _divergence_error()
-        for state in np.flatnonzero((sums < np.finfo(float).tiny) | (sums == np.inf))[:1]:
-            raise AutomatonError(
-                f"The paths through state {graph.name(state)} have a total weight beyond the "
-                "range of float64; rescale the weights, or ask about shorter strings."
-            )
-        if not (abs(solve(sums) / sums) <= _LONGEST_MEAN_PATH).all():
+        if not (abs(solve(sums) / sums) <= _LONGEST_MEAN_PATH)[sums > _NEGLIGIBLE].all():
             raise _divergence_error()
     return sums
 
@@ -86,12 +81,14 @@ def _factorise(system: Any, ordering: str) -> Callable[[Floats], Floats]:
 def _iterate(system: Any, steps: Any, ends: Floats) -> Floats | None:
     from scipy.sparse.linalg import gmres
 
-    sums = gmres(system, ends, rtol=_RESIDUAL / 100, restart=30, maxiter=_KRYLOV_RESTARTS)[0]
-    # GMRES is accurate only beside the largest sum. Plain steps mend the small ones.
-    for _ in range(_POLISHING_ROUNDS):
-        sums, before = steps @ sums + ends, sums
-        if sums.all() and (abs(sums - before) <= _RESIDUAL * abs(sums)).all():
-            return np.asarray(sums)
+    sums = np.zeros_like(ends)
+    for _ in range(_KRYLOV_ROUNDS):
+        sums = gmres(system, ends, sums, rtol=_RESIDUAL / 100, restart=_KRYLOV_SIZE, maxiter=1)[0]
+        # GMRES is accurate only beside the largest sum. Plain steps mend the small ones.
+        for _ in range(_POLISHING_STEPS):
+            sums, before = steps @ sums + ends, sums
+            if (abs(sums - before) <= _RESIDUAL * abs(sums)).all():
+                return np.asarray(sums)
     return None
 
 

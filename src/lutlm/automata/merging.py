@@ -3,7 +3,8 @@
 Start from the tree of the strings' prefixes, and keep its root. Take the most visited child of a
 kept node, and ask of each kept node: are the counts in the child's subtree likelier given the
 counts at the matching nodes than under the prior alone? Merge it into the node with the best log
-Bayes factor. If the evidence against every one passes the threshold, keep the child instead.
+Bayes factor, favouring those that its symbol already leads to. If the evidence against every one
+passes the threshold, keep the child instead.
 
 Hoeffding's test, which ALERGIA uses, lets a rarely seen child merge with whatever comes first.
 """
@@ -28,8 +29,9 @@ Ids = NDArray[np.int32]  # strings one after another, each closed by the last to
 # In nats of evidence against a merge. A higher one merges more.
 THRESHOLDS = (128.0, 64.0, 32.0, 16.0, 8.0, 4.0, 2.0, 1.0, 0.5)
 _USUAL_THRESHOLD = 4.0
-_SMOOTHINGS = tuple(2.0**power for power in range(-6, 13))
-_WORSE_TRIES = 2  # before the search gives up on lower thresholds, which are the slow ones
+_SMOOTHINGS = tuple(2.0**power for power in range(-6, 17))
+# Larger and worse automata, before the search gives up on lower thresholds, the slow ones.
+_WORSE_TRIES = 2
 _BYTES_PER_TOKEN = 120
 
 
@@ -64,15 +66,12 @@ def fit_best(
     """Choose the smoothing, and the threshold unless it is given, by `held_out`'s perplexity."""
     if not len(held_out):
         return fit(ids, tokens, most_states, _USUAL_THRESHOLD if threshold is None else threshold)
-    best, lowest, worse = None, math.inf, 0
-    for tried in THRESHOLDS if threshold is None else [threshold]:
-        candidate = _tuned(fit(ids, tokens, most_states, tried), held_out)
-        assert candidate.held_out_perplexity is not None
-        if best is None or candidate.held_out_perplexity < lowest:
-            best, lowest, worse = candidate, candidate.held_out_perplexity, 0
-        elif len(candidate.counts) > len(best.counts) and (worse := worse + 1) == _WORSE_TRIES:
+    tried: list[Fit] = []
+    for next_threshold in THRESHOLDS if threshold is None else [threshold]:
+        tried.append(_tuned(fit(ids, tokens, most_states, next_threshold), held_out))
+        best = min(tried, key=lambda fitted: fitted.held_out_perplexity or math.inf)
+        if sum(len(fitted.counts) > len(best.counts) for fitted in tried) >= _WORSE_TRIES:
             break
-    assert best is not None
     return best
 
 

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import sys
+
 from lutlm.automata.connectivity import trimmed
 from lutlm.automata.graph import Graph
 from lutlm.automata.kinds import AnyAutomaton, graph_of
@@ -13,7 +15,10 @@ from lutlm.errors import AutomatonError
 def total_weight(automaton: AnyAutomaton) -> float:
     """The sum of every string's weight. It is an error if that is not finite."""
     graph = trimmed(graph_of(automaton))
-    return float(graph.initial @ sum_paths(graph, graph.final))
+    total = float(graph.initial @ sum_paths(graph, graph.final))
+    if graph.states and total < sys.float_info.min:
+        raise _underflow_error("The automaton's strings")
+    return total
 
 
 def push(automaton: AnyAutomaton) -> Automaton:
@@ -25,7 +30,16 @@ def push(automaton: AnyAutomaton) -> Automaton:
             "of it; give it a final state that can be reached."
         )
     sums = sum_paths(graph, graph.final)
+    if sums.min() < sys.float_info.min:
+        raise _underflow_error(f"The paths from state {graph.name(sums.argmin())}")
     weights = graph.weights * (sums[graph.targets] / sums[graph.sources])
     initial = graph.initial * sums / (graph.initial @ sums)
     arcs = graph.sources, graph.symbols, graph.targets, weights
     return Automaton._of(Graph.build(graph.lexicon, initial, graph.final / sums, arcs, graph.names))
+
+
+def _underflow_error(paths: str) -> AutomatonError:
+    return AutomatonError(
+        f"{paths} have a total weight beyond the range of float64; rescale the weights, or ask "
+        "about shorter strings."
+    )

@@ -10,12 +10,16 @@ import numpy as np
 
 from lutlm import container, extension
 from lutlm.automata.exact_model import ExactModel, LineScorer
-from lutlm.automata.graph import Floats, Graph, Indices, log, sum_by
+from lutlm.automata.graph import Floats, Graph, Indices, first_true, log, sum_by
 from lutlm.automata.weighted import WeightedAutomaton
 from lutlm.errors import AutomatonError
 
 ALLOWED_MISS = 1e-5  # OpenFst keeps weights in float32
 _ROUNDING = 1e-13
+_PUSH = (
+    "correct them, or push the weights to make a distribution of them "
+    "(`lutlm automaton push`, or `push` on a WeightedAutomaton)."
+)
 
 
 class Automaton(WeightedAutomaton, ExactModel):
@@ -29,7 +33,7 @@ class Automaton(WeightedAutomaton, ExactModel):
 
     def _adopt(self, graph: Graph) -> None:
         totals, start_total = graph.row_sums(), graph.initial.sum()
-        require_sums_of_one(graph, totals)
+        require_sums_of_one(graph, totals, _PUSH)
         # A sum that is 1 but for rounding is left alone, so that loading changes no weight.
         totals[abs(totals - 1) < _ROUNDING] = 1
         self._graph = graph.changed(
@@ -115,14 +119,10 @@ class Automaton(WeightedAutomaton, ExactModel):
         return cls._recorded(Graph.from_stored(contents.description, contents.arrays), origin)
 
 
-def require_sums_of_one(graph: Graph, totals: Floats) -> None:
-    remedy = (
-        "correct them, or push the weights to make a distribution of them "
-        "(`lutlm automaton push`, or `push` on a WeightedAutomaton)."
-    )
+def require_sums_of_one(graph: Graph, totals: Floats, remedy: str) -> None:
     if not abs(graph.initial.sum() - 1) <= ALLOWED_MISS:
         raise AutomatonError(f"The start weights sum to {graph.initial.sum():.7g}, not 1; {remedy}")
-    for state in np.flatnonzero(~(abs(totals - 1) <= ALLOWED_MISS))[:1]:
+    if (state := first_true(~(abs(totals - 1) <= ALLOWED_MISS))) is not None:
         raise AutomatonError(
             f"The weights of state {graph.name(state)} sum to {totals[state]:.7g}, not 1; {remedy}"
         )

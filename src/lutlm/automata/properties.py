@@ -14,10 +14,10 @@ import numpy as np
 from lutlm.automata.connectivity import can_stop, reachable
 from lutlm.automata.extraction import finite_graph
 from lutlm.automata.graph import Flags, Graph, Indices, distinct, run_starts, sum_by
+from lutlm.automata.kinds import AnyAutomaton, as_model
 from lutlm.automata.linear import sum_paths
 from lutlm.automata.walkers import DEFAULT_BUDGET
-from lutlm.errors import BudgetError, TooLargeError, require_at_least
-from lutlm.model import LanguageModel
+from lutlm.errors import AutomatonError, BudgetError, TooLargeError, require_at_least
 
 
 @dataclass(frozen=True)
@@ -34,17 +34,18 @@ class Properties:
     expected_length_at_most: float | None = None  # where bounded logits prove tightness
 
 
-def check(model: LanguageModel, *, budget: int = DEFAULT_BUDGET) -> Properties:
+def check(model: AnyAutomaton, *, budget: int = DEFAULT_BUDGET) -> Properties:
     """Prove what the model's form allows, and visit up to `budget` states for the rest."""
     require_at_least("The budget", budget, 1)
+    model = as_model(model)
     proven = model._guarantees()
     deterministic = _if_proven(proven.finite_state)
     accessible, co_accessible = _if_proven(proven.full_support), _if_proven(proven.can_always_stop)
-    if not (accessible or np.delete(model.distribution(model.start()), model._lexicon.end).all()):
+    if np.isneginf(np.delete(model._log_distribution(model.start()), model._lexicon.end)).any():
         accessible = False
     tight, lost = (True, 0.0) if deterministic and co_accessible else (None, None)
     if None in (tight, accessible):
-        with contextlib.suppress(BudgetError, TooLargeError):
+        with contextlib.suppress(AutomatonError, BudgetError, TooLargeError):
             graph = finite_graph(model, budget)
             graph = graph.with_states(reachable(graph))
             stops = can_stop(graph)

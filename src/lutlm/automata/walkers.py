@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import pickle
 from abc import ABC, abstractmethod
 from array import array
 from collections.abc import Hashable, Iterable
@@ -12,13 +13,14 @@ from typing import Any
 import numpy as np
 
 from lutlm.automata.graph import BYTES_PER_ARC, Floats, Graph, Indices, log, log_sum_by, run_starts
-from lutlm.errors import BudgetError, require_at_least
+from lutlm.errors import AutomatonError, BudgetError, require_at_least
 from lutlm.memory import require_memory
 from lutlm.model import LanguageModel
 from lutlm.text.lexicon import Lexicon
 from lutlm.text.tokenizers import END
 
 DEFAULT_BUDGET = 100_000
+_LEAST_LOG = math.log(np.finfo(float).tiny)
 _FINEST_GRID = 1e-13  # below this, rounding alone would make new states for ever
 
 
@@ -36,6 +38,9 @@ class Walker(ABC):
     def arcs(self, state: Any) -> Iterable[tuple[int, float, Hashable]]:
         """The symbol, weight and target of each arc whose weight is above 0."""
 
+    def bytes_in(self, state: Any) -> int:
+        return len(pickle.dumps(state))
+
 
 class ModelWalker(Walker):
     """Any language model, through its public states."""
@@ -48,13 +53,13 @@ class ModelWalker(Walker):
         )
 
     def log_final(self, state: Any) -> float:
-        return float(log(self._model.distribution(state)[self._model._lexicon.end]))
+        return float(self._model._log_distribution(state)[self._model._lexicon.end])
 
     def arcs(self, state: Any) -> Iterable[tuple[int, float, Hashable]]:
-        probabilities = self._model.distribution(state)[self._tokens]
-        symbols = probabilities.nonzero()[0]
+        logs = self._model._log_distribution(state)[self._tokens]
+        symbols = np.flatnonzero(logs > -np.inf)
         targets = (self._model._follow(state, token) for token in self._tokens[symbols].tolist())
-        return zip(symbols.tolist(), np.log(probabilities[symbols]).tolist(), targets, strict=True)
+        return zip(symbols.tolist(), logs[symbols].tolist(), targets, strict=True)
 
 
 class TableWalker(Walker):
@@ -111,6 +116,9 @@ class VectorWalker(Walker):
             vector = self._vector(targets[first:stop], logs[first:stop] - total)
             yield int(symbols[first]), total, vector
 
+    def bytes_in(self, state: Any) -> int:
+        return 2 * len(state.rounded)
+
     def _vector(self, states: Indices, logs: Floats) -> Vector:
         rounded = np.rint(logs / self._grid) + 0.0  # the sum turns -0 into 0
         return Vector(states.tobytes() + rounded.tobytes(), states, logs)
@@ -128,7 +136,7 @@ def with_end_last(lexicon: Lexicon) -> Lexicon:
 def enumerate_states(walker: Walker, budget: int, remedy: str) -> Graph:
     """Every state that can be reached, breadth-first, or an error: never a part of them."""
     require_at_least("The budget", budget, 1)
-    numbers, queue = {walker.start: 0}, [walker.start]
+    numbers, queue, held_bytes = {walker.start: 0}, [walker.start], 0
     sources, symbols, targets, logs, log_final = array("q"), array("q"), array("q"), array("d"), []
     for source, state in enumerate(queue):
         log_final.append(walker.log_final(state))
@@ -136,6 +144,7 @@ def enumerate_states(walker: Walker, budget: int, remedy: str) -> Graph:
             number = numbers.setdefault(target, len(queue))
             if number == len(queue):
                 queue.append(target)
+                held_bytes += walker.bytes_in(target)
             if len(queue) > budget:
                 raise BudgetError(
                     f"The model has more than {budget:,} states, the budget. {remedy}"
@@ -144,7 +153,17 @@ def enumerate_states(walker: Walker, budget: int, remedy: str) -> Graph:
             symbols.append(symbol)
             targets.append(number)
             logs.append(log_weight)
-        require_memory(len(logs) * BYTES_PER_ARC, "The arcs found so far", "use a smaller model")
+        require_memory(
+            held_bytes + len(logs) * BYTES_PER_ARC,
+            "The states found so far",
+            "approximate the model with `lutlm extract --states N`",
+        )
+    least = min(np.min(logs, initial=0), min(filter(math.isfinite, log_final), default=0))
+    if least < _LEAST_LOG:
+        raise AutomatonError(
+            f"The model gives a token the probability e^{least:.0f}, which an automaton's float64 "
+            "cannot hold; make it impossible, or likelier."
+        )
     initial = np.where(np.arange(len(queue)) == 0, math.exp(walker.log_initial), 0)
     arcs = sources, symbols, targets, np.exp(logs)
     return Graph.build(walker.lexicon, initial, np.exp(log_final), arcs)

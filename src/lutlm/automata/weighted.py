@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from lutlm.automata import drawing
-from lutlm.automata.graph import Floats, Graph, lexicon_of, log
+from lutlm.automata.graph import Floats, Graph, first_true, lexicon_of, log
 from lutlm.errors import AutomatonError
 from lutlm.text.sources import as_text
 
@@ -71,7 +71,7 @@ class WeightedAutomaton:
             )
         sources, symbols = np.nonzero(weights[:, :-1])
         targets = transitions[sources, symbols]
-        for arc in np.flatnonzero((targets < 0) | (targets >= states))[:1]:
+        if (arc := first_true((targets < 0) | (targets >= states))) is not None:
             raise AutomatonError(
                 f"State {sources[arc]} has a weight for {lexicon.tokens[symbols[arc]]!r}, but its "
                 f"target is {targets[arc]}; give a state below {states}, or a weight of 0."

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import json
+import warnings
 from collections.abc import Callable
 from pathlib import Path
 from typing import Annotated, Any
@@ -18,7 +19,7 @@ from lutlm.automata.walkers import DEFAULT_BUDGET
 from lutlm.cli.arguments import AsJson, AutomatonFile, Budget, Output, Tolerance, Unit
 from lutlm.cli.encode import check_network_output
 from lutlm.cli.printing import counted, print_facts, write_and_say
-from lutlm.errors import AutomatonError, TooLargeError
+from lutlm.errors import AutomatonError, LutlmWarning, TooLargeError
 from lutlm.formats.writing import check_output
 
 app = typer.Typer(no_args_is_help=True, help="Measure and transform weighted automata.")
@@ -36,20 +37,20 @@ def describe(automaton: AutomatonFile, as_json: AsJson = False) -> None:
         "probabilistic": isinstance(model, automata.Automaton),
         "deterministic": model.is_deterministic,
     }
-    measures: dict[str, Callable[[AnyAutomaton], Any]] = {
-        "separable": automata.is_separable,
-        "total_weight": automata.total_weight,
-        "expected_length": automata.expected_length,
-        "entropy": automata.entropy,
-    }
-    if not model.is_deterministic:
-        measures |= {
-            "ambiguous_paths": automata.has_ambiguous_paths,
-            "twins": automata.has_twins_property,
-        }
-    for name, measure in measures.items():
-        with contextlib.suppress(AutomatonError, TooLargeError):
-            facts[name] = measure(model)
+    is_model, is_deterministic = facts["probabilistic"], model.is_deterministic
+    measures: list[tuple[str, Callable[[AnyAutomaton], Any], bool]] = [
+        ("separable", automata.is_separable, is_deterministic),
+        ("ambiguous_paths", automata.has_ambiguous_paths, not is_deterministic),
+        ("twins", automata.has_twins_property, not is_deterministic),
+        ("total_weight", automata.total_weight, True),
+        ("expected_length", automata.expected_length, is_model),
+        ("entropy", automata.entropy, is_model and is_deterministic),
+    ]
+    for name, measure, applies in measures:
+        try:
+            facts |= {name: measure(model)} if applies else {}
+        except (AutomatonError, TooLargeError) as error:
+            warnings.warn(f"{name} is left out. {error}", LutlmWarning, stacklevel=1)
     print_facts(facts, as_json)
 
 

@@ -9,7 +9,7 @@ from typer import Option
 
 import lutlm
 from lutlm.cli.arguments import AutomatonFile
-from lutlm.cli.printing import counted, print_table
+from lutlm.cli.printing import counted, print_table, working
 from lutlm.errors import AutomatonError, OutputError
 from lutlm.formats.writing import LUTLM, check_output, format_of
 
@@ -38,7 +38,10 @@ def encode(
     readout: Annotated[
         bool, Option(help="Without it, dewdney, indyk and bits keep the language but no weights.")
     ] = True,
-    permutations: Annotated[int, Option(help="The numberings of states that those three try.")] = 8,
+    permutations: Annotated[
+        int | None,
+        Option(help="The numberings of states that those three try; up to 8 by default."),
+    ] = None,
     seed: Annotated[int, Option(help="For those numberings.")] = 0,
 ) -> None:
     """Build an Elman network that gives every string the automaton's probability."""
@@ -49,13 +52,15 @@ def encode(
     model = lutlm.load(automaton)
     encoder = Encoder(model, activation, projection, readout, permutations, seed)
     if method is None or output is None:
-        sizes = encoder.sizes()
+        with working("Counting units"):
+            sizes = encoder.sizes()
         method = method or encoder.smallest(sizes)
         if method not in sizes:
             encoder.build(method)  # which says why it does not apply
         _print_sizes(sizes, method, model, projection or "softmax")
     if output is not None:
-        network = encoder.build(method)
+        with working("Building"):
+            network = encoder.build(method)
         network.save(output)
         facts = network._details()
         apart = f" and {facts['readout_units']:,} of read-out" if facts["readout_units"] else ""
@@ -79,13 +84,10 @@ def _print_sizes(
         bounds = None
     rows = [["method", "units", "read-out", "sub-steps", "weights", ""]]
     for size in sizes.values():
-        notes = ["chosen"] * (size.method == chosen) + ["optimal"] * bool(
-            bounds and bounds.met_by(size)
-        )
+        notes = {"chosen": size.method == chosen, "optimal": bounds and bounds.met_by(size)}
+        note = ", ".join(word for word, holds in notes.items() if holds)
         numbers = (f"{number:,}" for number in (size.units, size.readout_units, size.substeps))
-        rows.append(
-            [size.method, *numbers, "kept" if size.keeps_weights else "lost", ", ".join(notes)]
-        )
+        rows.append([size.method, *numbers, "kept" if size.keeps_weights else "lost", note])
     print_table(rows)
     if bounds is None:
         print("lower bounds are known only for tight, deterministic automata")

@@ -16,7 +16,7 @@ from lutlm.automata.approximation import DEFAULT_SAMPLE_TOKENS
 from lutlm.automata.graph import TOLERANCE
 from lutlm.automata.walkers import DEFAULT_BUDGET
 from lutlm.cli.arguments import AsJson, Budget, Model, Output, Tolerance, Unit
-from lutlm.cli.printing import print_error, print_facts, write_and_say
+from lutlm.cli.printing import print_error, print_facts, working, write_and_say
 from lutlm.formats.writing import FORMATS, LUTLM, check_output, format_of
 from lutlm.text.sources import existing_path
 
@@ -40,9 +40,10 @@ def learn(
     """Learn a deterministic automaton from strings, by state merging."""
     check_output(output)
     paths = [existing_path(path) for path in corpus]
-    learnt = automata.learn(
-        paths, valid, unit=unit, threshold=threshold, max_states=max_states, seed=seed
-    )
+    with working("Merging states"):
+        learnt = automata.learn(
+            paths, valid, unit=unit, threshold=threshold, max_states=max_states, seed=seed
+        )
     print_facts(learnt._origin["learning"], as_json=False)
     write_and_say(learnt, output)
 
@@ -64,8 +65,13 @@ def extract(
     check_output(output)
     loaded = lutlm.load(model)
     if states is None:
-        return write_and_say(automata.extract(loaded, budget=budget, tolerance=tolerance), output)
-    result = automata.approximate(loaded, states, tokens=tokens, seed=seed)
+        with working("Listing states"):
+            minimal = automata.extract(loaded, budget=budget, tolerance=tolerance)
+        return write_and_say(minimal, output)
+    with working("Sampling and merging states"):
+        result = automata.approximate(
+            loaded, states, tokens=tokens, seed=seed, budget=budget, tolerance=tolerance
+        )
     if result.exact:
         print("exact: the KL divergence from the model is 0")
     else:
@@ -93,7 +99,8 @@ def equivalent(
     """Exit 0 if two models agree on every string, 1 with a shortest witness, and 2 on an error."""
     try:
         models = formats.read(first), formats.read(second)
-        witness = automata.shortest_witness(*models, tolerance=tolerance, budget=budget)
+        with working("Comparing"):
+            witness = automata.shortest_witness(*models, tolerance=tolerance, budget=budget)
     except lutlm.LutlmError as error:
         print_error(error)
         raise typer.Exit(2) from error

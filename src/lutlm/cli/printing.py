@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+import contextlib
 import json
 import re
 import sys
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -36,6 +37,21 @@ def print_table(rows: Sequence[Sequence[str]]) -> None:
     for first, *numbers, last in rows:
         cells = (number.rjust(width) for number, width in zip(numbers, widths[1:], strict=False))
         print("  ".join([first.ljust(widths[0]), *cells, last]).rstrip())
+
+
+@contextlib.contextmanager
+def working(task: str) -> Iterator[None]:
+    """On a terminal, show that long work is under way, and for how long it has been."""
+    if not sys.stderr.isatty():
+        yield
+        return
+    from rich.console import Console  # too slow to import for every command
+    from rich.progress import Progress, SpinnerColumn, TimeElapsedColumn
+
+    columns = SpinnerColumn(), task, TimeElapsedColumn()
+    with Progress(*columns, console=Console(stderr=True), transient=True) as progress:
+        progress.add_task(task, total=None)
+        yield
 
 
 def print_error(error: Exception) -> None:

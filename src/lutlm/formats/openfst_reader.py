@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 import re
+import warnings
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
@@ -12,6 +13,7 @@ import numpy as np
 
 from lutlm.automata.backoff import NO_FALLBACK, BackoffAutomaton
 from lutlm.automata.graph import Graph, lexicon_of
+from lutlm.errors import LutlmWarning, ModelFileError
 from lutlm.formats import symbol_tables
 from lutlm.formats.fields import is_index, line_error, naming, numbered_lines, parse_number
 from lutlm.text.tokenizers import BEGIN, END, split_at_spaces
@@ -107,6 +109,16 @@ def _parse(path: Path) -> _Text:
         if not all(map(is_index, fields[: 2 if len(fields) > 2 else 1])):
             raise line_error(path, number, "a state is not a whole number; correct the line.")
     labels = _labels_per_arc([fields for _, fields in rows])
+    if not rows:
+        raise ModelFileError(f"{path} is empty; copy the file again.")
+    arcs = [fields for _, fields in rows if len(fields) > 2]
+    if labels == 1 and all(len(fields) == 4 and all(map(is_index, fields)) for fields in arcs):
+        warnings.warn(
+            f"{path} has four whole numbers for each arc, which are read as an acceptor's label "
+            "and weight. If it is a transducer, keep one side with fstproject.",
+            LutlmWarning,
+            stacklevel=2,
+        )
     text = _Text(int(rows[0][1][0]))
     for number, fields in rows:
         source = int(fields[0])

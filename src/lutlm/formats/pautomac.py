@@ -140,9 +140,9 @@ def _read_sections(path: Path) -> dict[str, Entries]:
             raise line_error(path, number, f"{fault}; give a number from 0 to 1.")
         if sections[title].setdefault(key, probability) != probability:
             raise line_error(path, number, f"{title}{key} already has another value; give it once.")
-    for title in (title for title in _TITLES if title not in sections):
+    if missing := [title for title in _TITLES if title not in sections]:
         raise ModelFileError(
-            f"{path} has no {title} section, so it may be cut short; copy it again."
+            f"{path} has no {missing[0]} section, so it may be cut short; copy it again."
         )
     return sections
 

@@ -63,7 +63,7 @@ def _read(
     path: Path, symbols: str | os.PathLike[str] | None, unit: str | None
 ) -> LanguageModel | Graph:
     opening = _opening(path)
-    if pautomac_strings.read_header(opening):
+    if pautomac_strings.read_header(opening, path.name):
         raise ModelFileError(
             f"{path} holds PAutomaC strings, not a model; `lutlm learn` makes one."
         )

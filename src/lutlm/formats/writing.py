@@ -14,7 +14,7 @@ from lutlm.automata.backoff import BackoffAutomaton
 from lutlm.automata.graph import Graph
 from lutlm.automata.kinds import AnyAutomaton, graph_of, probabilistic_graph
 from lutlm.errors import LutlmWarning, ModelFileError, OptionError, OutputError
-from lutlm.formats import openfst_writer, pautomac, symbol_tables
+from lutlm.formats import openfst_reader, openfst_writer, pautomac, symbol_tables
 from lutlm.formats.openfst_writer import Failure
 from lutlm.model import LanguageModel
 
@@ -76,13 +76,19 @@ def check_output(path: Path, format: str | None = None) -> None:
     files.check_writable(path)
     if not path.exists() or not path.stat().st_size or _named_format(path) == format:
         return
-    if not (
-        container.is_container(path) or (format == OPENFST and symbol_tables.find_beside(path))
-    ):
+    if not (container.is_container(path) or (format == OPENFST and _is_openfst(path))):
         raise OutputError(
             f"{path} exists and is not a lutlm model, so it is left alone; choose another "
             "output, or delete it first."
         )
+
+
+def _is_openfst(path: Path) -> bool:
+    """A corpus may have a symbol table beside it too, and a corpus of numbers may parse."""
+    if table := symbol_tables.find_beside(path):
+        with contextlib.suppress(ModelFileError):
+            return bool(openfst_reader.read(path, table, "word"))
+    return False
 
 
 def _plain_name(path: Path) -> str:
@@ -101,7 +107,11 @@ def _with_failures(model: AnyAutomaton) -> tuple[Graph, list[Failure]]:
 
 def _openfst_files(graph: Graph, failures: list[Failure], path: Path) -> dict[Path, str]:
     if (unit := graph.lexicon.tokenizer.unit) != "word":
-        remedy = "read it with --unit char" if unit == "char" else "it will take pieces as words"
+        remedy = (
+            "`lutlm convert --unit char` restores it"
+            if unit == "char"
+            else "it will take pieces as words"
+        )
         warnings.warn(
             f"OpenFst text cannot record that the unit is {unit}; {remedy}.",
             LutlmWarning,

@@ -17,10 +17,12 @@ from scipy import sparse
 from scipy.sparse import csgraph
 
 from lutlm.automata.graph import Flags, Floats, Indices, run_starts, spread
+from lutlm.memory import require_memory
 from lutlm.rnn.weights import Matrix
 
 # Each detector's sign, as its bias falls by one: H(x) - H(x - 1) is 1 for x = 1 and otherwise 0.
 LAYER_SIGNS = {"heaviside": (1, -1), "relu": (1, -2, 1)}
+_BYTES_PER_CELL = 300
 
 
 @dataclass(frozen=True)
@@ -32,6 +34,13 @@ class Cells:
     column: Indices
     matrices: int
     shape: tuple[int, int]
+
+    def __post_init__(self) -> None:
+        require_memory(
+            len(self.row) * _BYTES_PER_CELL,
+            f"Counting the units for {len(self.row):,} cells",
+            "choose another method, or minimise the automaton first",
+        )
 
     @cached_property
     def in_row(self) -> Indices:

@@ -56,7 +56,7 @@ def encode(
     activation: str | None = None,
     projection: str | None = None,
     readout: bool = True,
-    permutations: int = 8,
+    permutations: int | None = None,
     seed: int = 0,
 ) -> ElmanNetwork:
     """A network that gives every string the automaton's probability.
@@ -70,6 +70,7 @@ def encode(
         readout: False keeps only the language for "dewdney", "indyk" and "bits": the possible
             strings stay the same, and their probabilities do not.
         permutations: How many numberings of the states those three try. The first is their own.
+            By default 8, and fewer for a large automaton.
         seed: For those numberings.
     """
     encoder = Encoder(automaton, activation, projection, readout, permutations, seed)
@@ -82,7 +83,7 @@ def sizes(
     activation: str | None = None,
     projection: str | None = None,
     readout: bool = True,
-    permutations: int = 8,
+    permutations: int | None = None,
     seed: int = 0,
 ) -> dict[str, Size]:
     """The size that `encode` would give by each method that applies. No network is built."""
@@ -98,7 +99,7 @@ class Encoder:
         activation: str | None,
         projection: str | None,
         readout: bool,
-        permutations: int,
+        permutations: int | None,
         seed: int,
     ) -> None:
         self._options = options = Options(
@@ -106,7 +107,9 @@ class Encoder:
         )
         require_choice("activation", options.activation, ACTIVATIONS)
         require_choice("projection", options.projection, ("softmax", "sparsemax"))
-        require_at_least("The number of permutations", permutations, 1)
+        require_at_least(
+            "The number of permutations", 1 if permutations is None else permutations, 1
+        )
         require_at_least("The seed", seed, 0)
         self._allows_forward = activation != "heaviside" and projection is None
         self._graph = probabilistic_graph(automaton)
@@ -123,10 +126,11 @@ class Encoder:
             raise self._no_readout_error()
         if not options:  # building it says why
             return "forward"
-        too_large = memory.usable_bytes()
+        fitting = [
+            size for size in options.values() if size.bytes_to_build <= memory.usable_bytes()
+        ]
         return min(
-            options.values(),
-            key=lambda size: (max(size.bytes_to_build, too_large), size.units + size.readout_units),
+            fitting or options.values(), key=lambda size: size.units + size.readout_units
         ).method
 
     def build(self, method: str) -> ElmanNetwork:

@@ -172,6 +172,11 @@ class ElmanNetwork(ExactModel):
     def _probabilities(self, memory: Any) -> Floats:
         return np.exp(_in_range(self._engine.log_probabilities, memory))
 
+    def _log_distribution(self, state: State) -> Floats:
+        if (memory := self._memory(state)) is None:
+            return super()._log_distribution(state)
+        return _in_range(self._engine.log_probabilities, memory)
+
     def _line_scorer(self) -> LineScorer | None:
         if isinstance(engine := self._engine, Stepper):
             return None
@@ -213,6 +218,6 @@ def _in_range(run: Callable[..., _Result], *arguments: Any) -> _Result:
         return run(*arguments)
     except OverflowError as error:
         raise NetworkError(
-            "The network's values have grown beyond float64 on this string; make its recurrent "
+            "On some string the network's values grow beyond float64; make its recurrent "
             "weights smaller, or have it rescale."
         ) from error

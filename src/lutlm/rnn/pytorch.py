@@ -10,7 +10,6 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from lutlm.errors import OptionError
 from lutlm.rnn.stepper import SPARSEMAX_FLOOR
 
 _SURROGATE_SLOPE = 4.0
@@ -80,17 +79,15 @@ class ElmanModule(nn.Module):
     def log_prob(self, strings: Iterable[Sequence[str]]) -> Tensor:
         """Each string's natural log-probability, `</s>` included. A string is a list of symbols."""
         numbers = {symbol: number for number, symbol in enumerate(self._options["alphabet"])}
-        try:
-            rows = [[*(numbers[symbol] for symbol in string), len(numbers)] for string in strings]
-        except KeyError as error:
-            raise OptionError(
-                f"{error} is not in the alphabet; give lists of its symbols."
-            ) from None
-        padded = nn.utils.rnn.pad_sequence([*map(torch.tensor, rows)], True, -1).to(
-            self.bias.device
-        )
-        logs = self(padded[:, :-1].clamp(0, len(numbers) - 1))
-        chosen: Tensor = logs.gather(-1, padded.clamp(min=0)[..., None])[..., 0]
+        end, outside = len(numbers), len(numbers) + 1
+        rows = [
+            torch.tensor([*(numbers.get(y, outside) for y in string), end]) for string in strings
+        ]
+        if not rows:
+            return self.bias.new_zeros(0)
+        padded = nn.utils.rnn.pad_sequence(rows, True, -1).to(self.bias.device)
+        logs = nn.functional.pad(self(padded[:, :-1].clamp(0, end - 1)), (0, 1), value=-math.inf)
+        chosen = logs.gather(-1, padded.clamp(min=0)[..., None])[..., 0]
         return chosen.masked_fill(padded < 0, 0).sum(1)
 
     def to_arrays(self) -> dict[str, Any]:

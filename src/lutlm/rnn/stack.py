@@ -28,7 +28,7 @@ def dyck_network(
     one by a pop, which shifts it up. The input silences whichever did not happen.
     """
     language = DyckLanguage.of(brackets, depth, opening, unit)
-    types = len(language.opening)
+    types, depth = len(language.opening), language.depth
     width = 2 * plan.bit_count(types)
     sizes = {"pushed": depth * width, "popped": (depth - 1) * width, "empty": 1}
     units = sum(sizes.values())

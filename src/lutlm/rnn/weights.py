@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import operator
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
@@ -159,6 +160,7 @@ def assemble(lexicon: Lexicon, **given: Any) -> Weights:
     for name in "bias", "initial", "output_bias":
         parts[name] = as_vector(name, parts[name])
     layers = ((as_matrix("readout", m), as_vector("readout", b)) for m, b in parts["readout"])
+    parts["substeps"], parts["rescale"] = operator.index(parts["substeps"]), bool(parts["rescale"])
     parts |= {"output": output, "readout": tuple(layers)}
     return Weights(**parts)
 
@@ -198,6 +200,6 @@ def _check_part(name: str, values: Any, shape: tuple[int, ...]) -> None:
             f"{shape}. Rows are the units that are fed, and the output has one for </s> last."
         )
     entries, is_logit = _entries(values), name.startswith("output")
-    for value in entries[~(np.isfinite(entries) | (is_logit & (entries < 0)))][:1]:
+    if len(faulty := entries[~(np.isfinite(entries) | (is_logit & (entries < 0)))]):
         allowed = "finite numbers, or -inf for a probability of 0" if is_logit else "finite numbers"
-        raise NetworkError(f"`{name}` holds {value}; give {allowed}.")
+        raise NetworkError(f"`{name}` holds {faulty[0]}; give {allowed}.")

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 import re
 import warnings
 from collections.abc import Iterator
@@ -13,23 +14,21 @@ EMPTY_STRING = "<s> </s>"
 
 _HEADER = re.compile(r"\s*(\d{1,18})\s+(\d{1,7})\s*", re.ASCII)
 _NUMBER = re.compile(r"\d{1,18}", re.ASCII)
-_LINES_THAT_CONVINCE = 20
+_LINES_TRIED, _FEWEST_FITTING = 20, 5
 
 
-def read_header(opening: list[str]) -> tuple[int, int] | None:
-    """The count of strings and the alphabet's size, if a file that opens so is PAutomaC's."""
-    lines = filter(str.strip, opening)
-    if not (header := _HEADER.fullmatch(next(lines, ""))):
+def read_header(opening: list[str], name: str) -> tuple[int, int] | None:
+    """The count of strings and the alphabet's size, if a file that opens so is PAutomaC's.
+
+    A few plain lines of numbers can fit by chance, and a damaged file must still be recognised.
+    """
+    first, *lines = [*itertools.islice(filter(str.strip, opening), _LINES_TRIED + 1)] or [""]
+    if not (header := _HEADER.fullmatch(first)):
         return None
     count, alphabet_size = int(header[1]), int(header[2])
-    fitting = 0
-    for line in lines:
-        if _symbols(line, alphabet_size) is None:
-            return None
-        fitting += 1
-        if fitting == _LINES_THAT_CONVINCE:
-            return count, alphabet_size
-    return (count, alphabet_size) if fitting == count > 1 else None
+    fitting = sum(_symbols(line, alphabet_size) is not None for line in lines)
+    convinces = count >= fitting >= max(_FEWEST_FITTING, 0.8 * len(lines))
+    return (count, alphabet_size) if convinces or ".pautomac." in name.lower() else None
 
 
 def plain_batches(

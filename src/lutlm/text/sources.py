@@ -81,7 +81,7 @@ def read_batches(path: Path) -> Iterator[list[str]]:
         batches = read_file(path)
         opening = next(batches, [])
         batches = itertools.chain([opening] if opening else [], batches)
-        header = pautomac.read_header(opening) if path.is_file() else None
+        header = pautomac.read_header(opening, path.name) if path.is_file() else None
         yield from pautomac.plain_batches(batches, header, str(path)) if header else batches
 
 
@@ -108,7 +108,7 @@ def declared_alphabet(source: Resolved) -> list[str]:
     size = 0
     for path in filter(Path.is_file, files_in(source)):
         with contextlib.suppress(NotTextError):
-            if header := pautomac.read_header(opening_lines(path)):
+            if header := pautomac.read_header(opening_lines(path), path.name):
                 size = max(size, header[1])
     return [str(symbol) for symbol in range(size)]
 

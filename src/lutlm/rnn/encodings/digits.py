@@ -23,6 +23,9 @@ from lutlm.rnn.encodings import plan
 from lutlm.rnn.encodings.plan import Options, Parts, Plan
 from lutlm.rnn.weights import Matrix
 
+_USUAL_PERMUTATIONS = 8
+_ARCS_TO_RENUMBER = 300_000  # a few seconds of work
+
 
 def dewdney(graph: Graph, options: Options) -> Plan:
     """Two digits: O(k n^(3/4)) units."""
@@ -136,7 +139,8 @@ def _best_board(machine: Graph, digits: int, options: Options) -> tuple[_Board, 
     base = math.isqrt(machine.states - 1) + 1
     base = math.isqrt(base - 1) + 1 if digits == 4 else base
     random, best = np.random.default_rng(options.seed), None
-    for attempt in range(options.permutations):
+    affordable = _ARCS_TO_RENUMBER // (machine.arcs + 1)
+    for attempt in range(options.permutations or min(_USUAL_PERMUTATIONS, 1 + affordable)):
         numbers = random.permutation(machine.states) if attempt else np.arange(machine.states)
         board = _Board(numbers, base, digits)
         parents = machine.symbols[:, None] * board.units + board.digit_units(machine.targets)

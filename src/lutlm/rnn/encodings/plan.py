@@ -20,7 +20,7 @@ class Options:
     activation: str = "heaviside"
     projection: str = "softmax"
     readout: bool = True
-    permutations: int = 8
+    permutations: int | None = None
     seed: int = 0
 
 
