@@ -89,11 +89,16 @@ def test_networks_are_compared_with_automata():
     assert automata.shortest_witness(rnn.encode(figure_5()), figure_5((0.8, 0.2))).text == "abc"
 
 
-def test_a_model_too_large_to_list_is_never_called_equivalent():
+def test_a_model_too_large_to_list_is_equivalent_only_to_its_copies():
     assembly = random_model(0)
     assert automata.shortest_witness(assembly, figure_5(), budget=50).text == ""
+    assert automata.equivalent(assembly, random_model(0), budget=50)
+    counters = [
+        rnn.ElmanNetwork("a", [[1]], [[step]], [0], [0], [[0], [0]], activation="relu")
+        for step in (1, 2)
+    ]
     with pytest.raises(BudgetError, match="not known whether"):
-        automata.equivalent(assembly, assembly, budget=50)
+        automata.equivalent(*counters, budget=50)
 
 
 def test_a_difference_far_below_the_rest_of_its_vector_is_found():

@@ -60,20 +60,23 @@ def approximate(
         whole = extract(model, budget=budget, tolerance=tolerance)
         if whole.states <= states:
             return Approximation(whole, True, 0.0, 0.0, 0)
+    return _from_samples(model, states, tokens, np.random.default_rng(seed))
 
-    lexicon, random = with_end_last(model._lexicon), np.random.default_rng(seed)
+
+def _from_samples(
+    model: LanguageModel, states: int, tokens: int, random: np.random.Generator
+) -> Approximation:
+    lexicon = with_end_last(model._lexicon)
     own_ids = np.array([model._lexicon.ids[token] for token in lexicon.tokens])
     renumbered = own_ids.argsort().astype(np.int32)
-    fitting, choosing, fresh = (_draw(model, size, random) for size in (tokens, *[tokens // 5] * 2))
-    if (
-        np.diff(np.flatnonzero(fitting == model._lexicon.end), prepend=-1).max()
-        > DEFAULT_MAX_TOKENS
-    ):
+    fitting, choosing, fresh = (_draw(model, tokens // share, random) for share in (1, 5, 5))
+    lengths = np.diff(np.flatnonzero(fitting == model._lexicon.end), prepend=-1)
+    if lengths.max() > DEFAULT_MAX_TOKENS:
         warnings.warn(
             f"Some samples were cut off after {DEFAULT_MAX_TOKENS:,} tokens, and those weigh "
             "most in the fit and the divergence. The model may not be tight; `lutlm check` tells.",
             LutlmWarning,
-            stacklevel=2,
+            stacklevel=3,
         )
     fit = merging.fit_best(renumbered[fitting], renumbered[choosing], len(own_ids), states)
 
@@ -83,10 +86,8 @@ def approximate(
         expected[state] += prediction
     fit = dataclasses.replace(fit, counts=expected[:, own_ids], smoothing=_SMOOTHING)
 
-    logs, visited = (
-        log(fit.probabilities()).take(renumbered, 1),
-        fit.states_along(renumbered[fresh]),
-    )
+    logs = log(fit.probabilities()).take(renumbered, axis=1)
+    visited = fit.states_along(renumbered[fresh])
     divergence, error = _measure(model, fresh, (logs[state] for state in visited))
     record = {"divergence": divergence, "standard_error": error, "tokens": len(fresh)}
     automaton = Automaton._recorded(fit.graph(lexicon), {"approximation": record})

@@ -15,6 +15,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from lutlm import container
 from lutlm.automata.exact_model import LN_10
 from lutlm.automata.extraction import finite_graph
 from lutlm.automata.graph import TOLERANCE, Graph, Indices
@@ -23,6 +24,7 @@ from lutlm.automata.spans import ExactSpan, RoundedSpan
 from lutlm.automata.walkers import DEFAULT_BUDGET, ModelWalker, VectorWalker, Walker, walker_of
 from lutlm.errors import BudgetError, require_at_least
 from lutlm.memory import require_memory
+from lutlm.model import LanguageModel
 
 # An arc may count for less than the tolerance in every string of a basis, and for more in another.
 # No finite set of strings rules that out, but the shortest ones are cheap to try as well.
@@ -82,6 +84,8 @@ def shortest_witness(
     """
     require_at_least("The tolerance", tolerance, 0)
     require_at_least("The budget", budget, 1)
+    if _are_copies(first, second):
+        return None
     models, graphs = (first, second), [known_graph(first), known_graph(second)]
     if any(graph and graph.nondeterminism for graph in graphs):
         # A model too large to list may still differ on a short string, which is looked for below.
@@ -127,6 +131,13 @@ def shortest_differing_prefix(
     return None
 
 
+def _are_copies(first: AnyAutomaton, second: AnyAutomaton) -> bool:
+    """This settles it even for a model with too many states to list."""
+    if not (isinstance(first, LanguageModel) and isinstance(second, LanguageModel)):
+        return False
+    return container.to_bytes(first._to_contents()) == container.to_bytes(second._to_contents())
+
+
 def _search(
     walkers: list[Walker],
     is_new: Callable[[_Visit], bool],
@@ -168,10 +179,8 @@ def _as_witness(walkers: list[Walker], visit: _Visit, tolerance: float) -> Witne
 def _extensions(walkers: list[Walker], visit: _Visit) -> Iterator[_Visit]:
     first, second = _arcs(walkers[0], visit.first), _arcs(walkers[1], visit.second)
     for token in first | second:
-        (left_log, left), (right_log, right) = (
-            first.get(token, _NOWHERE),
-            second.get(token, _NOWHERE),
-        )
+        left_log, left = first.get(token, _NOWHERE)
+        right_log, right = second.get(token, _NOWHERE)
         yield _Visit(
             visit.first_log + left_log, left, visit.second_log + right_log, right, visit, token
         )
@@ -183,12 +192,9 @@ def _arcs(walker: Walker, state: Hashable) -> dict[str, tuple[float, Hashable]]:
 
 
 def _final_logs(walkers: list[Walker], visit: _Visit) -> tuple[float, float]:
-    return (
-        -math.inf if visit.first is None else visit.first_log + walkers[0].log_final(visit.first),
-        -math.inf
-        if visit.second is None
-        else visit.second_log + walkers[1].log_final(visit.second),
-    )
+    first = -math.inf if visit.first is None else walkers[0].log_final(visit.first)
+    second = -math.inf if visit.second is None else walkers[1].log_final(visit.second)
+    return visit.first_log + first, visit.second_log + second
 
 
 def _differ(first_log: float, second_log: float, tolerance: float) -> bool:

@@ -51,39 +51,19 @@ def read(path: Path, symbols: Path | None, unit: str) -> Graph | BackoffAutomato
     text, symbols = _parse(path), symbols or symbol_tables.find_beside(path)
     table = symbol_tables.read(symbols) if symbols else None
     names, alphabet = _name_labels(text.arcs, table, path, symbols)
-    arcs, failures = [], []
-    for arc in text.arcs:
-        label, output = names[arc.label], names[arc.output]
-        if output is None and label in (None, KALDI_BACKOFF):
-            failures.append(arc)
-        elif label == output:
-            arcs.append(arc)
-        else:
-            fault = f"the labels {arc.label!r} and {arc.output!r} differ, as in a transducer"
-            raise line_error(path, arc.line, f"{fault}; keep one side with fstproject.")
-
-    used = {names[arc.label] for arc in arcs}
-    alphabet = [
-        name for name in alphabet if name in used or name not in (BEGIN, END, KALDI_BACKOFF)
-    ]
-    symbol_number = {name: number for number, name in enumerate(alphabet)}
-    states = sorted(
-        {*text.finals, *(state for arc in text.arcs for state in (arc.source, arc.target))}
-    )
+    arcs, failures = _split_off_failures(text.arcs, names, path)
+    unused_markers = {BEGIN, END, KALDI_BACKOFF} - {arc.label for arc in arcs}
+    alphabet = [symbol for symbol in alphabet if symbol not in unused_markers]
+    symbol_number = {symbol: position for position, symbol in enumerate(alphabet)}
+    ends = (state for arc in text.arcs for state in (arc.source, arc.target))
+    states = sorted({*text.finals, *ends})
     number = {state: position for position, state in enumerate(states)}
     columns = (
         [number[arc.source] for arc in arcs],
-        [symbol_number[str(names[arc.label])] for arc in arcs],
+        [symbol_number[arc.label] for arc in arcs],
         [number[arc.target] for arc in arcs],
         [arc.weight for arc in arcs],
     )
-    fallbacks, fallback_weights = np.full(len(states), NO_FALLBACK), np.zeros(len(states))
-    for arc in failures:
-        if fallbacks[number[arc.source]] != NO_FALLBACK:
-            fault = f"state {arc.source} has a second epsilon arc, so they are not failure arcs"
-            raise line_error(path, arc.line, f"{fault}; remove them with fstrmepsilon.")
-        fallbacks[number[arc.source]] = number[arc.target]
-        fallback_weights[number[arc.source]] = arc.weight
     with naming(path):
         graph = Graph.build(
             lexicon_of(map(_unescaped, alphabet) if unit == "char" else alphabet, unit),
@@ -95,9 +75,30 @@ def read(path: Path, symbols: Path | None, unit: str) -> Graph | BackoffAutomato
         )
     if not failures:
         return graph
+    fallbacks, fallback_weights = np.full(len(states), NO_FALLBACK), np.zeros(len(states))
+    for source, arc in failures.items():
+        fallbacks[number[source]], fallback_weights[number[source]] = number[arc.target], arc.weight
     hint = "" if table or _has_names(text.arcs) else " (with no symbol table, label 0 is epsilon)"
     with naming(f"{path}{hint}"):
         return BackoffAutomaton(graph, fallbacks, fallback_weights)
+
+
+def _split_off_failures(
+    given: list[_Arc], names: dict[str, str | None], path: Path
+) -> tuple[list[_Arc], dict[int, _Arc]]:
+    """The ordinary arcs, labelled with their symbols, and each state's failure arc."""
+    arcs, failures = [], dict[int, _Arc]()
+    for arc in given:
+        label, output = names[arc.label], names[arc.output]
+        if label is not None and label == output:
+            arcs.append(arc._replace(label=label))
+        elif output is not None or label not in (None, KALDI_BACKOFF):
+            fault = f"the labels {arc.label!r} and {arc.output!r} differ, as in a transducer"
+            raise line_error(path, arc.line, f"{fault}; keep one side with fstproject.")
+        elif failures.setdefault(arc.source, arc) is not arc:
+            fault = f"state {arc.source} has a second epsilon arc, so they are not failure arcs"
+            raise line_error(path, arc.line, f"{fault}; remove them with fstrmepsilon.")
+    return arcs, failures
 
 
 def _parse(path: Path) -> _Text:
@@ -108,9 +109,9 @@ def _parse(path: Path) -> _Text:
             raise line_error(path, number, f"{fault}; a label cannot hold a space.")
         if not all(map(is_index, fields[: 2 if len(fields) > 2 else 1])):
             raise line_error(path, number, "a state is not a whole number; correct the line.")
-    labels = _labels_per_arc([fields for _, fields in rows])
     if not rows:
         raise ModelFileError(f"{path} is empty; copy the file again.")
+    labels = _labels_per_arc([fields for _, fields in rows])
     arcs = [fields for _, fields in rows if len(fields) > 2]
     if labels == 1 and all(len(fields) == 4 and all(map(is_index, fields)) for fields in arcs):
         warnings.warn(
