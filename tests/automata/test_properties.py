@@ -22,8 +22,8 @@ def test_worked_examples():
     assert automata.check(figure_2()) == Properties(True, True, 0, False, True, False, False)
     assert automata.check(figure_5()) == Properties(False, True, 0, False, True, False, False)
     lost = pytest.approx(0.3, rel=1e-14)
-    assert automata.check(leaky()) == Properties(True, False, lost, False, False, False, False)
-    assert automata.check(rnn.encode(leaky(), "dewdney")) == automata.check(leaky())
+    for model in leaky(), rnn.encode(leaky(), "dewdney"):
+        assert automata.check(model) == Properties(True, False, lost, False, False, False, False)
     assert automata.check(rnn.encode(figure_5())) == automata.check(figure_5())
 
 

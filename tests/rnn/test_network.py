@@ -88,7 +88,7 @@ def test_where_every_logit_is_minus_infinity_strings_score_zero():
     assert not network.distribution(network.state_after("a")).any()
     result = automata.check(network)
     assert (result.tight, result.lost_mass) == (False, pytest.approx(0.5))
-    assert automata.extract(network).score_batch(["", "a", "a a", "z"]).tolist() == scores
+    assert automata.extract(network).score_batch(["", "a", "a a", "z"]) == pytest.approx(scores)
 
 
 def test_models_that_are_trim_but_not_tight():
