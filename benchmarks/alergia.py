@@ -43,7 +43,7 @@ def learn(lines: list[str], alphabet: Sequence[str]) -> tuple[Automaton, float]:
         for epsilon in EPSILONS:
             try:
                 with time_limit(MOST_SECONDS):
-                    arcs = run(rest, kind, epsilon)[0]
+                    arcs, seconds = run(rest, kind, epsilon)
             except TimeoutError:
                 break
             perplexity, smoothing = min(
@@ -51,9 +51,9 @@ def learn(lines: list[str], alphabet: Sequence[str]) -> tuple[Automaton, float]:
                 for share in SMOOTHINGS
             )
             tried.append((perplexity, kind, epsilon, smoothing))
-            if perplexity > best:  # a higher one gives still more states, far more slowly
+            if perplexity > best and seconds > MOST_SECONDS / 4:  # the next is far slower still
                 break
-            best = perplexity
+            best = min(best, perplexity)
     _, kind, epsilon, smoothing = min(tried, key=lambda result: result[0])
     arcs, seconds = run(lines, kind, epsilon)
     return smoothed(arcs, alphabet, smoothing), seconds

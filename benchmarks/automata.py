@@ -71,7 +71,10 @@ def report_minsky(states: int = 300, symbols: int = 26) -> None:
     print("| scoring | tokens a second | against one at a time | against 128 at a time |")
     print("| --- | --- | --- | --- |")
     for name, speed in medians.items():
-        print(f"| {name} | {speed:,.0f} | {speed / single:,.0f}× | {speed / batched:,.2f}× |")
+        ratios = (
+            f"{r:,.0f}×" if r >= 1 else f"{r:.2f}×" for r in (speed / single, speed / batched)
+        )
+        print(f"| {name} | {speed:,.0f} | {' | '.join(ratios)} |")
 
 
 def minimise_large(shape: str, states: int = 100_000, symbols: int = 20) -> tuple[int, float, int]:

@@ -76,7 +76,12 @@ def report_true_models(problems: list[Problem]) -> None:
 
 
 def report_against_alergia(problems: list[Problem]) -> None:
-    heading("problem", "true states", *["states", "excess, %", "seconds"] * 2)
+    titles = "states", "excess", "seconds"
+    heading(
+        "problem",
+        "true states",
+        *(f"{who}: {title}" for who in ("lutlm", "Alergia") for title in titles),
+    )
     excesses: list[list[float]] = [[], []]
     for problem in problems:
         started = time.perf_counter()

@@ -20,7 +20,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from lutlm import files
-from lutlm.errors import ModelFileError
+from lutlm.errors import ModelFileError, OptionError
 
 FORMAT_VERSION = 1
 
@@ -103,7 +103,7 @@ def reporting_invalid(name: str) -> Iterator[None]:
     """Report whatever goes wrong in interpreting a file's contents as a fault of that file."""
     try:
         yield
-    except (ModelFileError, MemoryError):
+    except (ModelFileError, OptionError):  # a bad setting is no fault of the file's
         raise
     except (ValueError, TypeError, LookupError, OverflowError, RecursionError) as error:
         cause = f"{error} is missing or unknown" if isinstance(error, KeyError) else error

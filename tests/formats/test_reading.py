@@ -9,7 +9,7 @@ import pytest
 
 import lutlm
 from lutlm import container
-from lutlm.errors import ModelFileError
+from lutlm.errors import ModelFileError, OptionError
 from tests.builders import random_lines, random_model
 
 FIXTURES = Path(__file__).parents[1] / "fixtures"
@@ -46,6 +46,12 @@ def test_version_1_files_give_the_scores_they_always_gave(kernel, unit):
 def test_what_is_not_a_model_is_refused(name, message):
     with pytest.raises(ModelFileError, match=message):
         lutlm.load(FIXTURES / name)
+
+
+def test_a_bad_setting_is_not_blamed_on_the_file(monkeypatch):
+    monkeypatch.setenv("LUTLM_KERNEL", "abacus")
+    with pytest.raises(OptionError, match=r"^LUTLM_KERNEL"):
+        lutlm.load(FIXTURES / "v1-word.lutlm")
 
 
 def test_an_unknown_kind_asks_for_an_upgrade(tmp_path):

@@ -7,7 +7,7 @@ import torch
 
 import lutlm
 from lutlm import automata, extension, rnn
-from lutlm.errors import NetworkError, OptionError
+from lutlm.errors import NetworkError
 from lutlm.rnn import ElmanNetwork
 from lutlm.rnn.stepper import sparsemax
 from tests.automaton_builders import all_strings, figure_2, lines_of, random_deterministic
@@ -134,19 +134,19 @@ def test_fine_tuning_moves_a_network_towards_other_strings():
 
 
 @pytest.mark.parametrize(
-    ("change", "error", "message"),
+    ("change", "message"),
     [
-        ({"recurrent": np.zeros((5, 4))}, NetworkError, r"`recurrent` has the shape \(5, 4\)"),
-        ({"output": np.zeros((3, 5))}, NetworkError, r"call for \(4, 5\)"),
-        ({"output": np.full((4, 5), np.inf)}, NetworkError, "`output` holds inf"),
-        ({"bias": [np.nan] * 5}, NetworkError, "`bias` holds nan"),
-        ({"input": np.full((5, 3), -np.inf)}, NetworkError, "`input` holds -inf"),
-        ({"input": "V"}, NetworkError, "not a matrix"),
-        ({"initial": [-1] * 5, "output": np.full((4, 5), -np.inf)}, NetworkError, r"\+inf"),
-        ({"activation": "tanh"}, OptionError, "heaviside, relu"),
-        ({"substeps": 0}, OptionError, "sub-steps"),
+        ({"recurrent": np.zeros((5, 4))}, r"`recurrent` has the shape \(5, 4\)"),
+        ({"output": np.zeros((3, 5))}, r"call for \(4, 5\)"),
+        ({"output": np.full((4, 5), np.inf)}, "`output` holds inf"),
+        ({"bias": [np.nan] * 5}, "`bias` holds nan"),
+        ({"input": np.full((5, 3), -np.inf)}, "`input` holds -inf"),
+        ({"input": "V"}, "not a matrix"),
+        ({"initial": [-1] * 5, "output": np.full((4, 5), -np.inf)}, r"\+inf"),
+        ({"activation": "tanh"}, "heaviside, relu"),
+        ({"substeps": 0}, "sub-steps"),
     ],
 )
-def test_bad_weights_are_refused(change, error, message):
-    with pytest.raises(error, match=message):
+def test_bad_weights_are_refused(change, message):
+    with pytest.raises(NetworkError, match=message):
         ElmanNetwork(**random_network(2).to_arrays() | change)

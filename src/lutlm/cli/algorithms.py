@@ -27,7 +27,10 @@ app = typer.Typer(no_args_is_help=True, help="Measure and transform weighted aut
 
 @app.command()
 def describe(automaton: AutomatonFile, as_json: AsJson = False) -> None:
-    """Print whichever apply: total weight, expected length, entropy in nats, the twins test."""
+    """Print total weight, length, entropy and the twins test.
+
+    Only those that apply are shown. Entropy is in nats for each string.
+    """
     given = formats.read(automaton)
     model = of_same_kind(given, graph := graph_of(given))
     facts: dict[str, Any] = {
@@ -59,14 +62,14 @@ def best(
     automaton: AutomatonFile,
     count: Annotated[int, Option("--count", "-n", help="How many strings to list.")] = 10,
 ) -> None:
-    """Print the most probable strings, quoted, and their probabilities."""
+    """Print the most probable strings."""
     for text, probability in automata.most_probable_strings(formats.read(automaton), count):
         print(f"{json.dumps(text, ensure_ascii=False)}\t{probability:.6g}")
 
 
 @app.command()
 def divergence(first: AutomatonFile, second: AutomatonFile, as_json: AsJson = False) -> None:
-    """Print the second automaton's cross-entropy and KL divergence under the first, in nats."""
+    """Print cross-entropy and KL(first || second), in nats."""
     models = formats.read(first), formats.read(second)
     facts = {"cross_entropy": automata.cross_entropy(*models)}
     if graph_of(models[0]).nondeterminism is None:
@@ -76,13 +79,13 @@ def divergence(first: AutomatonFile, second: AutomatonFile, as_json: AsJson = Fa
 
 @app.command()
 def trim(automaton: AutomatonFile, output: Output) -> None:
-    """Drop the states that are on no path from a start to a final state."""
+    """Drop the states that are on no accepting path."""
     _transform(automaton, output, automata.trim_states)
 
 
 @app.command()
 def push(automaton: AutomatonFile, output: Output) -> None:
-    """Make a tight distribution in which strings keep their relative weights."""
+    """Make a tight distribution of any weights."""
     _transform(automaton, output, automata.push)
 
 
@@ -99,7 +102,7 @@ def determinise(
     budget: Budget = DEFAULT_BUDGET,
     tolerance: Tolerance = TOLERANCE,
 ) -> None:
-    """Find an equivalent deterministic automaton, if there is one within the budget."""
+    """Search for an equivalent deterministic automaton."""
     _transform(
         automaton,
         output,

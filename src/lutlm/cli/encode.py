@@ -44,7 +44,7 @@ def encode(
     ] = None,
     seed: Annotated[int, Option(help="For those numberings.")] = 0,
 ) -> None:
-    """Build an Elman network that gives every string the automaton's probability."""
+    """Build an Elman network that is exactly a given automaton."""
     from lutlm.rnn.encoding import Encoder  # SciPy, which most commands never need
 
     if output is not None:

@@ -37,7 +37,7 @@ def learn(
     max_states: Annotated[int | None, Option(help="The most states to keep.")] = None,
     seed: Annotated[int, Option(help="Which strings are held out.")] = 0,
 ) -> None:
-    """Learn a deterministic automaton from strings, by state merging."""
+    """Learn an automaton from strings, by state merging."""
     check_output(output)
     paths = [existing_path(path) for path in corpus]
     with working("Merging states"):
@@ -61,7 +61,7 @@ def extract(
     ] = DEFAULT_SAMPLE_TOKENS,
     seed: Annotated[int, Option(help="For those samples.")] = 0,
 ) -> None:
-    """Write a model's minimal deterministic automaton, or an approximation if asked."""
+    """Write a model's minimal automaton, or an approximation."""
     check_output(output)
     loaded = lutlm.load(model)
     if states is None:
@@ -84,7 +84,7 @@ def extract(
 
 
 def check(model: Model, budget: Budget = DEFAULT_BUDGET, as_json: AsJson = False) -> None:
-    """Say whether a model is deterministic, tight, accessible, co-accessible, trim, unambiguous."""
+    """Say whether a model is deterministic, tight, trim and more."""
     facts = dataclasses.asdict(automata.check(lutlm.load(model), budget=budget))
     if not as_json:
         if facts["expected_length_at_most"] is None:
@@ -96,7 +96,10 @@ def check(model: Model, budget: Budget = DEFAULT_BUDGET, as_json: AsJson = False
 def equivalent(
     first: Model, second: Model, tolerance: Tolerance = TOLERANCE, budget: Budget = DEFAULT_BUDGET
 ) -> None:
-    """Exit 0 if two models agree on every string, 1 with a shortest witness, and 2 on an error."""
+    """Compare two models on every string.
+
+    Exit 0 if they agree, 1 with a shortest witness if not, and 2 on an error.
+    """
     try:
         models = formats.read(first), formats.read(second)
         with working("Comparing"):

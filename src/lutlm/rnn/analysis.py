@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import functools
+
 import numpy as np
 
 from lutlm.automata.graph import Graph, sum_by
@@ -45,7 +47,7 @@ def forward_automaton(weights: Weights, lexicon: Lexicon) -> Graph | None:
     if options != ("relu", "normalise", 1, True) or weights.readout or weights.mask.nnz:
         return None
     gates, steps = weights.symbol_input.toarray(), weights.recurrent.tocoo()
-    is_open = gates == 0
+    is_open = gates == 0  # a unit may be open to one symbol, and is silenced by every other
     if (
         weights.bias.any()
         or weights.output_bias.any()
@@ -60,12 +62,10 @@ def forward_automaton(weights: Weights, lexicon: Lexicon) -> Graph | None:
     symbols, predictions = is_open.argmax(axis=1)[targets], weights.output.toarray()
     cells = symbols * weights.units + sources
     passed_on = sum_by(cells, steps.data[used], gates.size).reshape(gates.shape[::-1])
-    if not (
-        np.allclose(passed_on, predictions[:-1], rtol=_ROUNDING, atol=0)
-        and np.allclose(
-            [*predictions.sum(axis=0), weights.initial.sum()], 1, rtol=_ROUNDING, atol=0
-        )
-    ):
+    totals = [*predictions.sum(axis=0), weights.initial.sum()]
+    # What a unit predicts for a symbol must be the mass that it passes on by that symbol.
+    is_close = functools.partial(np.allclose, rtol=_ROUNDING, atol=0)
+    if not (is_close(passed_on, predictions[:-1]) and is_close(totals, 1)):
         return None
     arcs = sources, symbols, targets, steps.data[used]
     return Graph.build(lexicon, weights.initial, predictions[-1], arcs)

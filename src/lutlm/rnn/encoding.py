@@ -107,9 +107,8 @@ class Encoder:
         )
         require_choice("activation", options.activation, ACTIVATIONS)
         require_choice("projection", options.projection, ("softmax", "sparsemax"))
-        require_at_least(
-            "The number of permutations", 1 if permutations is None else permutations, 1
-        )
+        if permutations is not None:
+            require_at_least("The number of permutations", permutations, 1)
         require_at_least("The seed", seed, 0)
         self._allows_forward = activation != "heaviside" and projection is None
         self._graph = probabilistic_graph(automaton)
@@ -178,7 +177,7 @@ def _warn_of_small_probabilities(graph: Graph) -> None:
     if least < _SMALLEST_SPARSEMAX_PROBABILITY:
         warnings.warn(
             f"Sparsemax is accurate only to about 1e-15 and gives 0 below 1e-12, so a probability "
-            f"of {least:.3g} will not be kept exactly; use softmax for that.",
+            f"of {least:.3g} may not be kept exactly; use softmax for that.",
             LutlmWarning,
             stacklevel=4,
         )

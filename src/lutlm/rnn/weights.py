@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from lutlm.automata.graph import Floats
-from lutlm.errors import NetworkError, OptionError
+from lutlm.errors import LutlmError, NetworkError, OptionError
 from lutlm.text.lexicon import Lexicon
 
 Matrix: TypeAlias = Any  # a `scipy.sparse.csc_array` of float64
@@ -47,10 +47,10 @@ class Weights:
     rescale: bool
 
     def __post_init__(self) -> None:
-        require_choice("activation", self.activation, ACTIVATIONS)
-        require_choice("projection", self.projection, PROJECTIONS)
+        require_choice("activation", self.activation, ACTIVATIONS, NetworkError)
+        require_choice("projection", self.projection, PROJECTIONS, NetworkError)
         if type(self.substeps) is not int or not 1 <= self.substeps <= MOST_SUBSTEPS:
-            raise OptionError(f"There are {self.substeps} sub-steps; give 1 to {MOST_SUBSTEPS}.")
+            raise NetworkError(f"There are {self.substeps} sub-steps; give 1 to {MOST_SUBSTEPS}.")
         for name, values, shape in self._parts():
             _check_part(name, values, shape)
         reads_initial = self.output[:, [] if self.readout else np.flatnonzero(self.initial < 0)]
@@ -184,9 +184,11 @@ def as_vector(name: str, values: Any) -> Floats:
         raise NetworkError(f"`{name}` is not a vector ({error}); give a 1-D array.") from error
 
 
-def require_choice(name: str, value: str, choices: tuple[str, ...]) -> None:
+def require_choice(
+    name: str, value: str, choices: tuple[str, ...], error: type[LutlmError] = OptionError
+) -> None:
     if value not in choices:
-        raise OptionError(f"The {name} is {value!r}; choose from {', '.join(choices)}.")
+        raise error(f"The {name} is {value!r}; choose from {', '.join(choices)}.")
 
 
 def _entries(values: Any) -> Floats:
