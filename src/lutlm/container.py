@@ -23,6 +23,7 @@ from lutlm import files
 from lutlm.errors import ModelFileError, OptionError
 
 FORMAT_VERSION = 1
+FINGERPRINT_BYTES = 8
 
 _LENGTH = struct.Struct("<Q")
 # Every version's header opens with these bytes, so that the checksum has a fixed place.
@@ -78,6 +79,11 @@ def to_bytes(contents: Contents) -> bytes:
 
     data = b"".join([header(len(header(0)) + offset), *(array.tobytes() for _, array in arrays)])
     return b"".join([data[:_CHECKSUM_START], _checksum(data), memoryview(data)[_CHECKSUM_STOP:]])
+
+
+def fingerprint(contents: Contents) -> bytes:
+    """Short, for marking a state as one model's."""
+    return hashlib.sha256(to_bytes(contents)).digest()[:FINGERPRINT_BYTES]
 
 
 def from_bytes(data: bytes, name: str) -> Contents:

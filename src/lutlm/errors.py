@@ -56,3 +56,10 @@ class LutlmWarning(UserWarning):
 def require_at_least(name: str, value: float, minimum: float) -> None:
     if not value >= minimum:  # written so that NaN fails
         raise OptionError(f"{name} is {value}; give {minimum} or more.")
+
+
+def require_choice(
+    name: str, value: str, choices: tuple[str, ...], error: type[LutlmError] = OptionError
+) -> None:
+    if value not in choices:
+        raise error(f"The {name} is {value!r}; choose from {', '.join(choices)}.")

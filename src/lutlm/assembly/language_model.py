@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import hashlib
 from collections.abc import Mapping
 from typing import Any
 
@@ -17,8 +16,6 @@ from lutlm.model import Guarantees, LanguageModel, LineScores, State, foreign_st
 from lutlm.text.lexicon import Lexicon
 from lutlm.text.sources import as_text
 from lutlm.text.tokenizers import BEGIN, UNKNOWN, WordTokenizer
-
-_FINGERPRINT_BYTES = 8
 
 
 class AssemblyModel(LanguageModel):
@@ -44,8 +41,7 @@ class AssemblyModel(LanguageModel):
             else native.build_engine(assembly, lexicon, self._kernel)
         )
         self._splits_natively = isinstance(lexicon.tokenizer, WordTokenizer)
-        stored = container.to_bytes(self._contents_with(training={}))
-        self._fingerprint = hashlib.sha256(stored).digest()[:_FINGERPRINT_BYTES]
+        self._fingerprint = container.fingerprint(self._contents_with(training={}))
         self._start = self._fingerprint + self._engine.start()
 
     def start(self) -> State:
@@ -88,7 +84,7 @@ class AssemblyModel(LanguageModel):
             and len(state) == len(self._start)
             and state.startswith(self._fingerprint)
         ):
-            return state[_FINGERPRINT_BYTES:]
+            return state[container.FINGERPRINT_BYTES :]
         raise foreign_state_error()
 
     def _guarantees(self) -> Guarantees:

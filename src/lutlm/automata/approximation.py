@@ -16,11 +16,11 @@ from lutlm.automata import merging
 from lutlm.automata.extraction import extract
 from lutlm.automata.graph import TOLERANCE, Floats, log, sum_by
 from lutlm.automata.kinds import AnyAutomaton, as_model
-from lutlm.automata.merging import Ids
 from lutlm.automata.probabilistic import Automaton
 from lutlm.automata.walkers import DEFAULT_BUDGET, with_end_last
 from lutlm.errors import AutomatonError, BudgetError, LutlmWarning, TooLargeError, require_at_least
 from lutlm.model import DEFAULT_MAX_TOKENS, LanguageModel
+from lutlm.text.corpus import Ids, sentence_stops
 
 DEFAULT_SAMPLE_TOKENS = 500_000
 # The model's own predictions leave nothing to smooth, but a state may yet meet a token that none
@@ -70,7 +70,7 @@ def _from_samples(
     own_ids = np.array([model._lexicon.ids[token] for token in lexicon.tokens])
     renumbered = own_ids.argsort().astype(np.int32)
     fitting, choosing, fresh = (_draw(model, tokens // share, random) for share in (1, 5, 5))
-    lengths = np.diff(np.flatnonzero(fitting == model._lexicon.end), prepend=-1)
+    lengths = np.diff(sentence_stops(fitting, model._lexicon.end), prepend=0)
     if lengths.max() > DEFAULT_MAX_TOKENS:
         warnings.warn(
             f"Some samples were cut off after {DEFAULT_MAX_TOKENS:,} tokens, and those weigh "

@@ -72,26 +72,25 @@ class BackoffAutomaton(ExactModel):
     def _symbol_totals(self) -> Floats:
         graph = self._graph
         own = sum_by(graph.sources, graph.weights, graph.states)
-        shadowed_weights, _ = self._look_up(self._fallbacks[graph.sources], graph.symbols)
+        shadowed_weights = self._look_up(self._fallbacks[graph.sources], graph.symbols)
         shadowed = self._fallback_weights * sum_by(graph.sources, shadowed_weights, graph.states)
         totals = own
         for _ in range(self._depth):
             totals = own + self._inherited(totals) - shadowed
         return totals
 
-    def _look_up(self, states: Indices, symbols: Indices) -> tuple[Floats, Indices]:
-        """Each symbol's weight and target, through as many failure arcs as it takes."""
+    def _look_up(self, states: Indices, symbols: Indices) -> Floats:
+        """Each symbol's weight, through as many failure arcs as it takes."""
         graph = self._graph
-        weights, targets = np.zeros(len(states)), np.zeros(len(states), np.int64)
+        weights = np.zeros(len(states))
         asking, prices = np.arange(len(states)), np.ones(len(states))
         while (left := states != NO_FALLBACK).any():
             asking, states, prices = asking[left], states[left], prices[left]
             found, arcs = graph.arcs_for(states, symbols[asking])
             weights[asking[found]] = prices[found] * graph.weights[arcs]
-            targets[asking[found]] = graph.targets[arcs]
             prices, states = prices * self._fallback_weights[states], self._fallbacks[states]
             states[found] = NO_FALLBACK
-        return weights, targets
+        return weights
 
     def _chain(self, state: int) -> Iterator[tuple[slice, float]]:
         """The arcs of a state and of each fallback in turn, with the factor on their weights."""

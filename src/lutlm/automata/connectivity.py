@@ -26,9 +26,13 @@ def reachable(graph: Graph) -> Flags:
 
 
 def can_stop(graph: Graph) -> Flags:
+    return _flags(backwards_from_finals(graph), graph.states)
+
+
+def backwards_from_finals(graph: Graph) -> list[int]:
+    """The states that can stop, those with the shortest ending first."""
     offsets, arcs = incoming(graph)
-    order = breadth_first(offsets, graph.sources[arcs], np.flatnonzero(graph.final))
-    return _flags(order, graph.states)
+    return breadth_first(offsets, graph.sources[arcs], np.flatnonzero(graph.final))
 
 
 def incoming(graph: Graph) -> tuple[Indices, Indices]:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import hashlib
 import math
 from abc import abstractmethod
 from collections.abc import Callable, Hashable
@@ -84,7 +83,7 @@ class ExactModel(LanguageModel):
 
     @cached_property
     def _fingerprint(self) -> bytes:
-        return hashlib.sha256(container.to_bytes(self._to_contents())).digest()[:8]
+        return container.fingerprint(self._to_contents())
 
     def _memory(self, state: State) -> Any:
         if type(state) is tuple and len(state) == 2 and state[0] == self._fingerprint:

@@ -43,10 +43,5 @@ def _with_loops_at_dead_ends(graph: Graph) -> Graph:
     stuck = np.flatnonzero(graph.row_sums() == 0)
     if not (len(stuck) and graph.alphabet_size):
         return graph
-    arcs = (
-        np.append(graph.sources, stuck),
-        np.append(graph.symbols, np.zeros_like(stuck)),
-        np.append(graph.targets, stuck),
-        np.append(graph.weights, np.ones(len(stuck))),
-    )
+    arcs = graph.arcs_plus(stuck, np.zeros_like(stuck), stuck, np.ones(len(stuck)))
     return Graph.build(graph.lexicon, graph.initial, graph.final, arcs)

@@ -146,6 +146,17 @@ class Graph:
         fields = (*_STORED, "weights")
         return self.changed(**{field: getattr(self, field)[chosen] for field in fields})
 
+    def arcs_plus(
+        self, sources: ArrayLike, symbols: ArrayLike, targets: ArrayLike, weights: ArrayLike
+    ) -> tuple[Indices, Indices, Indices, Floats]:
+        """The graph's arcs and these, for `build`."""
+        return (
+            np.append(self.sources, sources),
+            np.append(self.symbols, symbols),
+            np.append(self.targets, targets),
+            np.append(self.weights, weights),
+        )
+
     def with_states(self, kept: Flags) -> Graph:
         """Only these states, under the names they have now, and the arcs between them."""
         if kept.all():

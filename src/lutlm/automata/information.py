@@ -53,7 +53,7 @@ def _mean_surprise(first: Graph, other: AnyAutomaton, *, relative: bool) -> floa
         arc_logs += first.log_weights[pairs.first_arcs]
         end_logs += np.where(first.final[left] > 0, first.log_final[left], 0)
     surprise = sum_by(pairs.sources, first.weights[pairs.first_arcs] * arc_logs, count)
-    visits = expected_visits(pairs.graph(first_weights_only=True))
+    visits = expected_visits(pairs.graph())
     return float(visits @ (surprise + _times(first.final[left], end_logs)))
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 from typing import TypeAlias
 
 from lutlm.automata.exact_model import ExactModel
@@ -48,6 +49,12 @@ def require_deterministic(graph: Graph, work: str, other_way: str = "") -> None:
             f"{work} needs a deterministic automaton, but {graph.nondeterminism}. Try "
             f"`lutlm automaton determinise` first{other_way and ', or ' + other_way}."
         )
+
+
+def probabilistic_if_possible(graph: Graph) -> WeightedAutomaton:
+    with contextlib.suppress(AutomatonError):
+        return Automaton._of(graph)
+    return WeightedAutomaton._of(graph)
 
 
 def of_same_kind(model: AnyAutomaton, graph: Graph) -> WeightedAutomaton:

@@ -11,11 +11,10 @@ import numpy as np
 
 from lutlm.automata import merging
 from lutlm.automata.graph import lexicon_of
-from lutlm.automata.merging import Ids
 from lutlm.automata.probabilistic import Automaton
 from lutlm.errors import LutlmWarning, OptionError, require_at_least
 from lutlm.text import sources
-from lutlm.text.corpus import Corpus, read_corpus
+from lutlm.text.corpus import Corpus, Ids, read_corpus, sentence_stops
 from lutlm.text.lexicon import Lexicon
 from lutlm.text.tokenizers import END
 
@@ -93,7 +92,7 @@ def _renumbered(text: Corpus, lexicon: Lexicon) -> Ids:
 
 
 def _hold_out(ids: Ids, end: int, seed: int) -> tuple[Ids, Ids]:
-    lengths = np.diff(np.flatnonzero(ids == end), prepend=-1)
+    lengths = np.diff(sentence_stops(ids, end), prepend=0)
     ranks = np.random.default_rng(seed).permutation(len(lengths))
     if len(lengths) < _ONE_HELD_OUT_IN:
         warnings.warn(

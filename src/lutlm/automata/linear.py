@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Callable
 from typing import Any
 
@@ -20,17 +21,17 @@ _NEGLIGIBLE = 1e-280  # near underflow, where ratios mean nothing
 _KRYLOV_SIZE, _KRYLOV_ROUNDS, _POLISHING_STEPS = 80, 10, 200
 
 
-def sum_paths(graph: Graph, ends: Floats) -> Floats:
-    """For each state, the weight of all paths from it, each times `ends` where it stops.
+def sum_paths(graph: Graph) -> Floats:
+    """For each state, the weight of all paths from it, with the final weight where it stops.
 
-    Every state must have a path to one where `ends` is above 0. The sum is then finite exactly if
-    the solution of (I - M) x = ends is positive. A sum may underflow to 0.
+    Every state must have a path to a final one. The sum is then finite exactly if the solution of
+    (I - M) x = final is positive. A sum may underflow to 0.
     """
     if not graph.states:
         return np.zeros(0)
     solve = _solver(graph)
     with np.errstate(all="ignore"):
-        sums = solve(ends)
+        sums = solve(graph.final)
         if not ((sums >= 0) & (sums < np.inf)).all():
             raise _divergence_error()
         if not (abs(solve(sums) / sums) <= _LONGEST_MEAN_PATH)[sums > _NEGLIGIBLE].all():
@@ -42,7 +43,7 @@ def expected_visits(graph: Graph) -> Floats:
     """How often each state is in use, on average. Every state must be reachable."""
     arcs = graph.targets, graph.symbols, graph.sources, graph.weights
     backwards = Graph.build(graph.lexicon, graph.final, graph.initial, arcs, graph.names)
-    return sum_paths(backwards, graph.initial)
+    return sum_paths(backwards)
 
 
 def _solver(graph: Graph) -> Callable[[Floats], Floats]:
@@ -59,10 +60,12 @@ def _solver(graph: Graph) -> Callable[[Floats], Floats]:
         solve = _factorise(system, "NATURAL")
         return lambda ends: solve(ends[order])[place]
 
+    factorised = functools.cache(lambda: _factorise(system, "MMD_AT_PLUS_A"))
+
     # A graph either mixes fast, and iteration settles, or has narrow cuts, and factors stay thin.
     def solve_large(ends: Floats) -> Floats:
         sums = _iterate(system, steps, ends[order])
-        return (_factorise(system, "MMD_AT_PLUS_A")(ends[order]) if sums is None else sums)[place]
+        return (factorised()(ends[order]) if sums is None else sums)[place]
 
     return solve_large
 

@@ -17,14 +17,12 @@ from array import array
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import NDArray
 
 from lutlm import extension
 from lutlm.automata.graph import BYTES_PER_ARC, Floats, Graph, Indices
 from lutlm.memory import require_memory
+from lutlm.text.corpus import Ids
 from lutlm.text.lexicon import Lexicon
-
-Ids = NDArray[np.int32]  # strings one after another, each closed by the last token
 
 # In nats of evidence against a merge. A higher one merges more.
 THRESHOLDS = (128.0, 64.0, 32.0, 16.0, 8.0, 4.0, 2.0, 1.0, 0.5)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 
 from lutlm import extension
-from lutlm.automata.connectivity import breadth_first, incoming, reachable, trimmed
+from lutlm.automata.connectivity import backwards_from_finals, breadth_first, reachable, trimmed
 from lutlm.automata.graph import TOLERANCE, Flags, Floats, Graph, Indices, log
 from lutlm.automata.kinds import AnyAutomaton, graph_of, of_same_kind, require_deterministic
 from lutlm.automata.weighted import WeightedAutomaton
@@ -79,10 +79,8 @@ def _standardised(graph: Graph) -> Graph:
     States whose endings differ by a constant factor then look alike. Unlike pushing, this needs
     no finite total, so it serves for unweighted automata too.
     """
-    offsets, arcs = incoming(graph)
-    order = breadth_first(offsets, graph.sources[arcs], np.flatnonzero(graph.final))
     lengths, logs = np.where(graph.final > 0, 0, graph.states), graph.log_final.copy()
-    for state in order:
+    for state in backwards_from_finals(graph):
         if lengths[state]:
             first, stop = graph.offsets[state : state + 2]
             arc = first + lengths[graph.targets[first:stop]].argmin()

@@ -15,7 +15,7 @@ from lutlm.errors import AutomatonError
 def total_weight(automaton: AnyAutomaton) -> float:
     """The sum of every string's weight. It is an error if that is not finite."""
     graph = trimmed(graph_of(automaton))
-    total = float(graph.initial @ sum_paths(graph, graph.final))
+    total = float(graph.initial @ sum_paths(graph))
     if graph.states and total < sys.float_info.min:
         raise _underflow_error("The automaton's strings")
     return total
@@ -29,7 +29,7 @@ def push(automaton: AnyAutomaton) -> Automaton:
             "The automaton gives every string the weight 0, so there is no distribution to make "
             "of it; give it a final state that can be reached."
         )
-    sums = sum_paths(graph, graph.final)
+    sums = sum_paths(graph)
     if sums.min() < sys.float_info.min:
         raise _underflow_error(f"The paths from state {graph.name(sums.argmin())}")
     weights = graph.weights * (sums[graph.targets] / sums[graph.sources])

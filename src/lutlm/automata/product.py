@@ -25,20 +25,19 @@ class Product:
     first_arcs: Indices
     second_arcs: Indices
 
-    def graph(self, *, first_weights_only: bool = False) -> Graph:
+    def graph(self) -> Graph:
+        """With the first automaton's weights, wherever the second's are not 0."""
         first, second = self.first, self.second
-        if first_weights_only:
-            second = second.changed(
-                initial=np.sign(second.initial),
-                final=np.sign(second.final),
-                weights=np.ones(second.arcs),
-            )
-        weights = first.weights[self.first_arcs] * second.weights[self.second_arcs]
         return Graph.build(
             first.lexicon,
-            first.initial[self.first_states] * second.initial[self.second_states],
-            first.final[self.first_states] * second.final[self.second_states],
-            (self.sources, first.symbols[self.first_arcs], self.targets, weights),
+            first.initial[self.first_states] * (second.initial[self.second_states] > 0),
+            first.final[self.first_states] * (second.final[self.second_states] > 0),
+            (
+                self.sources,
+                first.symbols[self.first_arcs],
+                self.targets,
+                first.weights[self.first_arcs],
+            ),
         )
 
 
@@ -51,7 +50,7 @@ def intersect(automaton: AnyAutomaton, dfa: AnyAutomaton) -> WeightedAutomaton:
     language = graph_of(dfa)
     require_deterministic(language, "The language to intersect with")
     pairs = product(graph_of(automaton), language)
-    return WeightedAutomaton._of(pairs.graph(first_weights_only=True))
+    return WeightedAutomaton._of(pairs.graph())
 
 
 def product(first: Graph, second: Graph) -> Product:

@@ -74,7 +74,7 @@ def _lost_mass(graph: Graph, stops: Flags) -> float:
     leaks = sum_by(graph.sources, graph.weights * ~stops[graph.targets], graph.states)
     leaking = graph.changed(final=leaks).with_states(stops)
     leaking = leaking.with_states(can_stop(leaking))
-    return float(graph.initial[~stops].sum() + leaking.initial @ sum_paths(leaking, leaking.final))
+    return float(graph.initial[~stops].sum() + leaking.initial @ sum_paths(leaking))
 
 
 def _search_subsets(graph: Graph, stops: Flags, budget: int) -> tuple[bool | None, bool | None]:

@@ -31,23 +31,26 @@ def separable(graph: Graph) -> bool:
 def separated_size(graph: Graph) -> tuple[int, int]:
     """The states and arcs that `separated` would make."""
     graph = graph.with_states(reachable(graph))
-    originals = _copies(graph)[0]
-    return len(originals), int(np.diff(graph.offsets)[originals].sum())
+    return _size(graph, _copies(graph)[0])
 
 
 def separated(graph: Graph) -> Graph:
-    states, arc_count = separated_size(graph)
+    graph = graph.with_states(reachable(graph))
+    originals, entered = _copies(graph)
+    states, arc_count = _size(graph, originals)
     require_memory(
         arc_count * BYTES_PER_ARC,
         f"The separated automaton, with {states:,} states and {arc_count:,} arcs,",
         "minimise the automaton first",
     )
-    graph = graph.with_states(reachable(graph))
-    originals, entered = _copies(graph)
     sources, arcs = graph.arcs_from(originals)
     initial = np.where(np.arange(states) == 0, graph.initial.sum(), 0)
     copied = sources, graph.symbols[arcs], entered[arcs], graph.weights[arcs]
     return Graph.build(graph.lexicon, initial, graph.final[originals], copied)
+
+
+def _size(graph: Graph, originals: Indices) -> tuple[int, int]:
+    return len(originals), int(np.diff(graph.offsets)[originals].sum())
 
 
 def _copies(graph: Graph) -> tuple[Indices, Indices]:

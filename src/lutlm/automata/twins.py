@@ -47,4 +47,4 @@ def has_twins_property(automaton: AnyAutomaton, *, tolerance: float = TOLERANCE)
 def _square(automaton: AnyAutomaton) -> tuple[Product, Graph]:
     graph = trimmed(graph_of(automaton))
     pairs = product(graph, graph)
-    return pairs, pairs.graph(first_weights_only=True)
+    return pairs, pairs.graph()

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import contextlib
 import json
 import warnings
 from collections.abc import Callable
@@ -14,7 +13,7 @@ from typer import Argument, Option
 
 from lutlm import automata, formats
 from lutlm.automata.graph import TOLERANCE
-from lutlm.automata.kinds import AnyAutomaton, graph_of, of_same_kind
+from lutlm.automata.kinds import AnyAutomaton, graph_of, of_same_kind, probabilistic_if_possible
 from lutlm.automata.walkers import DEFAULT_BUDGET
 from lutlm.cli.arguments import AsJson, AutomatonFile, Budget, Output, Tolerance, Unit
 from lutlm.cli.encode import check_network_output
@@ -159,8 +158,5 @@ def dyck(
 
 def _transform(path: Path, output: Path, operation: Callable[[AnyAutomaton], AnyAutomaton]) -> None:
     check_output(output)
-    result = operation(formats.read(path))
-    if not isinstance(result, automata.Automaton):
-        with contextlib.suppress(AutomatonError):  # weights that still sum to 1 suit every format
-            result = automata.Automaton._of(graph_of(result))
-    write_and_say(result, output)
+    result = graph_of(operation(formats.read(path)))
+    write_and_say(probabilistic_if_possible(result), output)  # which suits every format

@@ -57,11 +57,10 @@ def _with_plain_start(graph: Graph) -> Graph:
     if graph.initial[graph.starts].tolist() == [1]:
         return graph
     first = graph.arcs_from(graph.starts)[1]
-    arcs = (
-        np.append(graph.sources, np.full(len(first), graph.states)),
-        np.append(graph.symbols, graph.symbols[first]),
-        np.append(graph.targets, graph.targets[first]),
-        np.append(graph.weights, graph.initial[graph.sources[first]] * graph.weights[first]),
+    new_start, weights = (
+        np.full(len(first), graph.states),
+        graph.initial[graph.sources[first]] * graph.weights[first],
     )
+    arcs = graph.arcs_plus(new_start, graph.symbols[first], graph.targets[first], weights)
     initial, final = np.arange(graph.states + 1) == graph.states, graph.initial @ graph.final
     return Graph.build(graph.lexicon, initial, np.append(graph.final, final), arcs)

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import contextlib
 import os
 from pathlib import Path
 
@@ -10,9 +9,10 @@ from lutlm import container
 from lutlm.assembly.language_model import AssemblyModel
 from lutlm.automata.backoff import BackoffAutomaton
 from lutlm.automata.graph import Graph
+from lutlm.automata.kinds import probabilistic_if_possible
 from lutlm.automata.probabilistic import Automaton
 from lutlm.automata.weighted import WeightedAutomaton
-from lutlm.errors import AutomatonError, ModelFileError, OptionError, TextError
+from lutlm.errors import ModelFileError, OptionError, TextError
 from lutlm.formats import openfst_reader, pautomac
 from lutlm.formats.fields import naming
 from lutlm.model import LanguageModel
@@ -52,11 +52,7 @@ def read(
 ) -> LanguageModel | WeightedAutomaton:
     """Like `lutlm.load`, but weights that do not sum to 1 give a `WeightedAutomaton`."""
     found = _read(Path(path), symbols, unit)
-    if not isinstance(found, Graph):
-        return found
-    with contextlib.suppress(AutomatonError):
-        return Automaton._of(found)
-    return WeightedAutomaton._of(found)
+    return probabilistic_if_possible(found) if isinstance(found, Graph) else found
 
 
 def _read(

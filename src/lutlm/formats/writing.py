@@ -13,7 +13,7 @@ from lutlm.automata import drawing
 from lutlm.automata.backoff import BackoffAutomaton
 from lutlm.automata.graph import Graph
 from lutlm.automata.kinds import AnyAutomaton, graph_of, probabilistic_graph
-from lutlm.errors import LutlmWarning, ModelFileError, OptionError, OutputError
+from lutlm.errors import LutlmWarning, ModelFileError, OutputError, require_choice
 from lutlm.formats import openfst_reader, openfst_writer, pautomac, symbol_tables
 from lutlm.formats.openfst_writer import Failure
 from lutlm.model import LanguageModel
@@ -59,8 +59,7 @@ def write(model: AnyAutomaton, path: str | os.PathLike[str], format: str | None 
 
 def format_of(path: Path, format: str | None) -> str:
     if format is not None:
-        if format not in FORMATS:
-            raise OptionError(f"The format is {format!r}; choose from {', '.join(FORMATS)}.")
+        require_choice("format", format, FORMATS)
         return format
     if _plain_name(path).endswith(_NOT_WRITTEN):
         raise OutputError(

@@ -11,9 +11,8 @@ from lutlm.automata.connectivity import can_stop
 from lutlm.automata.graph import Floats, Graph
 from lutlm.automata.kinds import AnyAutomaton, probabilistic_graph, require_deterministic
 from lutlm.automata.minimisation import minimised
-from lutlm.errors import AutomatonError
+from lutlm.errors import AutomatonError, require_choice
 from lutlm.rnn.encoding import Size
-from lutlm.rnn.weights import require_choice
 
 # Any block of the table gives a valid bound, so these limits can only make it lower.
 _MOST_SUPPORTS = 200

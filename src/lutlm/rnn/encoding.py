@@ -10,11 +10,18 @@ from dataclasses import dataclass
 from lutlm import memory
 from lutlm.automata.graph import Graph
 from lutlm.automata.kinds import AnyAutomaton, probabilistic_graph, require_deterministic
-from lutlm.errors import AutomatonError, LutlmWarning, OptionError, TooLargeError, require_at_least
+from lutlm.errors import (
+    AutomatonError,
+    LutlmWarning,
+    OptionError,
+    TooLargeError,
+    require_at_least,
+    require_choice,
+)
 from lutlm.rnn.encodings import digits, forward, one_step, separable, shift
 from lutlm.rnn.encodings.plan import Options, Plan
 from lutlm.rnn.network import ElmanNetwork
-from lutlm.rnn.weights import ACTIVATIONS, BYTES_PER_WEIGHT, assemble, require_choice
+from lutlm.rnn.weights import ACTIVATIONS, BYTES_PER_WEIGHT, assemble
 
 # Of two with the same size the earlier is chosen, so the plainer ones come first.
 _PLANNERS: dict[str, Callable[[Graph, Options], Plan]] = {

@@ -17,7 +17,7 @@ from lutlm.memory import require_memory
 from lutlm.model import Guarantees, State
 from lutlm.rnn import analysis, native
 from lutlm.rnn.stepper import Stepper, pack, unpack
-from lutlm.rnn.weights import Weights, assemble
+from lutlm.rnn.weights import MATRICES, OPTIONS, VECTORS, Weights, assemble
 from lutlm.text.lexicon import Lexicon
 from lutlm.text.tokenizers import END
 
@@ -107,10 +107,9 @@ class ElmanNetwork(ExactModel):
     def to_arrays(self, *, dense: bool = True) -> dict[str, Any]:
         """Copies of the arguments that would build this network: `ElmanNetwork(**arrays)`."""
         weights, unit = self._weights, self._lexicon.tokenizer.unit
-        names = "recurrent", "input", "symbol_codes", "output", "mask"
         if dense:
             matrices = [
-                *(getattr(weights, name) for name in names),
+                *(getattr(weights, name) for name in MATRICES),
                 *(m for m, _ in weights.readout),
             ]
             size = 8 * sum(math.prod(matrix.shape) for matrix in matrices)
@@ -121,11 +120,10 @@ class ElmanNetwork(ExactModel):
 
         return {
             "alphabet": self.alphabet,
-            **{name: copy(getattr(weights, name)) for name in names},
-            **{name: getattr(weights, name).copy() for name in ("bias", "initial", "output_bias")},
+            **{name: copy(getattr(weights, name)) for name in MATRICES},
+            **{name: getattr(weights, name).copy() for name in VECTORS},
             "readout": [(copy(matrix), bias.copy()) for matrix, bias in weights.readout],
-            **{name: getattr(weights, name) for name in ("activation", "projection", "substeps")},
-            "rescale": weights.rescale,
+            **{name: getattr(weights, name) for name in OPTIONS},
             "unit": unit if unit == "char" else "word",
         }
 

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from lutlm.automata.graph import Floats
-from lutlm.errors import LutlmError, NetworkError, OptionError
+from lutlm.errors import NetworkError, require_choice
 from lutlm.text.lexicon import Lexicon
 
 Matrix: TypeAlias = Any  # a `scipy.sparse.csc_array` of float64
@@ -23,9 +23,9 @@ PROJECTIONS = "softmax", "sparsemax", "normalise"
 MOST_SUBSTEPS = 1000
 BYTES_PER_WEIGHT = 64  # at the peak of building, running and saving, for estimates of memory
 
-_MATRICES = "recurrent", "input", "symbol_codes", "output", "mask"
-_VECTORS = "bias", "initial", "output_bias"
-_OPTIONS = "activation", "projection", "substeps", "rescale"
+MATRICES = "recurrent", "input", "symbol_codes", "output", "mask"
+VECTORS = "bias", "initial", "output_bias"
+OPTIONS = "activation", "projection", "substeps", "rescale"
 
 
 @dataclass(frozen=True, eq=False)
@@ -95,7 +95,7 @@ class Weights:
             arrays[f"{name}/offsets"] = values.indptr.astype(np.int64)
             arrays[f"{name}/rows"] = values.indices.astype(np.int32)
             arrays[f"{name}/weights"] = values.data
-        options = {name: getattr(self, name) for name in _OPTIONS}
+        options = {name: getattr(self, name) for name in OPTIONS}
         return options | {"rows": rows, "readout_layers": len(self.readout)}, arrays
 
     @classmethod
@@ -114,9 +114,9 @@ class Weights:
 
         layers = (f"readout{layer}" for layer in range(description["readout_layers"]))
         fields: dict[str, Any] = {
-            **{name: matrix(name) for name in _MATRICES},
-            **{name: as_vector(name, arrays[name]) for name in _VECTORS},
-            **{name: description[name] for name in _OPTIONS},
+            **{name: matrix(name) for name in MATRICES},
+            **{name: as_vector(name, arrays[name]) for name in VECTORS},
+            **{name: description[name] for name in OPTIONS},
             "readout": tuple((matrix(n), as_vector(n, arrays[f"{n}_bias"])) for n in layers),
         }
         return cls(**fields)
@@ -157,7 +157,7 @@ def assemble(lexicon: Lexicon, **given: Any) -> Weights:
     } | {name: value for name, value in given.items() if value is not None}
     for name in "recurrent", "input", "symbol_codes", "mask":
         parts[name] = as_matrix(name, parts[name])
-    for name in "bias", "initial", "output_bias":
+    for name in VECTORS:
         parts[name] = as_vector(name, parts[name])
     layers = ((as_matrix("readout", m), as_vector("readout", b)) for m, b in parts["readout"])
     parts["substeps"], parts["rescale"] = operator.index(parts["substeps"]), bool(parts["rescale"])
@@ -182,13 +182,6 @@ def as_vector(name: str, values: Any) -> Floats:
         return np.array(values, np.float64)
     except (TypeError, ValueError) as error:
         raise NetworkError(f"`{name}` is not a vector ({error}); give a 1-D array.") from error
-
-
-def require_choice(
-    name: str, value: str, choices: tuple[str, ...], error: type[LutlmError] = OptionError
-) -> None:
-    if value not in choices:
-        raise error(f"The {name} is {value!r}; choose from {', '.join(choices)}.")
 
 
 def _entries(values: Any) -> Floats:

@@ -18,6 +18,8 @@ from lutlm.text.lexicon import Lexicon
 from lutlm.text.subwords import learn_subwords
 from lutlm.text.tokenizers import END, UNKNOWN, CharacterTokenizer, Tokenizer, WordTokenizer
 
+Ids = NDArray[np.int32]  # sentence after sentence, each closed by `</s>`
+
 DEFAULT_VOCABULARY_SIZE = 50_000
 _END_ID, _UNKNOWN_ID = 0, 1
 
@@ -25,7 +27,7 @@ _END_ID, _UNKNOWN_ID = 0, 1
 @dataclass(frozen=True)
 class Corpus:
     lexicon: Lexicon  # `</s>`, `<unk>`, then the other tokens from the most frequent down
-    ids: NDArray[np.int32]  # sentence after sentence, each closed by `</s>`
+    ids: Ids
     marks_unknowns: bool  # the text itself has `<unk>` in it
 
 
@@ -46,6 +48,11 @@ def read_corpus(lines: Iterable[str], unit: str, vocabulary_size: int | None, na
         if subwords is None:
             raise empty_text_error(name)
         return _count(replay(), subwords, len(subwords.tokens), name, subwords.tokens)
+
+
+def sentence_stops(ids: Ids, end: int) -> NDArray[np.int64]:
+    """The offset just past each sentence."""
+    return np.flatnonzero(ids == end).astype(np.int64) + 1
 
 
 def empty_text_error(name: str) -> TextError:

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-Ids = NDArray[np.int32]
+from lutlm.text.corpus import Ids, sentence_stops
 
 PADDING = -1
 _HELD_OUT_SHARE = 0.05
@@ -15,11 +15,6 @@ _HELD_OUT_TOKENS = (100, 60_000)
 _HELD_OUT_STRETCHES = 20
 _FEWEST_TOKENS_TO_HOLD_OUT_FROM = 1000
 _HIGHEST_UNKNOWN_RATE = 0.7
-
-
-def sentence_stops(ids: Ids, end: int) -> NDArray[np.int64]:
-    """The offset just past each sentence."""
-    return np.flatnonzero(ids == end).astype(np.int64) + 1
 
 
 def hold_out(ids: Ids, end: int) -> tuple[Ids, Ids | None]:

@@ -11,9 +11,9 @@ import numpy as np
 
 from lutlm.errors import LutlmWarning
 from lutlm.text import sources
-from lutlm.text.corpus import empty_text_error, read_corpus
+from lutlm.text.corpus import Ids, empty_text_error, read_corpus
 from lutlm.text.lexicon import Lexicon
-from lutlm.training.batches import Ids, UnknownSwaps, hold_out, shuffle_sentences
+from lutlm.training.batches import UnknownSwaps, hold_out, shuffle_sentences
 
 
 @dataclass(frozen=True)

@@ -14,8 +14,9 @@ from lutlm import container
 from lutlm.assembly.language_model import AssemblyModel
 from lutlm.errors import LutlmWarning, OutputError
 from lutlm.model import Evaluation
+from lutlm.text.corpus import Ids, sentence_stops
 from lutlm.training import classes, pruning
-from lutlm.training.batches import Ids, as_sentence_streams, as_streams, sentence_stops
+from lutlm.training.batches import as_sentence_streams, as_streams
 from lutlm.training.checkpoint import Arrays, Checkpoint, Position
 from lutlm.training.compiler import compile_network
 from lutlm.training.data import TrainingData

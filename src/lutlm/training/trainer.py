@@ -11,8 +11,9 @@ from numpy.typing import NDArray
 from torch import Tensor
 
 from lutlm.errors import TrainingError
+from lutlm.text.corpus import Ids
 from lutlm.training import pruning
-from lutlm.training.batches import Ids, as_sentence_streams
+from lutlm.training.batches import as_sentence_streams
 from lutlm.training.checkpoint import Arrays
 from lutlm.training.data import TrainingData
 from lutlm.training.device import choose_device
