@@ -145,6 +145,9 @@ NB_MODULE(_native, module) {
       .def("add_sparse_sum", &Program::add_sparse_sum)
       .def("add_quantiser", &Program::add_quantiser)
       .def("add_table", &Program::add_table)
+      .def("add_direct", &Program::add_direct)
+      .def("add_codebook", &Program::add_codebook)
+      .def("add_total", &Program::add_total)
       .def("set_output_tree", &Program::set_output_tree)
       .def("set_root_addend", &Program::set_root_addend);
 

@@ -82,10 +82,20 @@ void Engine::run_stages(const Frames& frames, const int32_t* tokens) const {
     copy_vectors(frames.first + lane * frames.stride + program_.rows_target,
                  program_.rows + tokens[lane] * program_.row_bytes, program_.row_bytes);
   for (const Stage& stage : program_.stages) {
-    if (const auto* sum = std::get_if<SparseSum>(&stage)) kernel_.sparse_sum(*sum, frames);
-    if (const auto* quantiser = std::get_if<Quantiser>(&stage))
-      kernel_.quantise(*quantiser, frames);
-    if (const auto* table = std::get_if<Table>(&stage)) kernel_.table(*table, frames);
+    if (const auto* sum = std::get_if<SparseSum>(&stage)) {
+      kernel_.sparse_sum(*sum, frames);
+    } else if (const auto* quantiser = std::get_if<Quantiser>(&stage)) {
+      // The vector kernels hold the thresholds in registers, and have room for so many.
+      (quantiser->threshold_count < kCodes ? kernel_ : kPlainKernel).quantise(*quantiser, frames);
+    } else if (const auto* table = std::get_if<Table>(&stage)) {
+      kernel_.table(*table, frames);
+    } else if (const auto* direct = std::get_if<Direct>(&stage)) {
+      run(*direct, frames, tokens);
+    } else if (const auto* codebook = std::get_if<Codebook>(&stage)) {
+      run(*codebook, frames);
+    } else {
+      run(std::get<Total>(stage), frames);
+    }
   }
 }
 

@@ -136,6 +136,27 @@ void Program::add_table(int target, int width, int cells, int gate, int value,
                          gaps.empty() ? nullptr : copy<uint8_t>({gaps.data(), gaps.size()})});
 }
 
+void Program::add_direct(int target, int cells, int spare, int machines, int states,
+                         int reads_token, View<int32_t> sources, View<int32_t> radices,
+                         View<uint8_t> transitions, View<uint8_t> outputs) {
+  const size_t entries = transitions.size / machines;
+  size_t token_count = entries / states;
+  for (const int32_t radix : radices) token_count /= radix;
+  stages.push_back(Direct{target, cells, spare, machines, static_cast<int>(radices.size),
+                          reads_token != 0, token_count, entries, copy(sources), copy(radices),
+                          copy(transitions), outputs.size ? copy(outputs) : nullptr});
+}
+
+void Program::add_codebook(int target, int width, View<int32_t> sources, View<int8_t> levels) {
+  const int codes = static_cast<int>(levels.size / sources.size / width);
+  stages.push_back(
+      Codebook{target, static_cast<int>(sources.size), codes, width, copy(sources), copy(levels)});
+}
+
+void Program::add_total(int target, int width, int shift, View<int32_t> sources) {
+  stages.push_back(Total{target, width, shift, static_cast<int>(sources.size), copy(sources)});
+}
+
 void Program::set_output_tree(int source, int token_count, int highest_level, View<int32_t> parents,
                               View<int8_t> weights, View<float> scales, View<float> biases) {
   const size_t branches = parents.size - token_count, width = weights.size / parents.size;

@@ -4,12 +4,13 @@
 #include <variant>
 #include <vector>
 
+#include "direct.h"
 #include "kernels/kernel.h"
 #include "memory.h"
 
 namespace lutlm {
 
-using Stage = std::variant<SparseSum, Quantiser, Table>;
+using Stage = std::variant<SparseSum, Quantiser, Table, Direct, Codebook, Total>;
 
 // Where a token or a branch hangs in the output tree.
 struct Place {
@@ -52,6 +53,12 @@ struct Program {
   void add_quantiser(int target, int width, int source, View<int8_t> thresholds);
   void add_table(int target, int width, int cells, int gate, int value, View<uint8_t> transitions,
                  View<int8_t> levels);
+  // `outputs` is empty if each machine writes its new state.
+  void add_direct(int target, int cells, int spare, int machines, int states, int reads_token,
+                  View<int32_t> sources, View<int32_t> radices, View<uint8_t> transitions,
+                  View<uint8_t> outputs);
+  void add_codebook(int target, int width, View<int32_t> sources, View<int8_t> levels);
+  void add_total(int target, int width, int shift, View<int32_t> sources);
   // The arrays cover the branches and then the tokens.
   void set_output_tree(int source, int token_count, int highest_level, View<int32_t> parents,
                        View<int8_t> weights, View<float> scales, View<float> biases);

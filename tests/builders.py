@@ -5,9 +5,19 @@ import math
 
 import numpy as np
 
-from lutlm.assembly.graph import Assembly
 from lutlm.assembly.language_model import AssemblyModel
-from lutlm.assembly.stages import OutputTree, Quantiser, RowLookup, SparseSum, Table
+from lutlm.assembly.program import Program
+from lutlm.assembly.stages import (
+    Codebook,
+    Direct,
+    OutputTree,
+    Quantiser,
+    RowLookup,
+    SparseSum,
+    Table,
+    Total,
+    WireSum,
+)
 from lutlm.text.lexicon import Lexicon
 from lutlm.text.tokenizers import WordTokenizer
 
@@ -65,6 +75,9 @@ def random_assembly(seed, tokens=70, layers=None, highest_level=None, logit_scal
         reads = f"gate{layer}", f"value{layer}"
         encoder.append(Table(f"table{layer}", *reads, width, transitions, levels, cell))
 
+    if seed % 2:
+        encoder += _random_direct_layer(whole, tokens, f"table{layers - 1}", width, highest_level)
+
     branches = int(random.integers(0, min(9, tokens - 1)))
     token_parents = whole(np.int32, 0, branches // 3, tokens)
     token_parents[-branches - 1 :] = np.arange(branches + 1)
@@ -81,7 +94,7 @@ def random_assembly(seed, tokens=70, layers=None, highest_level=None, logit_scal
     branch_parents = random.integers(0, np.arange(branches) + 1).astype(np.int32)
     decoder = OutputTree(
         "decoder",
-        f"table{layers - 1}",
+        encoder[-1].name,
         branch_parents,
         *children(branches),
         token_parents,
@@ -90,7 +103,34 @@ def random_assembly(seed, tokens=70, layers=None, highest_level=None, logit_scal
     if seed % 3 != 2:
         encoder.append(row_lookup("shortcut", 64 * (1 + (tokens + branches) // 64)))
         decoder = dataclasses.replace(decoder, addend="shortcut", addend_scale=logit_scale / 32)
-    return Assembly(tuple(encoder), decoder)
+    return Program(tuple(encoder), decoder)
+
+
+def _random_direct_layer(whole, tokens, below, width, highest_level):
+    """Ends in the total of `below` and of an odd number of machines, which feed back."""
+    count, states = 37, 3
+    wires = whole(np.int8, -128, 127, count, 4), whole(np.int16, 1, 9, count, 4).cumsum(1, np.int16)
+    scaling = whole(np.int32, -3000, 3000, count), whole(np.int16, 0, 9000 // highest_level, count)
+
+    def direct(name, machines, reads_token, sources, inputs, writes_state):
+        shape = machines, states, inputs * tokens**reads_token
+        tables = [whole(np.uint8, 0, states - 1, *shape) for _ in range(2)]
+        positions = whole(np.int16, 0, count - 1, machines, len(sources))
+        first = whole(np.uint8, 0, states - 1, 2, machines)
+        outputs = None if writes_state else tables[1]
+        return Direct(name, reads_token, sources, positions, tables[0], outputs, states, *first)
+
+    return [
+        WireSum("wires", below, None, *wires, *scaling),
+        WireSum("fed", "vectors", "wires", *wires, *scaling),
+        Quantiser("rounded", "fed", np.sort(whole(np.int8, -128, 127, 19))),
+        direct("few", count, True, ("rounded", "few"), 20 * states, writes_state=False),
+        direct("many", width // 2, False, ("few",) * 4, states**4, writes_state=True)
+        if width // 2 >= count
+        else direct("many", width // 2, True, (), 1, writes_state=True),
+        Codebook("vectors", ("many",), whole(np.int8, 0, highest_level, width // 2, states, 2)),
+        Total("total", (below, "vectors"), shift=1),
+    ]
 
 
 def random_model(seed, tokens=70, **options):

@@ -3,13 +3,24 @@
 import importlib
 from types import ModuleType
 
-from lutlm import automata, formats
+from lutlm import assembly, automata, formats
 from lutlm.errors import LutlmError, LutlmWarning
 from lutlm.formats.reading import load
 from lutlm.model import LanguageModel
 from lutlm.training.api import train
+from lutlm.training.plan import plan
 
-__all__ = ["LanguageModel", "LutlmError", "LutlmWarning", "automata", "formats", "load", "train"]
+__all__ = [
+    "LanguageModel",
+    "LutlmError",
+    "LutlmWarning",
+    "assembly",
+    "automata",
+    "formats",
+    "load",
+    "plan",
+    "train",
+]
 __version__ = "0.1.0"
 
 

@@ -43,6 +43,22 @@ class Program:
         levels: _Array,
         /,
     ) -> None: ...
+    def add_direct(
+        self,
+        target: int,
+        cells: int,
+        spare: int,
+        machines: int,
+        states: int,
+        reads_token: int,
+        sources: _Array,
+        radices: _Array,
+        transitions: _Array,
+        outputs: _Array,
+        /,
+    ) -> None: ...
+    def add_codebook(self, target: int, width: int, sources: _Array, levels: _Array, /) -> None: ...
+    def add_total(self, target: int, width: int, shift: int, sources: _Array, /) -> None: ...
     def set_output_tree(
         self,
         source: int,

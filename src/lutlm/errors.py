@@ -1,5 +1,10 @@
 """The errors and warnings that a user can act on. Each message gives a cause and a remedy."""
 
+import difflib
+from collections.abc import Sequence
+
+_MOST_TO_LIST = 12
+
 
 class LutlmError(Exception):
     """Base of every error that comes from the input or the set-up, not from a fault in lutlm."""
@@ -37,6 +42,10 @@ class AutomatonError(LutlmError, ValueError):
     """An automaton is invalid, or lacks a property that the work needs."""
 
 
+class AssemblyError(LutlmError, ValueError):
+    """A transducer is invalid, or machines are wired in a way that cannot run."""
+
+
 class NetworkError(LutlmError, ValueError):
     """A network's weights are invalid, or its values have left the range of float64."""
 
@@ -63,3 +72,12 @@ def require_choice(
 ) -> None:
     if value not in choices:
         raise error(f"The {name} is {value!r}; choose from {', '.join(choices)}.")
+
+
+def suggest(word: object, choices: Sequence[object]) -> str:
+    """The end of a message about a word that is none of the choices."""
+    by_spelling = {str(choice): choice for choice in choices}
+    few = len(choices) <= _MOST_TO_LIST
+    if nearest := difflib.get_close_matches(str(word).lower(), by_spelling, 1, 0.6 * few):
+        return f"did you mean {by_spelling[nearest[0]]!r}?"
+    return f"choose from {', '.join(map(repr, choices))}."

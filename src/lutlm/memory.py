@@ -32,12 +32,12 @@ def usable_bytes() -> int:
 def require_memory(needed_bytes: int, what: str, remedy: str) -> None:
     if needed_bytes > usable_bytes():
         raise TooLargeError(
-            f"{what} would need about {_size(needed_bytes)} of memory, and "
-            f"{_size(usable_bytes())} can be spared; {remedy}."
+            f"{what} would need about {in_words(needed_bytes)} of memory, and "
+            f"{in_words(usable_bytes())} can be spared; {remedy}."
         )
 
 
-def _size(count: int) -> str:
+def in_words(count: int) -> str:
     if count >= 10**24:
         return f"10^{int(count.bit_length() * 0.30103)} bytes"
     return f"{count / 1e9:,.1f} GB" if count >= 1e9 else f"{count / 1e6:,.1f} MB"

@@ -3,7 +3,7 @@ import dataclasses
 import numpy as np
 import pytest
 
-from lutlm.assembly.graph import Assembly
+from lutlm.assembly.program import Program
 from tests.builders import random_assembly
 
 ASSEMBLY = random_assembly(0, layers=1)
@@ -21,7 +21,7 @@ def with_change(name, field, change):
     *encoder, decoder = (
         STAGES | {name: dataclasses.replace(STAGES[name], **{field: change})}
     ).values()
-    return Assembly(tuple(encoder), decoder)
+    return Program(tuple(encoder), decoder)
 
 
 def test_rows_equal_their_definition_in_unbounded_integers():

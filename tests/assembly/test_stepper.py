@@ -3,8 +3,8 @@ import math
 import numpy as np
 import pytest
 
-from lutlm.assembly.graph import Assembly
 from lutlm.assembly.language_model import AssemblyModel
+from lutlm.assembly.program import Program
 from lutlm.assembly.stages import OutputTree, Quantiser, RowLookup, Table
 from lutlm.text.lexicon import Lexicon
 from lutlm.text.tokenizers import WordTokenizer
@@ -30,7 +30,7 @@ def parity_model():
     tree = OutputTree(
         "tree", "parity", *no_branches, np.zeros(3, np.int32), weights, scales, biases
     )
-    assembly = Assembly((flips, Quantiser("flip", "row", np.zeros(1, np.int8)), table), tree)
+    assembly = Program((flips, Quantiser("flip", "row", np.zeros(1, np.int8)), table), tree)
     return AssemblyModel(assembly, Lexicon(WordTokenizer(), ("</s>", "<unk>", "a")))
 
 

@@ -24,7 +24,19 @@ const Kernel& kernel_named(std::string_view name) {
   return find_kernel(name);
 }
 
-enum Call { kFrame, kRows, kSparseSum, kQuantiser, kTable, kOutputTree, kRootAddend, kRun };
+enum Call {
+  kFrame,
+  kRows,
+  kSparseSum,
+  kQuantiser,
+  kTable,
+  kDirect,
+  kCodebook,
+  kTotal,
+  kOutputTree,
+  kRootAddend,
+  kRun
+};
 
 void read(void* into, size_t bytes) {
   if (bytes && std::fread(into, 1, bytes, stdin) != bytes) std::exit(2);
@@ -109,6 +121,9 @@ int main(int count, char** arguments) {
     if (call == kSparseSum) replay(program, &Program::add_sparse_sum);
     if (call == kQuantiser) replay(program, &Program::add_quantiser);
     if (call == kTable) replay(program, &Program::add_table);
+    if (call == kDirect) replay(program, &Program::add_direct);
+    if (call == kCodebook) replay(program, &Program::add_codebook);
+    if (call == kTotal) replay(program, &Program::add_total);
     if (call == kOutputTree) replay(program, &Program::set_output_tree);
     if (call == kRootAddend) replay(program, &Program::set_root_addend);
   }

@@ -19,19 +19,24 @@ def train(lines=LINES, **options):
     return lutlm.train(lines, **{"preset": "fast", "epochs": 5, "progress": False} | options)
 
 
-def stop(path, monkeypatch, at_step, how=lambda: signal.raise_signal(signal.SIGINT)):
+def checkpoint_at_every_step(monkeypatch):
+    monkeypatch.setattr(loop, "_SECONDS_BETWEEN_CHECKPOINTS", 0)
+    monkeypatch.setattr(loop, "_CHECKPOINT_SHARE", float("inf"))
+
+
+def stop(path, monkeypatch, at_step, how=lambda: signal.raise_signal(signal.SIGINT), **options):
     learn = Trainer.learn
 
     def learn_until_stopped(self, inputs, targets, step, progress):
         if step == at_step:
             how()
-        learn(self, inputs, targets, step, progress)
+        return learn(self, inputs, targets, step, progress)
 
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
         patch.setattr(Trainer, "learn", learn_until_stopped)
         handler = signal.signal(signal.SIGINT, signal.default_int_handler)
         try:
-            train(checkpoint=path)
+            train(checkpoint=path, **options)
         finally:
             signal.signal(signal.SIGINT, handler)
 
@@ -44,14 +49,57 @@ def test_ctrl_c_loses_nothing(tmp_path, monkeypatch, at_step):
     assert pickle.dumps(train(checkpoint=path, resume=True)) == pickle.dumps(train())
 
 
+@pytest.mark.parametrize("at_step", [3, 12])
+@pytest.mark.parametrize(
+    "config",
+    [
+        {"layers": 2, "machines": 8, "quantiser": "mixed", "sparsifier": "l0"},
+        {"layers": 2, "quantiser": "codebook"},
+        {"family": "float", "units": 8},
+    ],
+)
+def test_any_configuration_resumes_exactly(tmp_path, monkeypatch, config, at_step):
+    path = tmp_path / "checkpoint"
+    stop(path, monkeypatch, at_step, config=config)
+    resumed = train(checkpoint=path, resume=True, config=config)
+    assert pickle.dumps(resumed) == pickle.dumps(train(config=config))
+
+
+@pytest.mark.parametrize("rate", [300, 1e30])
+def test_a_run_that_diverges_says_so_and_can_go_on_more_slowly(tmp_path, rate):
+    options = {"checkpoint": tmp_path / "checkpoint", "epochs": 20}
+    with pytest.raises(lutlm.LutlmError, match=r"diverged.*learning_rate.*--resume"):
+        train(config={"learning_rate": rate, "weight_decay": 0}, **options)
+    model = train(config={"learning_rate": 0.01, "weight_decay": 0}, resume=True, **options)
+    assert model.perplexity(LINES) < 1.1 * FORGETFUL_PERPLEXITY
+
+
+def test_weights_that_have_gone_bad_never_reach_the_checkpoint(tmp_path, monkeypatch):
+    learn, path = Trainer.learn, tmp_path / "checkpoint"
+
+    def spoil_at_step_6(self, inputs, targets, step, progress):
+        loss = learn(self, inputs, targets, step, progress)
+        if step == 6:
+            self.network.class_bias.data[0] = float("nan")
+        return loss
+
+    checkpoint_at_every_step(monkeypatch)
+    with monkeypatch.context() as patch, pytest.raises(lutlm.LutlmError, match="diverged"):
+        patch.setattr(Trainer, "learn", spoil_at_step_6)
+        train(checkpoint=path, config={"validations": 1})
+    assert Checkpoint.load(path).position.step == 6
+    resumed = train(checkpoint=path, resume=True, config={"validations": 1})
+    assert pickle.dumps(resumed) == pickle.dumps(train(config={"validations": 1}))
+
+
 def test_a_sudden_death_goes_on_from_the_last_timed_checkpoint(tmp_path, monkeypatch):
     def die():
         raise KeyboardInterrupt
 
     path = tmp_path / "checkpoint"
-    monkeypatch.setattr(loop, "_SECONDS_BETWEEN_CHECKPOINTS", 0)
+    checkpoint_at_every_step(monkeypatch)
     stop(path, monkeypatch, 5, die)
-    assert Checkpoint.load(path).position.step == 5
+    assert Checkpoint.load(path).position.step == 4  # no batch had yet tried the fifth's weights
     assert pickle.dumps(train(checkpoint=path, resume=True)) == pickle.dumps(train())
 
 
@@ -61,6 +109,8 @@ def test_resuming_another_run_is_refused_and_leaves_the_checkpoint(tmp_path, mon
     before = path.read_bytes()
     with pytest.raises(lutlm.LutlmError, match="seed=0, not 1"):
         train(checkpoint=path, resume=True, seed=1)
+    with pytest.raises(lutlm.LutlmError, match="layers=None, not 2"):
+        train(checkpoint=path, resume=True, config={"layers": 2})
     with pytest.raises(lutlm.LutlmError, match="other text"):
         train(LINES[1:], checkpoint=path, resume=True)
     with pytest.raises(lutlm.LutlmError, match="already taken"):

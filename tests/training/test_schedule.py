@@ -2,7 +2,7 @@ import itertools
 
 import pytest
 
-from lutlm.training.schedule import advance
+from lutlm.training.schedule import advance, density_at
 
 
 def run(shares_of_time, steps=10):
@@ -22,3 +22,9 @@ def test_lifting_a_time_limit_spreads_the_rest_over_the_steps_left():
     progress = run([0.5, 0.2])
     assert progress == pytest.approx([0, 0.5, *(0.6 + 0.05 * step for step in range(9))])
     assert progress[-1] == 1
+
+
+def test_density_falls_from_one_to_its_target_by_half_way():
+    densities = [density_at(step / 20, 0.25) for step in range(21)]
+    assert densities == sorted(densities, reverse=True)
+    assert (densities[0], densities[10], densities[20]) == (1, 0.25, 0.25)

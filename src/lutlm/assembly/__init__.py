@@ -1,1 +1,24 @@
-"""Finite-state assemblies as integer tables, and the two ways to run them."""
+"""Finite-state assemblies: as machines on a graph, and as the integer stages that run them."""
+
+from lutlm.assembly.costs import Cost
+from lutlm.assembly.graph import Assembly
+from lutlm.assembly.lowering import with_decoder
+from lutlm.assembly.machines import INPUT, Delayed, Machine, Sum
+from lutlm.assembly.queries import cost, flatten, machines_of
+from lutlm.assembly.transducer import Transducer, compose, product
+
+__all__ = [
+    "INPUT",
+    "Assembly",
+    "Cost",
+    "Delayed",
+    "Machine",
+    "Sum",
+    "Transducer",
+    "compose",
+    "cost",
+    "flatten",
+    "machines_of",
+    "product",
+    "with_decoder",
+]

@@ -1,101 +1,170 @@
-"""Stages wired together, and their stored form."""
+"""`Assembly`: machines on an ordered graph (Shopov & Mihov 2023)."""
 
 from __future__ import annotations
 
-import dataclasses
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
-from typing import Any, get_args
+import graphlib
+from collections import Counter
+from collections.abc import Hashable, Iterable
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from lutlm.assembly.stages import EncoderStage, OutputTree, RowLookup, Signal, Stage, Table
-from lutlm.errors import ModelFileError
+from lutlm.assembly.machines import INPUT, Delayed, Edge, Machine, Sum, source_of
+from lutlm.assembly.stages import HIGHEST_LEVEL
+from lutlm.assembly.transducer import Alphabet, as_alphabet, numbered, places_in
+from lutlm.errors import AssemblyError, suggest
 
-_STAGE_TYPES = {stage_type.tag: stage_type for stage_type in get_args(Stage)}
+# By their numbers: each machine's state, and the last output of each that a delayed edge leaves.
+Memory = tuple[tuple[int, ...], tuple[int, ...]]
 
 
-@dataclass(frozen=True, eq=False)
 class Assembly:
-    """For each token the encoder's stages run in order; the decoder then predicts the next token.
+    """For each input symbol every machine steps once, after those that it reads without delay.
 
-    Only tables remember anything. A stage that reads a table not yet run sees its outputs from
-    the token before.
+    Args:
+        alphabet: The input symbols.
+        machines: In any order.
+        finals: The machines whose outputs are the result. By default, those that no other reads.
+
+    `machines` then maps names to machines in the order in which they step, and `initials` names
+    those that read the input.
     """
 
-    encoder: tuple[EncoderStage, ...]
-    decoder: OutputTree
-    signals: dict[str, Signal] = field(init=False, default_factory=dict)
+    def __init__(
+        self,
+        alphabet: Iterable[Hashable],
+        machines: Iterable[Machine],
+        finals: Iterable[str] | None = None,
+    ) -> None:
+        self.alphabet = as_alphabet(alphabet, "The input alphabet")
+        given = list(machines)
+        for name, count in Counter(machine.name for machine in given).items():
+            if count > 1:
+                raise AssemblyError(f"{count} machines are named {name!r}; give each its own name.")
+        self.machines = {machine.name: machine for machine in given}
+        for machine in given:
+            self._check_edges(machine)
+        self.machines = {name: self.machines[name] for name in self._order()}
+        self.initials = tuple(machine.name for machine in given if INPUT in machine.edges)
+        if not self.initials:
+            raise AssemblyError("No machine reads the input; let one read INPUT.")
 
-    def __post_init__(self) -> None:
-        names = [stage.name for stage in self.encoder]
-        if len(set(names)) != len(names):
-            raise ValueError("two stages have the same name")
-        self.signals.update((table.name, table.output) for table in self.tables)
-        for stage in self.encoder:
-            self.signals[stage.name] = stage.writes(self.signals)
-            if isinstance(stage, RowLookup) and len(stage.embedding) != self.tokens:
-                raise ValueError(f"stage {stage.name!r} and the decoder differ in vocabulary")
-        self.decoder.check_signals(self.signals)
+        if finals is None:
+            read = {source_of(e) for m in given for e in m.edges if source_of(e) != m.name}
+            finals = [machine.name for machine in given if machine.name not in read]
+        self.finals = (finals,) if isinstance(finals, str) else tuple(finals)
+        if not self.finals:
+            raise AssemblyError("The assembly has no final machine; name one in `finals`.")
+        for name in self.finals:
+            self._require_machine(name, "`finals` names")
 
-    @property
-    def tables(self) -> list[Table]:
-        return [stage for stage in self.encoder if isinstance(stage, Table)]
+        self._symbols = numbered(self.alphabet)
+        self._tapes = {machine.name: self._match_tapes(machine) for machine in given}
+        late = (edge.machine for m in given for edge in m.edges if isinstance(edge, Delayed))
+        self._delayed = tuple(dict.fromkeys(late))
 
-    @property
-    def tokens(self) -> int:
-        return len(self.decoder.token_parents)
+    def start(self) -> Memory:
+        transducers = [machine.transducer for machine in self.machines.values()]
+        delayed = [self.machines[name] for name in self._delayed]
+        return (
+            tuple(each.states.index(each.start) for each in transducers),
+            tuple(each.transducer.outputs.index(each.first_output) for each in delayed),
+        )
 
-    def memory_layout(self) -> tuple[dict[str, slice], dict[str, slice]]:
-        """Where a memory holds each table's cells, and each signal that outlasts its step."""
-        kept = [table.name for table in self.tables]
-        if self.decoder.addend is not None:
-            kept.append(self.decoder.addend)
-        cells, signals, used = dict[str, slice](), dict[str, slice](), 0
-        for places, names in ((cells, kept[: len(self.tables)]), (signals, kept)):
-            for name in names:
-                places[name] = slice(used, used := used + self.signals[name].width)
-        return cells, signals
+    def step(self, state: Memory, symbol: Hashable) -> tuple[Memory, Alphabet]:
+        """The next state, and the final machines' outputs."""
+        if symbol not in self._symbols:
+            places_in(self.alphabet, [symbol], "The input has", "the alphabet")
+        written: dict[Edge, int] = dict(zip(map(Delayed, self._delayed), state[1], strict=True))
+        written[INPUT], following = self._symbols[symbol], []
 
-    def initial_memory(self) -> bytes:
-        cells, signals = self.memory_layout()
-        memory = np.zeros(max(place.stop for place in signals.values()), np.uint8)
-        for table in self.tables:
-            levels = table.levels[:, table.initial_cell & 15].repeat(table.bank_size)
-            memory[cells[table.name]], memory[signals[table.name]] = table.initial_cell, levels
-        return memory.tobytes()
+        def level(edge: Edge) -> int:
+            return self.machines[source_of(edge)].level(written[edge])
 
-    def to_stored(self) -> tuple[list[dict[str, Any]], dict[str, NDArray[Any]]]:
-        """A JSON object for each stage, and the arrays they name. A shared array is stored once."""
-        stages, arrays, names = [], {}, dict[int, str]()
-        stage: Stage
-        for stage in (*self.encoder, self.decoder):
-            stored: dict[str, Any] = {"type": stage.tag, "arrays": {}}
-            for part in dataclasses.fields(stage):
-                value = getattr(stage, part.name)
-                if isinstance(value, np.ndarray):
-                    name = names.setdefault(id(value), f"{stage.name}.{part.name}")
-                    stored["arrays"][part.name], arrays[name] = name, value
-                else:
-                    stored[part.name] = value
-            stages.append(stored)
-        return stages, arrays
+        def arriving(read: Edge | Sum) -> int:
+            if not isinstance(read, Sum):
+                return written[read]
+            total = read.total(level, written[INPUT])
+            return sum(total > threshold for threshold in read.thresholds)
 
-    @classmethod
-    def from_stored(
-        cls, stages: Sequence[Mapping[str, Any]], arrays: Mapping[str, NDArray[Any]]
-    ) -> Assembly:
-        *encoder, decoder = (_stage_from_stored(stored, arrays) for stored in stages)
-        if not isinstance(decoder, OutputTree) or any(isinstance(s, OutputTree) for s in encoder):
-            raise ValueError("the last stage, and no other, must be an output tree")
-        return cls(tuple(encoder), decoder)
+        for (name, machine), own in zip(self.machines.items(), state[0], strict=True):
+            tapes = zip(self._tapes[name], machine.reads, strict=True)
+            entry = own, *(places[arriving(read)] for places, read in tapes)
+            following.append(int(machine.transducer.targets[entry]))
+            written[name] = int(machine.transducer.writes[entry])
+        outputs = tuple(self.machines[n].transducer.outputs[written[n]] for n in self.finals)
+        return (tuple(following), tuple(written[name] for name in self._delayed)), outputs
 
+    def run(self, string: Iterable[Hashable]) -> list[Alphabet]:
+        """The final machines' outputs for each symbol."""
+        state, written = self.start(), []
+        for symbol in string:
+            state, outputs = self.step(state, symbol)
+            written.append(outputs)
+        return written
 
-def _stage_from_stored(stored: Mapping[str, Any], arrays: Mapping[str, NDArray[Any]]) -> Any:
-    parts = dict(stored)
-    tag = parts.pop("type")
-    if tag not in _STAGE_TYPES:
-        raise ModelFileError(f"The model has a stage of unknown type {tag!r}; upgrade lutlm.")
-    named = {part: arrays[name] for part, name in dict(parts.pop("arrays")).items()}
-    return _STAGE_TYPES[tag](**parts, **named)
+    def __repr__(self) -> str:
+        return f"<lutlm Assembly: {len(self.machines):,} machines, {len(self.alphabet):,} symbols>"
+
+    def _require_machine(self, name: Any, subject: str) -> None:
+        if not isinstance(name, str) or name not in self.machines:
+            remedy = suggest(name, list(self.machines))
+            raise AssemblyError(f"{subject} {name!r}, which is no machine; {remedy}")
+
+    def _check_edges(self, machine: Machine) -> None:
+        subject = f"Machine {machine.name!r}"
+        if Delayed(INPUT) in machine.edges or any(INPUT in each.weights for each in machine.sums):
+            raise AssemblyError(
+                f"{subject} delays or weighs the input, and only a machine's output can be; read "
+                "it through a machine that copies it, or give the sum an `offset`."
+            )
+        for edge in machine.edges:
+            if edge != INPUT:
+                self._require_machine(source_of(edge), f"{subject} reads")
+        for each in machine.sums:
+            if each.offsets is not None and len(each.offsets) != len(self.alphabet):
+                raise AssemblyError(
+                    f"{subject} has a sum with {len(each.offsets):,} offsets; give one for each of "
+                    f"the {len(self.alphabet):,} input symbols."
+                )
+            for source in (self.machines[source_of(edge)] for edge in each.weights):
+                if source.levels is None and len(source.transducer.outputs) > HIGHEST_LEVEL + 1:
+                    raise AssemblyError(
+                        f"{subject} sums {source.name!r}, which has too many symbols to number "
+                        "as levels; give it `levels`."
+                    )
+
+    def _order(self) -> list[str]:
+        waits_for = {
+            name: [edge for edge in machine.edges if isinstance(edge, str) and edge != INPUT]
+            for name, machine in self.machines.items()
+        }
+        try:
+            return list(graphlib.TopologicalSorter(waits_for).static_order())
+        except graphlib.CycleError as error:
+            cycle = error.args[1]
+            raise AssemblyError(
+                f"The machines {' -> '.join(map(repr, cycle))} form a cycle with no delay; let "
+                f"{cycle[1]!r} read Delayed({cycle[0]!r})."
+            ) from None
+
+    def _match_tapes(self, machine: Machine) -> list[NDArray[np.intp]]:
+        """For each tape, where in its alphabet each symbol of its source is."""
+        matched = []
+        for read, tape in zip(machine.reads, machine.transducer.tapes, strict=True):
+            if isinstance(read, Sum):
+                if len(read.thresholds) + 1 != len(tape):
+                    raise AssemblyError(
+                        f"Machine {machine.name!r} has a tape of {len(tape)} symbols that a sum "
+                        f"with {len(read.thresholds)} thresholds feeds; give it {len(tape) - 1}."
+                    )
+                matched.append(np.arange(len(tape)))
+                continue
+            if read == INPUT:
+                subject, symbols = "The input has", self.alphabet
+            else:
+                source = self.machines[source_of(read)]
+                subject, symbols = f"Machine {source.name!r} writes", source.transducer.outputs
+            matched.append(places_in(tape, symbols, subject, f"what {machine.name!r} reads"))
+        return matched

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import dataclasses
+import math
 from collections.abc import Mapping
 from typing import Any
 
@@ -10,12 +12,14 @@ from numpy.typing import NDArray
 
 from lutlm import container
 from lutlm.assembly import native
-from lutlm.assembly.graph import Assembly
+from lutlm.assembly.costs import program_cost
+from lutlm.assembly.program import Program
 from lutlm.assembly.stepper import Stepper
+from lutlm.assembly.tightness import expected_length_bound
 from lutlm.model import Guarantees, LanguageModel, LineScores, State, foreign_state_error
-from lutlm.text.lexicon import Lexicon
+from lutlm.text.lexicon import OUTSIDE, Lexicon
 from lutlm.text.sources import as_text
-from lutlm.text.tokenizers import BEGIN, UNKNOWN, WordTokenizer
+from lutlm.text.tokenizers import BEGIN, WordTokenizer
 
 
 class AssemblyModel(LanguageModel):
@@ -24,23 +28,22 @@ class AssemblyModel(LanguageModel):
     kind = "assembly"
 
     def __init__(
-        self, assembly: Assembly, lexicon: Lexicon, training: Mapping[str, Any] | None = None
+        self, program: Program, lexicon: Lexicon, training: Mapping[str, Any] | None = None
     ) -> None:
         """`training` is a record for `info`; it has no effect on any score."""
-        if assembly.tokens != len(lexicon.tokens):
+        if program.tokens != len(lexicon.tokens):
             raise ValueError("the vocabulary and the decoder differ in size")
-        if UNKNOWN not in lexicon.ids:
-            raise ValueError(f"the vocabulary must have {UNKNOWN}")
         super().__init__(lexicon)
-        self._assembly = assembly
+        self._program = program
         self._training = dict(training or {})
         self._kernel = native.choose_kernel()
         self._engine = (
-            Stepper(assembly, lexicon.end)
+            Stepper(program, lexicon.end)
             if self._kernel == native.NUMPY_KERNEL
-            else native.build_engine(assembly, lexicon, self._kernel)
+            else native.build_engine(program, lexicon, self._kernel)
         )
-        self._splits_natively = isinstance(lexicon.tokenizer, WordTokenizer)
+        self._is_open = lexicon.unknown != OUTSIDE  # one built by hand may have no <unk>
+        self._splits_natively = self._is_open and isinstance(lexicon.tokenizer, WordTokenizer)
         self._fingerprint = container.fingerprint(self._contents_with(training={}))
         self._start = self._fingerprint + self._engine.start()
 
@@ -55,6 +58,8 @@ class AssemblyModel(LanguageModel):
             if token == BEGIN:  # as in a line, where it is passed over
                 return 0.0, state
             number = self._lexicon.ids.get(token, self._lexicon.unknown)
+            if number == OUTSIDE:
+                return -math.inf, state
         log10_prob, memory = self._engine.step(memory, number)
         return log10_prob, self._fingerprint + memory
 
@@ -62,7 +67,7 @@ class AssemblyModel(LanguageModel):
         return self._engine.distribution(self._memory(state))
 
     def score(self, line: str | bytes) -> float:
-        if isinstance(self._engine, Stepper):
+        if isinstance(self._engine, Stepper) or not self._is_open:
             return super().score(line)
         if self._splits_natively:
             return self._engine.score_words(as_text(line))
@@ -74,7 +79,7 @@ class AssemblyModel(LanguageModel):
         return LineScores(*self._engine.score_word_lines(lines))
 
     def _score_ids(self, ids: NDArray[np.int32], stops: NDArray[np.int64]) -> LineScores:
-        if isinstance(self._engine, Stepper):
+        if isinstance(self._engine, Stepper) or (not self._is_open and OUTSIDE in ids):
             return super()._score_ids(ids, stops)
         return LineScores(*self._engine.score_id_lines(ids, stops))
 
@@ -87,14 +92,22 @@ class AssemblyModel(LanguageModel):
             return state[container.FINGERPRINT_BYTES :]
         raise foreign_state_error()
 
+    def _log_distribution(self, state: State) -> NDArray[np.float64]:
+        """Summing to 1 in float64, so that an automaton made from these is equivalent to them."""
+        logs = super()._log_distribution(state)
+        return np.asarray(logs - np.logaddexp.reduce(logs))
+
     def _guarantees(self) -> Guarantees:
-        return Guarantees(finite_state=True, can_always_stop=True, full_support=True)
+        bound = expected_length_bound(self._program, self._lexicon.end)
+        return Guarantees(True, True, True, expected_length_at_most=bound)
 
     def _details(self) -> dict[str, Any]:
+        cost = dataclasses.asdict(program_cost(self._program))
         return {
-            "machines": sum(table.machines for table in self._assembly.tables),
-            "classes": len(self._assembly.decoder.branch_parents),
+            "machines": cost.pop("machines"),
+            "classes": len(self._program.decoder.branch_parents),
             "kernel": self._kernel,
+            "cost": cost,
             "training": dict(self._training),
         }
 
@@ -102,13 +115,13 @@ class AssemblyModel(LanguageModel):
         return self._contents_with(self._training)
 
     def _contents_with(self, training: Mapping[str, Any]) -> container.Contents:
-        stages, arrays = self._assembly.to_stored()
+        stages, arrays = self._program.to_stored()
         description = {"unit": self._lexicon.tokenizer.unit, "stages": stages, "training": training}
         return container.Contents(self.kind, description, arrays | self._lexicon.to_arrays())
 
     @classmethod
     def _from_contents(cls, contents: container.Contents) -> AssemblyModel:
         description, arrays = contents.description, contents.arrays
-        assembly = Assembly.from_stored(description["stages"], arrays)
+        program = Program.from_stored(description["stages"], arrays)
         lexicon = Lexicon.from_arrays(description["unit"], arrays)
-        return cls(assembly, lexicon, description["training"])
+        return cls(program, lexicon, description["training"])

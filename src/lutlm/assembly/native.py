@@ -3,13 +3,26 @@
 from __future__ import annotations
 
 import os
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from lutlm import extension
-from lutlm.assembly.graph import Assembly
-from lutlm.assembly.stages import Quantiser, RowLookup, SparseSum, Table
+from lutlm.assembly.blocks import pack_wires
+from lutlm.assembly.program import Program
+from lutlm.assembly.stages import (
+    BLOCK_ROWS,
+    Codebook,
+    Direct,
+    Quantiser,
+    RowLookup,
+    SparseSum,
+    Table,
+    Total,
+    WireSum,
+    padded,
+)
 from lutlm.errors import OptionError
 from lutlm.text.lexicon import Lexicon
 
@@ -38,44 +51,80 @@ def choose_kernel() -> str:
     return available[0]
 
 
-def build_engine(assembly: Assembly, lexicon: Lexicon, kernel: str) -> _native.Engine:
-    program = extension.core.Program()
-    load_program(program, assembly)
-    return extension.core.Engine(program, kernel, lexicon.utf8(), lexicon.end, lexicon.unknown)
+def build_engine(program: Program, lexicon: Lexicon, kernel: str) -> _native.Engine:
+    native = extension.core.Program()
+    load_program(native, program)
+    return extension.core.Engine(native, kernel, lexicon.utf8(), lexicon.end, lexicon.unknown)
 
 
-def load_program(program: _native.Program, assembly: Assembly) -> None:
+def load_program(native: _native.Program, program: Program) -> None:
     """Give each signal a place in a frame of bytes, the memory first, and add the stages."""
-    cells, kept = assembly.memory_layout()
-    place, memory = {name: part.start for name, part in kept.items()}, assembly.initial_memory()
+    signals, (cells, kept) = program.signals, program.memory_layout()
+    place, memory = {name: part.start for name, part in kept.items()}, program.initial_memory()
     # A token's rows lie side by side, in their table as in the frame, to be fetched together.
     # The memory ends with the decoder's addend, which may be one of them.
-    lookups = [stage for stage in assembly.encoder if isinstance(stage, RowLookup)]
+    lookups = [stage for stage in program.encoder if isinstance(stage, RowLookup)]
     lookups.sort(key=lambda lookup: lookup.name not in kept)
-    frame_bytes = len(memory)
-    for name in [*(lookup.name for lookup in lookups), *assembly.signals]:
+    spare = len(memory)
+    for name in [*(lookup.name for lookup in lookups), *signals]:
         if name not in place:
-            place[name], frame_bytes = frame_bytes, frame_bytes + assembly.signals[name].width
-    program.set_frame(frame_bytes, memory)
-    rows = np.concatenate([lookup.rows() for lookup in lookups], axis=1)
-    program.set_rows(place[lookups[0].name], rows.shape[1], rows)
+            place[name], spare = spare, spare + padded(signals[name].width)
+    waiting = [s.machines for s in program.machines if getattr(s, "outputs", None) is not None]
+    native.set_frame(spare + padded(max(waiting, default=0)), memory)
+    if lookups:
+        rows = np.concatenate([_pad(lookup.rows(), axis=1) for lookup in lookups], axis=1)
+        native.set_rows(place[lookups[0].name], rows.shape[1], rows)
 
-    highest_level = max(int(table.levels.max()) for table in assembly.tables)
-    for stage in assembly.encoder:
-        target, width = place[stage.name], assembly.signals[stage.name].width
+    for stage in program.encoder:
+        target, width = place[stage.name], padded(signals[stage.name].width)
         match stage:
-            case SparseSum():
-                arrays = stage.weights, stage.columns, stage.bias, stage.multipliers
-                reads = place[stage.source], place[stage.addend]
-                program.add_sparse_sum(target, *reads, highest_level, *arrays)
+            case SparseSum() | WireSum():
+                if stage.addend is None:  # no thresholds clear the target, which is then added to
+                    native.add_quantiser(target, width, target, np.zeros(0, np.int8))
+                reads = place[stage.source], target if stage.addend is None else place[stage.addend]
+                highest_level = signals[stage.source].symbols - 1
+                native.add_sparse_sum(target, *reads, highest_level, *_sum_arrays(stage))
             case Quantiser():
-                program.add_quantiser(target, width, place[stage.source], stage.thresholds)
+                native.add_quantiser(target, width, place[stage.source], stage.thresholds)
             case Table():
                 places = cells[stage.name].start, place[stage.gate], place[stage.value]
-                program.add_table(target, width, *places, stage.transitions, stage.levels)
-    tree = assembly.decoder
-    weights = tree.stacked_weights(assembly.signals[tree.source].width)
+                native.add_table(target, width, *places, stage.transitions, stage.levels)
+            case Direct():
+                starts = np.array([place[name] for name in stage.sources], np.int32)
+                radices = np.array([signals[name].symbols for name in stage.sources], np.int32)
+                outputs = np.zeros(0, np.uint8) if stage.outputs is None else stage.outputs
+                places = target, cells[stage.name].start, spare
+                sizes = stage.machines, stage.transitions.shape[1], int(stage.reads_token)
+                arrays = starts + stage.positions, radices, stage.transitions, outputs
+                native.add_direct(*places, *sizes, *arrays)
+            case Codebook():
+                each = [place[name] + np.arange(signals[name].width) for name in stage.sources]
+                sources = np.concatenate(each).astype(np.int32)
+                native.add_codebook(target, stage.levels.shape[2], sources, stage.levels)
+            case Total():
+                sources = np.array([place[name] for name in stage.sources], np.int32)
+                native.add_total(target, signals[stage.name].width, stage.shift, sources)
+    tree = program.decoder
+    source = signals[tree.source]
+    weights = tree.stacked_weights(padded(source.width))
     children = tree.stacked("parents"), weights, tree.stacked("scales"), tree.stacked("biases")
-    program.set_output_tree(place[tree.source], assembly.tokens, highest_level, *children)
+    native.set_output_tree(place[tree.source], program.tokens, source.symbols - 1, *children)
     if tree.addend is not None:
-        program.set_root_addend(place[tree.addend], np.array([tree.addend_scale], np.float32))
+        native.set_root_addend(place[tree.addend], np.array([tree.addend_scale], np.float32))
+
+
+def _sum_arrays(stage: SparseSum | WireSum) -> list[NDArray[Any]]:
+    """Wires run as blocks: a vector's worth of products with zeros is quicker than a gather."""
+    blocks = (
+        pack_wires(stage.weights, stage.columns)
+        if isinstance(stage, WireSum)
+        else (stage.weights, stage.columns)
+    )
+    rows = padded(len(stage.bias)) // BLOCK_ROWS
+    return [*(_pad(each, size=rows) for each in blocks), _pad(stage.bias), _pad(stage.multipliers)]
+
+
+def _pad(array: NDArray[Any], axis: int = 0, size: int | None = None) -> NDArray[Any]:
+    widths = [(0, 0)] * array.ndim
+    widths[axis] = 0, (size or padded(array.shape[axis])) - array.shape[axis]
+    return np.pad(array, widths) if widths[axis][1] else array

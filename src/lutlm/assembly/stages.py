@@ -6,6 +6,7 @@ follow these indices without looking, so nothing may reach them that has not pas
 
 from __future__ import annotations
 
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, ClassVar, Literal, TypeAlias
@@ -13,27 +14,22 @@ from typing import Any, ClassVar, Literal, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
+from lutlm.assembly.signals import Signal, check_array, check_number, read_signal, require
+
 BLOCK_ROWS = 16
 BLOCK_COLUMNS = 4
-VECTOR_BYTES = 64  # the widest kernel's; every signal and bank is a multiple of it
+VECTOR_BYTES = 64  # the widest kernel's; a bank is a multiple of it, and signals are padded to one
 CODES = 16  # states, values and outputs are nibbles
 GATE_CODES = 4
 BIAS_FRACTION_BITS = 4
 MULTIPLIER_BITS = 15
+HIGHEST_LEVEL = 127
+MOST_SYMBOLS = 256
 
 # These keep every sum inside its integer, and every logit inside float32.
-_MAX_WIDTH = 1 << 14
-_MAX_SUM_BIAS = 1 << 30
+MAX_WIDTH = 1 << 14
+MAX_SUM_BIAS = 1 << 30
 _MAX_FLOAT = 1e6
-
-
-@dataclass(frozen=True)
-class Signal:
-    """`sums` are int8; `symbols` count up from 0; `levels` are machines' outputs, 0 to 127."""
-
-    kind: Literal["sums", "symbols", "levels"]
-    width: int
-    symbols: int = 0
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,14 +46,14 @@ class RowLookup:
     bias: NDArray[np.int16]  # (width,), with BIAS_FRACTION_BITS below the point
 
     def __post_init__(self) -> None:
-        tokens, features = _check(self, "embedding", np.int8, (None, None))
-        width, _ = _check(self, "projection", np.int8, (None, features))
-        _check(self, "token_multipliers", np.int16, (tokens,))
-        _check(self, "multipliers", np.int16, (width,))
-        _check(self, "bias", np.int16, (width,))
-        _check_number(self, "shift", 62)
+        tokens, features = check_array(self, "embedding", np.int8, (None, None))
+        width, _ = check_array(self, "projection", np.int8, (None, features))
+        check_array(self, "token_multipliers", np.int16, (tokens,))
+        check_array(self, "multipliers", np.int16, (width,))
+        check_array(self, "bias", np.int16, (width,))
+        check_number(self, "shift", 62)
         _check_width(self, width)
-        _require(self, features <= _MAX_WIDTH, f"it has over {_MAX_WIDTH} features")
+        require(self, features <= MAX_WIDTH, f"it has over {MAX_WIDTH} features")
 
     def writes(self, signals: Mapping[str, Signal]) -> Signal:
         return Signal("sums", len(self.projection))
@@ -91,25 +87,41 @@ class SparseSum:
     tag: ClassVar[str] = "sparse_sum"
     name: str
     source: str
-    addend: str
+    addend: str | None
     weights: NDArray[np.int8]  # (rows of blocks, blocks in each, BLOCK_ROWS, BLOCK_COLUMNS)
     columns: NDArray[np.int16]  # (rows of blocks, blocks in each): each block's first column
     bias: NDArray[np.int32]  # (width,)
     multipliers: NDArray[np.int16]  # (width,), with MULTIPLIER_BITS below the point
 
     def __post_init__(self) -> None:
-        shape = _check(self, "weights", np.int8, (None, None, BLOCK_ROWS, BLOCK_COLUMNS))
-        width = shape[0] * BLOCK_ROWS
-        _check(self, "columns", np.int16, shape[:2], (0, _MAX_WIDTH))
-        _check(self, "bias", np.int32, (width,), (-_MAX_SUM_BIAS, _MAX_SUM_BIAS))
-        _check(self, "multipliers", np.int16, (width,), (0, (1 << MULTIPLIER_BITS) - 1))
-        _require(self, shape[1] * BLOCK_COLUMNS <= _MAX_WIDTH, "it has too many blocks")
+        shape = check_array(self, "weights", np.int8, (None, None, BLOCK_ROWS, BLOCK_COLUMNS))
+        _check_sum(self, shape[0] * BLOCK_ROWS, shape[:2])
+        require(self, shape[1] * BLOCK_COLUMNS <= MAX_WIDTH, "it has too many blocks")
 
     def writes(self, signals: Mapping[str, Signal]) -> Signal:
-        source = _read(self, signals, self.source, "levels")
-        inside = int(self.columns.max()) + BLOCK_COLUMNS <= source.width
-        _require(self, inside, f"a block lies outside {self.source!r}")
-        return _read(self, signals, self.addend, "sums", len(self.bias))
+        return _sum_writes(self, signals, BLOCK_COLUMNS)
+
+
+@dataclass(frozen=True, eq=False)
+class WireSum:
+    """A `SparseSum` whose weights are kept singly."""
+
+    tag: ClassVar[str] = "wire_sum"
+    name: str
+    source: str
+    addend: str | None
+    weights: NDArray[np.int8]  # (width, wires in each row)
+    columns: NDArray[np.int16]  # the same shape, ascending in each row
+    bias: NDArray[np.int32]
+    multipliers: NDArray[np.int16]
+
+    def __post_init__(self) -> None:
+        shape = check_array(self, "weights", np.int8, (None, None))
+        _check_sum(self, shape[0], shape)
+        require(self, bool((np.diff(self.columns) > 0).all()), "its columns do not ascend")
+
+    def writes(self, signals: Mapping[str, Signal]) -> Signal:
+        return _sum_writes(self, signals, 1)
 
 
 @dataclass(frozen=True, eq=False)
@@ -122,11 +134,11 @@ class Quantiser:
     thresholds: NDArray[np.int8]
 
     def __post_init__(self) -> None:
-        (count,) = _check(self, "thresholds", np.int8, (None,))
-        _require(self, count < CODES, f"it has over {CODES - 1} thresholds")
+        (count,) = check_array(self, "thresholds", np.int8, (np.size(self.thresholds),))
+        require(self, count < MOST_SYMBOLS, f"it has over {MOST_SYMBOLS - 1} thresholds")
 
     def writes(self, signals: Mapping[str, Signal]) -> Signal:
-        source = _read(self, signals, self.source, "sums")
+        source = read_signal(self, signals, self.source, "sums")
         return Signal("symbols", source.width, len(self.thresholds) + 1)
 
 
@@ -144,12 +156,13 @@ class Table:
     initial_cell: int
 
     def __post_init__(self) -> None:
-        banks, *_ = _check(self, "transitions", np.uint8, (None, GATE_CODES, CODES, CODES))
-        _check(self, "levels", np.int8, (banks, CODES), (0, 127))
-        _check_number(self, "initial_cell", 255)
-        _check_number(self, "machines", _MAX_WIDTH)
-        _require(self, self.machines % banks == 0, "its banks are not equal")
-        _check_width(self, self.bank_size)
+        banks, *_ = check_array(self, "transitions", np.uint8, (None, GATE_CODES, CODES, CODES))
+        check_array(self, "levels", np.int8, (banks, CODES), (0, HIGHEST_LEVEL))
+        check_number(self, "initial_cell", 255)
+        check_number(self, "machines", MAX_WIDTH)
+        require(self, self.machines % banks == 0, "its banks are not equal")
+        _check_width(self, self.machines)
+        require(self, self.bank_size % VECTOR_BYTES == 0, f"a bank has {self.bank_size} machines")
 
     @property
     def bank_size(self) -> int:
@@ -157,13 +170,117 @@ class Table:
 
     @property
     def output(self) -> Signal:
-        return Signal("levels", self.machines)
+        return Signal("levels", self.machines, int(self.levels.max()) + 1)
 
     def writes(self, signals: Mapping[str, Signal]) -> Signal:
-        _read(self, signals, self.value, "symbols", self.machines)
-        gate = _read(self, signals, self.gate, "symbols", self.machines)
-        _require(self, gate.symbols <= GATE_CODES, f"its gate has over {GATE_CODES} symbols")
+        for name, most in ((self.value, CODES), (self.gate, GATE_CODES)):
+            read = read_signal(self, signals, name, "symbols", self.machines)
+            require(self, read.symbols <= most, f"{name!r} has over {most} symbols")
         return self.output
+
+
+@dataclass(frozen=True, eq=False)
+class Direct:
+    """Machines with a table each, which is indexed by the state, perhaps the token, and a symbol
+    from each of `sources`. All the machines read before any writes."""
+
+    tag: ClassVar[str] = "direct"
+    name: str
+    reads_token: bool
+    sources: tuple[str, ...]
+    positions: NDArray[np.int16]  # (machines, sources): where in each source a machine reads
+    transitions: NDArray[np.uint8]  # (machines, states, inputs), with the last source fastest
+    outputs: NDArray[np.uint8] | None  # the same shape; None if each writes its new state
+    symbols: int  # that it may write
+    initial_states: NDArray[np.uint8]  # (machines,)
+    initial_outputs: NDArray[np.uint8]  # what a delayed edge carries at first
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "sources", tuple(self.sources))
+        machines, states, _ = shape = check_array(self, "transitions", np.uint8, (None,) * 3)
+        _check_width(self, machines)
+        check_number(self, "symbols", MOST_SYMBOLS)
+        check_array(self, "positions", np.int16, (machines, len(self.sources)), (0, MAX_WIDTH))
+        check_array(self, "transitions", np.uint8, shape, (0, states - 1))
+        written = "transitions" if self.outputs is None else "outputs"
+        check_array(self, written, np.uint8, shape, (0, self.symbols - 1))
+        check_array(self, "initial_states", np.uint8, (machines,), (0, states - 1))
+        check_array(self, "initial_outputs", np.uint8, (machines,), (0, self.symbols - 1))
+        require(self, type(self.reads_token) is bool, "reads_token is neither true nor false")
+
+    @property
+    def machines(self) -> int:
+        return len(self.transitions)
+
+    @property
+    def output(self) -> Signal:
+        return Signal("symbols", self.machines, self.symbols)
+
+    def writes(self, signals: Mapping[str, Signal]) -> Signal:
+        for name, positions in zip(self.sources, self.positions.T, strict=True):
+            source = read_signal(self, signals, name, "symbols")
+            require(self, positions.max() < source.width, f"it reads outside {name!r}")
+        return self.output
+
+    def check_inputs(self, signals: Mapping[str, Signal], tokens: int) -> None:
+        inputs = tokens**self.reads_token * math.prod(signals[s].symbols for s in self.sources)
+        require(self, self.transitions.shape[2] == inputs, "its table does not fit what it reads")
+
+
+@dataclass(frozen=True, eq=False)
+class Codebook:
+    """Gives each symbol of the joined `sources` its levels: one, or a vector's worth."""
+
+    tag: ClassVar[str] = "codebook"
+    name: str
+    sources: tuple[str, ...]
+    levels: NDArray[np.int8]  # (symbols read, codes, levels for each)
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "sources", tuple(self.sources))
+        check_array(self, "levels", np.int8, (None,) * 3, (0, HIGHEST_LEVEL))
+        _check_width(self, self.output.width)
+
+    @property
+    def output(self) -> Signal:
+        count, _, width = self.levels.shape
+        return Signal("levels", count * width, int(self.levels.max()) + 1)
+
+    def writes(self, signals: Mapping[str, Signal]) -> Signal:
+        sources = [read_signal(self, signals, name, "symbols") for name in self.sources]
+        count, codes, _ = self.levels.shape
+        fits = sum(s.width for s in sources) == count and all(s.symbols <= codes for s in sources)
+        require(self, fits, "its levels do not fit what it reads")
+        return self.output
+
+    def look_up(self, symbols: Mapping[str, NDArray[Any]]) -> NDArray[np.int8]:
+        joined = np.concatenate([symbols[name] for name in self.sources])
+        return np.ravel(self.levels[np.arange(len(joined)), joined])
+
+
+@dataclass(frozen=True, eq=False)
+class Total:
+    """Adds its sources' levels, and drops `shift` bits, rounding."""
+
+    tag: ClassVar[str] = "total"
+    name: str
+    sources: tuple[str, ...]
+    shift: int
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "sources", tuple(self.sources))
+        check_number(self, "shift", 8)
+        require(self, 0 < len(self.sources) <= 256, "it needs from 1 to 256 sources")
+
+    def writes(self, signals: Mapping[str, Signal]) -> Signal:
+        width = read_signal(self, signals, self.sources[0], "levels").width
+        sources = [read_signal(self, signals, name, "levels", width) for name in self.sources]
+        highest = self.rounded(sum(source.symbols - 1 for source in sources))
+        require(self, highest <= HIGHEST_LEVEL, f"it can reach {highest}")
+        return Signal("levels", width, highest + 1)
+
+    def rounded(self, total: Any) -> Any:
+        return (total + (1 << self.shift) // 2) >> self.shift
 
 
 @dataclass(frozen=True, eq=False)
@@ -190,18 +307,18 @@ class OutputTree:
     addend_scale: float = 0.0
 
     def __post_init__(self) -> None:
-        tokens, _ = _check(self, "token_weights", np.int8, (None, None))
+        tokens, _ = check_array(self, "token_weights", np.int8, (None, None))
         branches = np.size(self.branch_parents)
-        _check(self, "branch_weights", np.int8, (branches, None))
+        check_array(self, "branch_weights", np.int8, (branches, None))
         for child, count in (("branch", branches), ("token", tokens)):
-            _check(self, f"{child}_parents", np.int32, (count,), (0, branches))
-            _check(self, f"{child}_scales", np.float32, (count,), (-_MAX_FLOAT, _MAX_FLOAT))
-            _check(self, f"{child}_biases", np.float32, (count,), (-_MAX_FLOAT, _MAX_FLOAT))
-        _require(self, abs(self.addend_scale) <= _MAX_FLOAT, "addend_scale is out of range")
+            check_array(self, f"{child}_parents", np.int32, (count,), (0, branches))
+            check_array(self, f"{child}_scales", np.float32, (count,), (-_MAX_FLOAT, _MAX_FLOAT))
+            check_array(self, f"{child}_biases", np.float32, (count,), (-_MAX_FLOAT, _MAX_FLOAT))
+        require(self, abs(self.addend_scale) <= _MAX_FLOAT, "addend_scale is out of range")
         ordered = bool((self.branch_parents <= np.arange(branches)).all())
-        _require(self, ordered, "a branch comes before its parent")
+        require(self, ordered, "a branch comes before its parent")
         children = np.bincount(self.stacked("parents"), minlength=branches + 1)
-        _require(self, bool(children.all()), "a node has no children")
+        require(self, bool(children.all()), "a node has no children")
 
     def stacked(self, part: Literal["parents", "scales", "biases"]) -> NDArray[Any]:
         """One array over all children: the branches, then the tokens."""
@@ -215,59 +332,53 @@ class OutputTree:
 
     def check_signals(self, signals: Mapping[str, Signal]) -> None:
         columns = max(self.branch_weights.shape[1], self.token_weights.shape[1])
-        source = _read(self, signals, self.source, "levels")
-        _require(self, columns <= source.width, f"its weights are wider than {self.source!r}")
+        source = read_signal(self, signals, self.source, "levels")
+        require(self, columns <= source.width, f"its weights are wider than {self.source!r}")
         if self.addend is not None:
-            addend = _read(self, signals, self.addend, "sums")
+            addend = read_signal(self, signals, self.addend, "sums")
             covered = (self.stacked("parents") == 0).sum() <= addend.width
-            _require(self, covered, f"{self.addend!r} is too narrow for the root")
+            require(self, covered, f"{self.addend!r} is too narrow for the root")
 
 
-EncoderStage: TypeAlias = RowLookup | SparseSum | Quantiser | Table
+EncoderStage: TypeAlias = (
+    RowLookup | SparseSum | WireSum | Quantiser | Table | Direct | Codebook | Total
+)
 Stage: TypeAlias = EncoderStage | OutputTree
 
 
-def _require(stage: Stage, holds: bool, fault: str) -> None:
-    if not holds:
-        raise ValueError(f"stage {stage.name!r}: {fault}")
-
-
-def _check(
-    stage: Stage,
-    field: str,
-    dtype: type[np.generic],
-    shape: tuple[int | None, ...],
-    bounds: tuple[float, float] | None = None,
-) -> tuple[int, ...]:
-    """Check an array and make it read-only. None in `shape` is any size above 0."""
-    array = getattr(stage, field)
-    typed = isinstance(array, np.ndarray) and array.dtype == dtype and array.ndim == len(shape)
-    _require(stage, typed, f"{field} is not a {len(shape)}-dimensional {dtype.__name__} array")
-    sizes = zip(array.shape, shape, strict=True)
-    fits = all(size > 0 if wanted is None else size == wanted for size, wanted in sizes)
-    _require(stage, fits, f"{field} has the wrong shape, {array.shape}")
-    if bounds and array.size:
-        inside = bounds[0] <= array.min() and array.max() <= bounds[1]
-        _require(stage, inside, f"{field} has a value outside {bounds[0]} to {bounds[1]}")
-    array.flags.writeable = False
-    return tuple(array.shape)
-
-
-def _check_number(stage: Stage, field: str, highest: int) -> None:
-    number = getattr(stage, field)
-    _require(stage, type(number) is int and 0 <= number <= highest, f"{field} is {number!r}")
-
-
 def _check_width(stage: Stage, width: int) -> None:
-    fits = 0 < width <= _MAX_WIDTH and width % VECTOR_BYTES == 0
-    _require(stage, fits, f"{width} is not a multiple of {VECTOR_BYTES} up to {_MAX_WIDTH}")
+    require(stage, 0 < width <= MAX_WIDTH, f"its width, {width}, is not from 1 to {MAX_WIDTH}")
 
 
-def _read(
-    stage: Stage, signals: Mapping[str, Signal], name: str, kind: str, width: int | None = None
-) -> Signal:
-    _require(stage, name in signals, f"it reads {name!r}, which nothing has written")
-    signal = signals[name]
-    _require(stage, signal.kind == kind, f"it needs {kind}, but {name!r} holds {signal.kind}")
-    _require(stage, width in (None, signal.width), f"{name!r} is not {width} wide")
-    return signal
+def _check_sum(stage: SparseSum | WireSum, width: int, columns: tuple[int, ...]) -> None:
+    _check_width(stage, width)
+    check_array(stage, "columns", np.int16, columns, (0, MAX_WIDTH))
+    check_array(stage, "bias", np.int32, (width,), (-MAX_SUM_BIAS, MAX_SUM_BIAS))
+    check_array(stage, "multipliers", np.int16, (width,), (0, (1 << MULTIPLIER_BITS) - 1))
+
+
+def _sum_writes(stage: SparseSum | WireSum, signals: Mapping[str, Signal], reach: int) -> Signal:
+    source = read_signal(stage, signals, stage.source, "levels")
+    inside = int(stage.columns.max()) + reach <= source.width
+    require(stage, inside, f"a weight lies outside {stage.source!r}")
+    if stage.addend is not None:
+        read_signal(stage, signals, stage.addend, "sums", len(stage.bias))
+    return Signal("sums", len(stage.bias))
+
+
+def padded(width: int) -> int:
+    return -(-width // VECTOR_BYTES) * VECTOR_BYTES
+
+
+def reads(stage: EncoderStage) -> tuple[str, ...]:
+    """The names of the signals that a stage reads."""
+    match stage:
+        case RowLookup():
+            return ()
+        case SparseSum() | WireSum():
+            return (stage.source,) if stage.addend is None else (stage.source, stage.addend)
+        case Quantiser():
+            return (stage.source,)
+        case Table():
+            return stage.gate, stage.value
+    return stage.sources

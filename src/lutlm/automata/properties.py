@@ -43,7 +43,9 @@ def check(model: AnyAutomaton, *, budget: int = DEFAULT_BUDGET) -> Properties:
     accessible, co_accessible = _if_proven(proven.full_support), _if_proven(proven.can_always_stop)
     if np.isneginf(np.delete(model._log_distribution(model.start()), model._lexicon.end)).any():
         accessible = False
-    tight, lost = (True, 0.0) if deterministic and co_accessible else (None, None)
+    bound = proven.expected_length_at_most
+    is_tight = (deterministic and co_accessible) or bound is not None
+    tight, lost = (True, 0.0) if is_tight else (None, None)
     if None in (tight, accessible):
         with contextlib.suppress(AutomatonError, BudgetError, TooLargeError):
             graph = finite_graph(model, budget)
@@ -53,7 +55,7 @@ def check(model: AnyAutomaton, *, budget: int = DEFAULT_BUDGET) -> Properties:
             lost = _lost_mass(graph, stops)
             accessible, co_accessible = _search_subsets(graph, stops, budget)
     unambiguous = accessible if len(model.vocabulary) <= 2 else _both(accessible, tight)
-    trim, bound = _both(accessible, co_accessible), proven.expected_length_at_most
+    trim = _both(accessible, co_accessible)
     return Properties(
         deterministic, tight, lost, accessible, co_accessible, trim, unambiguous, bound
     )

@@ -11,7 +11,7 @@ from typing import Annotated, Any
 import typer
 
 import lutlm
-from lutlm.cli import algorithms, encode, finite_state, query, train
+from lutlm.cli import algorithms, cost, encode, finite_state, query, train
 from lutlm.cli.printing import print_error
 
 app = typer.Typer(
@@ -22,6 +22,7 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 app.command()(train.train)
+app.command()(cost.cost)
 app.command()(query.score)
 app.command()(query.perplexity)
 app.command("next")(query.next_tokens)

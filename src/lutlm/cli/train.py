@@ -8,10 +8,10 @@ from typing import Annotated
 from typer import Argument, Option
 
 import lutlm
+from lutlm.cli.arguments import Config, Preset
 from lutlm.formats.writing import LUTLM, check_output
 from lutlm.text.sources import existing_path
 from lutlm.text.tokenizers import UNITS
-from lutlm.training.recipe import PRESETS
 
 
 def train(
@@ -23,9 +23,8 @@ def train(
     valid: Annotated[
         str | None, Option(help="Validation text. Without it, some of the corpus is held out.")
     ] = None,
-    preset: Annotated[
-        str, Option(metavar="|".join(PRESETS), help="Speed against perplexity.")
-    ] = "default",
+    preset: Preset = "default",
+    config: Config = None,
     unit: Annotated[str, Option(metavar="|".join(UNITS), help="What a token is.")] = "word",
     epochs: Annotated[
         int | None, Option(help="Passes over the corpus, in place of the preset's choice.")
@@ -54,6 +53,7 @@ def train(
         preset,
         unit,
         seed,
+        config=config,
         epochs=epochs,
         minutes=minutes,
         vocabulary_size=vocabulary_size,

@@ -21,7 +21,6 @@ from lutlm.text.decoding import NotTextError
 from lutlm.text.sources import opening_lines
 
 CHECKPOINT_KIND = "checkpoint"
-_NETWORK_KIND = "network"
 _KINDS: dict[str, type[LanguageModel]] = {
     model.kind: model for model in (AssemblyModel, Automaton, BackoffAutomaton)
 }
@@ -97,10 +96,11 @@ def _read_container(path: Path) -> LanguageModel:
             "command with --resume."
         )
     kind = _KINDS.get(contents.kind)
-    if contents.kind == _NETWORK_KIND:
-        from lutlm.rnn.network import ElmanNetwork  # SciPy, which no other kind needs
+    if kind is None:
+        from lutlm.rnn.baseline import Baseline  # SciPy, which no other kind needs
+        from lutlm.rnn.network import ElmanNetwork
 
-        kind = ElmanNetwork
+        kind = next((each for each in (ElmanNetwork, Baseline) if each.kind == contents.kind), None)
     if kind is None:
         raise ModelFileError(
             f"{path} holds an unknown kind of model, {contents.kind!r}; upgrade lutlm."

@@ -16,8 +16,11 @@ from lutlm.errors import LutlmWarning, MissingDependencyError, OptionError
 from lutlm.model import LanguageModel
 from lutlm.text import sources
 from lutlm.training.checkpoint import Checkpoint
+from lutlm.training.config import ConfigSource, read_config
 from lutlm.training.data import read_training_data
-from lutlm.training.recipe import Options
+from lutlm.training.fitting import fit_recipe
+from lutlm.training.options import Options
+from lutlm.training.plan import require_room
 from lutlm.training.schedule import Budget
 
 
@@ -28,6 +31,7 @@ def train(
     unit: str = "word",
     seed: int = 0,
     *,
+    config: ConfigSource = None,
     epochs: int | None = None,
     minutes: float | None = None,
     vocabulary_size: int | None = None,
@@ -41,9 +45,10 @@ def train(
     Args:
         corpus: A file or folder, a list of them, or any iterable of lines. A line is a sentence.
         valid: Validation text, given likewise. Without it, some of the corpus is held out.
-        preset: "fast", "default" or "best".
+        preset: "fast", "default", "best", "slides-4" or "slides-10".
         unit: "word", "char" or "subword".
         seed: On one machine, the same seed gives the same model, unless `minutes` cuts it short.
+        config: A TOML file or a mapping, whose keys take the place of the preset's.
         epochs: Passes over the corpus, in place of the preset's choice.
         minutes: A limit on the whole call. The schedule is compressed to fit it.
         vocabulary_size: The most tokens to keep; the rest become `<unk>`.
@@ -54,7 +59,8 @@ def train(
     """
     started = time.monotonic()
     epochs, vocabulary_size = (n and operator.index(n) for n in (epochs, vocabulary_size))
-    options = Options(preset, unit, operator.index(seed), epochs, vocabulary_size, keep_empty_lines)
+    choices = preset, unit, operator.index(seed), epochs, vocabulary_size, keep_empty_lines
+    options = Options(*choices, read_config(config))
     if minutes is not None and not minutes > 0:
         raise OptionError(f"The time limit is {minutes} minutes; give a number above 0.")
     corpus = sources.resolve(corpus)
@@ -73,8 +79,12 @@ def train(
     data = read_training_data(corpus, valid, unit, vocabulary_size, keep_empty_lines)
     if path and saved:
         saved.require_text(data.fingerprint, path)
-    elif path and path.exists():
-        _set_aside(path)
+        recipe = saved.recipe_under(options)
+    else:
+        recipe = fit_recipe(preset, options.given, len(data.train), len(data.lexicon.tokens))
+        require_room(recipe, len(data.lexicon.tokens))
+        if path and path.exists():
+            _set_aside(path)
 
     from lutlm.training.device import using_device
     from lutlm.training.loop import Run
@@ -82,7 +92,8 @@ def train(
 
     with reporting(progress) as reporter, using_device():
         reporter.say(data.describe())
-        return Run(data, options, Budget(started - already, seconds), reporter, path, saved).train()
+        budget = Budget(started - already, seconds)
+        return Run(data, options, recipe, budget, reporter, path, saved).train()
 
 
 def _open_checkpoint(path: Path | None, resume: bool, options: Options) -> Checkpoint | None:

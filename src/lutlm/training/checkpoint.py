@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import dataclasses
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -14,11 +15,21 @@ from numpy.typing import NDArray
 from lutlm import container
 from lutlm.errors import ModelFileError, TrainingError
 from lutlm.formats.reading import CHECKPOINT_KIND
-from lutlm.training.recipe import Options, Recipe
+from lutlm.training.options import Options
+from lutlm.training.recipe import Recipe
 
 Arrays: TypeAlias = Mapping[str, NDArray[Any]]
 
 _GROUPS = ("weights", "learning_state", "best_weights")
+_MAY_CHANGE = "learning_rate"  # so that a run that has diverged can go on
+# From the names in a checkpoint whose recipe has no `family`.
+_RENAMINGS = {
+    r"^mask\.feedback$": "layers.0.feedback.sparsifier.mask",
+    r"^mask\.class_weights$": "class_weights.sparsifier.mask",
+    r"machines\.(projection|feedback)$": r"layers.0.\1.weights",
+    r"machines\.(bias|cell)$": r"layers.0.\1",
+    r"class_weights$": "class_weights.weights",
+}
 
 
 @dataclass
@@ -66,6 +77,9 @@ class Checkpoint:
             for key, array in contents.arrays.items():
                 if "/" in key:
                     group, name = key.split("/")
+                    if "family" not in contents.description["recipe"]:
+                        for old, new in _RENAMINGS.items():
+                            name = re.sub(old, new, name)
                     groups[group][name] = array
             return cls(
                 Options(**contents.description["options"]),
@@ -77,12 +91,19 @@ class Checkpoint:
             )
 
     def require_options(self, options: Options, path: Path) -> None:
-        for name, saved in dataclasses.asdict(self.options).items():
-            if saved != getattr(options, name):
+        saved, asked = (
+            vars(each) | {"config": None, **each.given} for each in (self.options, options)
+        )
+        for name in saved | asked:
+            if saved.get(name) != asked.get(name) and name != _MAY_CHANGE:
                 raise TrainingError(
-                    f"{path} is from a run with {name}={saved!r}, not {getattr(options, name)!r}; "
-                    "resume with the same options, or train afresh."
+                    f"{path} is from a run with {name}={saved.get(name)!r}, not "
+                    f"{asked.get(name)!r}; resume with the same options, or train afresh."
                 )
+
+    def recipe_under(self, options: Options) -> Recipe:
+        rate = options.given.get(_MAY_CHANGE, self.recipe.learning_rate)
+        return dataclasses.replace(self.recipe, learning_rate=rate)
 
     def require_text(self, text_fingerprint: str, path: Path) -> None:
         if text_fingerprint != self.text_fingerprint:

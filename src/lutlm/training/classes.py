@@ -28,6 +28,8 @@ def find_classes(
     """
     if classes == vocabulary_size:
         return np.arange(classes, dtype=np.int64)
+    if classes == 1:
+        return np.zeros(vocabulary_size, np.int64)
     exchange = _Exchange(ids, vocabulary_size, classes, row_cost)
     for word in list(range(vocabulary_size)) * _PASSES:
         if time.monotonic() > deadline:

@@ -1,140 +1,166 @@
-"""From a trained network to an assembly of integer tables."""
+"""From a trained network to a model that needs no PyTorch. `plan.py` foretells its counts."""
 
 from __future__ import annotations
 
+import copy
 import math
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 import torch
-from numpy.typing import NDArray
 from torch import Tensor
 
 from lutlm.assembly import stages
-from lutlm.assembly.graph import Assembly
-from lutlm.training.machines import GATE, SYMBOLS, VALUE, Machines, Symbol
-from lutlm.training.network import SHORTCUT_STEPS, Network
-from lutlm.training.recurrence import TOP_CODE, ZERO_CODE
+from lutlm.assembly.language_model import AssemblyModel
+from lutlm.assembly.program import Program
+from lutlm.model import LanguageModel
+from lutlm.rnn.baseline import Baseline, BaselineWeights
+from lutlm.text.lexicon import Lexicon
+from lutlm.training import integers
+from lutlm.training.integers import Levels, to_numpy
+from lutlm.training.machines import GATE, Machines, Symbol
+from lutlm.training.network import SHORTCUT_STEPS, Network, total_scale
+from lutlm.training.tabulation import bank_stage, machine_stage, tabulate_cell, tabulate_machines
 
-Floats = NDArray[np.float64]
-
-_INT16_MAX = (1 << 15) - 1
-_OUTPUTS, _SHORTCUT = "machines", "shortcut"
+# For learnt codes. More steps would leave a 16-bit sum too few for the weights.
+_CODE_STEPS = 31
+_SHORTCUT = "shortcut"
 
 
 @torch.no_grad()
-def compile_network(network: Network) -> Assembly:
-    layer = network.machines
+def compile_network(
+    network: Network, lexicon: Lexicon, record: Mapping[str, Any] | None = None
+) -> LanguageModel:
     words = torch.arange(len(network.word_row), device=network.word_row.device)
-    features = _quantise_rows(_to_numpy(network.features(words)))
-
-    encoder: list[stages.EncoderStage] = []
-    for rows, symbol in zip((slice(layer.count), slice(layer.count, None)), SYMBOLS, strict=True):
-        name, steps = symbol.name, symbol.steps
-        projection, bias = _to_numpy(layer.projection[rows]), _to_numpy(layer.bias[rows])
-        encoder.append(_row_lookup(f"{name}_row", *features, steps * projection, steps * bias))
-        if len(feedback := _to_numpy(layer.feedback[rows])):
-            encoder.append(_feedback(f"{name}_sum", f"{name}_row", steps * feedback))
-        encoder.append(_quantiser(symbol, encoder[-1].name))
-    shortcut = SHORTCUT_STEPS * _to_numpy(network.shortcut)
-    shortcut = np.pad(shortcut, ((0, -len(shortcut) % stages.VECTOR_BYTES), (0, 0)))
-    encoder += [_table(layer), _row_lookup(_SHORTCUT, *features, shortcut, np.zeros(len(shortcut)))]
-
-    word_weights = network.embedding[network.word_row, : network.recipe.word_columns]
-    decoder = stages.OutputTree(
-        "decoder",
-        _OUTPUTS,
-        np.zeros(len(network.class_bias), np.int32),
-        *_logit_rows(network.class_weights, network.class_bias),
-        _to_numpy(network.word_class + 1, np.int32),
-        *_logit_rows(word_weights, network.word_bias[network.word_row]),
-        addend=_SHORTCUT,
-        addend_scale=1 / SHORTCUT_STEPS / math.log(2),
-    )
-    return Assembly(tuple(encoder), decoder)
+    features = network.features(words)
+    if network.recipe.family == "float":
+        return Baseline(_float_weights(network, features), lexicon, record)
+    return AssemblyModel(_Compiler(network, features).program(), lexicon, record)
 
 
-def _to_numpy(tensor: Tensor, dtype: type[np.generic] = np.float64) -> NDArray[Any]:
-    return tensor.detach().cpu().numpy().astype(dtype)
+class _Compiler:
+    def __init__(self, network: Network, features: Tensor) -> None:
+        self._network, self._recipe, self._features = network, network.recipe, features
+        self._feature_rows = integers.quantise_rows(to_numpy(features))
+        self._encoder: list[stages.EncoderStage] = []
+
+    def program(self) -> Program:
+        network = self._network
+        outputs = self._add_layers() if self._recipe.family == "sparse" else self._add_cell()
+        if network.shortcut is not None:
+            weights = SHORTCUT_STEPS * to_numpy(network.shortcut)
+            bias = np.zeros(len(weights))
+            self._add(integers.row_lookup(_SHORTCUT, self._feature_rows, weights, bias))
+        class_rows, word_rows = ([*map(to_numpy, rows)] for rows in _decoder_rows(network))
+        decoder = stages.OutputTree(
+            "decoder",
+            outputs.name,
+            np.zeros(len(network.class_bias), np.int32),
+            *integers.logit_rows(class_rows[0], class_rows[1], outputs),
+            to_numpy(network.word_class + 1, np.int32),
+            *integers.logit_rows(word_rows[0], word_rows[1], outputs),
+            addend=None if network.shortcut is None else _SHORTCUT,
+            addend_scale=1 / SHORTCUT_STEPS / math.log(2),
+        )
+        return Program(tuple(self._encoder), decoder)
+
+    def _add(self, stage: stages.EncoderStage) -> str:
+        self._encoder.append(stage)
+        return stage.name
+
+    def _levels(self, name: str) -> Levels:
+        is_grid = self._recipe.family == "sparse" and self._recipe.quantiser == "uniform"
+        steps = (self._recipe.codes - 1) / 2 if is_grid else _CODE_STEPS
+        return Levels(name, steps, steps, round(2 * steps))
+
+    def _add_cell(self) -> Levels:
+        layer, levels = self._network.layers[0], self._levels("levels")
+        name = self._add(tabulate_cell("machines", layer, self._features, self._recipe))
+        codes = levels.store(to_numpy(layer.quantiser.codes()))
+        self._add(stages.Codebook(levels.name, (name,), codes))
+        return levels
+
+    def _add_layers(self) -> Levels:
+        recipe, written = self._recipe, list[Levels]()
+        below: tuple[str, Machines] | Tensor = self._features.double()
+        for number, trained in enumerate(self._network.layers, 1):
+            # In float64, so that rounding cannot spoil the form that gives a table its quick way.
+            layer, name = copy.deepcopy(trained).double(), f"layer{number}"
+            uses_banks = recipe.tables == "bank" and not recipe.direct
+            levels = self._levels(name if uses_banks else f"{name}_levels")
+            codes = levels.store(to_numpy(layer.quantiser.codes()))
+            if recipe.direct and (written or recipe.feedback):
+                self._add(tabulate_machines(name, layer, below, recipe))
+            else:
+                source = self._add_total(written) if written else None
+                symbols = [self._add_symbol(name, layer, s, source, levels) for s in layer.symbols]
+                if uses_banks:
+                    self._add_banks(name, layer, symbols, codes[..., 0])
+                else:
+                    self._add(machine_stage(name, symbols, layer))
+            if not uses_banks:
+                codes = codes.repeat(layer.count // len(codes), 0)
+                self._add(stages.Codebook(levels.name, (name,), codes))
+            written.append(levels)
+            below = name, layer
+        return self._add_total(written)
+
+    def _add_total(self, written: list[Levels]) -> Levels:
+        """What is read above these layers."""
+        if len(written) == 1 or not self._recipe.add_outputs:
+            return written[-1]
+        stage, levels = integers.total(f"total{len(written)}", written)
+        self._add(stage)
+        return levels._replace(steps=levels.steps / total_scale(len(written)))
+
+    def _add_symbol(
+        self, name: str, layer: Machines, symbol: Symbol, below: Levels | None, own: Levels
+    ) -> str:
+        recipe, name = self._recipe, f"{name}_{symbol.name}"
+        first, by_block = layer.symbols.index(symbol) * layer.count, recipe.prune_by == "block"
+
+        def in_steps(weights: Tensor) -> integers.Floats:
+            return to_numpy(symbol.steps * weights[first : first + layer.count])
+
+        weights = in_steps(layer.projection()), in_steps(layer.bias)
+        sums = self._add(
+            integers.row_lookup(f"{name}_row", self._feature_rows, *weights)
+            if below is None
+            else integers.sparse_sum(
+                f"{name}_below", below, None, *weights, fan_in=recipe.fan_in, by_block=by_block
+            )
+        )
+        if layer.feedback and len(feedback := in_steps(layer.feedback())):
+            reads = f"{name}_sum", own, sums, feedback, 0.0
+            fan_in = recipe.feedback_fan_in
+            sums = self._add(integers.sparse_sum(*reads, fan_in=fan_in, by_block=by_block))
+        return self._add(stages.Quantiser(name, sums, _thresholds(symbol)))
+
+    def _add_banks(self, name: str, layer: Machines, symbols: list[str], codes: Any) -> None:
+        value, *gate = symbols
+        if not gate:  # a table always reads one, and with no thresholds it is always 0
+            sums, none = self._encoder[-2].name, np.zeros(0, np.int8)
+            gate = [self._add(stages.Quantiser(f"{name}_{GATE.name}", sums, none))]
+        self._add(bank_stage(name, gate[0], value, layer, codes))
 
 
-def _row_scales(matrix: Floats) -> Floats:
-    return np.asarray(np.maximum(np.abs(matrix).max(1), 1e-9) / 127)
-
-
-def _quantise_rows(matrix: Floats) -> tuple[NDArray[np.int8], Floats]:
-    scales = _row_scales(matrix)
-    return np.rint(matrix / scales[:, None]).astype(np.int8), scales
-
-
-def _row_lookup(
-    name: str,
-    embedding: NDArray[np.int8],
-    scales: Floats,
-    projection: Floats,
-    bias: Floats,
-) -> stages.RowLookup:
-    fine_steps = 1 << stages.BIAS_FRACTION_BITS
-    weights, weight_scales = _quantise_rows(projection * fine_steps)
-    # Each set of scales gets as many bits as an int16 has room for.
-    token_bits, weight_bits = (
-        min(31, math.floor(math.log2(_INT16_MAX / each.max()))) for each in (scales, weight_scales)
-    )
-    return stages.RowLookup(
-        name,
-        embedding,
-        np.rint(np.ldexp(scales, token_bits)).astype(np.int16),
-        weights,
-        np.rint(np.ldexp(weight_scales, weight_bits)).astype(np.int16),
-        token_bits + weight_bits,
-        np.rint(bias * fine_steps).clip(-_INT16_MAX, _INT16_MAX).astype(np.int16),
-    )
-
-
-def _feedback(name: str, addend: str, matrix: Floats) -> stages.SparseSum:
-    wanted = matrix * (1 << stages.MULTIPLIER_BITS) / ZERO_CODE
-    # The weights are rounded against the multiplier as it is stored, so its error cancels.
-    multipliers = np.ceil(_row_scales(wanted)).clip(1, _INT16_MAX)
-    whole = np.rint(wanted / multipliers[:, None]).clip(-127, 127).astype(np.int8)
-    block_rows = len(matrix) // stages.BLOCK_ROWS
-    blocks = whole.reshape(block_rows, stages.BLOCK_ROWS, -1, stages.BLOCK_COLUMNS).swapaxes(1, 2)
-    used = blocks.any((2, 3))
-    kept = np.argsort(~used, 1, kind="stable")[:, : max(1, used.sum(1).max())].astype(np.int16)
-    weights = np.ascontiguousarray(blocks[np.arange(block_rows)[:, None], kept])
-    # Levels are stored from 0 up, so the bias takes their offset away again.
-    bias = (-ZERO_CODE * weights.sum((1, 3))).ravel().astype(np.int32)
-    columns = kept * np.int16(stages.BLOCK_COLUMNS)
-    return stages.SparseSum(
-        name, _OUTPUTS, addend, weights, columns, bias, multipliers.astype(np.int16)
-    )
-
-
-def _quantiser(symbol: Symbol, source: str) -> stages.Quantiser:
+def _thresholds(symbol: Symbol) -> Any:
     sums = np.arange(-128, 128)
     codes = np.rint(symbol.top_code / (1 + np.exp(-symbol.gain * sums / symbol.steps)))
-    thresholds = sums[:-1].repeat(np.diff(codes).astype(np.int64))
-    return stages.Quantiser(symbol.name, source, thresholds.astype(np.int8))
+    return sums[:-1].repeat(np.diff(codes).astype(np.int64)).astype(np.int8)
 
 
-def _table(layer: Machines) -> stages.Table:
-    state = _to_numpy(layer.tables()[0], np.uint8)
-    transitions = np.uint8(stages.CODES) * state + state
-    levels = np.arange(stages.CODES, dtype=np.int8).clip(max=TOP_CODE)
-    return stages.Table(
-        _OUTPUTS,
-        GATE.name,
-        VALUE.name,
-        layer.count,
-        transitions,
-        np.tile(levels, (len(transitions), 1)),
-        initial_cell=stages.CODES * ZERO_CODE + ZERO_CODE,
-    )
+def _decoder_rows(network: Network) -> tuple[tuple[Tensor, Tensor], tuple[Tensor, Tensor]]:
+    """The weights and biases of the classes, and of the words in the vocabulary's order."""
+    word_weights = network.embedding[network.word_row, : network.recipe.word_columns]
+    words = word_weights, network.word_bias[network.word_row]
+    return (network.class_weights(), network.class_bias), words
 
 
-def _logit_rows(
-    matrix: Tensor, bias: Tensor
-) -> tuple[NDArray[np.int8], NDArray[np.float32], NDArray[np.float32]]:
-    """From nats over levels in [-1, 1] to bits over levels stored from 0 up."""
-    weights, scales = _quantise_rows(_to_numpy(matrix) / math.log(2))
-    biases = _to_numpy(bias) / math.log(2) - scales * weights.sum(1)
-    return weights, (scales / ZERO_CODE).astype(np.float32), biases.astype(np.float32)
+def _float_weights(network: Network, features: Tensor) -> BaselineWeights:
+    layer, (classes, words) = network.layers[0], _decoder_rows(network)
+    shortcuts = network.class_biases(features)
+    tensors = features, layer.projection, layer.feedback, layer.bias, classes[0], shortcuts, *words
+    arrays = (to_numpy(tensor, np.float32) for tensor in tensors)
+    return BaselineWeights(to_numpy(network.word_class, np.int32), *arrays)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 import dataclasses
 import math
 import time
@@ -11,23 +12,24 @@ from pathlib import Path
 from typing import Any
 
 from lutlm import container
-from lutlm.assembly.language_model import AssemblyModel
-from lutlm.errors import LutlmWarning, OutputError
-from lutlm.model import Evaluation
+from lutlm.errors import LutlmWarning, OutputError, TrainingError
+from lutlm.model import Evaluation, LanguageModel
 from lutlm.text.corpus import Ids, sentence_stops
-from lutlm.training import classes, pruning
+from lutlm.training import classes
 from lutlm.training.batches import as_sentence_streams, as_streams
 from lutlm.training.checkpoint import Arrays, Checkpoint, Position
 from lutlm.training.compiler import compile_network
 from lutlm.training.data import TrainingData
+from lutlm.training.divergence import Divergence
 from lutlm.training.interrupts import deferred_interrupts
+from lutlm.training.options import Options
 from lutlm.training.progress import Reporter, Status
-from lutlm.training.recipe import Options, fit_recipe
-from lutlm.training.schedule import Budget, advance
+from lutlm.training.recipe import Recipe
+from lutlm.training.schedule import SETTLES_AT, Budget, advance
 from lutlm.training.trainer import Trainer
 
 _SECONDS_BETWEEN_CHECKPOINTS = 30
-_VALIDATIONS = 20
+_CHECKPOINT_SHARE = 0.03  # of the time, at most; a large network's take seconds to write
 # Shares of a time budget.
 _CLASSES_SHARE = 0.15
 _VALIDATION_SHARE = 0.1
@@ -41,17 +43,20 @@ class Run:
         self,
         data: TrainingData,
         options: Options,
+        recipe: Recipe,
         budget: Budget,
         reporter: Reporter,
         checkpoint_path: Path | None,
         saved: Checkpoint | None,
     ) -> None:
-        self._data, self._options, self._budget = data, options, budget
+        self._data, self._options, self._recipe, self._budget = data, options, recipe, budget
         self._reporter, self._checkpoint_path = reporter, checkpoint_path
         self._position = saved.position if saved else Position()
         self._best_weights: Arrays = saved.best_weights if saved else {}
         self._trainer = self._restored_trainer(saved) if saved else self._new_trainer()
-        self._recipe = self._trainer.recipe
+        self._divergence = Divergence(len(data.lexicon.tokens))
+        self._saved_at = saved.position.progress if saved else None
+        self._checkpoint_seconds = 0.0
         self._epoch_steps = -(-len(data.train) // (self._recipe.streams * self._recipe.window))
         self._total_steps = self._epoch_steps * self._recipe.epochs
         self._validation_seconds = 0.0
@@ -60,23 +65,24 @@ class Run:
             streams, _ = as_sentence_streams(data.valid, data.lexicon.end, self._recipe.streams)
             self._validation_batches = len(streams) // self._recipe.window
 
-    def train(self) -> AssemblyModel:
+    def train(self) -> LanguageModel:
         self._announce()
+        if self._saved_at is None:
+            self._write(self._checkpoint())
         while self._position.progress < 1:  # again only if a host's signal handler returns
             with deferred_interrupts() as interrupts:
                 self._take_steps(interrupts)
-                self._save_checkpoint()
+                if not self._divergence.is_suspected:
+                    self._write(self._checkpoint())
                 if interrupts:
                     self._announce_stop()
         return self._finish()
 
     def _new_trainer(self) -> Trainer:
-        data, options = self._data, self._options
-        words = len(data.lexicon.tokens)
-        recipe = fit_recipe(options.preset, len(data.train), words, options.epochs)
+        data, options, recipe = self._data, self._options, self._recipe
         word_class = classes.find_classes(
             data.epoch(options.seed, 0),
-            words,
+            len(data.lexicon.tokens),
             recipe.classes,
             recipe.row_cost,
             deadline=time.monotonic() + _CLASSES_SHARE * self._budget.left(),
@@ -85,7 +91,7 @@ class Run:
 
     def _restored_trainer(self, saved: Checkpoint) -> Trainer:
         with container.reporting_invalid(str(self._checkpoint_path)):
-            trainer = Trainer(self._data, saved.recipe, saved.word_class, self._options.seed)
+            trainer = Trainer(self._data, self._recipe, saved.word_class, self._options.seed)
             trainer.load_weights(saved.weights)
             trainer.load_learning_state(saved.learning_state)
         return trainer
@@ -106,21 +112,30 @@ class Run:
         position = self._position
         began, began_at = time.monotonic(), position.progress
         last_step = last_checkpoint = began
+        validations, unproven = self._recipe.validations, None
         for steps, (inputs, targets) in enumerate(self._batches(), 1):
-            self._trainer.learn(inputs, targets, position.step, position.progress)
+            loss = self._trainer.learn(inputs, targets, position.step, position.progress)
+            self._divergence.note(loss)
+            if self._divergence.is_certain:
+                raise self._diverged()
+            # A checkpoint is written once a batch has shown its weights to be good.
+            if unproven and not self._divergence.is_suspected:
+                self._write(unproven)
+                last_checkpoint = time.monotonic()
             now = time.monotonic()
             before = position.progress
             self._advance(now - last_step, seconds_per_step=(now - began) / steps)
             last_step = now
-            if int(position.progress * _VALIDATIONS) > int(before * _VALIDATIONS):
+            if int(position.progress * validations) > int(before * validations):
                 self._validate()
             pace = (now - began) / max(position.progress - began_at, 1e-9)
             self._reporter.update(self._status(seconds_left=pace * (1 - position.progress)))
             if interrupts or position.progress == 1:
                 return
-            if now - last_checkpoint > _SECONDS_BETWEEN_CHECKPOINTS:
-                self._save_checkpoint()
-                last_checkpoint = time.monotonic()
+            interval = max(
+                _SECONDS_BETWEEN_CHECKPOINTS, self._checkpoint_seconds / _CHECKPOINT_SHARE
+            )
+            unproven = self._checkpoint() if now - last_checkpoint >= interval else None
 
     def _advance(self, seconds: float, seconds_per_step: float) -> None:
         position = self._position
@@ -134,7 +149,10 @@ class Run:
         too_costly = (
             self._validation_seconds > _VALIDATION_SHARE * self._budget.seconds * position.progress
         )
-        if valid is None or (too_costly and position.progress < 1):
+        if self._divergence.is_suspected and position.progress == 1:
+            raise self._diverged()
+        can_wait = too_costly or self._divergence.is_suspected
+        if valid is None or (can_wait and position.progress < 1):
             return
         started = time.monotonic()
         perplexity = _evaluate(self._compile(), valid).perplexity
@@ -143,10 +161,25 @@ class Run:
         position.curve.append([position.progress, perplexity])
         self._validation_seconds += time.monotonic() - started
 
-    def _compile(self, record: dict[str, Any] | None = None) -> AssemblyModel:
-        return AssemblyModel(compile_network(self._trainer.network), self._data.lexicon, record)
+    def _compile(self, record: dict[str, Any] | None = None) -> LanguageModel:
+        try:
+            return compile_network(self._trainer.network, self._data.lexicon, record)
+        except (ValueError, OverflowError) as error:  # weights that no integer can hold
+            raise self._diverged(str(error)) from error
 
-    def _finish(self) -> AssemblyModel:
+    def _diverged(self, sign: str | None = None) -> TrainingError:
+        sign = sign or f"the loss is {self._divergence.loss:.3g}"
+        remedy = f"Give a learning_rate below {self._recipe.learning_rate:.3g} with --config"
+        if self._saved_at is not None:
+            remedy += (
+                f", and add --resume to go on from {self._checkpoint_path}, which keeps the last "
+                f"good state, at {self._saved_at:.0%}"
+            )
+        return TrainingError(
+            f"Training has diverged at {self._position.progress:.0%} ({sign}). {remedy}."
+        )
+
+    def _finish(self) -> LanguageModel:
         """Compile the network as it was at its best validation, if there has been one."""
         position, valid = self._position, self._data.valid
         record: dict[str, Any] = {
@@ -155,6 +188,8 @@ class Run:
             "tokens": len(self._data.train),
             "epochs": round(position.step / self._epoch_steps, 2),
         }
+        if self._options.config:
+            record["config"] = dict(self._options.config)
         if position.step < min(_FEWEST_STEPS, self._total_steps):
             warnings.warn(
                 f"The time limit left room for only {position.step} of {self._total_steps} steps, "
@@ -164,7 +199,7 @@ class Run:
             )
         if valid is not None:
             best_at, perplexity = min(position.curve, key=lambda point: point[1])
-            if best_at < pruning.FINISHES_AT:
+            if best_at < SETTLES_AT and self._recipe.family == "sparse":
                 self._reporter.say(
                     f"The model was at its best at {best_at:.0%}, before pruning had ended, so it "
                     "scores more slowly than its preset's usual. Fewer epochs would avoid that."
@@ -175,21 +210,28 @@ class Run:
             record["uncompiled_perplexity"] = self._trainer.perplexity(valid)
         return self._compile(record)
 
-    def _save_checkpoint(self) -> None:
+    def _checkpoint(self) -> Checkpoint | None:
         if self._checkpoint_path is None:
-            return
-        checkpoint = Checkpoint(
+            return None
+        return Checkpoint(
             self._options,
             self._recipe,
             self._data.fingerprint,
-            dataclasses.replace(self._position, seconds=self._budget.used()),
+            dataclasses.replace(copy.deepcopy(self._position), seconds=self._budget.used()),
             self._trainer.word_class,
             self._trainer.weights(),
             self._trainer.learning_state(),
             self._best_weights,
         )
+
+    def _write(self, checkpoint: Checkpoint | None) -> None:
+        if checkpoint is None or self._checkpoint_path is None:
+            return
+        started = time.monotonic()
         try:
             checkpoint.save(self._checkpoint_path)
+            self._saved_at = checkpoint.position.progress
+            self._checkpoint_seconds = time.monotonic() - started
         except OutputError as error:
             warnings.warn(f"{error} Training goes on without it.", LutlmWarning, stacklevel=2)
 
@@ -202,8 +244,12 @@ class Run:
     def _announce(self) -> None:
         recipe, progress = self._recipe, self._position.progress
         limit = "up to " if self._budget.seconds < math.inf else ""
+        count = recipe.layers * recipe.machines
+        what = f"{count:,} machine{'s' * (count > 1)}"
+        if recipe.family == "float":
+            what = f"{recipe.units:,} float units"
         self._reporter.say(
-            f"Training {recipe.machines} machines for {limit}{recipe.epochs} "
+            f"Training {what} for {limit}{recipe.epochs} "
             f"epoch{'s' * (recipe.epochs > 1)} on the {self._trainer.device.type.upper()}"
             + (f", resuming at {progress:.0%}." if progress else ".")
         )
@@ -216,6 +262,6 @@ class Run:
             )
 
 
-def _evaluate(model: AssemblyModel, ids: Ids) -> Evaluation:
+def _evaluate(model: LanguageModel, ids: Ids) -> Evaluation:
     scores = model._score_ids(ids, sentence_stops(ids, model._lexicon.end))
     return Evaluation(float(scores.log10_probs.sum()), scores.tokens, scores.unknown)

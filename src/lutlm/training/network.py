@@ -1,9 +1,8 @@
-"""The trainable model: word features, one layer of machines and a two-level softmax."""
+"""The trainable model: word features, layers of machines and a two-level softmax."""
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 import torch
@@ -11,15 +10,18 @@ from numpy.typing import NDArray
 from torch import Tensor, nn
 from torch.nn import functional
 
+from lutlm.training.cells import Recurrent
 from lutlm.training.machines import Machines
+from lutlm.training.products import product
+from lutlm.training.quantisers import Quantiser
 from lutlm.training.recipe import Recipe
 from lutlm.training.softmax import within_class_loss
+from lutlm.training.sparsifiers import PrunedMatrix, Sparsifier
+from lutlm.training.step import Step
 
 SHORTCUT_STEPS = 16  # of a compiled int8, in one nat
 _EMBEDDING_GAIN = 2.0
-
-# Gives a random mask with the shape of a tensor, for a dropout rate.
-Dropout: TypeAlias = Callable[[Tensor, float], Tensor]
+_NOT_DECAYED = ("bias", "cell", "points", "precision", "logits")
 
 
 class Network(nn.Module):
@@ -44,9 +46,9 @@ class Network(nn.Module):
         for name, array in buffers.items():
             self.register_buffer(name, torch.tensor(array), persistent=False)
 
-        width = recipe.machines
+        features, width = recipe.features, recipe.width
 
-        def normal(rows: int, deviation: float, columns: int = width) -> nn.Parameter:
+        def normal(rows: int, deviation: float, columns: int = features) -> nn.Parameter:
             return nn.Parameter(deviation * torch.randn(rows, columns, generator=generator))
 
         def log_shares(counts: NDArray[Any]) -> nn.Parameter:
@@ -54,47 +56,64 @@ class Network(nn.Module):
 
         self.embedding = normal(len(word_class), 0.05)
         self.class_embedding = normal(len(sizes), 0.1)
-        self.widen = normal(2 * width, width**-0.5)
-        self.narrow = normal(width, 0.0, 2 * width)
-        self.machines = Machines(width, recipe.gate_feedback, generator)
-        self.class_weights = normal(len(sizes), 0.5 * width**-0.5)
-        self.shortcut = normal(len(sizes), 0.0)
+        self.widen = normal(2 * features, features**-0.5)
+        self.narrow = normal(features, 0.0, 2 * features)
+        self.layers: Any = nn.ModuleList(
+            Machines(recipe, number == 0, generator)
+            if recipe.family == "sparse"
+            else Recurrent(recipe, generator)
+            for number in range(recipe.layers)
+        )
+        class_weights = normal(len(sizes), 0.5 * width**-0.5, width).detach()
+        self.class_weights = PrunedMatrix(
+            class_weights, recipe.sparsifier, recipe.class_density, by_block=True
+        )
+        self.shortcut = normal(len(sizes), 0.0) if recipe.shortcut else None
         self.class_bias = log_shares(np.bincount(word_class, word_counts))
         self.word_bias = log_shares(word_counts[order])
 
     def parameter_groups(self) -> list[dict[str, Any]]:
         """For the optimiser, each with its weight decay."""
-        layer = self.machines
-        matrices = [self.embedding, self.class_embedding, self.widen, self.narrow, self.shortcut]
-        matrices += [layer.projection, layer.feedback, self.class_weights]
-        others = [self.class_bias, self.word_bias, layer.bias, layer.cell]
+        matrices, others = list[Tensor](), list[Tensor]()
+        for name, parameter in self.named_parameters():
+            (others if name.endswith(_NOT_DECAYED) else matrices).append(parameter)
         return [
             {"params": matrices, "weight_decay": self.recipe.weight_decay},
             {"params": others, "weight_decay": 0.0},
         ]
 
-    def pruned_matrices(self) -> dict[str, tuple[Tensor, float]]:
-        """Each with its final density."""
-        return {
-            "feedback": (self.machines.feedback, self.recipe.feedback_density),
-            "class_weights": (self.class_weights, self.recipe.class_density),
-        }
+    def penalty(self, step: Step) -> Tensor | float:
+        """What the quantisers and sparsifiers add to the loss of a token."""
+        parts = (part for part in self.modules() if isinstance(part, Quantiser | Sparsifier))
+        return sum(part.penalty(step) for part in parts)
+
+    def prune(self, step: Step) -> None:
+        for part in self.modules():
+            if isinstance(part, PrunedMatrix):
+                part.prune(step)
 
     def empty_memory(self, streams: int) -> Tensor:
-        return self.embedding.new_zeros(streams, self.machines.count)
+        return self.embedding.new_zeros(streams, self.recipe.layers * self.recipe.width)
 
-    def features(self, words: Tensor, dropout: Dropout | None = None) -> Tensor:
+    def features(self, words: Tensor, step: Step | None = None) -> Tensor:
         """Whatever depends on the word alone is tabulated, so this layer is free when scoring."""
         embedded = _EMBEDDING_GAIN * (
             functional.embedding(self.word_row[words], self.embedding, sparse=True)
             + functional.embedding(self.word_class[words], self.class_embedding)
         )
-        if dropout:
-            embedded = embedded * dropout(embedded, self.recipe.input_dropout)
-        return embedded + torch.relu(embedded @ self.widen.T) @ self.narrow.T
+        if step:
+            embedded = embedded * step.dropout_mask(embedded, self.recipe.input_dropout)
+        return embedded + product(torch.relu(product(embedded, self.widen)), self.narrow)
+
+    def class_biases(self, features: Tensor) -> Tensor:
+        """The part of the classes' logits that depends on the last word alone."""
+        if self.shortcut is None:
+            return self.class_bias.expand(len(features), -1)
+        limit = 127 / SHORTCUT_STEPS
+        return (features @ self.shortcut.T).clamp(-limit, limit) + self.class_bias
 
     def forward(
-        self, inputs: Tensor, targets: Tensor, memory: Tensor, dropout: Dropout | None = None
+        self, inputs: Tensor, targets: Tensor, memory: Tensor, step: Step | None = None
     ) -> tuple[Tensor, Tensor]:
         """The summed loss in nats over (time, stream) ids, and the memory for the next batch.
 
@@ -102,23 +121,45 @@ class Network(nn.Module):
         """
         # Once for each distinct word, which is about a third of a batch's tokens.
         words, word_at = inputs.flatten().unique(return_inverse=True)
-        features = self.features(words, dropout)
-        sums = self.machines.sums(features).index_select(0, word_at).unflatten(0, inputs.shape)
+        features = self.features(words, step)
+        sums = self.layers[0].sums(features).index_select(0, word_at).unflatten(0, inputs.shape)
         continues = (inputs != self.end).to(sums.dtype).unsqueeze(-1)
-        outputs = self.machines(sums, continues, memory)
-        memory = outputs[-1].detach().clone()
-        if dropout:
-            outputs = outputs * dropout(outputs[0], self.recipe.output_dropout)
+        outputs, memory = self._run_layers(sums, continues, memory, step)
 
         targets = targets.flatten()
         (real,) = torch.nonzero(targets >= 0, as_tuple=True)
         rows, order = self.word_row[targets[real]].sort(stable=True)
         real = real[order]
         outputs = outputs.flatten(0, 1).index_select(0, real)
-        limit = 127 / SHORTCUT_STEPS
-        from_word = (features @ self.shortcut.T).clamp(-limit, limit) + self.class_bias
-        logits = from_word.index_select(0, word_at[real]).addmm(outputs, self.class_weights.T)
+        logits = self.class_biases(features).index_select(0, word_at[real])
+        logits = logits.addmm(outputs, self.class_weights(step).T)
         loss = functional.cross_entropy(logits, self.word_class[targets[real]], reduction="sum")
         read = slice(self.recipe.word_columns)
         within = outputs[:, read].contiguous(), self.embedding[:, read].contiguous(), self.word_bias
         return loss + within_class_loss(*within, rows, self.class_sizes), memory
+
+    def _run_layers(
+        self, sums: Tensor, continues: Tensor, memory: Tensor, step: Step | None
+    ) -> tuple[Tensor, Tensor]:
+        """What the decoder reads, and the last states."""
+
+        def read(outputs: Tensor, layers: int, rate: float) -> Tensor:
+            scale = total_scale(layers)
+            return outputs * (scale * step.dropout_mask(outputs[0], rate) if step else scale)
+
+        recipe, memories = self.recipe, memory.chunk(len(self.layers), 1)
+        levels = total = self.layers[0](sums, continues, memories[0], step)
+        last, added = [levels[-1]], 1
+        for layer, before in zip(self.layers[1:], memories[1:], strict=True):
+            # A table is indexed by symbols, and a total of several layers is not one.
+            below = (levels, 1) if recipe.direct else (total, added)
+            sums = layer.sums(read(*below, recipe.layer_dropout), step)
+            levels = layer(sums, continues, before, step)
+            total, added = (total + levels, added + 1) if recipe.add_outputs else (levels, 1)
+            last.append(levels[-1])
+        return read(total, added, recipe.output_dropout), torch.cat(last, 1).detach()
+
+
+def total_scale(layers: int) -> float:
+    """What a total of layers' outputs is multiplied by, to keep its size at any depth."""
+    return float(layers**-0.5)

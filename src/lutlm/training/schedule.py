@@ -6,6 +6,8 @@ import math
 import time
 from dataclasses import dataclass
 
+SETTLES_AT = 0.5  # by then the wires and the numbers of levels are chosen
+_PRUNING_STARTS_AT = 0.05
 _FINISHING_SHARE = 0.02
 
 
@@ -31,3 +33,9 @@ class Budget:
 def advance(progress: float, steps_left: int, share_of_time: float) -> float:
     """Progress after one of `steps_left` steps: its share of the rest, by count or by time."""
     return 1 - (1 - progress) * (1 - max(1 / steps_left, share_of_time))
+
+
+def density_at(progress: float, final_density: float) -> float:
+    """Cubic, so that most wires go early, while the rest can still make up for them."""
+    remaining = min(1.0, max(0.0, (SETTLES_AT - progress) / (SETTLES_AT - _PRUNING_STARTS_AT)))
+    return final_density + (1 - final_density) * remaining**3

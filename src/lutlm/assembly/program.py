@@ -1,0 +1,140 @@
+"""An assembly as it is stored and run: stages wired together."""
+
+from __future__ import annotations
+
+import dataclasses
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any, get_args
+
+import numpy as np
+from numpy.typing import NDArray
+
+from lutlm.assembly.signals import Signal
+from lutlm.assembly.stages import (
+    Codebook,
+    Direct,
+    EncoderStage,
+    OutputTree,
+    RowLookup,
+    Stage,
+    Table,
+    padded,
+    reads,
+)
+from lutlm.errors import ModelFileError
+
+_STAGE_TYPES = {stage_type.tag: stage_type for stage_type in get_args(Stage)}
+
+
+@dataclass(frozen=True, eq=False)
+class Program:
+    """For each token the encoder's stages run in order; the decoder then predicts the next token.
+
+    Only machines remember anything. A stage that reads machines not yet run, or their codebook,
+    sees their outputs from the token before.
+    """
+
+    encoder: tuple[EncoderStage, ...]
+    decoder: OutputTree
+    signals: dict[str, Signal] = field(init=False, default_factory=dict)
+    stages: dict[str, EncoderStage] = field(init=False, default_factory=dict)
+
+    def __post_init__(self) -> None:
+        self.stages.update((stage.name, stage) for stage in self.encoder)
+        if len(self.stages) != len(self.encoder):
+            raise ValueError("two stages have the same name")
+        directs = {stage.name for stage in self.machines if isinstance(stage, Direct)}
+        self.signals.update((stage.name, stage.output) for stage in self.machines)
+        for stage in self.encoder:
+            if isinstance(stage, Codebook) and directs.issuperset(stage.sources):
+                self.signals[stage.name] = stage.output
+        for stage in self.encoder:
+            self.signals[stage.name] = stage.writes(self.signals)
+            if isinstance(stage, RowLookup) and len(stage.embedding) != self.tokens:
+                raise ValueError(f"stage {stage.name!r} and the decoder differ in vocabulary")
+            if isinstance(stage, Direct):
+                stage.check_inputs(self.signals, self.tokens)
+        self.decoder.check_signals(self.signals)
+
+    @property
+    def machines(self) -> list[Table | Direct]:
+        return [stage for stage in self.encoder if isinstance(stage, Table | Direct)]
+
+    @property
+    def tokens(self) -> int:
+        return len(self.decoder.token_parents)
+
+    def is_delayed(self, reader: EncoderStage, source: str) -> bool:
+        return self._order[source] >= self._order[reader.name]
+
+    @cached_property
+    def _order(self) -> dict[str, int]:
+        return {name: number for number, name in enumerate(self.stages)}
+
+    def memory_layout(self) -> tuple[dict[str, slice], dict[str, slice]]:
+        """Where a memory holds machines' states, and each signal that outlasts its step."""
+        kept = [name for s in self.encoder for name in reads(s) if self.is_delayed(s, name)]
+        kept.append(self.decoder.source)
+        if self.decoder.addend is not None:
+            kept.append(self.decoder.addend)
+        cells, signals, used = dict[str, slice](), dict[str, slice](), 0
+        for places, names in ((cells, [s.name for s in self.machines]), (signals, kept)):
+            for name in dict.fromkeys(names):
+                places[name] = slice(used, used + self.signals[name].width)
+                used += padded(self.signals[name].width)
+        return cells, signals
+
+    def initial_memory(self) -> bytes:
+        states, outputs = dict[str, Any](), dict[str, Any]()
+        for stage in self.machines:
+            if isinstance(stage, Table):
+                levels = stage.levels[:, stage.initial_cell & 15].repeat(stage.bank_size)
+                states[stage.name], outputs[stage.name] = stage.initial_cell, levels
+            else:
+                states[stage.name] = stage.initial_states
+                outputs[stage.name] = stage.initial_outputs
+        for book in self.encoder:
+            if isinstance(book, Codebook) and outputs.keys() >= set(book.sources):
+                outputs[book.name] = book.look_up(outputs)
+        cells, signals = self.memory_layout()
+        memory = np.zeros(padded(max(place.stop for place in signals.values())), np.uint8)
+        for places, values in ((cells, states), (signals, outputs)):
+            for name, place in places.items():
+                memory[place] = values.get(name, 0)
+        return memory.tobytes()
+
+    def to_stored(self) -> tuple[list[dict[str, Any]], dict[str, NDArray[Any]]]:
+        """A JSON object for each stage, and the arrays they name. A shared array is stored once."""
+        stages, arrays, names = [], {}, dict[int, str]()
+        stage: Stage
+        for stage in (*self.encoder, self.decoder):
+            stored: dict[str, Any] = {"type": stage.tag, "arrays": {}}
+            for part in dataclasses.fields(stage):
+                value = getattr(stage, part.name)
+                if isinstance(value, np.ndarray):
+                    name = names.setdefault(id(value), f"{stage.name}.{part.name}")
+                    stored["arrays"][part.name], arrays[name] = name, value
+                else:
+                    stored[part.name] = value
+            stages.append(stored)
+        return stages, arrays
+
+    @classmethod
+    def from_stored(
+        cls, stages: Sequence[Mapping[str, Any]], arrays: Mapping[str, NDArray[Any]]
+    ) -> Program:
+        *encoder, decoder = (_stage_from_stored(stored, arrays) for stored in stages)
+        if not isinstance(decoder, OutputTree) or any(isinstance(s, OutputTree) for s in encoder):
+            raise ValueError("the last stage, and no other, must be an output tree")
+        return cls(tuple(encoder), decoder)
+
+
+def _stage_from_stored(stored: Mapping[str, Any], arrays: Mapping[str, NDArray[Any]]) -> Any:
+    parts = dict(stored)
+    tag = parts.pop("type")
+    if tag not in _STAGE_TYPES:
+        raise ModelFileError(f"The model has a stage of unknown type {tag!r}; upgrade lutlm.")
+    named = {part: arrays[name] for part, name in dict(parts.pop("arrays")).items()}
+    return _STAGE_TYPES[tag](**parts, **named)

@@ -1,0 +1,72 @@
+"""What can be asked both of an assembly and of a model that is one."""
+
+from __future__ import annotations
+
+from typing import overload
+
+from lutlm.assembly.costs import Cost, program_cost
+from lutlm.assembly.graph import Assembly
+from lutlm.assembly.language_model import AssemblyModel
+from lutlm.assembly.lifting import lift
+from lutlm.assembly.machines import Machine, Sum
+from lutlm.assembly.transducer import Transducer
+from lutlm.automata.extraction import finite_graph
+from lutlm.automata.probabilistic import Automaton
+from lutlm.automata.walkers import DEFAULT_BUDGET
+from lutlm.errors import AssemblyError
+from lutlm.model import LanguageModel
+
+_BYTES_PER_WIRE, _BYTES_PER_SUM = 3, 6
+
+
+def machines_of(model: LanguageModel) -> Assembly:
+    """A model's encoder. Its final machines are those that the decoder reads."""
+    return lift(_as_assembly(model)._program, model.vocabulary)
+
+
+@overload
+def flatten(assembly: Assembly, *, budget: int = ...) -> Transducer: ...
+@overload
+def flatten(assembly: LanguageModel, *, budget: int = ...) -> Automaton: ...
+def flatten(
+    assembly: Assembly | LanguageModel, *, budget: int = DEFAULT_BUDGET
+) -> Transducer | Automaton:
+    """One transducer for an assembly, or one automaton for a model: every state that is reached."""
+    if isinstance(assembly, Assembly):
+        return Transducer(assembly.step, assembly.alphabet, start=assembly.start(), budget=budget)
+    return Automaton._of(finite_graph(_as_assembly(assembly), budget))
+
+
+def cost(assembly: Assembly | LanguageModel) -> Cost:
+    """For a model, what is in its file. For an assembly, what its machines need, each alone."""
+    if isinstance(assembly, Assembly):
+        return sum(map(_machine_cost, assembly.machines.values()), Cost())
+    return program_cost(_as_assembly(assembly)._program)
+
+
+def _machine_cost(machine: Machine) -> Cost:
+    table, sums = machine.transducer, machine.sums
+    offsets = [len(each.offsets) for each in sums if each.offsets is not None]
+    wires = sum(len(each.weights) for each in sums)
+    entry_bytes = sum(_bytes_to_number(len(each)) for each in (table.states, table.outputs))
+    sum_bytes = sum(_BYTES_PER_SUM + len(each.thresholds) for each in sums)
+    return Cost(
+        machines=1,
+        transitions=table.transitions + sum(offsets),
+        lookups=1 + sum(isinstance(read, Sum) for read in machine.reads) + len(offsets),
+        multiply_adds=wires,
+        array_bytes=table.transitions * entry_bytes
+        + sum(offsets)
+        + _BYTES_PER_WIRE * wires
+        + sum_bytes,
+    )
+
+
+def _bytes_to_number(count: int) -> int:
+    return max(1, -(-(count - 1).bit_length() // 8))
+
+
+def _as_assembly(model: object) -> AssemblyModel:
+    if not isinstance(model, AssemblyModel):
+        raise AssemblyError(f"{model!r} is not an assembly; give a model from `lutlm train`.")
+    return model

@@ -1,0 +1,182 @@
+"""`Baseline`: a trained Elman or GRU network in floats, to measure assemblies against."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.special import expit, log_softmax, logsumexp
+
+from lutlm import container
+from lutlm.model import Guarantees, LanguageModel, LineScores, State, foreign_state_error
+from lutlm.text.lexicon import Lexicon
+from lutlm.text.sources import as_text
+from lutlm.text.tokenizers import BEGIN
+
+Floats = NDArray[np.float32]
+
+_LINES_AT_ONCE = 512
+_TOKEN_BYTES = 4
+
+
+class BaselineWeights(NamedTuple):
+    word_class: NDArray[np.int32]  # (tokens,)
+    features: Floats  # (tokens, features)
+    projection: Floats  # (sums, features); a GRU's are for its reset, keep and new state
+    feedback: Floats  # (sums, units)
+    bias: Floats  # (sums,)
+    class_weights: Floats  # (classes, units)
+    class_biases: Floats  # (tokens, classes), by the token just read
+    word_weights: Floats  # (tokens, up to units)
+    word_biases: Floats  # (tokens,)
+
+    def check(self, tokens: int) -> None:
+        (sums, features), (classes, units) = self.projection.shape, self.class_weights.shape
+        shapes = [(tokens,), (tokens, features), (sums, features), (sums, units), (sums,)]
+        shapes += [(classes, units), (tokens, classes), self.word_weights[:, :units].shape]
+        for name, array, shape in zip(self._fields, self, [*shapes, (tokens,)], strict=True):
+            dtype = np.int32 if name == "word_class" else np.float32
+            if array.shape != shape or array.dtype != dtype or not (np.abs(array) <= 1e9).all():
+                raise ValueError(f"{name} has the wrong shape or type, or is out of range")
+        every_class = np.array_equal(np.unique(self.word_class), np.arange(classes))
+        if sums not in (units, 3 * units) or len(self.word_weights) != tokens or not every_class:
+            raise ValueError("the weights do not fit each other")
+
+
+class Baseline(LanguageModel):
+    """A state is bytes: the model's fingerprint, the last token, and the hidden vector."""
+
+    kind = "baseline"
+
+    def __init__(
+        self, weights: BaselineWeights, lexicon: Lexicon, training: Mapping[str, Any] | None = None
+    ) -> None:
+        weights.check(len(lexicon.tokens))
+        if lexicon.unknown < 0:
+            raise ValueError("the vocabulary has no unknown token")
+        super().__init__(lexicon)
+        self._weights, self._training = weights, dict(training or {})
+        self._units = weights.feedback.shape[1]
+        self._is_gru = len(weights.feedback) > self._units
+        by_class = np.argsort(weights.word_class, kind="stable")
+        self._members = np.split(by_class, np.cumsum(np.bincount(weights.word_class))[:-1])
+        self._word_weights = [weights.word_weights[words].T for words in self._members]
+        self._fingerprint = container.fingerprint(self._contents_with(training={}))
+        self._start = self._after(np.zeros((1, self._units), np.float32), lexicon.end)
+
+    def start(self) -> State:
+        return self._start
+
+    def step(self, state: State, token: str) -> tuple[float, State]:
+        hidden, last = self._unpack(state)
+        if (token := as_text(token)) == BEGIN:
+            return 0.0, state
+        number = self._lexicon.ids.get(token, self._lexicon.unknown)
+        log10_prob = float(self._log_probs(hidden, last, np.array([number]))[0]) / math.log(10)
+        return log10_prob, self._start if number == self._lexicon.end else self._after(
+            hidden, number
+        )
+
+    def distribution(self, state: State) -> NDArray[np.float64]:
+        (hidden, last), logs = self._unpack(state), np.empty(len(self.vocabulary))
+        for number, above in enumerate(self._class_logs(hidden, last)[0]):
+            logs[self._members[number]] = above + self._word_logs(hidden, number)[0]
+        return np.exp(logs)
+
+    def _score_ids(self, ids: NDArray[np.int32], stops: NDArray[np.int64]) -> LineScores:
+        lengths, totals = np.diff(stops, prepend=0), np.zeros(len(stops))
+        by_length = np.argsort(lengths, kind="stable")
+        for lines in np.array_split(by_length, 1 + len(stops) // _LINES_AT_ONCE):
+            hidden, last = self._unpack(self._start)
+            hidden, last = hidden.repeat(len(lines), 0), last.repeat(len(lines))
+            for time in range(lengths[lines].max(initial=0)):
+                tokens = ids[stops[lines] - lengths[lines] + time]
+                totals[lines] += self._log_probs(hidden, last, tokens)
+                going = lengths[lines] > time + 1
+                lines, last = lines[going], tokens[going]
+                hidden = self._advance(hidden[going] * (last != self._lexicon.end)[:, None], last)
+        return LineScores(
+            totals / math.log(10), len(ids), int((ids == self._lexicon.unknown).sum())
+        )
+
+    def _advance(self, hidden: Floats, tokens: NDArray[Any]) -> Any:
+        weights = self._weights
+        sums = weights.features[tokens] @ weights.projection.T + weights.bias
+        fed = hidden @ weights.feedback.T
+        if not self._is_gru:
+            return np.tanh(sums + fed)
+        gated = 2 * self._units
+        reset, keep = np.split(expit(sums[:, :gated] + fed[:, :gated]), 2, 1)
+        new = np.tanh(sums[:, gated:] + reset * fed[:, gated:])
+        return new + keep * (hidden - new)
+
+    def _log_probs(self, hidden: Floats, last: NDArray[Any], tokens: NDArray[Any]) -> Any:
+        classes = self._weights.word_class[tokens]
+        logs = self._class_logs(hidden, last)[np.arange(len(tokens)), classes]
+        for number in np.unique(classes):
+            rows = np.flatnonzero(classes == number)
+            places = self._members[number].searchsorted(tokens[rows])
+            logs[rows] += self._word_logs(hidden[rows], number)[np.arange(len(rows)), places]
+        return logs
+
+    def _class_logs(self, hidden: Floats, last: NDArray[Any]) -> Any:
+        logits = hidden @ self._weights.class_weights.T + self._weights.class_biases[last]
+        return log_softmax(logits.astype(np.float64), 1)
+
+    def _word_logs(self, hidden: Floats, number: int) -> Any:
+        weights, biases = self._word_weights[number], self._weights.word_biases
+        logits = hidden[:, : len(weights)] @ weights + biases[self._members[number]]
+        return log_softmax(logits.astype(np.float64), 1)
+
+    def _after(self, hidden: Floats, token: int) -> bytes:
+        last = np.array([token], np.int32)
+        return self._fingerprint + last.tobytes() + bytes(self._advance(hidden, last).data)
+
+    def _unpack(self, state: State) -> tuple[Floats, NDArray[np.int32]]:
+        at = container.FINGERPRINT_BYTES
+        if (
+            type(state) is not bytes
+            or len(state) != len(self._start)
+            or state[:at] != self._fingerprint
+        ):
+            raise foreign_state_error()
+        hidden = np.frombuffer(state, np.float32, offset=at + _TOKEN_BYTES)
+        return hidden[None], np.frombuffer(state, np.int32, 1, at)
+
+    def _guarantees(self) -> Guarantees:
+        """Every unit stays within ±1, so the bound of `assembly/tightness.py` holds here too."""
+        weights, end = self._weights, self._lexicon.end
+        own, rivals = weights.word_class[end], self._members[weights.word_class[end]]
+        class_gaps = abs(weights.class_weights - weights.class_weights[own]).sum(1, np.float64)
+        class_gaps += (weights.class_biases - weights.class_biases[:, own, None]).max(0)
+        word_gaps = abs(weights.word_weights[rivals] - weights.word_weights[end]).sum(1, np.float64)
+        word_gaps += weights.word_biases[rivals] - weights.word_biases[end]
+        with np.errstate(over="ignore"):
+            bound = float(np.expm1(logsumexp(class_gaps) + logsumexp(word_gaps)))
+        return Guarantees(False, True, True, expected_length_at_most=bound)
+
+    def _details(self) -> dict[str, Any]:
+        return {
+            "cell": "gru" if self._is_gru else "elman",
+            "units": self._units,
+            "classes": len(self._members),
+            "training": dict(self._training),
+        }
+
+    def _to_contents(self) -> container.Contents:
+        return self._contents_with(self._training)
+
+    def _contents_with(self, training: Mapping[str, Any]) -> container.Contents:
+        description = {"unit": self._lexicon.tokenizer.unit, "training": training}
+        arrays = self._weights._asdict() | self._lexicon.to_arrays()
+        return container.Contents(self.kind, description, arrays)
+
+    @classmethod
+    def _from_contents(cls, contents: container.Contents) -> Baseline:
+        description, arrays = contents.description, contents.arrays
+        weights = BaselineWeights(*(arrays[name] for name in BaselineWeights._fields))
+        lexicon = Lexicon.from_arrays(description["unit"], arrays)
+        return cls(weights, lexicon, description["training"])

@@ -1,0 +1,114 @@
+"""From a preset and a configuration to the recipe for one corpus. A key that the user set stays."""
+
+from __future__ import annotations
+
+import dataclasses
+import math
+from typing import Any
+
+from lutlm.assembly.stages import BLOCK_ROWS
+from lutlm.training.config import Settings, preset_settings
+from lutlm.training.consistency import require_consistent
+from lutlm.training.recipe import BANK_SIZE, Recipe
+
+# The presets were tuned on Penn Treebank as `fit_recipe` gives them to it: it falls just short of
+# this size, and so gets half the streams.
+TUNED_TOKENS, TUNED_VOCABULARY = 930_000, 10_000
+# Up to this size each token is a class of its own, which makes the softmax a plain one.
+_FLAT_VOCABULARY = 128
+_SMALL_VOCABULARY = 1000
+_MOST_DROPOUT = 0.6
+_MOST_STREAMS = 512
+
+
+def combine(preset: str, given: Settings) -> Recipe:
+    """The preset with the given keys, and with whatever those keys imply."""
+    recipe = Recipe(**{**preset_settings(preset), **given})
+    implied: dict[str, Any] = {}
+    if recipe.family != "sparse":
+        parts = 4 if recipe.family in ("product", "cartesian") else 1
+        implied |= {"machines": parts, "layers": 1, "quantiser": "codebook", "class_density": 1.0}
+        implied |= {"codes": {"monolithic": 256, "product": 4}.get(recipe.family, 16)}
+        implied |= {"word_columns": recipe.units, "validations": 4}  # tabulating takes long
+    if recipe.machines % BANK_SIZE:
+        implied |= {"tables": "machine", "prune_by": "wire", "class_density": 1.0}
+    if recipe.direct:
+        implied |= {"tables": "machine", "prune_by": "wire", "feedback": False}
+        implied |= {} if "density" in given else {"inputs": 2}
+        implied |= {} if "feedback_density" in given else {"feedback_inputs": 1}
+    if recipe.softmax == "full":
+        implied |= {"shortcut": False, "class_density": 1.0, "word_columns": recipe.width}
+    recipe = _suggest(recipe, implied, given)
+    require_consistent(recipe, given)
+    return recipe
+
+
+def fit_recipe(preset: str, given: Settings, tokens: int, vocabulary_size: int) -> Recipe:
+    """Scale a preset from the corpus it was tuned on to this one."""
+    tuned, size = combine(preset, given), tokens / TUNED_TOKENS
+    recipe = _fit_shape(tuned, given, tokens, vocabulary_size)
+    # A small text needs small batches to give enough steps.
+    streams = min(_MOST_STREAMS, _power_of_two(max(4, tuned.streams * math.sqrt(size))))
+    learning_rate = tuned.learning_rate * math.sqrt(min(1, streams / tuned.streams))
+    # Weights fade over the same number of epochs, however many steps an epoch has.
+    decay = min(4, streams / tuned.streams / size) * tuned.learning_rate / learning_rate
+    if vocabulary_size <= _SMALL_VOCABULARY:
+        # What there is to learn lies in the context, which heavy decay keeps from the machines.
+        decay = min(2, decay)
+    # Dropout follows the number of weights for each token.
+    tuned_width = Recipe(**preset_settings(preset)).width
+    crowding = _weights(recipe.width, vocabulary_size) / _weights(tuned_width, TUNED_VOCABULARY)
+    dropout = min(crowding / size, (crowding / size) ** 0.25)
+    fitted = {
+        key: min(_MOST_DROPOUT, dropout * getattr(tuned, key))
+        for key in ("input_dropout", "layer_dropout", "output_dropout")
+    }
+    fitted |= {
+        "epochs": max(1, round(tuned.epochs * min(size**-0.7, 1))),
+        "learning_rate": learning_rate,
+        "weight_decay": decay * tuned.weight_decay,
+        "streams": streams,
+    }
+    return _suggest(recipe, fitted, given)
+
+
+def _fit_shape(tuned: Recipe, given: Settings, tokens: int, vocabulary_size: int) -> Recipe:
+    fitted: dict[str, Any] = {"classes": _count_classes(tuned, vocabulary_size)}
+    if tuned.fit_to_corpus and tuned.family == "sparse":
+        # A small text cannot teach many machines.
+        fitted["machines"] = min(tuned.machines, _power_of_two(max(64, math.sqrt(tokens))))
+        if vocabulary_size <= _SMALL_VOCABULARY:  # the output layer is then cheap
+            fitted |= {
+                "gate_feedback": True,
+                "feedback_density": max(0.25, tuned.feedback_density),
+                "class_density": 1.0,
+                "word_columns": tuned.machines,
+            }
+    recipe = _suggest(tuned, fitted, given)
+    return dataclasses.replace(
+        recipe,
+        classes=min(recipe.classes, vocabulary_size),
+        word_columns=min(recipe.word_columns, recipe.width),
+    )
+
+
+def _suggest(recipe: Recipe, values: Settings, given: Settings) -> Recipe:
+    return dataclasses.replace(recipe, **{key: values[key] for key in values.keys() - given.keys()})
+
+
+def _count_classes(tuned: Recipe, vocabulary_size: int) -> int:
+    if vocabulary_size <= _FLAT_VOCABULARY:
+        return vocabulary_size
+    if tuned.softmax == "full":
+        return 1
+    wanted = tuned.classes * math.sqrt(vocabulary_size / TUNED_VOCABULARY)
+    # The kernels take a block of rows at a time, so a block part filled would save nothing.
+    return BLOCK_ROWS * max(1, round(wanted / BLOCK_ROWS))
+
+
+def _power_of_two(at_most: float) -> int:
+    return 1 << int(math.log2(at_most))
+
+
+def _weights(width: int, vocabulary_size: int) -> int:
+    return width * (vocabulary_size + 8 * width)

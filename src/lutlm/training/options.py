@@ -1,0 +1,39 @@
+"""The user's choices that shape the model."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+
+from lutlm.errors import OptionError, require_at_least, require_choice
+from lutlm.text.tokenizers import UNITS
+from lutlm.training.config import PRESETS, Settings
+from lutlm.training.fitting import combine
+
+_HIGHEST_SEED = (1 << 63) - 1
+
+
+@dataclass(frozen=True)
+class Options:
+    preset: str
+    unit: str
+    seed: int
+    epochs: int | None
+    vocabulary_size: int | None
+    keep_empty_lines: bool
+    config: Settings = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        require_choice("preset", self.preset, PRESETS)
+        require_choice("unit", self.unit, tuple(UNITS))
+        if not 0 <= self.seed <= _HIGHEST_SEED:
+            raise OptionError(f"The seed is {self.seed}; give one from 0 to {_HIGHEST_SEED}.")
+        if self.epochs is not None:
+            require_at_least("The number of epochs", self.epochs, 1)
+        if self.vocabulary_size is not None:
+            require_at_least("The vocabulary size", self.vocabulary_size, 3)
+        combine(self.preset, self.given)
+
+    @property
+    def given(self) -> Settings:
+        """The keys of the recipe that the user has set."""
+        return {**self.config, **({"epochs": self.epochs} if self.epochs else {})}

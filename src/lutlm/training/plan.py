@@ -1,0 +1,123 @@
+"""What a recipe will cost once compiled, worked out before anything is built."""
+
+from __future__ import annotations
+
+import dataclasses
+
+from lutlm.assembly.costs import Cost
+from lutlm.assembly.stages import BLOCK_COLUMNS, BLOCK_ROWS, CODES, GATE_CODES
+from lutlm.errors import require_at_least, require_choice
+from lutlm.memory import in_words, require_memory
+from lutlm.training.config import PRESETS, ConfigSource, read_config
+from lutlm.training.fitting import TUNED_TOKENS, TUNED_VOCABULARY, fit_recipe
+from lutlm.training.recipe import VALUE_CODES, Recipe
+
+_COPIES_OF_TABLES = 5  # while compiling: the arrays, the engine's, and those made to hash and save
+_BYTES_PER_TRAINED_WEIGHT = 40  # with its gradient, Adam's moments, and a checkpoint's copies
+
+
+def plan(
+    preset: str = "default",
+    config: ConfigSource = None,
+    *,
+    vocabulary_size: int = TUNED_VOCABULARY,
+    tokens: int = TUNED_TOKENS,
+) -> Cost:
+    """The cost of the model that `train` would make from so many tokens, however large it is."""
+    require_choice("preset", preset, PRESETS)
+    require_at_least("The vocabulary size", vocabulary_size, 3)
+    require_at_least("The number of tokens", tokens, 1)
+    recipe = fit_recipe(preset, read_config(config), tokens, vocabulary_size)
+    return recipe_cost(recipe, vocabulary_size)
+
+
+def recipe_cost(recipe: Recipe, tokens: int) -> Cost:
+    """`tokens` is the size of the vocabulary."""
+    decoder_weights = recipe.classes * recipe.width + tokens * recipe.word_columns
+    if recipe.family == "float":
+        sums = recipe.units * (3 if recipe.cell == "gru" else 1)
+        products = sums * (recipe.features + recipe.units)
+        numbers = (
+            products + sums + decoder_weights + tokens * (2 + recipe.features + recipe.classes)
+        )
+        return Cost(0, 0, 0, products, 0, decoder_weights, array_bytes=4 * numbers)
+
+    decoder_bytes = decoder_weights + 12 * (recipe.classes + tokens)
+    cost = Cost(decoder_multiply_adds=decoder_weights, array_bytes=decoder_bytes)
+    if recipe.shortcut:
+        cost += _rows(recipe, tokens, recipe.classes)
+    if recipe.shortcut or (recipe.family == "sparse" and not (recipe.direct and recipe.feedback)):
+        cost += Cost(array_bytes=tokens * recipe.features)  # which all rows are built from
+    if recipe.family != "sparse":
+        others = (recipe.machines - 1) * (recipe.family == "product")
+        return cost + _direct(recipe, tokens * recipe.codes**others, others)
+
+    for number in range(recipe.layers):
+        cost += _layer(recipe, tokens, is_first=number == 0)
+    totals = [recipe.layers] if recipe.direct else range(2, recipe.layers + 1)
+    additions = recipe.add_outputs * sum(layers - 1 for layers in totals) * recipe.machines
+    return cost + Cost(additions=additions)
+
+
+def require_room(recipe: Recipe, tokens: int) -> None:
+    cost = recipe_cost(recipe, tokens)
+    needed = _COPIES_OF_TABLES * cost.array_bytes
+    what = f"Compiling {in_words(cost.array_bytes)} of tables and weights"
+    require_memory(needed, what, _remedy(recipe))
+    layer_weights = 3 * recipe.width * (recipe.layers + 1) * recipe.features
+    weights = recipe.features * (tokens + 4 * recipe.features) + layer_weights
+    remedy = "lower machines, units or layers, or the vocabulary size"
+    require_memory(_BYTES_PER_TRAINED_WEIGHT * weights, "Training this network", remedy)
+
+
+def _remedy(recipe: Recipe) -> str:
+    if recipe.family == "product":
+        return (
+            f"each machine has {recipe.codes}^{recipe.machines} transitions for each token, so "
+            'lower codes or machines, or give family = "cartesian"'
+        )
+    if not recipe.direct:
+        return "lower machines, codes, units or layers, or the vocabulary size"
+    inputs = recipe.fan_in * (recipe.layers > 1) + recipe.feedback_fan_in
+    for_tokens = ", and one in the first layer reads every token too" * recipe.feedback
+    return (
+        f"a machine with {inputs} inputs has {recipe.codes}^{inputs + 1} transitions{for_tokens}; "
+        f"lower inputs or codes, or give {'feedback = false or ' * recipe.feedback}direct = false"
+    )
+
+
+def _layer(recipe: Recipe, tokens: int, is_first: bool) -> Cost:
+    machines = recipe.machines
+    if recipe.direct and (recipe.feedback or not is_first):
+        inputs = recipe.fan_in * (not is_first) + recipe.feedback_fan_in
+        return _direct(recipe, tokens**is_first * recipe.codes**inputs, inputs)
+
+    thresholds = VALUE_CODES - 1 + recipe.gates - 1
+    cost = Cost(lookups=recipe.sums * machines, array_bytes=thresholds)
+    for number in range(recipe.sums):
+        cost += _rows(recipe, tokens, machines) if is_first else _sum(recipe, recipe.fan_in)
+        if number < recipe.fed_sums:
+            cost += _sum(recipe, recipe.feedback_fan_in)
+    symbols = VALUE_CODES * recipe.gates
+    if recipe.tables == "machine" or recipe.direct:
+        return cost + _direct(recipe, symbols, recipe.sums)
+    table_bytes = recipe.banks * CODES * (GATE_CODES * CODES + 1)
+    return cost + Cost(machines, machines * CODES * symbols, machines, array_bytes=table_bytes)
+
+
+def _rows(recipe: Recipe, tokens: int, width: int) -> Cost:
+    stored = 2 * tokens + width * (recipe.features + 4)
+    return Cost(transitions=tokens * width, lookups=width, array_bytes=stored)
+
+
+def _sum(recipe: Recipe, fan_in: int) -> Cost:
+    wires = recipe.machines * fan_in
+    groups = wires // (BLOCK_ROWS * BLOCK_COLUMNS) if recipe.prune_by == "block" else wires
+    return Cost(multiply_adds=wires, array_bytes=wires + 2 * groups + 6 * recipe.machines)
+
+
+def _direct(recipe: Recipe, inputs: int, tapes: int) -> Cost:
+    """With its codebook."""
+    machines = Cost(recipe.machines, recipe.machines * recipe.codes * inputs, recipe.machines)
+    others = recipe.machines * (2 * tapes + 1) + recipe.codes * recipe.width
+    return dataclasses.replace(machines, array_bytes=machines.transitions + others)

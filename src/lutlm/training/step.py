@@ -1,0 +1,29 @@
+"""What the layers may know of a training step: how far on the run is, and random numbers."""
+
+from __future__ import annotations
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from lutlm.training.schedule import SETTLES_AT
+
+_EARLY_STEPS = 50
+_STEPS_BETWEEN_PRUNINGS = 10
+
+
+class Step:
+    """Its randomness follows from the seed and its number, so a resumed run repeats exactly."""
+
+    def __init__(self, seed: int, number: int, progress: float) -> None:
+        self.progress = progress
+        self.settled = progress >= SETTLES_AT
+        # Ranking wires costs as much as a step. Early steps all do it, so that short runs finish.
+        self.prunes = number < _EARLY_STEPS or number % _STEPS_BETWEEN_PRUNINGS == 0
+        self._random = np.random.default_rng([seed, number, 1])
+
+    def uniform(self, like: Tensor) -> Tensor:
+        return torch.from_numpy(self._random.random(like.shape, np.float32)).to(like)
+
+    def dropout_mask(self, like: Tensor, rate: float) -> Tensor:
+        return (self.uniform(like) >= rate).to(like) / (1 - rate)
