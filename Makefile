@@ -4,7 +4,7 @@ BIN := $(VENV)/bin
 TORCH := torch==2.13.0
 NATIVE := CMakeLists.txt $(shell find native -type f)
 
-.PHONY: demo test benchmark benchmark-automata format
+.PHONY: demo test benchmark benchmark-automata benchmark-family format
 
 demo: $(VENV)/.lutlm
 	$(BIN)/python examples/demo.py $(if $(CORPUS),"$(CORPUS)")
@@ -23,6 +23,10 @@ benchmark: $(VENV)/.kenlm build/kenlm/bin/lmplz
 benchmark-automata: $(VENV)/.aalpy
 	$(BIN)/python -m benchmarks.automata
 	$(if $(DATA),$(BIN)/python -m benchmarks.pautomac "$(DATA)")
+
+benchmark-family: $(VENV)/.lutlm
+	$(if $(DATA),,$(error Give DATA=folder, which holds train.txt, valid.txt and test.txt))
+	$(BIN)/python -m benchmarks.family "$(DATA)" $(OPTIONS)
 
 format: $(VENV)/.dev
 	$(BIN)/ruff check --fix .

@@ -5,21 +5,17 @@ from __future__ import annotations
 import argparse
 import dataclasses
 import json
-import os
-import platform
-import re
 import statistics
 import subprocess
 import sys
 import time
-from collections.abc import Iterator
 from pathlib import Path
 
 import lutlm
 from benchmarks import contenders
-from benchmarks.contenders import Cost, Scorer
+from benchmarks.common import Cost, describe_machine, find_split, lines_of, table, train_lutlm
+from benchmarks.contenders import Scorer
 from lutlm.assembly.native import NUMPY_KERNEL, available_kernels
-from lutlm.text.sources import read_lines
 
 KENLM = "KenLM 5-gram, probing"
 CALLS = {"batch": "`score_batch`", "line": "`score` per line", "word": "`step` per word"}
@@ -39,21 +35,13 @@ def parse_arguments() -> argparse.Namespace:
     return parser.parse_args()
 
 
-def find_split(folder: Path, name: str) -> Path:
-    return next(folder.glob(f"{name}.*"), None) or sys.exit(f"{folder} has no {name}.txt; add one.")
-
-
-def lines_of(path: Path) -> Iterator[str]:
-    return read_lines([path], keep_empty_lines=False)
-
-
 def train_all(arguments: argparse.Namespace, paths: dict[str, Path]) -> dict[str, Cost]:
     train, valid = (find_split(arguments.data, name) for name in ("train", "valid"))
     costs = {}
     for preset in arguments.presets:
         record = paths[preset].with_suffix(".json")
         if not (arguments.reuse and record.exists()):
-            cost = contenders.train_lutlm(train, valid, preset, paths[preset])
+            cost = train_lutlm(train, valid, preset, paths[preset])
             record.write_text(json.dumps(dataclasses.asdict(cost)))
         costs[preset] = Cost(**json.loads(record.read_text()))
     text = contenders.in_vocabulary_of(lutlm.load(paths[arguments.presets[0]]), lines_of(train))
@@ -83,10 +71,6 @@ def time_in_turn(scorers: dict[Key, Scorer], rounds: int) -> dict[Key, float]:
             scorer()
             seconds[key].append(time.perf_counter() - started)
     return {key: statistics.median(each) for key, each in seconds.items()}
-
-
-def table(header: list[str], rows: list[list[str]]) -> str:
-    return "\n".join(f"| {' | '.join(row)} |" for row in [header, ["---"] * len(header), *rows])
 
 
 def model_table(
@@ -128,12 +112,6 @@ def speed_table(seconds: dict[Key, float], tokens: int) -> str:
         ratio = f"{seconds[KENLM, '', 'line'] / taken[0]:.2f}" if taken[0] else ""
         rows.append([name, kernel, *speeds, ratio])
     return table(["model", "kernel", *CALLS.values(), "batch / KenLM's `score`"], rows)
-
-
-def describe_machine() -> str:
-    cpu = re.search(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
-    name = cpu[1] if cpu else platform.machine()
-    return f"{name}, {os.cpu_count()} cores, Python {platform.python_version()}"
 
 
 def main() -> None:

@@ -3,44 +3,20 @@
 from __future__ import annotations
 
 import os
-import subprocess
-import sys
-import time
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
 from pathlib import Path
 from unittest import mock
 
 import kenlm
 
 import lutlm
+from benchmarks.common import Cost, run_measured
 from lutlm.assembly.native import KERNEL_VARIABLE
 
 # lmplz refuses `<unk>` in its text, so for KenLM it becomes an ordinary word.
 UNKNOWN_FOR_KENLM = "<UNKNOWN-WORD>"
 
 Scorer = Callable[[], float]  # scores the whole text and gives its log10 probability
-
-
-@dataclass(frozen=True)
-class Cost:
-    seconds: float
-    peak_bytes: int
-
-
-def run_measured(command: list[str | Path]) -> Cost:
-    started = time.perf_counter()
-    process = subprocess.Popen(command, stdout=sys.stderr)
-    _, status, usage = os.wait4(process.pid, 0)
-    process.returncode = os.waitstatus_to_exitcode(status)
-    if process.returncode:
-        sys.exit(f"{command[0]} failed; its own message is above.")
-    return Cost(time.perf_counter() - started, usage.ru_maxrss * 1024)
-
-
-def train_lutlm(train: Path, valid: Path, preset: str, output: Path) -> Cost:
-    options: list[str | Path] = ["--valid", valid, "--preset", preset, "-o", output]
-    return run_measured([sys.executable, "-m", "lutlm", "train", train, *options])
 
 
 def train_kenlm(lines: Iterable[str], programs: Path, output: Path) -> Cost:

@@ -88,7 +88,7 @@ class Sum:
 
 @dataclass(frozen=True, eq=False)
 class Machine:
-    """A direct machine, or a summing one if any tape comes from a `Sum`.
+    """A direct machine, or a summing one if any tape comes from a `Sum` with weights.
 
     Args:
         name: One word.
@@ -125,7 +125,7 @@ class Machine:
 
     @property
     def is_direct(self) -> bool:
-        return not self.sums
+        return not any(each.weights for each in self.sums)
 
     @property
     def sums(self) -> list[Sum]:

@@ -48,8 +48,7 @@ class Quantiser(nn.Module, ABC):
         return self.codes().take_along_dim(numbers[..., None], 1)
 
     def forward(self, points: Tensor, step: Step | None = None) -> Tensor:
-        rounded: Tensor = self.code_at(self.nearest(points)) + (points - points.detach())
-        return rounded
+        return self.code_at(self.nearest(points)) + (points - points.detach())
 
 
 class Uniform(Quantiser):
@@ -57,7 +56,7 @@ class Uniform(Quantiser):
 
     def __init__(self, recipe: Recipe, banks: int, width: int, generator: torch.Generator) -> None:
         super().__init__(recipe, banks, width, generator)
-        self.most_levels = round(recipe.codes ** (1 / width))
+        self.most_levels: int = round(recipe.codes ** (1 / width))
         places = self.most_levels ** torch.arange(width)
         digits = torch.arange(recipe.codes)[:, None] // places % self.most_levels
         self.digits: Tensor

@@ -34,7 +34,7 @@ class Recipe:
 
     quantiser: Literal["uniform", "codebook", "mixed"] = "uniform"
     codes: int = 15
-    bit_cost: float = 0.05
+    bit_cost: float = 0.02
 
     sparsifier: Literal["projection", "l0"] = "projection"
     prune_by: Literal["block", "wire"] = "block"
