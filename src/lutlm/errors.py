@@ -3,7 +3,7 @@
 import difflib
 from collections.abc import Sequence
 
-_MOST_TO_LIST = 12
+_MOST_TO_LIST = 40
 
 
 class LutlmError(Exception):
@@ -77,7 +77,7 @@ def require_choice(
 def suggest(word: object, choices: Sequence[object]) -> str:
     """The end of a message about a word that is none of the choices."""
     by_spelling = {str(choice): choice for choice in choices}
-    few = len(choices) <= _MOST_TO_LIST
-    if nearest := difflib.get_close_matches(str(word).lower(), by_spelling, 1, 0.6 * few):
+    if nearest := difflib.get_close_matches(str(word).lower(), by_spelling, 1):
         return f"did you mean {by_spelling[nearest[0]]!r}?"
-    return f"choose from {', '.join(map(repr, choices))}."
+    more = f" and {len(choices) - _MOST_TO_LIST:,} more" * (len(choices) > _MOST_TO_LIST)
+    return f"choose from {', '.join(map(repr, choices[:_MOST_TO_LIST]))}{more}."

@@ -135,6 +135,13 @@ def test_a_trained_models_machines_write_what_its_decoder_reads(config):
         assert list(model._memory(model.state_after(" ".join(tokens[:size])))[place]) == [*levels]
 
 
+def test_a_machine_may_have_the_name_that_a_delay_would_get():
+    negation = Machine("now_delayed", Transducer(lambda _, bit: (0, 1 - bit), BITS), "now")
+    built = wired(negation, Machine("last", COPY, Delayed("now")), finals=["last"])
+    model = assembly.with_decoder(built, {"last": np.zeros((2, 3))})
+    assert assembly.machines_of(model).run("abaab") == [(0,), (1,), (0,), (1,), (1,)]
+
+
 def wired(*machines, **options):
     return Assembly(ALPHABET, [Machine("now", IS_A), *machines], **options)
 
@@ -171,7 +178,12 @@ def wired(*machines, **options):
         (lambda: assembly.with_decoder(wired(), {"new": 0}), "did you mean 'now'"),
         (lambda: assembly.with_decoder(Assembly("a", [Machine("x", IS_A)]), {}), "Add </s>"),
         (lambda: assembly.flatten(majority(), budget=2), "more than 2 states"),
-        (lambda: assembly.cost(automata.dyck(1, 1)), "not an assembly"),
+        (lambda: assembly.cost(automata.dyck(1, 1)), "not a compiled assembly"),
+        (lambda: Machine("x", len), "give a Transducer"),
+        (lambda: Assembly(ALPHABET, [IS_A]), "list of Machine"),
+        (lambda: Sum(["now"], [1]), "dict of weights"),
+        (lambda: assembly.with_decoder(wired(), np.zeros((2, 3))), "give a dict"),
+        (lambda: assembly.with_decoder(wired(), {"now": np.full((2, 3), -1e4)}), "beyond ±100"),
     ],
 )
 def test_mistakes_are_named(make, message):

@@ -57,6 +57,9 @@ def test_the_composition_runs_one_on_the_other(seed):
         (lambda: Transducer(lambda *_: (0, 0), *[range(16)] * 20), "memory"),
         (lambda: product(counter("a", 2), counter("a", 2, "abc")), "Transducer 2 reads 'c'"),
         (lambda: compose(counter("a", 3), counter(0, 2, (0, 1))), "writes 2"),
+        (lambda: Transducer(lambda *_: ([0], 0), "a"), "hashable"),
+        (lambda: Transducer(lambda *_: (0, 0), 2), "give its symbols"),
+        (lambda: product([counter("a", 2)]), "each as an argument"),
         (lambda: counter("a", 2).run("ac"), "'c'"),
     ],
 )

@@ -65,12 +65,12 @@ def test_any_configuration_resumes_exactly(tmp_path, monkeypatch, config, at_ste
     assert pickle.dumps(resumed) == pickle.dumps(train(config=config))
 
 
-@pytest.mark.parametrize("rate", [300, 1e30])
+@pytest.mark.parametrize("rate", [10, 1e30])
 def test_a_run_that_diverges_says_so_and_can_go_on_more_slowly(tmp_path, rate):
     options = {"checkpoint": tmp_path / "checkpoint", "epochs": 20}
     with pytest.raises(lutlm.LutlmError, match=r"diverged.*learning_rate.*--resume"):
         train(config={"learning_rate": rate, "weight_decay": 0}, **options)
-    model = train(config={"learning_rate": 0.01, "weight_decay": 0}, resume=True, **options)
+    model = train(config={"weight_decay": 0}, resume=True, **options)
     assert model.perplexity(LINES) < 1.1 * FORGETFUL_PERPLEXITY
 
 

@@ -31,7 +31,7 @@ def test_a_file_reads_the_same_however_it_was_saved(tmp_path, data):
     ("config", "message"),
     [
         ({"quantizer": "mixed"}, "'quantizer'; did you mean 'quantiser'"),
-        ({"lr": 1}, "unknown key, 'lr'; did you mean"),
+        ({"lr": 1}, "unknown key, 'lr'; choose from .*'learning_rate'"),
         ({"sparsifier": "L0"}, "did you mean 'l0'"),
         ({"family": "huge"}, "choose from 'sparse', 'monolithic'"),
         ({"layers": "2"}, 'layers = "2"; give a whole number'),
@@ -54,14 +54,16 @@ def test_a_file_reads_the_same_however_it_was_saved(tmp_path, data):
         ({"density": 0.5}, "density = 0.5 contradicts layers = 1"),
         ({"layers": 2, "density": 0.5, "inputs": 3}, "density = 0.5 contradicts inputs = 3"),
         ({"layers": 2, "machines": 4, "inputs": 5}, "at most 4 inputs"),
-        ({"layers": 2, "inputs": 3}, "inputs = 3 contradicts prune_by"),
+        ({"layers": 2, "inputs": 3, "prune_by": "block"}, "inputs = 3 contradicts prune_by"),
         ({"machines": 10, "tables": "bank"}, "multiple of 64"),
         ({"direct": True, "prune_by": "block"}, "prune_by .* contradicts direct"),
         ({"codes": 17}, "at most 16"),
         ({"bit_cost": 1}, "bit_cost = 1 contradicts quantiser"),
         ({"softmax": "full", "classes": 9}, "classes = 9 contradicts softmax"),
         ({"family": "product", "units": 10}, "units = 10 contradicts machines = 4"),
-        ({"family": "product", "quantiser": "uniform"}, r"2\^16"),
+        ({"family": "product", "units": 64, "quantiser": "uniform"}, r"2\^16.*units = 4"),
+        ({"feedback": False, "prune_by": "wire"}, "prune_by .* contradicts feedback"),
+        ({"word_columns": 300}, "at most 256"),
     ],
 )
 def test_a_bad_configuration_is_named_before_the_text_is_read(config, message):
@@ -88,6 +90,18 @@ def test_a_key_that_is_given_is_not_fitted_to_the_corpus():
     assert (fitted.machines, fitted.streams, fitted.gate_feedback) == (64, 4, True)
     assert (pinned.machines, pinned.streams, pinned.gate_feedback) == (256, 7, False)
     assert json.dumps(given)
+    assert fit_recipe("default", {"layers": 2, "inputs": 101}, 2000, 20).fan_in == 101
+
+
+@pytest.mark.parametrize("quantiser", ["uniform", "codebook", "mixed"])
+@pytest.mark.parametrize("family", ["monolithic", "product", "cartesian"])
+def test_each_family_has_sizes_that_suit_each_quantiser(family, quantiser):
+    assert lutlm.plan(config={"family": family, "quantiser": quantiser}).array_bytes < 20e6
+
+
+def test_counts_do_not_overflow():
+    config = {"family": "product", "machines": 16, "codes": 16, "shortcut": False}
+    assert lutlm.plan(config=config, vocabulary_size=np.int64(50)).transitions == 16**17 * 50
 
 
 @pytest.mark.parametrize("preset", PRESETS)

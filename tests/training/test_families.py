@@ -23,6 +23,7 @@ CONFIGS = [
     ),
     {"machines": 128, "gate": False, "quantiser": "codebook", "codes": 6, "prune_by": "wire"},
     {"layers": 3, "tables": "machine", "feedback": False, "add_outputs": False},
+    {"layers": 2, "codes": 4, "add_outputs": False},  # 0 lies midway between two codes
     {"layers": 10, "machines": 24, "gate": False, "feedback": False, "codes": 16},
     {"layers": 3, "machines": 24, "direct": True, "quantiser": "codebook", "shortcut": False},
     {"layers": 2, "machines": 9, "direct": True, "feedback": True, "codes": 5, "sparsifier": "l0"},
@@ -116,6 +117,14 @@ def test_a_float_baseline(cell, decoder, tmp_path):
         model.step(b"state", "otter")
     proven = lutlm.automata.check(model)
     assert proven.tight and proven.deterministic is None and proven.expected_length_at_most > 6
+
+
+@pytest.mark.parametrize("sparsifier", SPARSIFIERS)
+def test_a_model_from_half_way_is_already_pruned(sparsifier):
+    noise = [" ".join(map(str, row)) for row in np.random.default_rng(0).integers(50, size=(90, 9))]
+    config = {"layers": 2, "sparsifier": sparsifier, "epochs": 31, "validations": 2}
+    model = lutlm.train(noise[:60], noise[60:], "fast", config=config, progress=False)
+    assert assembly.cost(model) == planned(config, model)
 
 
 def test_a_full_softmax_over_many_words_has_one_class():

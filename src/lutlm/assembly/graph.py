@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from lutlm.assembly.machines import INPUT, Delayed, Edge, Machine, Sum, source_of
 from lutlm.assembly.stages import HIGHEST_LEVEL
-from lutlm.assembly.transducer import Alphabet, as_alphabet, numbered, places_in
+from lutlm.assembly.transducer import Alphabet, as_alphabet, numbered, places_in, require_type
 from lutlm.errors import AssemblyError, suggest
 
 # By their numbers: each machine's state, and the last output of each that a delayed edge leaves.
@@ -39,6 +39,8 @@ class Assembly:
     ) -> None:
         self.alphabet = as_alphabet(alphabet, "The input alphabet")
         given = list(machines)
+        for machine in given:
+            require_type(machine, Machine, "One of the machines", "a list of Machine objects")
         for name, count in Counter(machine.name for machine in given).items():
             if count > 1:
                 raise AssemblyError(f"{count} machines are named {name!r}; give each its own name.")

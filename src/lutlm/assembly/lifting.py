@@ -35,6 +35,13 @@ class _Lifter:
         self._rows = {s.name: s.rows() for s in program.encoder if isinstance(s, stages.RowLookup)}
         self._machines: dict[str, Machine] = {}
         self._levels: dict[str, tuple[int, ...]] = {}
+        # A machine's name is one word, and a stage's need not be.
+        self._words: dict[str, str] = {}
+        for name in program.stages:
+            word = "_".join(name.split())
+            while word != name and word in program.stages:
+                word += "_"
+            self._words[name] = word
 
     def assembly(self) -> Assembly:
         for stage in self._program.encoder:
@@ -58,7 +65,7 @@ class _Lifter:
         self._machines[machine.name] = machine
 
     def _name(self, signal: str, at: int) -> str:
-        word = "_".join(signal.split())
+        word = self._words[signal]
         return word if self._program.signals[signal].width == 1 else f"{word}[{at}]"
 
     def _finals(self) -> list[str]:

@@ -14,7 +14,7 @@ from lutlm.assembly.graph import Assembly
 from lutlm.assembly.language_model import AssemblyModel
 from lutlm.assembly.machines import INPUT, Delayed, Edge, Machine, Sum, source_of
 from lutlm.assembly.program import Program
-from lutlm.assembly.transducer import places_in
+from lutlm.assembly.transducer import places_in, require_type
 from lutlm.automata.graph import lexicon_of
 from lutlm.errors import AssemblyError
 from lutlm.model import LanguageModel
@@ -23,7 +23,7 @@ from lutlm.text.tokenizers import END
 
 # A symbol lights two levels, so that two int8 weights give its logit in 15 bits.
 _COARSE, _FINE = 127, 1
-_LARGEST_LOGIT = 1e4
+_LARGEST_LOGIT = 100  # a token's logits share a scale, so a huge one would coarsen the rest
 
 
 def with_decoder(
@@ -35,6 +35,8 @@ def with_decoder(
     a row for each of its outputs, with a natural logarithm for each input symbol. The next token is
     drawn from the softmax of the sum of the rows.
     """
+    require_type(assembly, Assembly, "The first argument", "an Assembly")
+    require_type(logits, Mapping, "The second argument", "a dict of each final machine's logits")
     if END not in assembly.alphabet:
         raise AssemblyError(f"Add {END} to the alphabet: it is read first, and predicted last.")
     tokenizer = lexicon_of([each for each in assembly.alphabet if each != END], unit).tokenizer
@@ -46,7 +48,8 @@ def with_decoder(
 def lower(assembly: Assembly) -> list[stages.EncoderStage]:
     """A stage for each machine, under its name. The other stages' names have a space."""
     for name, machine in assembly.machines.items():
-        if max(len(machine.transducer.states), len(machine.transducer.outputs)) > 256:
+        sizes = len(machine.transducer.states), len(machine.transducer.outputs)
+        if max(sizes) > stages.MOST_SYMBOLS:
             raise AssemblyError(
                 f"Machine {name!r} has over {stages.MOST_SYMBOLS} states or outputs, the most that "
                 "the runtime holds in a byte; split it into smaller machines."
@@ -153,7 +156,7 @@ def _checked_logits(assembly: Assembly, logits: Mapping[str, ArrayLike]) -> dict
         if checked[name].shape != shape or not (abs(checked[name]) <= _LARGEST_LOGIT).all():
             raise AssemblyError(
                 f"Give final machine {name!r} {shape[0]} rows of {shape[1]} logits, none beyond "
-                f"±{_LARGEST_LOGIT:,.0f}: a row for each output, a logit for each input symbol."
+                f"±{_LARGEST_LOGIT}: a row for each output, a logit for each input symbol."
             )
     return checked
 

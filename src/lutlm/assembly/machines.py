@@ -10,7 +10,7 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from lutlm.assembly.stages import HIGHEST_LEVEL, MAX_SUM_BIAS, MOST_SYMBOLS, MULTIPLIER_BITS
-from lutlm.assembly.transducer import Transducer, places_in
+from lutlm.assembly.transducer import Transducer, places_in, require_type
 from lutlm.errors import AssemblyError
 
 INPUT = "<input>"
@@ -48,6 +48,7 @@ class Sum:
     offset: Sequence[int] | Sum | None = None
 
     def __post_init__(self) -> None:
+        require_type(self.weights, Mapping, "A sum's first argument", "a dict of weights")
         _require_whole("A sum's weights", list(self.weights.values()), -128, 127)
         _require_whole("A sum's thresholds", self.thresholds, -128, 127)
         _require_whole("A sum's bias", [self.bias], -MAX_SUM_BIAS, MAX_SUM_BIAS)
@@ -107,6 +108,7 @@ class Machine:
         name, transducer = self.name, self.transducer
         if not isinstance(name, str) or name.split() != [name] or name == INPUT:
             raise AssemblyError(f"A machine is named {name!r}; give one word, other than {INPUT}.")
+        require_type(transducer, Transducer, f"The transducer of {name!r}", "a Transducer")
         alone = isinstance(self.reads, str | Delayed | Sum)
         object.__setattr__(self, "reads", (self.reads,) if alone else tuple(self.reads))
         if len(self.reads) != len(transducer.tapes):

@@ -68,5 +68,8 @@ def _bytes_to_number(count: int) -> int:
 
 def _as_assembly(model: object) -> AssemblyModel:
     if not isinstance(model, AssemblyModel):
-        raise AssemblyError(f"{model!r} is not an assembly; give a model from `lutlm train`.")
+        raise AssemblyError(
+            f"{model!r} is not a compiled assembly; give a quantised model from `train`, or one "
+            "from `with_decoder`."
+        )
     return model

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import itertools
 import math
+import reprlib
 from array import array
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from functools import cached_property
@@ -51,6 +52,7 @@ class Transducer:
         budget: int = DEFAULT_BUDGET,
     ) -> None:
         require_at_least("The budget", budget, 1)
+        require_type(rule, (Mapping, Callable), "The rule", "a function or a dict")
         alphabets = tuple(as_alphabet(tape, "A tape's alphabet") for tape in tapes)
         states, targets, written, writes = _explore(rule, alphabets, start, budget)
         if outputs is None:
@@ -113,6 +115,8 @@ def product(*transducers: Transducer, budget: int = DEFAULT_BUDGET) -> Transduce
     """All of them side by side on the same input. States and outputs are tuples."""
     if not transducers:
         raise AssemblyError("A product needs a transducer; give one or more.")
+    for each in transducers:
+        require_type(each, Transducer, "A factor", "transducers, each as an argument")
     tapes = transducers[0].tapes
     for number, other in enumerate(transducers[1:], 2):
         if len(other.tapes) != len(tapes):
@@ -130,6 +134,8 @@ def product(*transducers: Transducer, budget: int = DEFAULT_BUDGET) -> Transduce
 
 def compose(first: Transducer, second: Transducer, *, budget: int = DEFAULT_BUDGET) -> Transducer:
     """`second` reading what `first` writes. States are pairs."""
+    for each in (first, second):
+        require_type(each, Transducer, "A part", "transducers; `flatten` makes one of an assembly")
     if len(second.tapes) != 1:
         raise AssemblyError(
             f"The second transducer has {len(second.tapes)} tapes, and the first writes one; wire "
@@ -148,8 +154,16 @@ def compose(first: Transducer, second: Transducer, *, budget: int = DEFAULT_BUDG
     return Transducer(rule, *first.tapes, outputs=second.outputs, start=start, budget=budget)
 
 
+def require_type(value: object, kinds: Any, name: str, wanted: str) -> None:
+    if not isinstance(value, kinds):
+        raise AssemblyError(f"{name} is {reprlib.repr(value)}; give {wanted}.")
+
+
 def as_alphabet(symbols: Iterable[Hashable], name: str) -> Alphabet:
+    require_type(symbols, Iterable, name, "its symbols")
     alphabet = tuple(symbols)
+    for symbol in alphabet:
+        require_type(symbol, Hashable, "A symbol", "something hashable, such as a tuple")
     if not alphabet or len(set(alphabet)) < len(alphabet):
         raise AssemblyError(f"{name} is empty or repeats a symbol; give each symbol once.")
     return alphabet
@@ -187,14 +201,17 @@ def _explore(
         for symbols in itertools.product(*tapes):
             key = state, *symbols
             result = rule.get(key) if isinstance(rule, Mapping) else rule(*key)
-            if not isinstance(result, tuple) or len(result) != 2:
+            try:
+                target, output = result  # type: ignore[misc]
+                targets.append(numbers.setdefault(target, len(states)))
+                writes.append(outputs.setdefault(output, len(outputs)))
+            except (TypeError, ValueError):
                 raise AssemblyError(
-                    f"For {key!r} the rule gives {result!r}; give (next state, output)."
-                )
-            targets.append(numbers.setdefault(result[0], len(states)))
-            writes.append(outputs.setdefault(result[1], len(outputs)))
+                    f"For {key!r} the rule gives {result!r}; give (next state, output), both "
+                    "hashable."
+                ) from None
             if len(numbers) > len(states):
-                states.append(result[0])
+                states.append(target)
         if len(states) > budget:
             raise BudgetError(
                 f"The transducer has more than {budget:,} states, the budget; raise it, or use "

@@ -77,11 +77,11 @@ def train(
         )
     _require_pytorch()
     data = read_training_data(corpus, valid, unit, vocabulary_size, keep_empty_lines)
+    recipe = fit_recipe(preset, options.given, len(data.train), len(data.lexicon.tokens))
     if path and saved:
         saved.require_text(data.fingerprint, path)
-        recipe = saved.recipe_under(options)
+        recipe = saved.recipe_under(options, recipe)
     else:
-        recipe = fit_recipe(preset, options.given, len(data.train), len(data.lexicon.tokens))
         require_room(recipe, len(data.lexicon.tokens))
         if path and path.exists():
             _set_aside(path)

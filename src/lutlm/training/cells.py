@@ -6,7 +6,7 @@ import torch
 from torch import Tensor, nn
 
 from lutlm.training.products import for_products, product
-from lutlm.training.quantisers import QUANTISERS
+from lutlm.training.quantisers import NEAR_ZERO, QUANTISERS
 from lutlm.training.recipe import Recipe
 from lutlm.training.step import Step
 
@@ -53,7 +53,7 @@ class Recurrent(nn.Module):
         self, sums: Tensor, continues: Tensor, state: Tensor, step: Step | None = None
     ) -> Tensor:
         feedback, states = for_products(self.feedback_weights()), []
-        rest = self._round(torch.zeros_like(state[:1]), step)
+        rest = self._round(torch.full_like(state[:1], NEAR_ZERO if self.quantiser else 0), step)
         for now, kept in zip(sums, continues, strict=True):
             state = torch.lerp(rest, state, kept)
             state = self._round(self.move(now, product(state, feedback), state), step)

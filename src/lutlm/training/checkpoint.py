@@ -101,9 +101,11 @@ class Checkpoint:
                     f"{asked.get(name)!r}; resume with the same options, or train afresh."
                 )
 
-    def recipe_under(self, options: Options) -> Recipe:
-        rate = options.given.get(_MAY_CHANGE, self.recipe.learning_rate)
-        return dataclasses.replace(self.recipe, learning_rate=rate)
+    def recipe_under(self, options: Options, fitted: Recipe) -> Recipe:
+        """The recipe to go on with. `fitted` is what a fresh run with these options would have."""
+        if options.given.get(_MAY_CHANGE) == self.options.given.get(_MAY_CHANGE):
+            return self.recipe
+        return dataclasses.replace(self.recipe, learning_rate=fitted.learning_rate)
 
     def require_text(self, text_fingerprint: str, path: Path) -> None:
         if text_fingerprint != self.text_fingerprint:

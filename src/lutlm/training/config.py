@@ -12,6 +12,7 @@ from collections.abc import Mapping
 from importlib import resources
 from typing import Any, Literal, TypeAlias
 
+from lutlm.assembly.stages import MAX_WIDTH, MOST_SYMBOLS
 from lutlm.errors import OptionError, suggest
 from lutlm.text import sources
 from lutlm.training.recipe import KEYS, Recipe
@@ -29,10 +30,10 @@ PRESETS = ("fast", "default", "best", "slides-4", "slides-10")
 _SHARES = ("density", "feedback_density", "class_density")
 _DROPOUTS = ("input_dropout", "layer_dropout", "output_dropout")
 _RANGES: dict[str, tuple[float, float]] = {
-    "machines": (1, 1 << 14),
-    "units": (1, 1 << 14),
+    "machines": (1, MAX_WIDTH),
+    "units": (1, MAX_WIDTH),
     "layers": (1, 256),
-    "codes": (2, 256),
+    "codes": (2, MOST_SYMBOLS),
     "streams": (1, 1 << 16),
     "window": (1, 1 << 16),
     **dict.fromkeys(_SHARES, (0, 1)),

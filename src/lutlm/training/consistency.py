@@ -9,7 +9,7 @@ from lutlm.training.recipe import BANK_SIZE, Recipe
 
 _BETWEEN_LAYERS = ("add_outputs", "density", "inputs", "layer_dropout")
 _OF_FEEDBACK = ("gate_feedback", "feedback_density", "feedback_inputs")
-_OF_SPARSE = ("layers", "direct", "gate", "feedback", "tables", "prune_by")
+_OF_SPARSE = ("layers", "direct", "gate", "feedback", "tables", "prune_by", "fit_to_corpus")
 _OF_QUANTISED = ("machines", "quantiser", "codes", "bit_cost")
 _OF_CLASSES = ("classes", "class_density", "row_cost", "shortcut")
 _HARMLESS = (("layers", 1), ("machines", 1))
@@ -32,10 +32,17 @@ def require_consistent(recipe: Recipe, given: Settings) -> None:
         rule_out("family", "cell", "units")
     else:
         rule_out("family", *_OF_SPARSE, *_BETWEEN_LAYERS, *_OF_FEEDBACK)
+    is_dense = recipe.layers == 1 and not recipe.feedback
     for holds, cause, keys in (
         (recipe.family == "float", "family", _OF_QUANTISED),
         (recipe.family == "monolithic", "family", ("machines",)),
         (recipe.family != "sparse" and recipe.class_density == 1, "family", ("sparsifier",)),
+        (is_dense and recipe.class_density == 1, "feedback", ("sparsifier",)),
+        (
+            is_dense and not recipe.direct and recipe.machines % BANK_SIZE == 0,
+            "feedback",
+            ("prune_by",),
+        ),
         (recipe.layers == 1, "layers", _BETWEEN_LAYERS),
         (not recipe.feedback, "feedback", _OF_FEEDBACK),
         (not recipe.gate, "gate", ("gate_feedback",)),
@@ -47,6 +54,9 @@ def require_consistent(recipe: Recipe, given: Settings) -> None:
         if holds:
             rule_out(cause, *keys)
 
+    if given.get("word_columns", 0) > recipe.width:
+        size = "machines" if recipe.family == "sparse" else "units"
+        refuse("word_columns", size, f"give at most {recipe.width}")
     if recipe.family == "sparse":
         if recipe.codes > CODES:
             refuse("codes", "family", f"give at most {CODES} codes")
@@ -70,6 +80,6 @@ def require_consistent(recipe: Recipe, given: Settings) -> None:
             refuse(
                 "codes",
                 "quantiser",
-                f"a grid over a machine's {width} units has 2^{width}, 3^{width} or so on codes, "
-                'so change codes or units, or give quantiser = "codebook"',
+                f"a grid over a machine's {width} units has 2^{width} codes or more; "
+                f'give units = {recipe.machines}, or quantiser = "codebook"',
             )

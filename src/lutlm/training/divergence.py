@@ -5,19 +5,20 @@ from __future__ import annotations
 import math
 
 _PATIENCE = 20
+_MARGIN = 2.0  # in nats
 
 
 class Divergence:
-    """A loss is wild if it is far above that of guessing at random."""
+    """A loss is wild if it is far above that of guessing. Each tame one makes up for a wild one."""
 
     def __init__(self, vocabulary_size: int) -> None:
-        self._highest_loss = 4 * math.log(vocabulary_size) + 10
+        self._highest_loss = math.log(vocabulary_size) + _MARGIN
         self._wild_steps = 0
         self.loss = 0.0
 
     def note(self, loss: float) -> None:
         self.loss = loss
-        self._wild_steps = 0 if loss <= self._highest_loss else self._wild_steps + 1
+        self._wild_steps = max(0, self._wild_steps + (-1 if loss <= self._highest_loss else 1))
 
     @property
     def is_suspected(self) -> bool:

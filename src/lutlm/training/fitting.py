@@ -6,7 +6,7 @@ import dataclasses
 import math
 from typing import Any
 
-from lutlm.assembly.stages import BLOCK_ROWS
+from lutlm.assembly.stages import BLOCK_COLUMNS, BLOCK_ROWS, MAX_WIDTH
 from lutlm.training.config import Settings, preset_settings
 from lutlm.training.consistency import require_consistent
 from lutlm.training.recipe import BANK_SIZE, Recipe
@@ -29,15 +29,19 @@ def combine(preset: str, given: Settings) -> Recipe:
         parts = 4 if recipe.family in ("product", "cartesian") else 1
         implied |= {"machines": parts, "layers": 1, "quantiser": "codebook", "class_density": 1.0}
         implied |= {"codes": {"monolithic": 256, "product": 4}.get(recipe.family, 16)}
-        implied |= {"word_columns": recipe.units, "validations": 4}  # tabulating takes long
+        implied |= {"word_columns": MAX_WIDTH, "validations": 4}  # tabulating takes long
+        if recipe.family != "float" and given.get("quantiser", "codebook") != "codebook":
+            # A grid has a power of a machine's units for its codes, so the units must be few.
+            width = 1 if "codes" in given else 4 if recipe.family == "monolithic" else 2
+            implied["units"] = width * given.get("machines", parts)
     if recipe.machines % BANK_SIZE:
         implied |= {"tables": "machine", "prune_by": "wire", "class_density": 1.0}
+    if any(given.get(key, 0) % BLOCK_COLUMNS for key in ("inputs", "feedback_inputs")):
+        implied["prune_by"] = "wire"
     if recipe.direct:
         implied |= {"tables": "machine", "prune_by": "wire", "feedback": False}
         implied |= {} if "density" in given else {"inputs": 2}
         implied |= {} if "feedback_density" in given else {"feedback_inputs": 1}
-    if recipe.softmax == "full":
-        implied |= {"shortcut": False, "class_density": 1.0, "word_columns": recipe.width}
     recipe = _suggest(recipe, implied, given)
     require_consistent(recipe, given)
     return recipe
@@ -76,7 +80,9 @@ def _fit_shape(tuned: Recipe, given: Settings, tokens: int, vocabulary_size: int
     fitted: dict[str, Any] = {"classes": _count_classes(tuned, vocabulary_size)}
     if tuned.fit_to_corpus and tuned.family == "sparse":
         # A small text cannot teach many machines.
-        fitted["machines"] = min(tuned.machines, _power_of_two(max(64, math.sqrt(tokens))))
+        read = max(given.get(key, 1) for key in ("inputs", "feedback_inputs", "word_columns"))
+        enough = max(BANK_SIZE, math.sqrt(tokens), 2 * read - 1)
+        fitted["machines"] = min(tuned.machines, _power_of_two(enough))
         if vocabulary_size <= _SMALL_VOCABULARY:  # the output layer is then cheap
             fitted |= {
                 "gate_feedback": True,
@@ -84,6 +90,8 @@ def _fit_shape(tuned: Recipe, given: Settings, tokens: int, vocabulary_size: int
                 "class_density": 1.0,
                 "word_columns": tuned.machines,
             }
+    if fitted["classes"] == 1:
+        fitted |= {"shortcut": False, "class_density": 1.0, "word_columns": MAX_WIDTH}
     recipe = _suggest(tuned, fitted, given)
     return dataclasses.replace(
         recipe,

@@ -54,7 +54,7 @@ def row_lookup(name: str, features: Rows, projection: Floats, bias: Floats) -> s
         np.rint(np.ldexp(scales, token_bits)).astype(np.int16),
         weights,
         np.rint(np.ldexp(weight_scales, weight_bits)).astype(np.int16),
-        token_bits + weight_bits,
+        max(0, token_bits + weight_bits),  # rows that would need less are saturated anyway
         np.rint(bias * fine_steps).clip(-_INT16_MAX, _INT16_MAX).astype(np.int16),
     )
 

@@ -36,6 +36,7 @@ _VALIDATION_SHARE = 0.1
 # What the network's forward pass costs, as a share of a training step.
 _FORWARD_COST = 0.4
 _FEWEST_STEPS = 20
+_LARGEST_SOUND_WEIGHT = 50
 
 
 class Run:
@@ -126,6 +127,8 @@ class Run:
             before = position.progress
             self._advance(now - last_step, seconds_per_step=(now - began) / steps)
             last_step = now
+            if before < SETTLES_AT <= position.progress:
+                self._trainer.finish_pruning()
             if int(position.progress * validations) > int(before * validations):
                 self._validate()
             pace = (now - began) / max(position.progress - began_at, 1e-9)
@@ -149,8 +152,6 @@ class Run:
         too_costly = (
             self._validation_seconds > _VALIDATION_SHARE * self._budget.seconds * position.progress
         )
-        if self._divergence.is_suspected and position.progress == 1:
-            raise self._diverged()
         can_wait = too_costly or self._divergence.is_suspected
         if valid is None or (can_wait and position.progress < 1):
             return
@@ -164,8 +165,10 @@ class Run:
     def _compile(self, record: dict[str, Any] | None = None) -> LanguageModel:
         try:
             return compile_network(self._trainer.network, self._data.lexicon, record)
-        except (ValueError, OverflowError) as error:  # weights that no integer can hold
-            raise self._diverged(str(error)) from error
+        except (ValueError, OverflowError) as error:
+            if (largest := self._trainer.largest_weight()) < _LARGEST_SOUND_WEIGHT:
+                raise
+            raise self._diverged(f"a weight has reached {largest:.3g}") from error
 
     def _diverged(self, sign: str | None = None) -> TrainingError:
         sign = sign or f"the loss is {self._divergence.loss:.3g}"
@@ -199,7 +202,14 @@ class Run:
             )
         if valid is not None:
             best_at, perplexity = min(position.curve, key=lambda point: point[1])
-            if best_at < SETTLES_AT and self._recipe.family == "sparse":
+            if perplexity > 2 * len(self._data.lexicon.tokens) and position.step >= _FEWEST_STEPS:
+                warnings.warn(
+                    f"The validation perplexity, {perplexity:,.0f}, is worse than guessing; lower "
+                    "the learning_rate or the epochs, or validate on text like the corpus.",
+                    LutlmWarning,
+                    stacklevel=2,
+                )
+            if best_at < SETTLES_AT and self._recipe.family == "sparse" and not self._recipe.direct:
                 self._reporter.say(
                     f"The model was at its best at {best_at:.0%}, before pruning had ended, so it "
                     "scores more slowly than its preset's usual. Fewer epochs would avoid that."
@@ -255,9 +265,9 @@ class Run:
         )
 
     def _announce_stop(self) -> None:
-        if self._checkpoint_path is not None:
+        if self._saved_at is not None:
             self._reporter.say(
-                f"Stopped at {self._position.progress:.0%}. To go on from "
+                f"Stopped at {self._saved_at:.0%}. To go on from "
                 f"{self._checkpoint_path}, run the same command with --resume."
             )
 

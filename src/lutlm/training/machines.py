@@ -9,7 +9,7 @@ from torch import Tensor, nn
 
 from lutlm.assembly.stages import GATE_CODES
 from lutlm.training.products import product
-from lutlm.training.quantisers import QUANTISERS
+from lutlm.training.quantisers import NEAR_ZERO, QUANTISERS
 from lutlm.training.recipe import VALUE_CODES, Recipe
 from lutlm.training.recurrence import Start, Tables, run_tables
 from lutlm.training.sparsifiers import PrunedMatrix
@@ -85,8 +85,9 @@ class Machines(nn.Module):
         return Tables(states.view_as(moved), levels, slopes)
 
     def rest(self) -> Start:
-        """Where the machines are before a sentence: at the code nearest to 0."""
-        return Start(*(each[0] for each in self._start_near(self.bias.new_zeros(1, self.count))))
+        """Where the machines are before a sentence."""
+        start = self._start_near(self.bias.new_full((1, self.count), NEAR_ZERO))
+        return Start(start.states[0], start.levels[0])
 
     def sums(self, inputs: Tensor, step: Step | None = None) -> Tensor:
         """The part of the sums that comes from below, as `forward` takes it."""

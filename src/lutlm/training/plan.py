@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import dataclasses
+import operator
 
 from lutlm.assembly.costs import Cost
 from lutlm.assembly.stages import BLOCK_COLUMNS, BLOCK_ROWS, CODES, GATE_CODES
@@ -24,6 +25,8 @@ def plan(
     tokens: int = TUNED_TOKENS,
 ) -> Cost:
     """The cost of the model that `train` would make from so many tokens, however large it is."""
+    # NumPy's integers would overflow.
+    vocabulary_size, tokens = operator.index(vocabulary_size), operator.index(tokens)
     require_choice("preset", preset, PRESETS)
     require_at_least("The vocabulary size", vocabulary_size, 3)
     require_at_least("The number of tokens", tokens, 1)

@@ -16,6 +16,8 @@ from lutlm.training.step import Step
 
 # Adam moves a parameter by about the learning rate, whatever it stands for.
 _CODE_PACE, _PRECISION_PACE = 0.25, 2.0
+# Machines rest at the code nearest to this. At 0, rounding errors would choose between two.
+NEAR_ZERO = -1e-4
 
 
 class Quantiser(nn.Module, ABC):

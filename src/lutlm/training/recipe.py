@@ -6,7 +6,7 @@ import dataclasses
 from dataclasses import dataclass
 from typing import Literal
 
-from lutlm.assembly.stages import BLOCK_COLUMNS, GATE_CODES
+from lutlm.assembly.stages import BLOCK_COLUMNS, GATE_CODES, MAX_WIDTH
 
 BANK_SIZE = 64
 VALUE_CODES = 15
@@ -46,7 +46,7 @@ class Recipe:
     softmax: Literal["two-level", "full"] = "two-level"
     classes: int = 64
     class_density: float = 1.0
-    word_columns: int = 1 << 14
+    word_columns: int = MAX_WIDTH
     row_cost: float = 0.0  # see `classes.find_classes`
     shortcut: bool = True
 

@@ -8,7 +8,6 @@ from torch import Tensor
 
 from lutlm.training.schedule import SETTLES_AT
 
-_EARLY_STEPS = 50
 _STEPS_BETWEEN_PRUNINGS = 10
 
 
@@ -18,8 +17,7 @@ class Step:
     def __init__(self, seed: int, number: int, progress: float) -> None:
         self.progress = progress
         self.settled = progress >= SETTLES_AT
-        # Ranking wires costs as much as a step. Early steps all do it, so that short runs finish.
-        self.prunes = number < _EARLY_STEPS or number % _STEPS_BETWEEN_PRUNINGS == 0
+        self.prunes = number % _STEPS_BETWEEN_PRUNINGS == 0  # ranking wires costs as much as a step
         self._random = np.random.default_rng([seed, number, 1])
 
     def uniform(self, like: Tensor) -> Tensor:

@@ -13,6 +13,7 @@ from lutlm.assembly.stages import CODES, GATE_CODES, Direct, Table
 from lutlm.training.cells import Recurrent
 from lutlm.training.integers import to_numpy
 from lutlm.training.machines import Machines
+from lutlm.training.quantisers import NEAR_ZERO
 from lutlm.training.recipe import BANK_SIZE, Recipe
 
 _NUMBERS_AT_ONCE = 1 << 21
@@ -66,7 +67,7 @@ def tabulate_cell(name: str, layer: Recurrent, features: Tensor, recipe: Recipe)
         others = np.array([np.delete(np.arange(parts), part) for part in range(parts)])
         joint = following.reshape(parts, *[codes] * parts, -1)
         following = np.stack([np.moveaxis(joint[at], (at, -1), (0, 1)) for at in range(parts)])
-    rest = layer.quantiser.nearest(layer.by_part(sums.new_zeros(1, recipe.units)))[:, 0]
+    rest = layer.quantiser.nearest(layer.by_part(sums.new_full((1, recipe.units), NEAR_ZERO)))[:, 0]
     return _direct_stage(name, True, [name] * others.shape[1], others, following, rest)
 
 

@@ -69,6 +69,13 @@ class Trainer:
         self.network.prune(step)
         return float(loss.detach()) / max(1, int((targets >= 0).sum()))
 
+    def finish_pruning(self) -> None:
+        self.network.prune(Step(self.seed, 0, progress=1.0))
+
+    def largest_weight(self) -> float:
+        sizes = [weights.detach().abs().max() for weights in self.network.parameters()]
+        return float(torch.stack(sizes).max())
+
     @torch.no_grad()
     def perplexity(self, ids: Ids) -> float:
         """The network's own perplexity, in floats, to set beside the compiled model's."""
