@@ -27,10 +27,10 @@ def test_saving_and_loading_changes_nothing(tmp_path):
     assert model.info()["bytes"] == (tmp_path / "first").stat().st_size
 
 
-@pytest.mark.parametrize("unit", ["word", "char", "subword"])
-def test_version_1_files_give_the_scores_they_always_gave(kernel, unit):
-    scores = json.loads((FIXTURES / "v1-scores.json").read_text())[unit]
-    model = lutlm.load(FIXTURES / f"v1-{unit}.lutlm")
+@pytest.mark.parametrize("name", ["word", "char", "subword", "layers", "by-hand", "baseline"])
+def test_version_1_files_give_the_scores_they_always_gave(kernel, name):
+    scores = json.loads((FIXTURES / "v1-scores.json").read_text())[name]
+    model = lutlm.load(FIXTURES / f"v1-{name}.lutlm")
     assert model.score_batch(scores) == pytest.approx(list(scores.values()), abs=1e-4)
 
 
@@ -90,6 +90,14 @@ def survivors_of_damage(contents, path):
 def test_an_assembly_changed_behind_its_checksum_is_refused_or_sound(tmp_path):
     for model in survivors_of_damage(random_model(0)._to_contents(), tmp_path / "file"):
         assert model.distribution(model.state_after("w0 w9")).sum() == pytest.approx(1, 1e-4)
+
+
+@pytest.mark.parametrize("name", ["layers", "by-hand", "baseline"])
+def test_other_families_changed_behind_their_checksums_are_refused_or_sound(name, tmp_path):
+    contents = container.read(FIXTURES / f"v1-{name}.lutlm")
+    for model in survivors_of_damage(contents, tmp_path / "file"):
+        state = model.state_after("otter swims a b")
+        assert model.distribution(state).sum() == pytest.approx(1, 1e-4)
 
 
 FINITE_STATE_FIXTURES = ["automaton", "backoff-automaton", "network"]

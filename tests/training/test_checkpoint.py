@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 import lutlm
-from lutlm.training import loop
+from lutlm.training import keeper
 from lutlm.training.checkpoint import Checkpoint
 from lutlm.training.trainer import Trainer
 from tests.builders import FORGETFUL_PERPLEXITY, echo_lines
@@ -20,8 +20,8 @@ def train(lines=LINES, **options):
 
 
 def checkpoint_at_every_step(monkeypatch):
-    monkeypatch.setattr(loop, "_SECONDS_BETWEEN_CHECKPOINTS", 0)
-    monkeypatch.setattr(loop, "_CHECKPOINT_SHARE", float("inf"))
+    monkeypatch.setattr(keeper, "_SECONDS_BETWEEN_CHECKPOINTS", 0)
+    monkeypatch.setattr(keeper, "_CHECKPOINT_SHARE", float("inf"))
 
 
 def stop(path, monkeypatch, at_step, how=lambda: signal.raise_signal(signal.SIGINT), **options):
@@ -139,3 +139,12 @@ def test_a_version_1_checkpoint_still_resumes(tmp_path):
     assert 0.5 < Checkpoint.load(path).position.progress < 1
     model = train(FIXTURES / "v1-corpus.txt", epochs=20, checkpoint=path, resume=True)
     assert model.perplexity(echo_lines(100, seed=1)) < 1.1 * FORGETFUL_PERPLEXITY
+
+
+def test_a_version_1_checkpoint_of_several_layers_still_resumes(tmp_path):
+    path = Path(shutil.copy(FIXTURES / "v1-layers.checkpoint", tmp_path))
+    saved = Checkpoint.load(path)
+    assert 0.2 < saved.position.progress < 0.5
+    options = {"config": saved.options.config, "epochs": 10, "checkpoint": path, "resume": True}
+    model = train(FIXTURES / "v1-corpus.txt", **options)
+    assert model.perplexity(echo_lines(100, seed=1)) < 1.2 * FORGETFUL_PERPLEXITY

@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from lutlm import container
-from lutlm.errors import LutlmWarning, OutputError, TrainingError
+from lutlm.errors import LutlmWarning, TrainingError
 from lutlm.model import Evaluation, LanguageModel
 from lutlm.text.corpus import Ids, sentence_stops
 from lutlm.training import classes
@@ -22,19 +22,16 @@ from lutlm.training.compiler import compile_network
 from lutlm.training.data import TrainingData
 from lutlm.training.divergence import Divergence
 from lutlm.training.interrupts import deferred_interrupts
+from lutlm.training.keeper import Keeper
 from lutlm.training.options import Options
 from lutlm.training.progress import Reporter, Status
 from lutlm.training.recipe import Recipe
 from lutlm.training.schedule import SETTLES_AT, Budget, advance
 from lutlm.training.trainer import Trainer
 
-_SECONDS_BETWEEN_CHECKPOINTS = 30
-_CHECKPOINT_SHARE = 0.03  # of the time, at most; a large network's take seconds to write
 # Shares of a time budget.
 _CLASSES_SHARE = 0.15
 _VALIDATION_SHARE = 0.1
-# What the network's forward pass costs, as a share of a training step.
-_FORWARD_COST = 0.4
 _FEWEST_STEPS = 20
 _LARGEST_SOUND_WEIGHT = 50
 
@@ -51,13 +48,11 @@ class Run:
         saved: Checkpoint | None,
     ) -> None:
         self._data, self._options, self._recipe, self._budget = data, options, recipe, budget
-        self._reporter, self._checkpoint_path = reporter, checkpoint_path
+        self._reporter, self._keeper = reporter, Keeper(checkpoint_path, saved, self._checkpoint)
         self._position = saved.position if saved else Position()
         self._best_weights: Arrays = saved.best_weights if saved else {}
         self._trainer = self._restored_trainer(saved) if saved else self._new_trainer()
         self._divergence = Divergence(len(data.lexicon.tokens))
-        self._saved_at = saved.position.progress if saved else None
-        self._checkpoint_seconds = 0.0
         self._epoch_steps = -(-len(data.train) // (self._recipe.streams * self._recipe.window))
         self._total_steps = self._epoch_steps * self._recipe.epochs
         self._validation_seconds = 0.0
@@ -68,13 +63,13 @@ class Run:
 
     def train(self) -> LanguageModel:
         self._announce()
-        if self._saved_at is None:
-            self._write(self._checkpoint())
+        if self._keeper.progress is None:
+            self._keeper.write_now()
         while self._position.progress < 1:  # again only if a host's signal handler returns
             with deferred_interrupts() as interrupts:
                 self._take_steps(interrupts)
                 if not self._divergence.is_suspected:
-                    self._write(self._checkpoint())
+                    self._keeper.write_now()
                 if interrupts:
                     self._announce_stop()
         return self._finish()
@@ -91,7 +86,7 @@ class Run:
         return Trainer(data, recipe, word_class, options.seed)
 
     def _restored_trainer(self, saved: Checkpoint) -> Trainer:
-        with container.reporting_invalid(str(self._checkpoint_path)):
+        with container.reporting_invalid(str(self._keeper.path)):
             trainer = Trainer(self._data, self._recipe, saved.word_class, self._options.seed)
             trainer.load_weights(saved.weights)
             trainer.load_learning_state(saved.learning_state)
@@ -112,17 +107,15 @@ class Run:
     def _take_steps(self, interrupts: list[int]) -> None:
         position = self._position
         began, began_at = time.monotonic(), position.progress
-        last_step = last_checkpoint = began
-        validations, unproven = self._recipe.validations, None
+        last_step, validations = began, self._recipe.validations
         for steps, (inputs, targets) in enumerate(self._batches(), 1):
+            self._keeper.before_step()
             loss = self._trainer.learn(inputs, targets, position.step, position.progress)
             self._divergence.note(loss)
             if self._divergence.is_certain:
                 raise self._diverged()
-            # A checkpoint is written once a batch has shown its weights to be good.
-            if unproven and not self._divergence.is_suspected:
-                self._write(unproven)
-                last_checkpoint = time.monotonic()
+            if not self._divergence.is_suspected:
+                self._keeper.after_good_step()
             now = time.monotonic()
             before = position.progress
             self._advance(now - last_step, seconds_per_step=(now - began) / steps)
@@ -135,14 +128,10 @@ class Run:
             self._reporter.update(self._status(seconds_left=pace * (1 - position.progress)))
             if interrupts or position.progress == 1:
                 return
-            interval = max(
-                _SECONDS_BETWEEN_CHECKPOINTS, self._checkpoint_seconds / _CHECKPOINT_SHARE
-            )
-            unproven = self._checkpoint() if now - last_checkpoint >= interval else None
 
     def _advance(self, seconds: float, seconds_per_step: float) -> None:
         position = self._position
-        finishing = _FORWARD_COST * self._validation_batches * seconds_per_step
+        finishing = self._trainer.finishing_cost * self._validation_batches * seconds_per_step
         share = self._budget.share_taken(seconds, finishing)
         position.progress = advance(position.progress, self._total_steps - position.step, share)
         position.step += 1
@@ -173,10 +162,10 @@ class Run:
     def _diverged(self, sign: str | None = None) -> TrainingError:
         sign = sign or f"the loss is {self._divergence.loss:.3g}"
         remedy = f"Give a learning_rate below {self._recipe.learning_rate:.3g} with --config"
-        if self._saved_at is not None:
+        if self._keeper.progress is not None:
             remedy += (
-                f", and add --resume to go on from {self._checkpoint_path}, which keeps the last "
-                f"good state, at {self._saved_at:.0%}"
+                f", and add --resume to go on from {self._keeper.path}, which keeps the last "
+                f"good state, at {self._keeper.progress:.0%}"
             )
         return TrainingError(
             f"Training has diverged at {self._position.progress:.0%} ({sign}). {remedy}."
@@ -220,9 +209,7 @@ class Run:
             record["uncompiled_perplexity"] = self._trainer.perplexity(valid)
         return self._compile(record)
 
-    def _checkpoint(self) -> Checkpoint | None:
-        if self._checkpoint_path is None:
-            return None
+    def _checkpoint(self) -> Checkpoint:
         return Checkpoint(
             self._options,
             self._recipe,
@@ -233,17 +220,6 @@ class Run:
             self._trainer.learning_state(),
             self._best_weights,
         )
-
-    def _write(self, checkpoint: Checkpoint | None) -> None:
-        if checkpoint is None or self._checkpoint_path is None:
-            return
-        started = time.monotonic()
-        try:
-            checkpoint.save(self._checkpoint_path)
-            self._saved_at = checkpoint.position.progress
-            self._checkpoint_seconds = time.monotonic() - started
-        except OutputError as error:
-            warnings.warn(f"{error} Training goes on without it.", LutlmWarning, stacklevel=2)
 
     def _status(self, seconds_left: float) -> Status:
         position = self._position
@@ -265,10 +241,10 @@ class Run:
         )
 
     def _announce_stop(self) -> None:
-        if self._saved_at is not None:
+        if self._keeper.progress is not None:
             self._reporter.say(
-                f"Stopped at {self._saved_at:.0%}. To go on from "
-                f"{self._checkpoint_path}, run the same command with --resume."
+                f"Stopped at {self._keeper.progress:.0%}. To go on from "
+                f"{self._keeper.path}, run the same command with --resume."
             )
 
 

@@ -16,6 +16,7 @@ from lutlm.training.checkpoint import Arrays
 from lutlm.training.data import TrainingData
 from lutlm.training.device import choose_device
 from lutlm.training.network import Network
+from lutlm.training.products import for_products
 from lutlm.training.recipe import Recipe
 from lutlm.training.step import Step
 
@@ -24,6 +25,8 @@ _WARM_UP_SHARE = 0.1  # for runs too short for those steps
 _DECAY_SHARE = 0.6
 _GRADIENT_NORM = 0.5
 _UNSEEN_COUNT = 0.1
+# What scoring a batch costs, as a share of a step. It is always done in float32.
+_FORWARD_COST, _FORWARD_COST_BESIDE_BFLOAT16 = 0.4, 1.2
 
 
 class Trainer:
@@ -39,6 +42,8 @@ class Trainer:
         self.network = Network(recipe, word_class, counts, data.lexicon.end, generator)
         self.network.to(self.device)
         self._memory = self.network.empty_memory(recipe.streams)
+        is_reduced = for_products(self.network.widen).dtype == torch.bfloat16
+        self.finishing_cost = _FORWARD_COST_BESIDE_BFLOAT16 if is_reduced else _FORWARD_COST
         groups = self.network.parameter_groups()
         self._optimiser = torch.optim.AdamW(groups, betas=(0.9, 0.99), fused=True)
         # Adam would make these at its first step, but a checkpoint is written before that.
