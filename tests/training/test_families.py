@@ -23,6 +23,7 @@ CONFIGS = [
     ),
     {"machines": 128, "gate": False, "quantiser": "codebook", "codes": 6, "prune_by": "wire"},
     {"layers": 3, "tables": "machine", "feedback": False, "add_outputs": False},
+    {"layers": 3, "machines": 24, "scale_totals": False, "layer_pace": 0.5, "sparsifier": "l0"},
     {"layers": 2, "codes": 4, "add_outputs": False},  # 0 lies midway between two codes
     {"layers": 10, "machines": 24, "gate": False, "feedback": False, "codes": 16},
     {"layers": 3, "machines": 24, "direct": True, "quantiser": "codebook", "shortcut": False},

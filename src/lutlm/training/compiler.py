@@ -20,7 +20,7 @@ from lutlm.text.lexicon import Lexicon
 from lutlm.training import integers
 from lutlm.training.integers import Levels, to_numpy
 from lutlm.training.machines import GATE, Machines, Symbol
-from lutlm.training.network import SHORTCUT_STEPS, Network, total_scale
+from lutlm.training.network import SHORTCUT_STEPS, Network
 from lutlm.training.tabulation import bank_stage, machine_stage, tabulate_cell, tabulate_machines
 
 # For learnt codes. More steps would leave a 16-bit sum too few for the weights.
@@ -112,7 +112,7 @@ class _Compiler:
             return written[-1]
         stage, levels = integers.total(f"total{len(written)}", written)
         self._add(stage)
-        return levels._replace(steps=levels.steps / total_scale(len(written)))
+        return levels._replace(steps=levels.steps / self._recipe.total_scale(len(written)))
 
     def _add_symbol(
         self, name: str, layer: Machines, symbol: Symbol, below: Levels | None, own: Levels

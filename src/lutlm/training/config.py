@@ -39,7 +39,7 @@ _RANGES: dict[str, tuple[float, float]] = {
     **dict.fromkeys(_SHARES, (0, 1)),
     **dict.fromkeys(_DROPOUTS, (0, 0.99)),
 }
-_ABOVE_ZERO = (*_SHARES, "learning_rate")
+_ABOVE_ZERO = (*_SHARES, "learning_rate", "layer_pace")
 _KINDS = {bool: "true or false", int: "a whole number", float: "a number"}
 
 

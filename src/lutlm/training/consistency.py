@@ -7,7 +7,14 @@ from lutlm.errors import OptionError
 from lutlm.training.config import Settings, show
 from lutlm.training.recipe import BANK_SIZE, Recipe
 
-_BETWEEN_LAYERS = ("add_outputs", "density", "inputs", "layer_dropout")
+_BETWEEN_LAYERS = (
+    "add_outputs",
+    "scale_totals",
+    "layer_pace",
+    "density",
+    "inputs",
+    "layer_dropout",
+)
 _OF_FEEDBACK = ("gate_feedback", "feedback_density", "feedback_inputs")
 _OF_SPARSE = ("layers", "direct", "gate", "feedback", "tables", "prune_by", "fit_to_corpus")
 _OF_QUANTISED = ("machines", "quantiser", "codes", "bit_cost")

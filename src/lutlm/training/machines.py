@@ -52,14 +52,18 @@ class Machines(nn.Module):
         self.count, banks = recipe.machines, recipe.banks
         self.symbols = (VALUE, GATE)[: recipe.sums]
 
-        def matrix(sums: int, columns: int, scale: float, fan_in: int) -> PrunedMatrix:
+        def matrix(
+            sums: int, columns: int, scale: float, fan_in: int, pace: float = 1.0
+        ) -> PrunedMatrix:
             weights = torch.randn(sums * self.count, columns, generator=generator)
             pruning = recipe.sparsifier, fan_in / columns, recipe.prune_by == "block"
             tied = sums if recipe.direct else 1
-            return PrunedMatrix(weights * scale / columns**0.5, *pruning, tied)
+            return PrunedMatrix(weights * scale / columns**0.5, *pruning, tied, pace)
 
-        columns = recipe.features if is_first else self.count
-        self.projection = matrix(recipe.sums, columns, 1.0, columns if is_first else recipe.fan_in)
+        if is_first:
+            self.projection = matrix(recipe.sums, recipe.features, 1.0, recipe.features)
+        else:
+            self.projection = matrix(recipe.sums, self.count, 1.0, recipe.fan_in, recipe.layer_pace)
         self.feedback = None
         if recipe.feedback:
             self.feedback = matrix(recipe.fed_sums, self.count, 0.3, recipe.feedback_fan_in)

@@ -144,7 +144,7 @@ class Network(nn.Module):
         """What the decoder reads, and the last states."""
 
         def read(outputs: Tensor, layers: int, rate: float) -> Tensor:
-            scale = total_scale(layers)
+            scale = self.recipe.total_scale(layers)
             return outputs * (scale * step.dropout_mask(outputs[0], rate) if step else scale)
 
         recipe, memories = self.recipe, memory.chunk(len(self.layers), 1)
@@ -158,8 +158,3 @@ class Network(nn.Module):
             total, added = (total + levels, added + 1) if recipe.add_outputs else (levels, 1)
             last.append(levels[-1])
         return read(total, added, recipe.output_dropout), torch.cat(last, 1).detach()
-
-
-def total_scale(layers: int) -> float:
-    """What a total of layers' outputs is multiplied by, to keep its size at any depth."""
-    return float(layers**-0.5)

@@ -23,6 +23,8 @@ class Recipe:
 
     layers: int = 1
     add_outputs: bool = True
+    scale_totals: bool = True
+    layer_pace: float = 1.0
     direct: bool = False
     gate: bool = True
     feedback: bool = True
@@ -95,6 +97,10 @@ class Recipe:
     def feedback_fan_in(self) -> int:
         wanted = self.feedback_inputs or self.feedback_density * self.machines
         return self.feedback * self._whole_groups(wanted)
+
+    def total_scale(self, layers: int) -> float:
+        """What a total of layers' outputs is multiplied by before it is read."""
+        return float(layers**-0.5) if self.scale_totals else 1.0
 
     def _whole_groups(self, wires: float) -> int:
         group = BLOCK_COLUMNS if self.prune_by == "block" else 1

@@ -116,18 +116,28 @@ class L0(Sparsifier):
 
 
 class PrunedMatrix(nn.Module):
-    """Weights with their sparsifier, or with none if all are to stay."""
+    """Weights with their sparsifier, or with none if all are to stay.
+
+    They are `pace` times their parameters, and so start smaller and learn more slowly by as much.
+    """
 
     def __init__(
-        self, weights: Tensor, sparsifier: str, density: float, by_block: bool, tied: int = 1
+        self,
+        weights: Tensor,
+        sparsifier: str,
+        density: float,
+        by_block: bool,
+        tied: int = 1,
+        pace: float = 1.0,
     ) -> None:
         super().__init__()
-        self.weights = nn.Parameter(weights)
+        self.weights, self.pace = nn.Parameter(weights), pace
         groups = Groups((len(weights), weights.shape[1]), by_block, tied)
         self.sparsifier = SPARSIFIERS[sparsifier](groups, density) if density < 1 else None
 
     def forward(self, step: Step | None = None) -> Tensor:
-        return self.sparsifier.forward(self.weights, step) if self.sparsifier else self.weights
+        weights = self.weights if self.pace == 1 else self.pace * self.weights
+        return self.sparsifier.forward(weights, step) if self.sparsifier else weights
 
     @torch.no_grad()
     def prune(self, step: Step) -> None:
