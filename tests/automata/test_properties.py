@@ -77,4 +77,6 @@ def test_what_the_budget_cannot_settle_is_unknown(growth, slope):
 
 
 def test_an_assembly_is_tight_by_its_form():
-    assert automata.check(random_model(0)) == Properties(True, True, 0, True, True, True, True)
+    proven = automata.check(random_model(0))
+    bound = proven.expected_length_at_most
+    assert proven == Properties(True, True, 0, True, True, True, True, bound) and 0 < bound < 1e300
