@@ -54,8 +54,8 @@ void run(const Total stage, Frames frames) {
   for (int lane = 0; lane < frames.count; lane++) {
     uint8_t* frame = frames.first + lane * frames.stride;
     for (int first = 0; first < stage.width; first += kVectorBytes) {
-      uint16_t totals[kVectorBytes];
-      std::fill_n(totals, kVectorBytes, static_cast<uint16_t>(1 << stage.shift >> 1));
+      int32_t totals[kVectorBytes];
+      std::fill_n(totals, kVectorBytes, (1 << stage.shift >> 1) - stage.floor);
       for (int source = 0; source < stage.count; source++) {
         const uint8_t* levels = frame + stage.sources[source] + first;
         for (int at = 0; at < kVectorBytes; at++) totals[at] += levels[at];
@@ -63,7 +63,8 @@ void run(const Total stage, Frames frames) {
       // Not the padding, which must stay 0 where the signal is part of a state.
       const int count = std::min(kVectorBytes, stage.width - first);
       for (int at = 0; at < count; at++)
-        frame[stage.target + first + at] = static_cast<uint8_t>(totals[at] >> stage.shift);
+        frame[stage.target + first + at] =
+            static_cast<uint8_t>(std::clamp(totals[at] >> stage.shift, 0, int{INT8_MAX}));
     }
   }
 }

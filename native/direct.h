@@ -26,7 +26,7 @@ struct Codebook {
 };
 
 struct Total {
-  int target, width, shift, count;
+  int target, width, shift, floor, count;
   const int32_t* sources;
 };
 

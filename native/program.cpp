@@ -153,8 +153,9 @@ void Program::add_codebook(int target, int width, View<int32_t> sources, View<in
       Codebook{target, static_cast<int>(sources.size), codes, width, copy(sources), copy(levels)});
 }
 
-void Program::add_total(int target, int width, int shift, View<int32_t> sources) {
-  stages.push_back(Total{target, width, shift, static_cast<int>(sources.size), copy(sources)});
+void Program::add_total(int target, int width, int shift, int floor, View<int32_t> sources) {
+  stages.push_back(
+      Total{target, width, shift, floor, static_cast<int>(sources.size), copy(sources)});
 }
 
 void Program::set_output_tree(int source, int token_count, int highest_level, View<int32_t> parents,

@@ -58,7 +58,7 @@ struct Program {
                   View<int32_t> sources, View<int32_t> radices, View<uint8_t> transitions,
                   View<uint8_t> outputs);
   void add_codebook(int target, int width, View<int32_t> sources, View<int8_t> levels);
-  void add_total(int target, int width, int shift, View<int32_t> sources);
+  void add_total(int target, int width, int shift, int floor, View<int32_t> sources);
   // The arrays cover the branches and then the tokens.
   void set_output_tree(int source, int token_count, int highest_level, View<int32_t> parents,
                        View<int8_t> weights, View<float> scales, View<float> biases);

@@ -129,7 +129,7 @@ def _random_direct_layer(whole, tokens, below, width, highest_level):
         if width // 2 >= count
         else direct("many", width // 2, True, (), 1, writes_state=True),
         Codebook("vectors", ("many",), whole(np.int8, 0, highest_level, width // 2, states, 2)),
-        Total("total", (below, "vectors"), shift=1),
+        Total("total", (below, "vectors"), shift=int(whole(int, 0, 1)), floor=highest_level // 3),
     ]
 
 

@@ -107,7 +107,7 @@ class _Lifter:
         levels, weights = self._program.signals[stage.name].symbols, defaultdict[Edge, int](int)
         for name in stage.sources:
             weights[self._level(stage, name, at)] += 1
-        total = Sum(weights, range(levels - 1), scale=2.0**-stage.shift)
+        total = Sum(weights, range(levels - 1), -stage.floor, 2.0**-stage.shift)
         return Machine(self._name(stage.name, at), _stateless(levels, range(levels)), [total])
 
     def _edge(self, is_delayed: bool, signal: str, at: int) -> Edge:

@@ -103,7 +103,9 @@ def load_program(native: _native.Program, program: Program) -> None:
                 native.add_codebook(target, stage.levels.shape[2], sources, stage.levels)
             case Total():
                 sources = np.array([place[name] for name in stage.sources], np.int32)
-                native.add_total(target, signals[stage.name].width, stage.shift, sources)
+                native.add_total(
+                    target, signals[stage.name].width, stage.shift, stage.floor, sources
+                )
     tree = program.decoder
     source = signals[tree.source]
     weights = tree.stacked_weights(padded(source.width))

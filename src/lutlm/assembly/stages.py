@@ -260,27 +260,30 @@ class Codebook:
 
 @dataclass(frozen=True, eq=False)
 class Total:
-    """Adds its sources' levels, and drops `shift` bits, rounding."""
+    """Adds its sources' levels, takes `floor` away, drops `shift` bits, and saturates."""
 
     tag: ClassVar[str] = "total"
     name: str
     sources: tuple[str, ...]
     shift: int
+    floor: int = 0
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "sources", tuple(self.sources))
         check_number(self, "shift", 8)
+        check_number(self, "floor", MAX_WIDTH)
         require(self, 0 < len(self.sources) <= 256, "it needs from 1 to 256 sources")
 
     def writes(self, signals: Mapping[str, Signal]) -> Signal:
         width = read_signal(self, signals, self.sources[0], "levels").width
         sources = [read_signal(self, signals, name, "levels", width) for name in self.sources]
         highest = self.rounded(sum(source.symbols - 1 for source in sources))
-        require(self, highest <= HIGHEST_LEVEL, f"it can reach {highest}")
-        return Signal("levels", width, highest + 1)
+        return Signal("levels", width, int(highest) + 1)
 
     def rounded(self, total: Any) -> Any:
-        return (total + (1 << self.shift) // 2) >> self.shift
+        return np.clip(
+            (total - self.floor + (1 << self.shift) // 2) >> self.shift, 0, HIGHEST_LEVEL
+        )
 
 
 @dataclass(frozen=True, eq=False)

@@ -104,13 +104,14 @@ class _Compiler:
                 self._add(stages.Codebook(levels.name, (name,), codes))
             written.append(levels)
             below = name, layer
-        return self._add_total(written)
+        # The decoder has no rounding of its own to hide a coarse total behind.
+        return self._add_total(written, may_saturate=True)
 
-    def _add_total(self, written: list[Levels]) -> Levels:
+    def _add_total(self, written: list[Levels], may_saturate: bool = False) -> Levels:
         """What is read above these layers."""
         if len(written) == 1 or not self._recipe.add_outputs:
             return written[-1]
-        stage, levels = integers.total(f"total{len(written)}", written)
+        stage, levels = integers.total(f"total{len(written)}", written, may_saturate)
         self._add(stage)
         return levels._replace(steps=levels.steps / self._recipe.total_scale(len(written)))
 

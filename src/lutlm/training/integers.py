@@ -18,6 +18,7 @@ _INT16_MAX = (1 << 15) - 1
 # A sum is held to 16 bits before it is rescaled. With this multiplier or more, one that is cut
 # there is still too large for any addend to bring back among the thresholds.
 _LEAST_MULTIPLIER = 170
+_DEVIATIONS = 2.5  # of a total of layers that each write -1 or 1 at random
 
 
 class Levels(NamedTuple):
@@ -87,14 +88,18 @@ def sparse_sum(
     return stages.WireSum(name, source.name, addend, weights, columns, *scaling)
 
 
-def total(name: str, parts: list[Levels]) -> tuple[stages.Total, Levels]:
+def total(name: str, parts: list[Levels], may_saturate: bool) -> tuple[stages.Total, Levels]:
     """Of signals with the same steps, in as many bits as fit."""
     highest, shift = sum(part.highest for part in parts), 0
-    while highest > stages.HIGHEST_LEVEL << shift:
+    # Many layers are almost never all at one end, so to cut the ends off gains precision.
+    span = highest * min(1, _DEVIATIONS / math.sqrt(len(parts))) if may_saturate else highest
+    while span > stages.HIGHEST_LEVEL << shift:
         shift += 1
-    stage = stages.Total(name, tuple(part.name for part in parts), shift)
-    zero = sum(part.zero for part in parts) + 0.5 * (shift > 0)  # halves are rounded up
-    return stage, Levels(name, parts[0].steps / 2**shift, zero / 2**shift, stage.rounded(highest))
+    floor = max(0, highest - (stages.HIGHEST_LEVEL << shift)) // 2
+    stage = stages.Total(name, tuple(part.name for part in parts), shift, floor)
+    zero = sum(part.zero for part in parts) - floor + 0.5 * (shift > 0)  # halves are rounded up
+    steps = parts[0].steps / 2**shift
+    return stage, Levels(name, steps, zero / 2**shift, int(stage.rounded(highest)))
 
 
 def logit_rows(
