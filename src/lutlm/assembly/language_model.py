@@ -16,26 +16,25 @@ from lutlm.assembly.costs import program_cost
 from lutlm.assembly.program import Program
 from lutlm.assembly.stepper import Stepper
 from lutlm.assembly.tightness import expected_length_bound
-from lutlm.model import Guarantees, LanguageModel, LineScores, State, foreign_state_error
+from lutlm.model import Guarantees, LineScores, State
 from lutlm.text.lexicon import OUTSIDE, Lexicon
 from lutlm.text.sources import as_text
 from lutlm.text.tokenizers import BEGIN, WordTokenizer
+from lutlm.trained_model import TrainedModel
 
 
-class AssemblyModel(LanguageModel):
-    """A state is bytes: the model's fingerprint, then the assembly's memory."""
+class AssemblyModel(TrainedModel):
+    """Its memory is the program's."""
 
     kind = "assembly"
 
     def __init__(
         self, program: Program, lexicon: Lexicon, training: Mapping[str, Any] | None = None
     ) -> None:
-        """`training` is a record for `info`; it has no effect on any score."""
         if program.tokens != len(lexicon.tokens):
             raise ValueError("the vocabulary and the decoder differ in size")
-        super().__init__(lexicon)
         self._program = program
-        self._training = dict(training or {})
+        super().__init__(lexicon, training)
         self._kernel = native.choose_kernel()
         self._engine = (
             Stepper(program, lexicon.end)
@@ -44,11 +43,7 @@ class AssemblyModel(LanguageModel):
         )
         self._is_open = lexicon.unknown != OUTSIDE  # one built by hand may have no <unk>
         self._splits_natively = self._is_open and isinstance(lexicon.tokenizer, WordTokenizer)
-        self._fingerprint = container.fingerprint(self._contents_with(training={}))
         self._start = self._fingerprint + self._engine.start()
-
-    def start(self) -> State:
-        return self._start
 
     def step(self, state: State, token: str) -> tuple[float, State]:
         memory = self._memory(state)
@@ -83,15 +78,6 @@ class AssemblyModel(LanguageModel):
             return super()._score_ids(ids, stops)
         return LineScores(*self._engine.score_id_lines(ids, stops))
 
-    def _memory(self, state: State) -> bytes:
-        if (
-            type(state) is bytes
-            and len(state) == len(self._start)
-            and state.startswith(self._fingerprint)
-        ):
-            return state[container.FINGERPRINT_BYTES :]
-        raise foreign_state_error()
-
     def _log_distribution(self, state: State) -> NDArray[np.float64]:
         """Summing to 1 in float64, so that an automaton made from these is equivalent to them."""
         logs = super()._log_distribution(state)
@@ -110,9 +96,6 @@ class AssemblyModel(LanguageModel):
             "cost": cost,
             "training": dict(self._training),
         }
-
-    def _to_contents(self) -> container.Contents:
-        return self._contents_with(self._training)
 
     def _contents_with(self, training: Mapping[str, Any]) -> container.Contents:
         stages, arrays = self._program.to_stored()

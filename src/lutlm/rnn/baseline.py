@@ -11,10 +11,11 @@ from numpy.typing import NDArray
 from scipy.special import expit, log_softmax, logsumexp
 
 from lutlm import container
-from lutlm.model import Guarantees, LanguageModel, LineScores, State, foreign_state_error
+from lutlm.model import Guarantees, LineScores, State
 from lutlm.text.lexicon import Lexicon
 from lutlm.text.sources import as_text
 from lutlm.text.tokenizers import BEGIN
+from lutlm.trained_model import TrainedModel
 
 Floats = NDArray[np.float32]
 
@@ -46,8 +47,8 @@ class BaselineWeights(NamedTuple):
             raise ValueError("the weights do not fit each other")
 
 
-class Baseline(LanguageModel):
-    """A state is bytes: the model's fingerprint, the last token, and the hidden vector."""
+class Baseline(TrainedModel):
+    """Its memory is the last token and the hidden vector."""
 
     kind = "baseline"
 
@@ -57,18 +58,14 @@ class Baseline(LanguageModel):
         weights.check(len(lexicon.tokens))
         if lexicon.unknown < 0:
             raise ValueError("the vocabulary has no unknown token")
-        super().__init__(lexicon)
-        self._weights, self._training = weights, dict(training or {})
+        self._weights = weights
+        super().__init__(lexicon, training)
         self._units = weights.feedback.shape[1]
         self._is_gru = len(weights.feedback) > self._units
         by_class = np.argsort(weights.word_class, kind="stable")
         self._members = np.split(by_class, np.cumsum(np.bincount(weights.word_class))[:-1])
         self._word_weights = [weights.word_weights[words].T for words in self._members]
-        self._fingerprint = container.fingerprint(self._contents_with(training={}))
         self._start = self._after(np.zeros((1, self._units), np.float32), lexicon.end)
-
-    def start(self) -> State:
-        return self._start
 
     def step(self, state: State, token: str) -> tuple[float, State]:
         hidden, last = self._unpack(state)
@@ -136,15 +133,9 @@ class Baseline(LanguageModel):
         return self._fingerprint + last.tobytes() + bytes(self._advance(hidden, last).data)
 
     def _unpack(self, state: State) -> tuple[Floats, NDArray[np.int32]]:
-        at = container.FINGERPRINT_BYTES
-        if (
-            type(state) is not bytes
-            or len(state) != len(self._start)
-            or state[:at] != self._fingerprint
-        ):
-            raise foreign_state_error()
-        hidden = np.frombuffer(state, np.float32, offset=at + _TOKEN_BYTES)
-        return hidden[None], np.frombuffer(state, np.int32, 1, at)
+        memory = self._memory(state)
+        hidden = np.frombuffer(memory, np.float32, offset=_TOKEN_BYTES)
+        return hidden[None], np.frombuffer(memory, np.int32, 1)
 
     def _guarantees(self) -> Guarantees:
         """Every unit stays within ±1, so the bound of `assembly/tightness.py` holds here too."""
@@ -165,9 +156,6 @@ class Baseline(LanguageModel):
             "classes": len(self._members),
             "training": dict(self._training),
         }
-
-    def _to_contents(self) -> container.Contents:
-        return self._contents_with(self._training)
 
     def _contents_with(self, training: Mapping[str, Any]) -> container.Contents:
         description = {"unit": self._lexicon.tokenizer.unit, "training": training}

@@ -83,7 +83,7 @@ class _Compiler:
 
     def _add_layers(self) -> Levels:
         recipe, written = self._recipe, list[Levels]()
-        below: tuple[str, Machines] | Tensor = self._features.double()
+        below: tuple[str, Machines] | Tensor = self._features
         for number, trained in enumerate(self._network.layers, 1):
             # In float64, so that rounding cannot spoil the form that gives a table its quick way.
             layer, name = copy.deepcopy(trained).double(), f"layer{number}"

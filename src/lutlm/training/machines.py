@@ -99,7 +99,8 @@ class Machines(nn.Module):
         sums = product(inputs, gains[:, None] * self.projection(step)) + gains * self.bias
         if self.feedback is None:
             return sums
-        return sums.clamp(-self.limits(), self.limits())
+        limits = self.limits()
+        return sums.clamp(-limits, limits)
 
     def limits(self) -> Tensor:
         """What an int8 holds once compiled. Feedback can bring a far sum back into play."""

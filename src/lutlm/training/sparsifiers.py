@@ -19,7 +19,6 @@ from lutlm.training.step import Step
 _TEMPERATURE, _STRETCH = 2 / 3, 0.1
 _FIRST_LOGIT, _CERTAIN_LOGIT = 3.0, 30.0
 _LOGIT_PACE = 10.0  # Adam's steps are too short for a logit to cross its range in time
-_EXCESS_COST = 1.0
 
 
 @dataclass(frozen=True)
@@ -106,7 +105,7 @@ class L0(Sparsifier):
             return 0.0
         share = density_at(step.progress, self.density)
         excess = torch.relu(torch.sigmoid(_LOGIT_PACE * self.logits).mean(1) - share)
-        return _EXCESS_COST * excess.square().mean() / share
+        return excess.square().mean() / share
 
     def prune(self, matrix: Tensor, step: Step) -> None:
         if step.settled and step.prunes:

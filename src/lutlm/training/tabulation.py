@@ -91,7 +91,7 @@ def tabulate_machines(
 
     gains = layer.gains()
     if isinstance(below, Tensor):
-        first = layer.sums(below).T.unflatten(0, (-1, count)).transpose(0, 1)
+        first = layer.sums(below.double()).T.unflatten(0, (-1, count)).transpose(0, 1)
         from_below = gains.new_zeros(count, 0)
     else:
         first = (gains * layer.bias).view(-1, count).T[..., None]

@@ -1,0 +1,41 @@
+"""What assemblies and float baselines share: states that are bytes, and a record of training."""
+
+from __future__ import annotations
+
+from abc import abstractmethod
+from collections.abc import Mapping
+from typing import Any
+
+from lutlm import container
+from lutlm.model import LanguageModel, State, foreign_state_error
+from lutlm.text.lexicon import Lexicon
+
+
+class TrainedModel(LanguageModel):
+    """A state is the model's fingerprint, then a memory of fixed size."""
+
+    _start: bytes
+
+    def __init__(self, lexicon: Lexicon, training: Mapping[str, Any] | None) -> None:
+        """`training` is a record for `info`; it has no effect on any score."""
+        super().__init__(lexicon)
+        self._training = dict(training or {})
+        self._fingerprint = container.fingerprint(self._contents_with(training={}))
+
+    @abstractmethod
+    def _contents_with(self, training: Mapping[str, Any]) -> container.Contents: ...
+
+    def start(self) -> State:
+        return self._start
+
+    def _memory(self, state: State) -> bytes:
+        if (
+            type(state) is bytes
+            and len(state) == len(self._start)
+            and state.startswith(self._fingerprint)
+        ):
+            return state[container.FINGERPRINT_BYTES :]
+        raise foreign_state_error()
+
+    def _to_contents(self) -> container.Contents:
+        return self._contents_with(self._training)
