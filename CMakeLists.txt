@@ -6,6 +6,8 @@ find_package(nanobind CONFIG REQUIRED)
 
 add_subdirectory(native)
 add_subdirectory(native/automata)
-nanobind_add_module(_native NOMINSIZE native/binding.cpp native/automata/binding.cpp)
-target_link_libraries(_native PRIVATE lutlm_core lutlm_automata)
+add_subdirectory(native/ngram)
+nanobind_add_module(_native NOMINSIZE
+  native/binding.cpp native/automata/binding.cpp native/ngram/binding.cpp)
+target_link_libraries(_native PRIVATE lutlm_core lutlm_automata lutlm_ngram)
 install(TARGETS _native LIBRARY DESTINATION lutlm)

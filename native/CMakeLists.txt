@@ -4,7 +4,8 @@ if(CMAKE_CXX_BYTE_ORDER STREQUAL "BIG_ENDIAN")
 endif()
 
 add_library(lutlm_core STATIC
-  batch.cpp direct.cpp dispatch.cpp engine.cpp program.cpp word_index.cpp kernels/plain.cpp)
+  batch.cpp direct.cpp dispatch.cpp engine.cpp program.cpp sampling.cpp word_index.cpp
+  kernels/plain.cpp)
 target_compile_features(lutlm_core PUBLIC cxx_std_17)
 target_include_directories(lutlm_core PUBLIC .)
 set_target_properties(lutlm_core PROPERTIES

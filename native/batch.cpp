@@ -14,11 +14,12 @@ constexpr size_t kHeldBytes = 256 * 1024;
 
 class Engine::Batch {
  public:
-  Batch(const Engine& engine, View<int32_t> tokens, View<int64_t> stops)
+  Batch(const Engine& engine, View<int32_t> tokens, View<int64_t> stops, Totals totals)
       : engine_(engine),
         program_(engine.program_),
         tokens_(tokens),
         stops_(stops),
+        by_token_(totals == Totals::kByToken),
         width_(std::max(1, (program_.lower_width + kVectorBytes - 1) / kVectorBytes) *
                kVectorBytes),
         capacity_(std::min(tokens.size, kHeldBytes / width_) + kMaxLanes),
@@ -27,13 +28,15 @@ class Engine::Batch {
         logits_(allocate<float>(kMaxLanes * program_.widest_node_rows)),
         held_(capacity_),
         waiting_(program_.nodes.size()),
-        totals_(stops.size) {}
+        totals_(by_token_ ? tokens.size : stops.size) {}
 
-  void score(double* scores) {
+  std::vector<double> score() {
     while (live_ < kMaxLanes && begin_line(live_)) live_++;
     while (live_) step_lanes();
     predict_held();
-    for (const Probability& total : totals_) *scores++ = total.log10();
+    std::vector<double> scores(totals_.size());
+    for (size_t at = 0; at < scores.size(); at++) scores[at] = totals_[at].log10();
+    return scores;
   }
 
  private:
@@ -42,7 +45,7 @@ class Engine::Batch {
     const int32_t *next, *stop;
   };
   struct Held {
-    size_t line;
+    size_t total;  // the one that it adds to
     Probability probability;
   };
   // A held prediction that needs one row's share of a node.
@@ -91,8 +94,8 @@ class Engine::Batch {
     for (int lane = 0; lane < live_; lane++, held_count_++) {
       const Place place = places[lane];
       const float* logits = &logits_[lane * root.rows()];
-      held_[held_count_] = {lanes_[lane].line,
-                            child_probability(root, logits, sums[lane], place.root_row)};
+      const size_t total = by_token_ ? lanes_[lane].next - tokens_.data : lanes_[lane].line;
+      held_[held_count_] = {total, child_probability(root, logits, sums[lane], place.root_row)};
       copy_vectors(&inputs_[held_count_ * width_], inputs[lane], width_);
       wait(static_cast<int32_t>(held_count_), place);
     }
@@ -120,7 +123,7 @@ class Engine::Batch {
     }
     waiting_[kRoot].clear();
     for (size_t at = 0; at < held_count_; at++)
-      totals_[held_[at].line].multiply(held_[at].probability);
+      totals_[held_[at].total].multiply(held_[at].probability);
     held_count_ = 0;
   }
 
@@ -138,19 +141,21 @@ class Engine::Batch {
   const Program& program_;
   const View<int32_t> tokens_;
   const View<int64_t> stops_;
+  const bool by_token_;
   const size_t width_, capacity_;
   const Aligned<uint8_t> frames_, inputs_;
   const Aligned<float> logits_;
   std::vector<Held> held_;
   std::vector<std::vector<Request>> waiting_;  // for each node
-  std::vector<Probability> totals_;            // for each line
+  std::vector<Probability> totals_;
   Lane lanes_[kMaxLanes];
   int live_ = 0;
   size_t next_line_ = 0, held_count_ = 0;
 };
 
-void Engine::score_lines(View<int32_t> tokens, View<int64_t> stops, double* scores) const {
-  Batch(*this, tokens, stops).score(scores);
+std::vector<double> Engine::score_many(View<int32_t> tokens, View<int64_t> stops,
+                                       Totals totals) const {
+  return Batch(*this, tokens, stops, totals).score();
 }
 
 }  // namespace lutlm

@@ -10,18 +10,6 @@
 namespace lutlm {
 namespace {
 
-// A call shorter than this keeps the GIL: winning it back from another thread would take longer.
-constexpr size_t kFewestTokensToRelease = 512;
-
-void add_line(Text& text, nb::handle line) {
-  Py_ssize_t size;
-  if (const char* bytes = PyUnicode_AsUTF8AndSize(line.ptr(), &size))
-    return text.add_line({bytes, static_cast<size_t>(size)});
-  PyErr_Clear();  // a lone surrogate, which is encoded as `Lexicon.utf8` would
-  const auto bytes = nb::cast<nb::bytes>(line.attr("encode")("utf-8", "surrogatepass"));
-  text.add_line({bytes.c_str(), bytes.size()});
-}
-
 std::vector<std::string_view> views_of(const nb::list& words) {
   std::vector<std::string_view> views;
   for (const nb::handle word : words) {
@@ -31,16 +19,30 @@ std::vector<std::string_view> views_of(const nb::list& words) {
   return views;
 }
 
+void make_index(WordIndex* index, const nb::list& words, int32_t end, int32_t unknown) {
+  new (index) WordIndex(views_of(words), end, unknown);
+}
+
+nb::tuple encode_lines(const WordIndex& index, const nb::list& lines) {
+  Text text;
+  nb::object spare;
+  for (const nb::handle line : lines) text.add_line(utf8_of(line, spare));
+  std::vector<int64_t> stops;
+  const auto ids = released([&] {
+    std::vector<int32_t> found;
+    index.encode(text, found, stops);
+    return found;
+  });
+  return nb::make_tuple(ids, to_numpy(std::move(stops)));
+}
+
 class BoundEngine {
  public:
   // Leaves `program` empty.
-  BoundEngine(Program& program, const char* kernel, const nb::list& words, int32_t end,
-              int32_t unknown)
-      : engine_(std::move(program), find_kernel(kernel), end),
-        index_(views_of(words), end, unknown),
-        unknown_(unknown) {}
+  BoundEngine(Program& program, const char* kernel, int32_t end)
+      : engine_(std::move(program), find_kernel(kernel), end) {}
 
-  nb::bytes start() const { return nb::bytes(engine_.start().data(), engine_.start().size()); }
+  nb::bytes start() const { return as_bytes(engine_.start()); }
 
   nb::tuple step(const nb::bytes& memory, int32_t token) const {
     check({&token, 1});
@@ -68,41 +70,31 @@ class BoundEngine {
     return engine_.score(ids);
   }
 
-  double score_words(const nb::str& line) const {
-    Text text;
-    add_line(text, line);
-    std::vector<int32_t> ids;
-    std::vector<int64_t> stops;
-    index_.encode(text, ids, stops);
+  double score_words(const WordIndex& index, const nb::str& line) const {
+    const std::vector<int32_t> ids = encode_line(index, line);
     return score_ids({ids.data(), ids.size()});
   }
 
-  nb::tuple score_id_lines(View<int32_t> ids, View<int64_t> stops) const {
-    check(ids);
-    check_stops(ids, stops);
-    const Doubles scores(stops.size);
-    size_t unknown;
-    {
-      const nb::gil_scoped_release released;
-      engine_.score_lines(ids, stops, scores.data);
-      unknown = std::count(ids.data, ids.data + ids.size, unknown_);
-    }
-    return nb::make_tuple(scores.array, ids.size, unknown);
+  auto score_lines(View<int32_t> ids, View<int64_t> stops) const {
+    return score_many(ids, stops, Engine::Totals::kByLine);
   }
 
-  nb::tuple score_word_lines(const nb::list& lines) const {
-    Text text;
-    for (const nb::handle line : lines) add_line(text, line);
-    std::vector<int32_t> ids;
-    std::vector<int64_t> stops;
-    {
-      const nb::gil_scoped_release released;
-      index_.encode(text, ids, stops);
-    }
-    return score_id_lines({ids.data(), ids.size()}, {stops.data(), stops.size()});
+  auto score_tokens(View<int32_t> ids, View<int64_t> stops) const {
+    return score_many(ids, stops, Engine::Totals::kByToken);
+  }
+
+  auto sample(size_t count, size_t longest, uint64_t seed) const {
+    return released([&] { return engine_.sample(count, longest, seed); });
   }
 
  private:
+  nb::ndarray<nb::numpy, double, nb::ndim<1>> score_many(View<int32_t> ids, View<int64_t> stops,
+                                                         Engine::Totals totals) const {
+    check(ids);
+    check_stops(ids, stops);
+    return released([&] { return engine_.score_many(ids, stops, totals); });
+  }
+
   void check(View<int32_t> ids) const {
     uint32_t highest = 0;
     for (size_t at = 0; at < ids.size; at++) highest = std::max<uint32_t>(highest, ids[at]);
@@ -116,8 +108,6 @@ class BoundEngine {
   }
 
   Engine engine_;
-  WordIndex index_;
-  int32_t unknown_;
 };
 
 }  // namespace
@@ -136,7 +126,12 @@ NB_MODULE(_native, module) {
     return names;
   });
 
+  nb::class_<lutlm::WordIndex>(module, "WordIndex")
+      .def("__init__", &lutlm::make_index)
+      .def("encode", &lutlm::encode_lines);
+
   lutlm::bind_automata(module);
+  lutlm::bind_ngram(module);
 
   nb::class_<Program>(module, "Program")
       .def(nb::init<>())
@@ -152,12 +147,13 @@ NB_MODULE(_native, module) {
       .def("set_root_addend", &Program::set_root_addend);
 
   nb::class_<BoundEngine>(module, "Engine")
-      .def(nb::init<Program&, const char*, const nb::list&, int32_t, int32_t>())
+      .def(nb::init<Program&, const char*, int32_t>())
       .def("start", &BoundEngine::start)
       .def("step", &BoundEngine::step)
       .def("distribution", &BoundEngine::distribution)
       .def("score_ids", &BoundEngine::score_ids)
       .def("score_words", &BoundEngine::score_words)
-      .def("score_id_lines", &BoundEngine::score_id_lines)
-      .def("score_word_lines", &BoundEngine::score_word_lines);
+      .def("score_lines", &BoundEngine::score_lines)
+      .def("score_tokens", &BoundEngine::score_tokens)
+      .def("sample", &BoundEngine::sample);
 }

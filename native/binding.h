@@ -6,8 +6,12 @@
 
 #include <cstdint>
 #include <stdexcept>
+#include <string_view>
+#include <vector>
 
+#include "checks.h"
 #include "memory.h"
+#include "word_index.h"
 
 namespace nb = nanobind;
 
@@ -28,6 +32,9 @@ struct nb::detail::type_caster<lutlm::View<T>> {
 
 namespace lutlm {
 
+// A call shorter than this keeps the GIL: winning it back from another thread would take longer.
+constexpr size_t kFewestTokensToRelease = 512;
+
 struct Doubles {
   explicit Doubles(size_t size) : data(new double[size]) {
     const nb::capsule owner(data,
@@ -38,6 +45,60 @@ struct Doubles {
   nb::ndarray<nb::numpy, double, nb::ndim<1>> array;
 };
 
+template <typename T>
+auto to_numpy(std::vector<T> items) {
+  auto held = std::make_unique<std::vector<T>>(std::move(items));
+  const nb::capsule owner(held.get(),
+                          [](void* owned) noexcept { delete static_cast<std::vector<T>*>(owned); });
+  std::vector<T>* owned = held.release();
+  return nb::ndarray<nb::numpy, T, nb::ndim<1>>(owned->data(), {owned->size()}, owner);
+}
+
+// Runs `work` without the GIL, and hands the vector that it returns to NumPy.
+template <typename Work>
+auto released(Work work) {
+  decltype(work()) result;
+  {
+    const nb::gil_scoped_release release;
+    result = work();
+  }
+  return to_numpy(std::move(result));
+}
+
+template <typename Items>
+nb::bytes as_bytes(const Items& items) {
+  return nb::bytes(items.data(), items.size() * sizeof(*items.data()));
+}
+
+template <typename T>
+std::vector<T> from_bytes(const nb::bytes& memory) {
+  require(memory.size() % sizeof(T) == 0, "the memory has the wrong size");
+  std::vector<T> items(memory.size() / sizeof(T));
+  if (memory.size()) std::memcpy(items.data(), memory.data(), memory.size());
+  return items;
+}
+
+// The result lasts as long as `line` and `spare` do.
+inline std::string_view utf8_of(nb::handle line, nb::object& spare) {
+  Py_ssize_t size;
+  if (const char* bytes = PyUnicode_AsUTF8AndSize(line.ptr(), &size))
+    return {bytes, static_cast<size_t>(size)};
+  PyErr_Clear();  // a lone surrogate, which is encoded as `Lexicon.utf8` would
+  spare = line.attr("encode")("utf-8", "surrogatepass");
+  const auto bytes = nb::cast<nb::bytes>(spare);
+  return {bytes.c_str(), bytes.size()};
+}
+
+inline std::vector<int32_t> encode_line(const WordIndex& index, const nb::str& line) {
+  Text text;
+  nb::object spare;
+  text.add_line(utf8_of(line, spare));
+  std::vector<int32_t> ids;
+  std::vector<int64_t> stops;
+  index.encode(text, ids, stops);
+  return ids;
+}
+
 inline void check_stops(View<int32_t> ids, View<int64_t> stops) {
   for (size_t line = 0; line < stops.size; line++)
     if (stops[line] <= (line ? stops[line - 1] : 0) || stops[line] > static_cast<int64_t>(ids.size))
@@ -45,5 +106,6 @@ inline void check_stops(View<int32_t> ids, View<int64_t> stops) {
 }
 
 void bind_automata(nb::module_& module);
+void bind_ngram(nb::module_& module);
 
 }  // namespace lutlm

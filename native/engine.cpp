@@ -53,21 +53,32 @@ double Engine::score(View<int32_t> tokens) const {
 }
 
 void Engine::distribution(const uint8_t* memory, double* probabilities) const {
-  const uint8_t* input = memory + program_.decoder_source;
-  const auto logits = allocate<float>(program_.total_rows);
-  std::vector<double> offsets(
-      program_.nodes.size());  // from a child's logit to its log2 probability
-  const auto log2_prob = [&](Place place) {
-    return offsets[place.node] + logits[program_.nodes[place.node].first_row + place.row];
+  struct Scale {
+    double bits, factor;  // from a child's logit to its log2 probability, and 2 to that power
+    size_t first_row;
   };
-  for (size_t number = 0; number < offsets.size(); number++) {
-    const Node& node = program_.nodes[number];
+  const uint8_t* input = memory + program_.decoder_source;
+  const auto logits = allocate<float>(2 * program_.total_rows);
+  float* powers = &logits[program_.total_rows];
+  std::vector<Scale> scales;
+  scales.reserve(program_.nodes.size());
+  const auto log2_prob = [&](Place place) {
+    return scales[place.node].bits + logits[scales[place.node].first_row + place.row];
+  };
+  for (const Node& node : program_.nodes) {
     float sum;
     kernel_.softmax(node.softmax, &input, 1, &logits[node.first_row], &sum);
-    offsets[number] = normaliser(node, &logits[node.first_row], sum).log2();
-    if (number != kRoot) offsets[number] += log2_prob(node.place);
+    kernel_.powers(&logits[node.first_row], node.rows(), powers + node.first_row);
+    double bits = normaliser(node, &logits[node.first_row], sum).log2();
+    if (!scales.empty()) bits += log2_prob(node.place);
+    scales.push_back({bits, std::exp2(bits), node.first_row});
   }
-  for (const Place place : program_.tokens) *probabilities++ = std::exp2(log2_prob(place));
+  for (const Place place : program_.tokens) {
+    const Scale& scale = scales[place.node];
+    const double product = powers[scale.first_row + place.row] * scale.factor;
+    // In a product this small, the power or the factor may have left its range.
+    *probabilities++ = product > 1e-250 ? product : std::exp2(log2_prob(place));
+  }
 }
 
 void Engine::advance(const Frames& frames, const int32_t* tokens) const {

@@ -22,7 +22,11 @@ class Engine {
   void distribution(const uint8_t* memory, double* probabilities) const;
 
   // Many streams: line i ends before tokens[stops[i]]. The results equal `score`'s exactly.
-  void score_lines(View<int32_t> tokens, View<int64_t> stops, double* scores) const;
+  enum class Totals { kByLine, kByToken };
+  std::vector<double> score_many(View<int32_t> tokens, View<int64_t> stops, Totals totals) const;
+
+  // Whole sentences, until there are `count` tokens. One of `longest` tokens is ended there.
+  std::vector<int32_t> sample(size_t count, size_t longest, uint64_t seed) const;
 
  private:
   class Batch;

@@ -70,6 +70,8 @@ inline size_t WordIndex::find(std::string_view word) const {
   }
 }
 
+int32_t WordIndex::id_of(std::string_view word) const { return slots_[find(word)].id; }
+
 void WordIndex::encode(const Text& text, std::vector<int32_t>& ids,
                        std::vector<int64_t>& stops) const {
   ids.reserve(text.bytes() / 4);
@@ -80,7 +82,7 @@ void WordIndex::encode(const Text& text, std::vector<int32_t>& ids,
       if (is_space(*at)) continue;
       const char* word = at;
       at = next_space(word);
-      const int32_t id = slots_[find({word, static_cast<size_t>(at - word)})].id;
+      const int32_t id = id_of({word, static_cast<size_t>(at - word)});
       if (id != begin_) ids.push_back(id);
     }
     if (ids.size() == first || ids.back() != end_) ids.push_back(end_);

@@ -11,6 +11,8 @@ namespace lutlm {
 // Lines of UTF-8, each followed by enough spaces that reading eight bytes at a time is safe.
 class Text {
  public:
+  static constexpr size_t kPadding = 8;
+
   void add_line(std::string_view line) {
     bytes_.append(line);
     stops_.push_back(bytes_.size());
@@ -24,7 +26,6 @@ class Text {
   }
 
  private:
-  static constexpr size_t kPadding = 8;
   std::string bytes_;
   std::vector<size_t> stops_;
 };
@@ -35,6 +36,11 @@ class WordIndex {
 
   // All the lines' ids, each line closed by the end token, and the offset just past each line.
   void encode(const Text& text, std::vector<int32_t>& ids, std::vector<int64_t>& stops) const;
+
+  // The begin marker counts as the last word. A word that is asked for must be padded as in a Text.
+  size_t size() const { return words_.lines(); }
+  std::string_view word(int32_t id) const { return words_.line(id); }
+  int32_t id_of(std::string_view word) const;
 
  private:
   // Most words fit in `head`, so finding one touches a single cache line.

@@ -4,30 +4,14 @@
 #include <nanobind/stl/string_view.h>
 #include <nanobind/stl/vector.h>
 
-#include "automata/checks.h"
 #include "automata/elman.h"
 #include "automata/forward.h"
 #include "automata/merge.h"
 #include "automata/refine.h"
+#include "checks.h"
 
 namespace lutlm {
 namespace {
-
-using Indices = std::vector<int64_t>;
-
-// Runs `work` without the GIL, and hands its result to NumPy.
-template <typename Work>
-auto released_indices(Work work) {
-  auto result = std::make_unique<Indices>();
-  {
-    const nb::gil_scoped_release released;
-    *result = work();
-  }
-  const nb::capsule owner(result.get(),
-                          [](void* items) noexcept { delete static_cast<Indices*>(items); });
-  Indices* owned = result.release();
-  return nb::ndarray<nb::numpy, int64_t, nb::ndim<1>>(owned->data(), {owned->size()}, owner);
-}
 
 template <typename Scorer>
 auto score_lines(const Scorer& scorer, View<int32_t> ids, View<int64_t> stops) {
@@ -45,23 +29,16 @@ void heed_signals() {
   if (PyErr_CheckSignals()) throw nb::python_error();
 }
 
-Activities unpack(const nb::bytes& memory) {
-  require(memory.size() % sizeof(Activity) == 0, "the memory has the wrong size");
-  Activities hidden(memory.size() / sizeof(Activity));
-  if (memory.size()) std::memcpy(hidden.data(), memory.data(), memory.size());
-  return hidden;
-}
-
 nb::bytes advance(const Elman& network, const nb::bytes& memory, int32_t symbol) {
-  Activities hidden = unpack(memory);
+  Activities hidden = from_bytes<Activity>(memory);
   network.check(hidden);
   require_range(View<int32_t>{&symbol, 1}, 0, network.tokens() - 1);
   network.advance(hidden, symbol);
-  return nb::bytes(hidden.data(), hidden.size() * sizeof(Activity));
+  return as_bytes(hidden);
 }
 
 auto log_probabilities(const Elman& network, const nb::bytes& memory) {
-  const Activities hidden = unpack(memory);
+  const Activities hidden = from_bytes<Activity>(memory);
   network.check(hidden);
   const Doubles logs(network.tokens());
   network.log_probabilities(hidden, logs.data);
@@ -75,11 +52,10 @@ void bind_automata(nb::module_& module) {
   using Reals = View<double>;
 
   module.def("refine", [](Ints blocks, Ints sources, Ints labels, Ints targets) {
-    return released_indices([&] { return refine(blocks, sources, labels, targets); });
+    return released([&] { return refine(blocks, sources, labels, targets); });
   });
   module.def("merge_states", [](View<int32_t> ids, Reals prior, double threshold, size_t most) {
-    return released_indices(
-        [&] { return merge_states(ids, prior, threshold, most, heed_signals); });
+    return released([&] { return merge_states(ids, prior, threshold, most, heed_signals); });
   });
 
   nb::class_<Forward>(module, "Forward")
@@ -93,9 +69,9 @@ void bind_automata(nb::module_& module) {
            [](Elman* network, Layer recurrence, std::vector<Layer> readout, Layer output,
               Layer mask, const nb::bytes& start, std::string_view activation,
               std::string_view projection, int substeps, bool rescale) {
-             new (network)
-                 Elman(std::move(recurrence), std::move(readout), std::move(output),
-                       std::move(mask), unpack(start), activation, projection, substeps, rescale);
+             new (network) Elman(std::move(recurrence), std::move(readout), std::move(output),
+                                 std::move(mask), from_bytes<Activity>(start), activation,
+                                 projection, substeps, rescale);
            })
       .def("advance", &advance)
       .def("log_probabilities", &log_probabilities)

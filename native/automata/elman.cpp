@@ -4,7 +4,7 @@
 #include <functional>
 #include <utility>
 
-#include "automata/checks.h"
+#include "checks.h"
 
 namespace lutlm {
 namespace {

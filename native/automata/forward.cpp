@@ -2,7 +2,7 @@
 
 #include <cmath>
 
-#include "automata/checks.h"
+#include "checks.h"
 
 namespace lutlm {
 namespace {

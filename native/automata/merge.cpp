@@ -7,7 +7,7 @@
 #include <tuple>
 #include <utility>
 
-#include "automata/checks.h"
+#include "checks.h"
 
 namespace lutlm {
 namespace {

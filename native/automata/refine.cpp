@@ -3,7 +3,7 @@
 #include <numeric>
 #include <utility>
 
-#include "automata/checks.h"
+#include "checks.h"
 
 namespace lutlm {
 namespace {

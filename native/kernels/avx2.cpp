@@ -236,6 +236,7 @@ void table(const Table& stage, Frames frames) {
 
 }  // namespace
 
-const Kernel kAvx2Kernel = {"avx2", tiled_sparse_sum<Avx2>, quantise, table, tiled_softmax<Avx2>};
+const Kernel kAvx2Kernel = {"avx2", tiled_sparse_sum<Avx2>, quantise,
+                            table,  tiled_softmax<Avx2>,    vector_powers<32>};
 
 }  // namespace lutlm

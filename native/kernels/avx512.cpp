@@ -149,7 +149,7 @@ void table(const Table& shared, Frames frames) {
 
 }  // namespace
 
-const Kernel kAvx512Kernel = {"avx512", tiled_sparse_sum<Avx512>, quantise, table,
-                              tiled_softmax<Avx512>};
+const Kernel kAvx512Kernel = {"avx512", tiled_sparse_sum<Avx512>, quantise,
+                              table,    tiled_softmax<Avx512>,    vector_powers<64>};
 
 }  // namespace lutlm

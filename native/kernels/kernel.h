@@ -82,6 +82,8 @@ struct Kernel {
   // An input's results must not depend on which others come with it.
   void (*softmax)(const Softmax&, const uint8_t* const* inputs, int count, float* logits,
                   float* sums);
+  // 2 to the power of each logit in whole blocks, or 0 for one that would be clamped.
+  void (*powers)(const float* logits, size_t count, float* powers);
 };
 
 extern const Kernel kPlainKernel;

@@ -174,7 +174,7 @@ void table(const Table& shared, Frames frames) {
 
 }  // namespace
 
-const Kernel LUTLM_NEON_KERNEL = {kName, tiled_sparse_sum<Neon>, quantise, table,
-                                  tiled_softmax<Neon>};
+const Kernel LUTLM_NEON_KERNEL = {kName, tiled_sparse_sum<Neon>, quantise,
+                                  table, tiled_softmax<Neon>,    vector_powers<16>};
 
 }  // namespace lutlm

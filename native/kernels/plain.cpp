@@ -88,8 +88,14 @@ void softmax(const Softmax& node, const uint8_t* const* inputs, int count, float
   }
 }
 
+void powers(const float* logits, size_t count, float* results) {
+  for (size_t at = 0; at < count; at++)
+    results[at] =
+        logits[at] >= kLowestLogit && logits[at] <= kHighestLogit ? std::exp2(logits[at]) : 0;
+}
+
 }  // namespace
 
-const Kernel kPlainKernel = {"plain", sparse_sum, quantise, table, softmax};
+const Kernel kPlainKernel = {"plain", sparse_sum, quantise, table, softmax, powers};
 
 }  // namespace lutlm

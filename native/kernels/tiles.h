@@ -70,5 +70,22 @@ void tiled_softmax(const Softmax& node, const uint8_t* const* inputs, int count,
   });
 }
 
+// In the compiler's own vectors, which serve for any instruction set.
+template <int Bytes>
+void vector_powers(const float* logits, size_t count, float* powers) {
+  typedef float Floats __attribute__((vector_size(Bytes)));
+  typedef uint32_t Bits __attribute__((vector_size(Bytes)));
+  for (size_t at = 0; at < count; at += Bytes / sizeof(float)) {
+    Floats x;
+    std::memcpy(&x, logits + at, Bytes);
+    const Floats rounded = x + kExp2Rounder, fraction = x - (rounded - kExp2Rounder);
+    Floats power = fraction * kExp2Terms[0] + kExp2Terms[1];
+    for (int i = 2; i < 6; i++) power = power * fraction + kExp2Terms[i];
+    const Bits in_range = Bits((x >= kLowestLogit) & (x <= kHighestLogit));
+    const Bits result = Bits(power * Floats((Bits(rounded) << 23) & in_range)) & in_range;
+    std::memcpy(powers + at, &result, Bytes);
+  }
+}
+
 }  // namespace
 }  // namespace lutlm

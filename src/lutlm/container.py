@@ -9,18 +9,21 @@ import contextlib
 import hashlib
 import json
 import math
+import mmap
 import re
 import struct
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
 from lutlm import files
 from lutlm.errors import ModelFileError, OptionError
+
+_Data: TypeAlias = bytes | mmap.mmap
 
 FORMAT_VERSION = 1
 FINGERPRINT_BYTES = 8
@@ -33,6 +36,8 @@ _CHECKSUM_START = _LENGTH.size + len(_OPENING)
 _CHECKSUM_STOP = _CHECKSUM_START + len(_BLANK_CHECKSUM)
 _SIZE_FIELD = re.compile(rb'","bytes":"(\d{20})"')
 _FIXED_BYTES = _CHECKSUM_STOP + len('","bytes":""') + 20
+_KIND_FIELD = re.compile(rb',"version":"\d+","kind":"([a-z-]+)"')
+_KIND_FIELD_BYTES = 64
 _DTYPES = {
     "I8": "i1",
     "U8": "u1",
@@ -51,9 +56,91 @@ class Contents:
     kind: str
     description: Mapping[str, Any]  # anything that JSON can hold
     arrays: Mapping[str, NDArray[Any]]
+    checksum: bytes | None = None  # known only if these are the contents of a file
 
 
 def to_bytes(contents: Contents) -> bytes:
+    return b"".join(_signed_parts(contents))
+
+
+def size(contents: Contents) -> int:
+    return sum(map(len, _parts(contents)))
+
+
+def fingerprint(contents: Contents) -> bytes:
+    """Short, for marking a state as one model's."""
+    checksum = contents.checksum or _checksum(*_parts(contents))
+    return bytes.fromhex(checksum.decode())[:FINGERPRINT_BYTES]
+
+
+def from_bytes(data: _Data, name: str) -> Contents:
+    """The arrays are read-only views of `data`; `name` is for messages."""
+    _check_opening(data[:_FIXED_BYTES], name)
+    _check_whole(data, name)
+    with reporting_invalid(name):
+        body = _LENGTH.size + _LENGTH.unpack_from(data)[0]
+        entries = dict(json.loads(data[_LENGTH.size : body]))
+        metadata = entries.pop("__metadata__")
+        version = int(metadata["version"])
+        if not 1 <= version <= FORMAT_VERSION:
+            raise ModelFileError(
+                f"{name} has format version {version}, but this lutlm reads up to version "
+                f"{FORMAT_VERSION}; upgrade lutlm."
+            )
+        arrays = {key: _view(memoryview(data)[body:], entry) for key, entry in entries.items()}
+        description = dict(json.loads(metadata["description"]))
+        checksum = data[_CHECKSUM_START:_CHECKSUM_STOP]
+        return Contents(str(metadata["kind"]), description, arrays, checksum)
+
+
+@contextlib.contextmanager
+def reporting_invalid(name: str) -> Iterator[None]:
+    """Report whatever goes wrong in interpreting a file's contents as a fault of that file."""
+    try:
+        yield
+    except (ModelFileError, OptionError):  # a bad setting is no fault of the file's
+        raise
+    except (ValueError, TypeError, LookupError, OverflowError, RecursionError) as error:
+        cause = f"{error} is missing or unknown" if isinstance(error, KeyError) else error
+        raise ModelFileError(f"{name} is invalid ({cause}); {_REMEDY}") from error
+
+
+def read(path: Path, mapped_kinds: Collection[str] = ()) -> Contents:
+    """A file of one of `mapped_kinds` is mapped into memory, where processes share it."""
+    try:
+        with path.open("rb") as stream:
+            head = stream.read(_FIXED_BYTES + _KIND_FIELD_BYTES)
+            _check_opening(head, str(path))  # before reading what may be a huge corpus
+            kind = _KIND_FIELD.match(head, _FIXED_BYTES)
+            mapped = _map(stream) if kind and kind[1].decode() in mapped_kinds else None
+            data = mapped or head + stream.read()
+    except FileNotFoundError as error:
+        raise ModelFileError(f"{path} does not exist; check the path.") from error
+    except OSError as error:
+        raise ModelFileError(
+            f"{path} cannot be read ({error.strerror}); give a model file that you may read."
+        ) from error
+    return from_bytes(data, str(path))
+
+
+def write(path: Path, contents: Contents) -> None:
+    files.replace({path: _signed_parts(contents)})
+
+
+def is_container(path: Path) -> bool:
+    """Whether a file starts as ours do, whole or not."""
+    with path.open("rb") as stream:
+        return stream.read(_CHECKSUM_START)[_LENGTH.size :] == _OPENING
+
+
+def _map(stream: BinaryIO) -> mmap.mmap | None:
+    with contextlib.suppress(OSError, ValueError):  # a pipe cannot be mapped
+        return mmap.mmap(stream.fileno(), 0, access=mmap.ACCESS_READ)
+    return None
+
+
+def _parts(contents: Contents) -> list[memoryview]:
+    """The header with a blank checksum, and then the arrays' bytes, which are not copied."""
     # Widest items first, so that every array is aligned with no gaps between them.
     arrays = sorted(contents.arrays.items(), key=lambda item: (-item[1].itemsize, item[0]))
     entries, offset = {}, 0
@@ -77,73 +164,19 @@ def to_bytes(contents: Contents) -> bytes:
         text += b" " * (-len(text) % 8)
         return _LENGTH.pack(len(text)) + text
 
-    data = b"".join([header(len(header(0)) + offset), *(array.tobytes() for _, array in arrays)])
-    return b"".join([data[:_CHECKSUM_START], _checksum(data), memoryview(data)[_CHECKSUM_STOP:]])
+    bodies = (np.ravel(array).view(np.uint8).data for _, array in arrays)
+    return [memoryview(header(len(header(0)) + offset)), *bodies]
 
 
-def fingerprint(contents: Contents) -> bytes:
-    """Short, for marking a state as one model's."""
-    return hashlib.sha256(to_bytes(contents)).digest()[:FINGERPRINT_BYTES]
+def _signed_parts(contents: Contents) -> list[bytes | memoryview]:
+    header, *bodies = parts = _parts(contents)
+    return [header[:_CHECKSUM_START], _checksum(*parts), header[_CHECKSUM_STOP:], *bodies]
 
 
-def from_bytes(data: bytes, name: str) -> Contents:
-    """The arrays are read-only views of `data`; `name` is for messages."""
-    _check_opening(data, name)
-    _check_whole(data, name)
-    with reporting_invalid(name):
-        body = _LENGTH.size + _LENGTH.unpack_from(data)[0]
-        entries = dict(json.loads(data[_LENGTH.size : body]))
-        metadata = entries.pop("__metadata__")
-        version = int(metadata["version"])
-        if not 1 <= version <= FORMAT_VERSION:
-            raise ModelFileError(
-                f"{name} has format version {version}, but this lutlm reads up to version "
-                f"{FORMAT_VERSION}; upgrade lutlm."
-            )
-        arrays = {key: _view(memoryview(data)[body:], entry) for key, entry in entries.items()}
-        return Contents(str(metadata["kind"]), dict(json.loads(metadata["description"])), arrays)
-
-
-@contextlib.contextmanager
-def reporting_invalid(name: str) -> Iterator[None]:
-    """Report whatever goes wrong in interpreting a file's contents as a fault of that file."""
-    try:
-        yield
-    except (ModelFileError, OptionError):  # a bad setting is no fault of the file's
-        raise
-    except (ValueError, TypeError, LookupError, OverflowError, RecursionError) as error:
-        cause = f"{error} is missing or unknown" if isinstance(error, KeyError) else error
-        raise ModelFileError(f"{name} is invalid ({cause}); {_REMEDY}") from error
-
-
-def read(path: Path) -> Contents:
-    try:
-        with path.open("rb") as stream:
-            head = stream.read(_FIXED_BYTES)
-            _check_opening(head, str(path))  # before reading what may be a huge corpus
-            data = head + stream.read()
-    except FileNotFoundError as error:
-        raise ModelFileError(f"{path} does not exist; check the path.") from error
-    except OSError as error:
-        raise ModelFileError(
-            f"{path} cannot be read ({error.strerror}); give a model file that you may read."
-        ) from error
-    return from_bytes(data, str(path))
-
-
-def write(path: Path, contents: Contents) -> None:
-    files.replace({path: to_bytes(contents)})
-
-
-def is_container(path: Path) -> bool:
-    """Whether a file starts as ours do, whole or not."""
-    with path.open("rb") as stream:
-        return stream.read(_CHECKSUM_START)[_LENGTH.size :] == _OPENING
-
-
-def _checksum(data: bytes) -> bytes:
-    digest = hashlib.sha256(data[:_CHECKSUM_START] + _BLANK_CHECKSUM)
-    digest.update(memoryview(data)[_CHECKSUM_STOP:])
+def _checksum(first: memoryview, *others: memoryview) -> bytes:
+    digest = hashlib.sha256(first[:_CHECKSUM_START])
+    for part in memoryview(_BLANK_CHECKSUM), first[_CHECKSUM_STOP:], *others:
+        digest.update(part)
     return digest.hexdigest().encode()
 
 
@@ -151,8 +184,8 @@ def _check_opening(data: bytes, name: str) -> None:
     opening = data[_LENGTH.size : _CHECKSUM_START]
     if not _OPENING.startswith(opening):
         raise ModelFileError(
-            f"{name} is not a lutlm model, or its start is damaged; give a .lutlm file, OpenFst "
-            "text or a PAutomaC model."
+            f"{name} is not a lutlm model, or its start is damaged; give a .lutlm file, an ARPA "
+            "file, OpenFst text or a PAutomaC model."
         )
     if data and not opening:
         raise ModelFileError(f"{name} is cut short, or is not a lutlm model; {_REMEDY}")
@@ -160,13 +193,13 @@ def _check_opening(data: bytes, name: str) -> None:
         raise ModelFileError(f"{name} is {'cut short' if data else 'empty'}; {_REMEDY}")
 
 
-def _check_whole(data: bytes, name: str) -> None:
-    if data[_CHECKSUM_START:_CHECKSUM_STOP] == _checksum(data):
+def _check_whole(data: _Data, name: str) -> None:
+    if data[_CHECKSUM_START:_CHECKSUM_STOP] == _checksum(memoryview(data)):
         return
-    size = _SIZE_FIELD.match(data, _CHECKSUM_STOP)
-    if size and len(data) < int(size[1]):
+    field = _SIZE_FIELD.match(data[:_FIXED_BYTES], _CHECKSUM_STOP)
+    if field and len(data) < int(field[1]):
         raise ModelFileError(
-            f"{name} is cut short: it has {len(data):,} of its {int(size[1]):,} bytes; {_REMEDY}"
+            f"{name} is cut short: it has {len(data):,} of its {int(field[1]):,} bytes; {_REMEDY}"
         )
     raise ModelFileError(f"{name} is damaged: its checksum does not match; {_REMEDY}")
 

@@ -6,20 +6,20 @@ import contextlib
 import os
 import secrets
 import shutil
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 
 from lutlm.errors import OutputError
 
 
-def replace(contents: Mapping[Path, bytes]) -> None:
-    """Write every file aside, and only then move each into its place."""
+def replace(contents: Mapping[Path, Iterable[bytes | memoryview]]) -> None:
+    """Write every file's parts aside, and only then move each into its place."""
     with contextlib.ExitStack() as stack:
         moves = []
-        for path, data in contents.items():
+        for path, parts in contents.items():
             temporary, target = stack.enter_context(_temporary_beside(path))
             with temporary.open("xb") as stream:
-                stream.write(data)
+                stream.writelines(parts)
                 stream.flush()
                 os.fsync(stream.fileno())
             if target.exists():

@@ -7,6 +7,7 @@ import math
 import os
 import warnings
 from abc import ABC, abstractmethod
+from array import array
 from collections.abc import Hashable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
@@ -17,9 +18,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from lutlm import container
-from lutlm.errors import LutlmWarning, OptionError, StateError, require_at_least
+from lutlm.errors import AutomatonError, LutlmWarning, OptionError, StateError, require_at_least
 from lutlm.text import sources
-from lutlm.text.corpus import empty_text_error
+from lutlm.text.corpus import Ids, Stops, empty_text_error
 from lutlm.text.lexicon import Lexicon
 from lutlm.text.tokenizers import END, UNKNOWN
 
@@ -50,9 +51,21 @@ class Evaluation:
 
 @dataclass(frozen=True)
 class LineScores:
+    """Each line's total. The counts are worked out only if they are asked for."""
+
     log10_probs: NDArray[np.float64]
-    tokens: int
-    unknown: int
+    ids: Ids
+    stops: Stops
+    unknown_id: int
+
+    @property
+    def tokens(self) -> NDArray[np.int64]:
+        return np.diff(self.stops, prepend=0)
+
+    @property
+    def unknown(self) -> NDArray[np.int64]:
+        places = np.flatnonzero(self.ids == self.unknown_id)
+        return np.diff(places.searchsorted(self.stops), prepend=0)
 
 
 @dataclass(frozen=True)
@@ -135,8 +148,8 @@ class LanguageModel(ABC):
         text = sources.read_lines(source, keep_empty_lines=keep_empty_lines)
         for part in self._score_in_parts(text, threads):
             log10_prob += float(part.log10_probs.sum())
-            tokens += part.tokens
-            unknown += part.unknown
+            tokens += len(part.ids)
+            unknown += int(part.unknown.sum())
         if not tokens:
             raise empty_text_error(sources.describe(source))
         return Evaluation(log10_prob, tokens, unknown)
@@ -198,7 +211,7 @@ class LanguageModel(ABC):
             "kind": self.kind,
             "unit": self._lexicon.tokenizer.unit,
             "vocabulary": len(self.vocabulary),
-            "bytes": len(container.to_bytes(self._to_contents())),
+            "bytes": container.size(self._to_contents()),
             **self._details(),
         }
 
@@ -225,18 +238,49 @@ class LanguageModel(ABC):
         """The state after a token that is known to be possible. It may be quicker than `step`."""
         return self.step(state, self.vocabulary[token])[1]
 
-    def _score_lines(self, lines: list[str]) -> LineScores:
-        return self._score_ids(*self._lexicon.encode(lines))
+    def _empty_context(self) -> State:
+        """The state for text that does not start a sentence, where what came before is unknown."""
+        log10_prob, state = self.step(self.start(), UNKNOWN)
+        return state if log10_prob > -math.inf else self.start()
 
-    def _score_ids(self, ids: NDArray[np.int32], stops: NDArray[np.int64]) -> LineScores:
-        """Score by stepping. A kind with a faster way overrides this."""
-        totals, tokens = np.zeros(len(stops)), (*self.vocabulary, UNKNOWN)  # the last is OUTSIDE
-        for number, line in enumerate(np.split(ids, stops)[:-1]):
+    def _context_length(self) -> int | None:
+        """How many tokens back the model can see, if there is a limit."""
+        return None
+
+    def _score_lines(self, lines: list[str]) -> LineScores:
+        ids, stops = self._lexicon.encode(lines)
+        return LineScores(self._score_ids(ids, stops), ids, stops, self._lexicon.unknown)
+
+    def _score_ids(self, ids: Ids, stops: Stops) -> NDArray[np.float64]:
+        """Each line's log10 total. A kind with a faster way overrides this, or the next."""
+        return np.add.reduceat(self._score_tokens(ids, stops), stops - np.diff(stops, prepend=0))
+
+    def _score_tokens(self, ids: Ids, stops: Stops) -> NDArray[np.float64]:
+        scores, tokens = np.zeros(len(ids)), (*self.vocabulary, UNKNOWN)  # the last is OUTSIDE
+        state = self.start()
+        for at, token in enumerate(ids.tolist()):
+            scores[at], state = self.step(state, tokens[token])
+        return scores
+
+    def _sample_ids(self, count: int, random: np.random.Generator) -> Ids:
+        """Whole sentences, of `count` tokens or more in all. None is over the usual limit."""
+        ids, end = array("i"), self._lexicon.end
+        while len(ids) < count:
             state = self.start()
-            for token in line:
-                log10_prob, state = self.step(state, tokens[token])
-                totals[number] += log10_prob
-        return LineScores(totals, len(ids), int((ids == self._lexicon.unknown).sum()))
+            for _ in range(DEFAULT_MAX_TOKENS):
+                totals = self.distribution(state).cumsum()
+                token = int(totals.searchsorted(random.random() * totals[-1], "right"))
+                if token == len(totals):
+                    raise AutomatonError(
+                        "After some prefix the model allows no token at all, so it cannot be "
+                        "sampled; extract it exactly, and push the result."
+                    )
+                if token == end:
+                    break
+                ids.append(token)
+                state = self._follow(state, token)
+            ids.append(end)
+        return np.asarray(ids, np.int32)
 
     def _score_in_parts(self, lines: Lines, threads: int) -> Iterator[LineScores]:
         require_at_least("The number of threads", threads, 1)

@@ -59,9 +59,12 @@ def test_native_splitting_equals_the_tokenizers():
     parts = [*model.vocabulary, "<s>", *" " * 60, *"\t\n\r\v\f\0\x1f!\x85\u00a0\udc80é"]
     lines = ["".join(chance.choices(parts, k=chance.randrange(12))) for _ in range(3000)]
     lines += ["<s>", "</s>", "</s> </s>", "w0 </s> <s>", "w8éééééééè", "w0" * 500]
-    native, python = model._score_lines(lines), model._score_ids(*model._lexicon.encode(lines))
-    assert native.log10_probs.tolist() == python.log10_probs.tolist()
-    assert (native.tokens, native.unknown) == (python.tokens, python.unknown)
+    lexicon = model._lexicon
+    ids, stops = lexicon.encode(lines)
+    assert [part.tolist() for part in np.split(ids, stops)[:-1]] == [
+        [lexicon.ids.get(word, lexicon.unknown) for word in [*model.tokenize(line), "</s>"]]
+        for line in lines
+    ]
 
 
 @pytest.mark.parametrize("count", [1, 7, 8, 9, 6000])

@@ -94,8 +94,9 @@ void run(const Engine& engine) {
   std::vector<int64_t> stops;
   index.encode(text, ids, stops);
 
-  std::vector<double> batch(stops.size()), steps, distribution(engine.token_count());
-  engine.score_lines({ids.data(), ids.size()}, {stops.data(), stops.size()}, batch.data());
+  std::vector<double> steps, distribution(engine.token_count());
+  const std::vector<double> batch = engine.score_many(
+      {ids.data(), ids.size()}, {stops.data(), stops.size()}, Engine::Totals::kByLine);
   std::vector<uint8_t> memory = engine.start();
   for (const int32_t token : ids) {
     steps.push_back(engine.step(memory.data(), token, memory.data()));

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import dataclasses
+import itertools
 import math
 from collections.abc import Mapping
 from typing import Any
@@ -10,17 +11,20 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from lutlm import container
+from lutlm import container, extension
 from lutlm.assembly import native
 from lutlm.assembly.costs import program_cost
 from lutlm.assembly.program import Program
 from lutlm.assembly.stepper import Stepper
 from lutlm.assembly.tightness import expected_length_bound
-from lutlm.model import Guarantees, LineScores, State
+from lutlm.model import DEFAULT_MAX_TOKENS, Guarantees, State
+from lutlm.text.corpus import Ids, Stops
 from lutlm.text.lexicon import OUTSIDE, Lexicon
 from lutlm.text.sources import as_text
-from lutlm.text.tokenizers import BEGIN, WordTokenizer
+from lutlm.text.tokenizers import BEGIN
 from lutlm.trained_model import TrainedModel
+
+_SAMPLED_PER_CALL = 100_000  # few enough that Ctrl-C is heard
 
 
 class AssemblyModel(TrainedModel):
@@ -36,13 +40,9 @@ class AssemblyModel(TrainedModel):
         self._program = program
         super().__init__(lexicon, training)
         self._kernel = native.choose_kernel()
-        self._engine = (
-            Stepper(program, lexicon.end)
-            if self._kernel == native.NUMPY_KERNEL
-            else native.build_engine(program, lexicon, self._kernel)
-        )
-        self._is_open = lexicon.unknown != OUTSIDE  # one built by hand may have no <unk>
-        self._splits_natively = self._is_open and isinstance(lexicon.tokenizer, WordTokenizer)
+        is_native = self._kernel != native.NUMPY_KERNEL
+        self._native = native.build_engine(program, lexicon, self._kernel) if is_native else None
+        self._engine = self._native or Stepper(program, lexicon.end)
         self._start = self._fingerprint + self._engine.start()
 
     def step(self, state: State, token: str) -> tuple[float, State]:
@@ -62,21 +62,33 @@ class AssemblyModel(TrainedModel):
         return self._engine.distribution(self._memory(state))
 
     def score(self, line: str | bytes) -> float:
-        if isinstance(self._engine, Stepper) or not self._is_open:
+        if self._native is None or self._lexicon.unknown == OUTSIDE:
             return super().score(line)
-        if self._splits_natively:
-            return self._engine.score_words(as_text(line))
-        return self._engine.score_ids(self._lexicon.encode([as_text(line)])[0])
+        if (index := self._lexicon.word_index) is not None:
+            return self._native.score_words(index, as_text(line))
+        return self._native.score_ids(self._lexicon.encode([as_text(line)])[0])
 
-    def _score_lines(self, lines: list[str]) -> LineScores:
-        if isinstance(self._engine, Stepper) or not self._splits_natively:
-            return super()._score_lines(lines)
-        return LineScores(*self._engine.score_word_lines(lines))
+    def _score_ids(self, ids: Ids, stops: Stops) -> NDArray[np.float64]:
+        if native_engine := self._native_for(ids):
+            return native_engine.score_lines(ids, stops)
+        return super()._score_ids(ids, stops)
 
-    def _score_ids(self, ids: NDArray[np.int32], stops: NDArray[np.int64]) -> LineScores:
-        if isinstance(self._engine, Stepper) or (not self._is_open and OUTSIDE in ids):
-            return super()._score_ids(ids, stops)
-        return LineScores(*self._engine.score_id_lines(ids, stops))
+    def _score_tokens(self, ids: Ids, stops: Stops) -> NDArray[np.float64]:
+        if native_engine := self._native_for(ids):
+            return native_engine.score_tokens(ids, stops)
+        return super()._score_tokens(ids, stops)
+
+    def _sample_ids(self, count: int, random: np.random.Generator) -> Ids:
+        if self._native is None:
+            return super()._sample_ids(count, random)
+        sizes = np.diff([*range(0, count, _SAMPLED_PER_CALL), count]).tolist()
+        seeds = random.integers(1 << 63, size=len(sizes)).tolist()
+        limits = itertools.repeat(DEFAULT_MAX_TOKENS)
+        return np.concatenate(list(map(self._native.sample, sizes, limits, seeds)))
+
+    def _native_for(self, ids: Ids) -> extension.core.Engine | None:
+        """A model built by hand may have no `<unk>`, and only `step` takes what it lacks."""
+        return None if self._lexicon.unknown == OUTSIDE and OUTSIDE in ids else self._native
 
     def _log_distribution(self, state: State) -> NDArray[np.float64]:
         """Summing to 1 in float64, so that an automaton made from these is equivalent to them."""

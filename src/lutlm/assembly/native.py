@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -25,9 +25,6 @@ from lutlm.assembly.stages import (
 )
 from lutlm.errors import OptionError
 from lutlm.text.lexicon import Lexicon
-
-if TYPE_CHECKING:
-    from lutlm import _native
 
 KERNEL_VARIABLE = "LUTLM_KERNEL"
 NUMPY_KERNEL = "numpy"
@@ -51,13 +48,13 @@ def choose_kernel() -> str:
     return available[0]
 
 
-def build_engine(program: Program, lexicon: Lexicon, kernel: str) -> _native.Engine:
+def build_engine(program: Program, lexicon: Lexicon, kernel: str) -> extension.core.Engine:
     native = extension.core.Program()
     load_program(native, program)
-    return extension.core.Engine(native, kernel, lexicon.utf8(), lexicon.end, lexicon.unknown)
+    return extension.core.Engine(native, kernel, lexicon.end)
 
 
-def load_program(native: _native.Program, program: Program) -> None:
+def load_program(native: extension.core.Program, program: Program) -> None:
     """Give each signal a place in a frame of bytes, the memory first, and add the stages."""
     signals, (cells, kept) = program.signals, program.memory_layout()
     place, memory = {name: part.start for name, part in kept.items()}, program.initial_memory()

@@ -6,7 +6,6 @@ import contextlib
 import dataclasses
 import math
 import warnings
-from array import array
 from collections.abc import Iterator
 from dataclasses import dataclass
 
@@ -69,7 +68,7 @@ def _from_samples(
     lexicon = with_end_last(model._lexicon)
     own_ids = np.array([model._lexicon.ids[token] for token in lexicon.tokens])
     renumbered = own_ids.argsort().astype(np.int32)
-    fitting, choosing, fresh = (_draw(model, tokens // share, random) for share in (1, 5, 5))
+    fitting, choosing, fresh = (model._sample_ids(tokens // share, random) for share in (1, 5, 5))
     lengths = np.diff(sentence_stops(fitting, model._lexicon.end), prepend=0)
     if lengths.max() > DEFAULT_MAX_TOKENS:
         warnings.warn(
@@ -92,27 +91,6 @@ def _from_samples(
     record = {"divergence": divergence, "standard_error": error, "tokens": len(fresh)}
     automaton = Automaton._recorded(fit.graph(lexicon), {"approximation": record})
     return Approximation(automaton, False, divergence, error, len(fresh))
-
-
-def _draw(model: LanguageModel, tokens: int, random: np.random.Generator) -> Ids:
-    """Whole strings, in the model's own ids. One that will not end is closed at the usual limit."""
-    ids, end = array("i"), model._lexicon.end
-    while len(ids) < tokens:
-        state = model.start()
-        for _ in range(DEFAULT_MAX_TOKENS):
-            totals = model.distribution(state).cumsum()
-            token = int(totals.searchsorted(random.random() * totals[-1], "right"))
-            if token == len(totals):
-                raise AutomatonError(
-                    "After some prefix the model allows no token at all, so there is no divergence "
-                    "to measure; extract it exactly, and push the result."
-                )
-            if token == end:
-                break
-            ids.append(token)
-            state = model._follow(state, token)
-        ids.append(end)
-    return np.asarray(ids, np.int32)
 
 
 def _predictions(model: LanguageModel, ids: Ids) -> Iterator[Floats]:

@@ -9,17 +9,17 @@ from functools import cached_property
 from typing import Any, TypeAlias
 
 import numpy as np
-from numpy.typing import NDArray
 
 from lutlm import container
 from lutlm.automata.graph import Floats, Graph
-from lutlm.model import LanguageModel, LineScores, State, foreign_state_error
+from lutlm.model import LanguageModel, State, foreign_state_error
+from lutlm.text.corpus import Ids, Stops
 from lutlm.text.lexicon import OUTSIDE
 from lutlm.text.sources import as_text
 from lutlm.text.tokenizers import BEGIN
 
 # From ids and the offset past each line to each line's natural logarithm.
-LineScorer: TypeAlias = Callable[[NDArray[np.int32], NDArray[np.int64]], Floats]
+LineScorer: TypeAlias = Callable[[Ids, Stops], Floats]
 
 LN_10 = math.log(10)
 
@@ -71,11 +71,10 @@ class ExactModel(LanguageModel):
     def _follow(self, state: State, token: int) -> State:
         return self._fingerprint, self._next_memory(self._memory(state), token)
 
-    def _score_ids(self, ids: NDArray[np.int32], stops: NDArray[np.int64]) -> LineScores:
+    def _score_ids(self, ids: Ids, stops: Stops) -> Floats:
         if self._scorer is None:
             return super()._score_ids(ids, stops)
-        unknown = int(np.count_nonzero(ids == self._lexicon.unknown))
-        return LineScores(self._scorer(ids, stops) / LN_10, len(ids), unknown)
+        return self._scorer(ids, stops) / LN_10
 
     @cached_property
     def _scorer(self) -> LineScorer | None:

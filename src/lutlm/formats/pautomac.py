@@ -89,7 +89,7 @@ def write_pautomac_strings(lines: Iterable[str], path: str | os.PathLike[str]) -
     strings = [_numbers(WordTokenizer().split(line)) for line in lines]
     size = max((max(string, default=-1) for string in strings), default=-1) + 1
     rows = [[len(strings), size], *([len(string), *string] for string in strings)]
-    files.replace({Path(path): "".join(" ".join(map(str, row)) + "\n" for row in rows).encode()})
+    files.replace({Path(path): (f"{' '.join(map(str, row))}\n".encode() for row in rows)})
 
 
 def pautomac_score(

@@ -54,7 +54,7 @@ def write(model: AnyAutomaton, path: str | os.PathLike[str], format: str | None 
     data = {name: text.encode("utf-8", "backslashreplace") for name, text in texts.items()}
     if path.suffix == ".gz":
         data[path] = gzip.compress(data[path], mtime=0)
-    return files.replace(data)
+    return files.replace({name: [part] for name, part in data.items()})
 
 
 def format_of(path: Path, format: str | None) -> str:

@@ -11,7 +11,8 @@ from numpy.typing import NDArray
 from scipy.special import expit, log_softmax, logsumexp
 
 from lutlm import container
-from lutlm.model import Guarantees, LineScores, State
+from lutlm.model import Guarantees, State
+from lutlm.text.corpus import Ids, Stops
 from lutlm.text.lexicon import Lexicon
 from lutlm.text.sources import as_text
 from lutlm.text.tokenizers import BEGIN
@@ -83,21 +84,20 @@ class Baseline(TrainedModel):
             logs[self._members[number]] = above + self._word_logs(hidden, number)[0]
         return np.exp(logs)
 
-    def _score_ids(self, ids: NDArray[np.int32], stops: NDArray[np.int64]) -> LineScores:
-        lengths, totals = np.diff(stops, prepend=0), np.zeros(len(stops))
+    def _score_tokens(self, ids: Ids, stops: Stops) -> NDArray[np.float64]:
+        lengths, scores = np.diff(stops, prepend=0), np.zeros(len(ids))
         by_length = np.argsort(lengths, kind="stable")
         for lines in np.array_split(by_length, 1 + len(stops) // _LINES_AT_ONCE):
             hidden, last = self._unpack(self._start)
             hidden, last = hidden.repeat(len(lines), 0), last.repeat(len(lines))
             for time in range(lengths[lines].max(initial=0)):
-                tokens = ids[stops[lines] - lengths[lines] + time]
-                totals[lines] += self._log_probs(hidden, last, tokens)
+                places = stops[lines] - lengths[lines] + time
+                tokens = ids[places]
+                scores[places] = self._log_probs(hidden, last, tokens)
                 going = lengths[lines] > time + 1
                 lines, last = lines[going], tokens[going]
                 hidden = self._advance(hidden[going] * (last != self._lexicon.end)[:, None], last)
-        return LineScores(
-            totals / math.log(10), len(ids), int((ids == self._lexicon.unknown).sum())
-        )
+        return scores / math.log(10)
 
     def _advance(self, hidden: Floats, tokens: NDArray[Any]) -> Any:
         weights = self._weights

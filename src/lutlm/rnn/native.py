@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
-
 import numpy as np
 from scipy import sparse
 
@@ -12,11 +10,8 @@ from lutlm.automata.graph import Floats
 from lutlm.rnn.stepper import pack
 from lutlm.rnn.weights import Matrix, Weights
 
-if TYPE_CHECKING:
-    from lutlm import _native
 
-
-def build_engine(weights: Weights) -> _native.Elman:
+def build_engine(weights: Weights) -> extension.core.Elman:
     recurrence = sparse.hstack([weights.recurrent, weights.symbol_input], format="csc")
     return extension.core.Elman(
         _layer(recurrence, weights.bias),
@@ -31,6 +26,6 @@ def build_engine(weights: Weights) -> _native.Elman:
     )
 
 
-def _layer(matrix: Matrix, bias: Floats) -> _native.Layer:
+def _layer(matrix: Matrix, bias: Floats) -> extension.core.Layer:
     offsets, rows = matrix.indptr.astype(np.int64), matrix.indices.astype(np.int32, copy=False)
     return extension.core.Layer(offsets, rows, matrix.data, bias)

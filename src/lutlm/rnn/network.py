@@ -22,7 +22,6 @@ from lutlm.text.lexicon import Lexicon
 from lutlm.text.tokenizers import END
 
 if TYPE_CHECKING:
-    from lutlm import _native
     from lutlm.rnn.pytorch import ElmanModule
 
 _Result = TypeVar("_Result")
@@ -154,7 +153,7 @@ class ElmanNetwork(ExactModel):
         self._weights, self._method, self._start = weights, method, pack(weights.initial)
 
     @cached_property
-    def _engine(self) -> Stepper | _native.Elman:
+    def _engine(self) -> Stepper | extension.core.Elman:
         extension.warn_if_missing()
         return Stepper(self._weights) if extension.MISSING else native.build_engine(self._weights)
 

@@ -19,6 +19,7 @@ from lutlm.text.subwords import learn_subwords
 from lutlm.text.tokenizers import END, UNKNOWN, CharacterTokenizer, Tokenizer, WordTokenizer
 
 Ids = NDArray[np.int32]  # sentence after sentence, each closed by `</s>`
+Stops = NDArray[np.int64]  # the offset just past each line
 
 DEFAULT_VOCABULARY_SIZE = 50_000
 _END_ID, _UNKNOWN_ID = 0, 1
@@ -50,7 +51,7 @@ def read_corpus(lines: Iterable[str], unit: str, vocabulary_size: int | None, na
         return _count(replay(), subwords, len(subwords.tokens), name, subwords.tokens)
 
 
-def sentence_stops(ids: Ids, end: int) -> NDArray[np.int64]:
+def sentence_stops(ids: Ids, end: int) -> Stops:
     """The offset just past each sentence."""
     return np.flatnonzero(ids == end).astype(np.int64) + 1
 

@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from lutlm import extension
 from lutlm.text.tokenizers import (
     BEGIN,
     END,
@@ -44,13 +45,22 @@ class Lexicon:
     def end(self) -> int:
         return self.ids[END]
 
-    @property
+    @cached_property
     def unknown(self) -> int:
         """The id of any token that is not in the vocabulary."""
         return self.ids.get(UNKNOWN, OUTSIDE)
 
+    @cached_property
+    def word_index(self) -> extension.core.WordIndex | None:
+        """The fast way from lines to ids, where there is one."""
+        if extension.MISSING or not isinstance(self.tokenizer, WordTokenizer):
+            return None
+        return extension.core.WordIndex(self.utf8(), self.end, self.unknown)
+
     def encode(self, lines: Iterable[str]) -> tuple[NDArray[np.int32], NDArray[np.int64]]:
         """All the lines' ids, each line closed by `</s>`, and the offset just past each line."""
+        if self.word_index is not None:
+            return self.word_index.encode(list(lines))
         ids, stops = array("i"), array("q")
         look_up, unknown, end = self.ids.get, itertools.repeat(self.unknown), self.end
         for line in lines:

@@ -250,4 +250,4 @@ class Run:
 
 def _evaluate(model: LanguageModel, ids: Ids) -> Evaluation:
     scores = model._score_ids(ids, sentence_stops(ids, model._lexicon.end))
-    return Evaluation(float(scores.log10_probs.sum()), scores.tokens, scores.unknown)
+    return Evaluation(float(scores.sum()), len(ids), int((ids == model._lexicon.unknown).sum()))
