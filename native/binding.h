@@ -83,7 +83,7 @@ inline std::string_view utf8_of(nb::handle line, nb::object& spare) {
   Py_ssize_t size;
   if (const char* bytes = PyUnicode_AsUTF8AndSize(line.ptr(), &size))
     return {bytes, static_cast<size_t>(size)};
-  PyErr_Clear();  // a lone surrogate, which is encoded as `Lexicon.utf8` would
+  PyErr_Clear();  // a lone surrogate, which is encoded as `to_utf8` would
   spare = line.attr("encode")("utf-8", "surrogatepass");
   const auto bytes = nb::cast<nb::bytes>(spare);
   return {bytes.c_str(), bytes.size()};

@@ -3,10 +3,11 @@
 import importlib
 from types import ModuleType
 
-from lutlm import assembly, automata, formats
+from lutlm import assembly, automata, formats, ngram, tasks
 from lutlm.errors import LutlmError, LutlmWarning
 from lutlm.formats.reading import load
 from lutlm.model import LanguageModel
+from lutlm.tasks.mixing import mix
 from lutlm.training.api import train
 from lutlm.training.plan import plan
 
@@ -18,7 +19,10 @@ __all__ = [
     "automata",
     "formats",
     "load",
+    "mix",
+    "ngram",
     "plan",
+    "tasks",
     "train",
 ]
 __version__ = "0.1.0"

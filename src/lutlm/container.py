@@ -21,7 +21,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from lutlm import files
-from lutlm.errors import ModelFileError, OptionError
+from lutlm.errors import ModelFileError, OptionError, UnknownKindError
 
 _Data: TypeAlias = bytes | mmap.mmap
 
@@ -98,6 +98,8 @@ def reporting_invalid(name: str) -> Iterator[None]:
     """Report whatever goes wrong in interpreting a file's contents as a fault of that file."""
     try:
         yield
+    except UnknownKindError as error:
+        raise ModelFileError(f"{name} {error}") from error
     except (ModelFileError, OptionError):  # a bad setting is no fault of the file's
         raise
     except (ValueError, TypeError, LookupError, OverflowError, RecursionError) as error:

@@ -1,7 +1,9 @@
 """The errors and warnings that a user can act on. Each message gives a cause and a remedy."""
 
 import difflib
+import importlib
 from collections.abc import Sequence
+from types import ModuleType
 
 _MOST_TO_LIST = 40
 
@@ -16,6 +18,10 @@ class TextError(LutlmError, ValueError):
 
 class ModelFileError(LutlmError, ValueError):
     """A model or checkpoint is missing, damaged, invalid or too new."""
+
+
+class UnknownKindError(ModelFileError):
+    """A file holds a kind of model that a later lutlm made. The message follows its name."""
 
 
 class StateError(LutlmError, ValueError):
@@ -72,6 +78,16 @@ def require_choice(
 ) -> None:
     if value not in choices:
         raise error(f"The {name} is {value!r}; choose from {', '.join(choices)}.")
+
+
+def import_extra(module: str, work: str, extra: str) -> ModuleType:
+    try:
+        return importlib.import_module(module)
+    except ImportError as error:
+        raise MissingDependencyError(
+            f"{work} needs a package that is missing ({error}). Install lutlm's `{extra}` extra: "
+            f'in its folder, run pip install ".[{extra}]"'
+        ) from error
 
 
 def suggest(word: object, choices: Sequence[object]) -> str:

@@ -29,6 +29,7 @@ Lines: TypeAlias = Iterable[str] | Iterable[bytes]
 _Model = TypeVar("_Model", bound="LanguageModel")
 
 DEFAULT_MAX_TOKENS = 10_000
+ROUNDING_MISS = 1e-3  # how far a sum may be from 1 when logarithms were written to four decimals
 # Long enough to hide the cost of a call; short enough that Ctrl-C is heard and memory stays flat.
 _LINES_PER_CALL = 4096
 
@@ -76,6 +77,23 @@ class Guarantees:
     can_always_stop: bool = False  # `</s>` is possible after every prefix
     full_support: bool = False  # and so is every other token
     expected_length_at_most: float | None = None
+    # The least and greatest sum of a state's predictions, where the form does not make them 1.
+    sums: tuple[float, float] = (1.0, 1.0)
+
+    @property
+    def largest_miss(self) -> float:
+        return max(1 - self.sums[0], self.sums[1] - 1)
+
+    @property
+    def normalised(self) -> bool:
+        return self.largest_miss <= ROUNDING_MISS
+
+    def require_normalised(self) -> None:
+        if not self.normalised:
+            raise AutomatonError(
+                f"The model is not normalised: its predictions sum to between {self.sums[0]:.4g} "
+                f"and {self.sums[1]:.4g}. Correct that with `lutlm convert --normalise`."
+            )
 
 
 class LanguageModel(ABC):
@@ -134,7 +152,7 @@ class LanguageModel(ABC):
 
     def score_batch(self, lines: Lines, threads: int = 1) -> NDArray[np.float64]:
         """`score` for each line, much faster, and with the same result on any number of threads."""
-        _refuse_single_line(lines)
+        refuse_single_line(lines)
         parts = [part.log10_probs for part in self._score_in_parts(lines, threads)]
         return np.concatenate([np.zeros(0), *parts])
 
@@ -143,7 +161,7 @@ class LanguageModel(ABC):
     ) -> Evaluation:
         """Totals over lines, or over the file or folder at a `pathlib.Path`, read as a stream."""
         source: Any = [Path(lines)] if isinstance(lines, os.PathLike) else lines
-        _refuse_single_line(source)
+        refuse_single_line(source)
         log10_prob, tokens, unknown = 0.0, 0, 0
         text = sources.read_lines(source, keep_empty_lines=keep_empty_lines)
         for part in self._score_in_parts(text, threads):
@@ -307,7 +325,7 @@ def _unpickle(kind: type[_Model], data: bytes) -> _Model:
     return kind._from_contents(container.from_bytes(data, "The pickled model"))
 
 
-def _refuse_single_line(lines: object) -> None:
+def refuse_single_line(lines: object) -> None:
     if isinstance(lines, str | bytes):
         raise TypeError(
             "Expected several lines but got one string. For one line, pass [line]; for a file, "

@@ -3,20 +3,38 @@
 from __future__ import annotations
 
 from collections.abc import Hashable, Iterator
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from lutlm import container
 from lutlm.automata.exact_model import ExactModel, LineScorer
 from lutlm.automata.graph import BYTES_PER_ARC, Floats, Graph, Indices, log, sum_by
-from lutlm.automata.probabilistic import forward_scorer, require_sums_of_one
+from lutlm.automata.probabilistic import ALLOWED_MISS, forward_scorer, require_sums_of_one
 from lutlm.errors import AutomatonError
 from lutlm.memory import require_memory
-from lutlm.model import Guarantees
+from lutlm.model import ROUNDING_MISS, Guarantees
 
 NO_FALLBACK = -1
+NGRAM_MISS = 2 * ROUNDING_MISS  # allowed in one that was a normalised n-gram model
 _LONGEST_CHAIN = 1000
+
+
+class FailureGraph(NamedTuple):
+    """A graph with a failure arc from some of its states. The weights may be any."""
+
+    graph: Graph
+    fallbacks: Indices
+    fallback_weights: Floats
+
+    @classmethod
+    def plain(cls, graph: Graph) -> FailureGraph:
+        return cls(graph, np.full(graph.states, NO_FALLBACK), np.zeros(graph.states))
+
+    def failure_arcs(self) -> list[tuple[int, int, float]]:
+        """Each one's source, target and weight."""
+        pairs = zip(self.fallbacks.tolist(), self.fallback_weights.tolist(), strict=True)
+        return [(q, target, p) for q, (target, p) in enumerate(pairs) if target != NO_FALLBACK]
 
 
 class BackoffAutomaton(ExactModel):
@@ -28,7 +46,14 @@ class BackoffAutomaton(ExactModel):
 
     kind = "backoff-automaton"
 
-    def __init__(self, graph: Graph, fallbacks: Indices, fallback_weights: Floats) -> None:
+    def __init__(
+        self,
+        graph: Graph,
+        fallbacks: Indices,
+        fallback_weights: Floats,
+        *,
+        allowed_miss: float = ALLOWED_MISS,
+    ) -> None:
         if graph.nondeterminism:
             raise AutomatonError(
                 f"Failure arcs need a deterministic automaton, but {graph.nondeterminism}; if they "
@@ -52,7 +77,7 @@ class BackoffAutomaton(ExactModel):
             "epsilon arcs are read as failure arcs, so correct the weights, or remove true "
             "epsilons with fstrmepsilon."
         )
-        require_sums_of_one(graph, self._totals, remedy)
+        require_sums_of_one(graph, self._totals, remedy, allowed_miss)
 
     def _longest_chain(self) -> int:
         states = reached = np.arange(self._graph.states)
@@ -157,12 +182,8 @@ class BackoffAutomaton(ExactModel):
         arcs, final = (sources, symbols, targets, weights), self._final / self._totals
         return Graph.build(graph.lexicon, graph.initial, final, arcs, graph.names)
 
-    def _with_failure_arcs(self) -> tuple[Graph, list[tuple[int, int, float]]]:
-        """The arcs as they were given, and each failure arc's source, target and weight."""
-        failures = enumerate(
-            zip(self._fallbacks.tolist(), self._fallback_weights.tolist(), strict=True)
-        )
-        return self._graph, [(q, target, p) for q, (target, p) in failures if target != NO_FALLBACK]
+    def _failure_graph(self) -> FailureGraph:
+        return FailureGraph(self._graph, self._fallbacks, self._fallback_weights)
 
     def _guarantees(self) -> Guarantees:
         graph, last = self._graph, self._fallbacks == NO_FALLBACK
@@ -195,4 +216,5 @@ class BackoffAutomaton(ExactModel):
             Graph.from_stored(contents.description, arrays, keep_zeros=True),
             arrays["fallbacks"].astype(np.int64, casting="safe"),
             arrays["fallback_weights"].astype(np.float64),
+            allowed_miss=NGRAM_MISS,
         )

@@ -40,9 +40,9 @@ class ExactModel(LanguageModel):
     @abstractmethod
     def _probabilities(self, memory: Any) -> Floats: ...
 
-    @abstractmethod
     def _line_scorer(self) -> LineScorer | None:
         """The native way to score many lines, unless the extension is missing."""
+        return None
 
     def _as_graph(self) -> Graph | None:
         """The same model as a probabilistic automaton, if that takes no search."""

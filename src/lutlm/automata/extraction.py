@@ -28,6 +28,7 @@ def extract(
 
 def finite_graph(model: LanguageModel, budget: int) -> Graph:
     """The model as an automaton, which is not deterministic if the model was built from such."""
+    model._guarantees().require_normalised()
     remedy = "Raise --budget, or ask for an approximation with `lutlm extract --states N`."
     try:
         return known_graph(model) or enumerate_states(ModelWalker(model), budget, remedy)

@@ -13,7 +13,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from lutlm.errors import AutomatonError, OptionError
 from lutlm.text.lexicon import Lexicon
-from lutlm.text.tokenizers import BEGIN, END, CharacterTokenizer, WordTokenizer
+from lutlm.text.tokenizers import BEGIN, END, PLAIN_TOKENIZERS
 
 Floats: TypeAlias = NDArray[np.float64]
 Indices: TypeAlias = NDArray[np.int64]
@@ -224,9 +224,9 @@ class Graph:
 
 def lexicon_of(alphabet: Iterable[Any], unit: str) -> Lexicon:
     """The lexicon of an automaton or network, once each symbol is known to be one token."""
-    if unit not in ("word", "char"):
+    if unit not in PLAIN_TOKENIZERS:
         raise OptionError(f"The unit is {unit!r}; give word or char.")
-    tokenizer = WordTokenizer() if unit == "word" else CharacterTokenizer()
+    tokenizer = PLAIN_TOKENIZERS[unit]
     symbols = tuple(map(str, alphabet))
     for symbol in symbols:
         if symbol in (BEGIN, END):
@@ -250,7 +250,7 @@ def log(values: ArrayLike) -> Floats:
         return np.asarray(np.log(values), np.float64)
 
 
-def sum_by(groups: Indices, values: ArrayLike, count: int) -> Floats:
+def sum_by(groups: NDArray[np.integer[Any]], values: ArrayLike, count: int) -> Floats:
     return np.bincount(groups, np.asarray(values), count).astype(np.float64, copy=False)
 
 

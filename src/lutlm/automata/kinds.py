@@ -27,6 +27,7 @@ def known_graph(model: AnyAutomaton) -> Graph | None:
 def graph_of(model: AnyAutomaton) -> Graph:
     graph = known_graph(model)
     if graph is None:
+        as_model(model)._guarantees().require_normalised()
         raise AutomatonError(
             f"This needs an automaton, but the model's kind is {getattr(model, 'kind', None)}; "
             "make an automaton of it with `lutlm extract`."

@@ -119,10 +119,12 @@ class Automaton(WeightedAutomaton, ExactModel):
         return cls._recorded(Graph.from_stored(contents.description, contents.arrays), origin)
 
 
-def require_sums_of_one(graph: Graph, totals: Floats, remedy: str) -> None:
+def require_sums_of_one(
+    graph: Graph, totals: Floats, remedy: str, allowed_miss: float = ALLOWED_MISS
+) -> None:
     if not abs(graph.initial.sum() - 1) <= ALLOWED_MISS:
         raise AutomatonError(f"The start weights sum to {graph.initial.sum():.7g}, not 1; {remedy}")
-    if (state := first_true(~(abs(totals - 1) <= ALLOWED_MISS))) is not None:
+    if (state := first_true(~(abs(totals - 1) <= allowed_miss))) is not None:
         raise AutomatonError(
             f"The weights of state {graph.name(state)} sum to {totals[state]:.7g}, not 1; {remedy}"
         )

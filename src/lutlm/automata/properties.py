@@ -18,6 +18,7 @@ from lutlm.automata.kinds import AnyAutomaton, as_model
 from lutlm.automata.linear import sum_paths
 from lutlm.automata.walkers import DEFAULT_BUDGET
 from lutlm.errors import AutomatonError, BudgetError, TooLargeError, require_at_least
+from lutlm.model import ROUNDING_MISS
 
 
 @dataclass(frozen=True)
@@ -32,6 +33,8 @@ class Properties:
     trim: bool | None  # accessible and co-accessible
     unambiguous: bool | None  # no other predictions give the strings these probabilities
     expected_length_at_most: float | None = None  # where bounded logits prove tightness
+    normalised: bool | None = True  # after every possible prefix, the predictions sum to 1
+    largest_miss: float | None = None  # of those sums, where rounding or a file may move them
 
 
 def check(model: AnyAutomaton, *, budget: int = DEFAULT_BUDGET) -> Properties:
@@ -44,6 +47,16 @@ def check(model: AnyAutomaton, *, budget: int = DEFAULT_BUDGET) -> Properties:
     if np.isneginf(np.delete(model._log_distribution(model.start()), model._lexicon.end)).any():
         accessible = False
     bound = proven.expected_length_at_most
+    miss = proven.largest_miss or None
+    if not proven.normalised:
+        # Where some sums are too high and others too low, the total might yet be 1.
+        both_ways = proven.sums[0] < 1 - ROUNDING_MISS and proven.sums[1] > 1 + ROUNDING_MISS
+        tight, trim = None if both_ways else False, _both(accessible, co_accessible)
+        return Properties(
+            deterministic, tight, None, accessible, co_accessible, trim, None, None, False, miss
+        )
+    # A network's mask may allow no token at all.
+    normalised = _if_proven(proven.can_always_stop or miss is not None)
     is_tight = (deterministic and co_accessible) or bound is not None
     tight, lost = (True, 0.0) if is_tight else (None, None)
     if None in (tight, accessible):
@@ -52,12 +65,22 @@ def check(model: AnyAutomaton, *, budget: int = DEFAULT_BUDGET) -> Properties:
             graph = graph.with_states(reachable(graph))
             stops = can_stop(graph)
             deterministic, tight = graph.nondeterminism is None, bool(stops.all())
+            normalised = bool(graph.row_sums().all())
             lost = _lost_mass(graph, stops)
             accessible, co_accessible = _search_subsets(graph, stops, budget)
     unambiguous = accessible if len(model.vocabulary) <= 2 else _both(accessible, tight)
     trim = _both(accessible, co_accessible)
     return Properties(
-        deterministic, tight, lost, accessible, co_accessible, trim, unambiguous, bound
+        deterministic,
+        tight,
+        lost,
+        accessible,
+        co_accessible,
+        trim,
+        unambiguous,
+        bound,
+        normalised,
+        miss,
     )
 
 

@@ -7,12 +7,36 @@ from typing import Annotated
 
 from typer import Argument, Option
 
+from lutlm.text.tokenizers import UNITS
 from lutlm.training.config import PRESETS
 
 Model = Annotated[Path, Argument(help="A model file.")]
 AutomatonFile = Annotated[Path, Argument(help="A .lutlm file, OpenFst text or a PAutomaC model.")]
 Output = Annotated[
     Path, Option("--output", "-o", help="The file to write: .lutlm, .fst.txt or .dot.")
+]
+Corpus = Annotated[
+    list[str], Argument(help="Text files or folders, one sentence a line; - is standard input.")
+]
+Text = Annotated[str, Argument(help="A text file or folder; - is standard input.")]
+Threads = Annotated[int, Option(help="Threads to score on.")]
+TokenUnit = Annotated[str, Option(metavar="|".join(UNITS), help="What a token is.")]
+TokenizerName = Annotated[
+    str | None,
+    Option(
+        metavar="NAME|FILE",
+        help="Take the tokens of a Hugging Face tokenizer, a SentencePiece file or a lutlm model.",
+    ),
+]
+VocabularySize = Annotated[
+    int | None, Option(help="The most tokens to keep; the rest become <unk>.")
+]
+KeepEmptyLines = Annotated[
+    bool, Option("--keep-empty-lines", help="Take blank lines as empty sentences.")
+]
+Prune = Annotated[
+    str | None,
+    Option(metavar="N N...", help="For each order, drop n-grams seen this often or less: 0 0 1."),
 ]
 AsJson = Annotated[bool, Option("--json", help="Print one JSON object.")]
 Budget = Annotated[int, Option(help="The most states to visit.")]

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import dataclasses
 import json
-from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -17,7 +16,7 @@ from lutlm.automata.graph import TOLERANCE
 from lutlm.automata.walkers import DEFAULT_BUDGET
 from lutlm.cli.arguments import AsJson, Budget, Model, Output, Tolerance, Unit
 from lutlm.cli.printing import print_error, print_facts, working, write_and_say
-from lutlm.formats.writing import FORMATS, LUTLM, check_output, format_of
+from lutlm.formats.writing import check_output
 from lutlm.text.sources import existing_path
 
 
@@ -84,11 +83,12 @@ def extract(
 
 
 def check(model: Model, budget: Budget = DEFAULT_BUDGET, as_json: AsJson = False) -> None:
-    """Say whether a model is deterministic, tight, trim and more."""
+    """Say whether a model is normalised, deterministic, tight, trim and more."""
     facts = dataclasses.asdict(automata.check(lutlm.load(model), budget=budget))
     if not as_json:
-        if facts["expected_length_at_most"] is None:
-            del facts["expected_length_at_most"]
+        for name in "expected_length_at_most", "largest_miss":
+            if facts[name] is None:
+                del facts[name]
         facts = {name.replace("co_", "co-").replace("_", " "): fact for name, fact in facts.items()}
     print_facts(facts, as_json)
 
@@ -113,26 +113,3 @@ def equivalent(
     print(f"log10 {witness.first_log10:.12g} in {first}")
     print(f"log10 {witness.second_log10:.12g} in {second}")
     raise typer.Exit(1)
-
-
-def convert(
-    source: Model,
-    target: Annotated[Path, Argument(help="The file to write: .lutlm, .fst.txt or .dot.")],
-    format: Annotated[
-        str | None, Option(metavar="|".join(FORMATS), help="By default, the target's name tells.")
-    ] = None,
-    symbols: Annotated[
-        Path | None, Option(help="The symbol table, if the source is OpenFst text.")
-    ] = None,
-    unit: Annotated[
-        str | None,
-        Option(metavar="word|char", help="What a symbol is, if the source is OpenFst text."),
-    ] = None,
-) -> None:
-    """Write a model in another format."""
-    check_output(target, format)
-    needs_probabilities = format_of(target, format) == LUTLM
-    model = (lutlm.load if needs_probabilities else formats.read)(
-        source, symbols=symbols, unit=unit
-    )
-    write_and_say(model, target, format)

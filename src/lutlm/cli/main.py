@@ -11,7 +11,19 @@ from typing import Annotated, Any
 import typer
 
 import lutlm
-from lutlm.cli import algorithms, cost, encode, finite_state, query, train
+from lutlm.cli import (
+    algorithms,
+    convert,
+    cost,
+    encode,
+    finite_state,
+    mix,
+    ngram,
+    pipelines,
+    query,
+    train,
+)
+from lutlm.cli.lists import ListCommand
 from lutlm.cli.printing import print_error
 
 app = typer.Typer(
@@ -22,13 +34,17 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 app.command()(train.train)
+app.command(cls=ListCommand)(ngram.ngram)
+app.command(cls=ListCommand)(mix.mix)
 app.command()(cost.cost)
 app.command()(query.score)
 app.command()(query.perplexity)
 app.command("next")(query.next_tokens)
 app.command()(query.sample)
 app.command()(query.info)
-app.command()(finite_state.convert)
+app.command()(pipelines.rescore)
+app.command("filter")(pipelines.filter_corpus)
+app.command(cls=ListCommand)(convert.convert)
 app.command()(finite_state.learn)
 app.command()(encode.encode)
 app.command()(finite_state.extract)

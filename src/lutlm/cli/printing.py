@@ -13,6 +13,7 @@ from typing import Any
 from lutlm import formats
 from lutlm.automata.kinds import AnyAutomaton
 from lutlm.automata.weighted import WeightedAutomaton
+from lutlm.ngram.language_model import NgramModel
 
 _STRING_OR_INFINITY = re.compile(r'("(?:[^"\\]|\\.)*")|Infinity')
 
@@ -63,6 +64,8 @@ def write_and_say(model: AnyAutomaton, path: Path, format: str | None = None) ->
     size = ""
     if isinstance(model, WeightedAutomaton):
         size = f" ({counted(model.states, 'state')}, {counted(model._graph.arcs, 'arc')})"
+    elif isinstance(model, NgramModel):
+        size = f" ({counted(sum(len(level.words) for level in model._levels), 'n-gram')})"
     print(f"wrote {path}{size}")
 
 
@@ -75,4 +78,4 @@ def _in_words(value: Any) -> str:
         return {None: "unknown", True: "yes", False: "no"}[value]
     if isinstance(value, float):
         return str(round(value, 4)) if 1 <= abs(value) < 1e15 else f"{value:.6g}"
-    return str(value)
+    return ", ".join(map(_in_words, value)) if isinstance(value, list) else str(value)

@@ -9,14 +9,11 @@ import numpy as np
 from typer import Argument, Option
 
 import lutlm
-from lutlm.cli.arguments import AsJson, Model
+from lutlm.cli.arguments import AsJson, KeepEmptyLines, Model, Text, Threads
 from lutlm.cli.printing import print_facts
 from lutlm.errors import require_at_least
 from lutlm.model import DEFAULT_MAX_TOKENS
 from lutlm.text.sources import STANDARD_INPUT, existing_path, read_batches
-
-Text = Annotated[str, Argument(help="A text file or folder; - is standard input.")]
-Threads = Annotated[int, Option(help="Threads to score on.")]
 
 
 def score(model: Model, file: Text = STANDARD_INPUT, threads: Threads = 1) -> None:
@@ -30,9 +27,7 @@ def perplexity(
     model: Model,
     file: Text = STANDARD_INPUT,
     threads: Threads = 1,
-    keep_empty_lines: Annotated[
-        bool, Option("--keep-empty-lines", help="Count blank lines, as empty sentences.")
-    ] = False,
+    keep_empty_lines: KeepEmptyLines = False,
     as_json: AsJson = False,
 ) -> None:
     """Print a text's perplexity, and its counts of tokens."""

@@ -5,40 +5,44 @@ from __future__ import annotations
 from pathlib import Path
 from typing import Annotated
 
-from typer import Argument, Option
+from typer import Option
 
 import lutlm
-from lutlm.cli.arguments import Config, Preset
+from lutlm.cli.arguments import (
+    Config,
+    Corpus,
+    KeepEmptyLines,
+    Preset,
+    TokenizerName,
+    TokenUnit,
+    VocabularySize,
+)
 from lutlm.formats.writing import LUTLM, check_output
 from lutlm.text.sources import existing_path
-from lutlm.text.tokenizers import UNITS
 
 
 def train(
-    corpus: Annotated[
-        list[str],
-        Argument(help="Text files or folders, one sentence a line; - is standard input."),
-    ],
+    corpus: Corpus,
     output: Annotated[Path, Option("--output", "-o", help="The model file to write.")],
     valid: Annotated[
         str | None, Option(help="Validation text. Without it, some of the corpus is held out.")
     ] = None,
     preset: Preset = "default",
     config: Config = None,
-    unit: Annotated[str, Option(metavar="|".join(UNITS), help="What a token is.")] = "word",
+    unit: TokenUnit = "word",
+    tokenizer: TokenizerName = None,
+    ngram: Annotated[
+        int | None, Option(metavar="ORDER", help="Mix the assembly with an n-gram model.")
+    ] = None,
     epochs: Annotated[
         int | None, Option(help="Passes over the corpus, in place of the preset's choice.")
     ] = None,
     minutes: Annotated[
         float | None, Option(help="A time limit, which the schedule is compressed to fit.")
     ] = None,
-    vocabulary_size: Annotated[
-        int | None, Option(help="The most tokens to keep; the rest become <unk>.")
-    ] = None,
+    vocabulary_size: VocabularySize = None,
     seed: Annotated[int, Option(help="The same seed gives the same model.")] = 0,
-    keep_empty_lines: Annotated[
-        bool, Option("--keep-empty-lines", help="Learn from blank lines, as empty sentences.")
-    ] = False,
+    keep_empty_lines: KeepEmptyLines = False,
     resume: Annotated[
         bool, Option("--resume", help="Go on from the checkpoint beside the model file.")
     ] = False,
@@ -54,6 +58,8 @@ def train(
         unit,
         seed,
         config=config,
+        tokenizer=tokenizer,
+        ngram=ngram,
         epochs=epochs,
         minutes=minutes,
         vocabulary_size=vocabulary_size,
@@ -65,6 +71,11 @@ def train(
     model.save(output)
     checkpoint.unlink(missing_ok=True)
     info = model.info()
-    if "validation_perplexity" in info["training"]:
+    if ngram and (tuning := info["tuning"]):
+        print(
+            f"validation perplexity {tuning['perplexity']:.2f}; the assembly alone has "
+            f"{tuning['alone'][0]:.2f}, and the n-grams {tuning['alone'][1]:.2f}"
+        )
+    elif "validation_perplexity" in info.get("training", ()):
         print(f"validation perplexity {info['training']['validation_perplexity']:.2f}")
     print(f"wrote {output} ({info['bytes'] / 1e6:.2f} MB)")

@@ -1,4 +1,4 @@
-"""Models in files: .lutlm, OpenFst text, PAutomaC and Graphviz."""
+"""Models in files: .lutlm, ARPA, OpenFst text, PAutomaC and Graphviz."""
 
 from lutlm.formats.pautomac import pautomac_score, write_pautomac_strings
 from lutlm.formats.reading import read

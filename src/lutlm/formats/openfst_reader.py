@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-import re
 import warnings
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -11,16 +10,19 @@ from typing import NamedTuple
 
 import numpy as np
 
-from lutlm.automata.backoff import NO_FALLBACK, BackoffAutomaton
+from lutlm.automata.backoff import NO_FALLBACK, BackoffAutomaton, FailureGraph
 from lutlm.automata.graph import Graph, lexicon_of
-from lutlm.errors import LutlmWarning, ModelFileError
+from lutlm.errors import AutomatonError, LutlmWarning, ModelFileError
 from lutlm.formats import symbol_tables
 from lutlm.formats.fields import is_index, line_error, naming, numbered_lines, parse_number
-from lutlm.text.tokenizers import BEGIN, END, split_at_spaces
+from lutlm.formats.labels import token_of
+from lutlm.model import LanguageModel
+from lutlm.ngram.failure_arcs import from_failure_graph
+from lutlm.ngram.language_model import NgramModel
+from lutlm.text.tokenizers import BEGIN, END, UNKNOWN, split_at_spaces
 
 KALDI_BACKOFF = "#0"  # the input label of its failure arcs, whose output label is epsilon
 _EPSILON_NAMES = "<eps>", "<epsilon>"
-_ESCAPE = re.compile(r"<U\+([0-9A-F]{4})>")
 _HIGHEST_LOG = 709  # of a float64
 
 
@@ -47,7 +49,7 @@ def looks_like(line: str) -> bool:
     return all(map(is_index, fields[:2]))
 
 
-def read(path: Path, symbols: Path | None, unit: str) -> Graph | BackoffAutomaton:
+def read(path: Path, symbols: Path | None, unit: str) -> Graph | LanguageModel:
     text, symbols = _parse(path), symbols or symbol_tables.find_beside(path)
     table = symbol_tables.read(symbols) if symbols else None
     names, alphabet = _name_labels(text.arcs, table, path, symbols)
@@ -66,7 +68,7 @@ def read(path: Path, symbols: Path | None, unit: str) -> Graph | BackoffAutomato
     )
     with naming(path):
         graph = Graph.build(
-            lexicon_of(map(_unescaped, alphabet) if unit == "char" else alphabet, unit),
+            lexicon_of((token_of(label, unit) for label in alphabet), unit),
             np.equal(states, text.start),
             [text.finals.get(state, 0.0) for state in states],
             columns,
@@ -80,7 +82,27 @@ def read(path: Path, symbols: Path | None, unit: str) -> Graph | BackoffAutomato
         fallbacks[number[source]], fallback_weights[number[source]] = number[arc.target], arc.weight
     hint = "" if table or _has_names(text.arcs) else " (with no symbol table, label 0 is epsilon)"
     with naming(f"{path}{hint}"):
-        return BackoffAutomaton(graph, fallbacks, fallback_weights)
+        return _backoff_model(FailureGraph(graph, fallbacks, fallback_weights), path)
+
+
+def _backoff_model(automaton: FailureGraph, path: Path) -> LanguageModel:
+    """An n-gram model need not be normalised, in this format as in ARPA's."""
+    try:
+        return BackoffAutomaton(*automaton)
+    except AutomatonError:
+        if UNKNOWN not in automaton.graph.lexicon.ids or not (
+            parts := from_failure_graph(automaton)
+        ):
+            raise
+    model = NgramModel(*parts)
+    if not model._guarantees().normalised:
+        warnings.warn(
+            f"{path} is read as an n-gram model that is not normalised. If its epsilon arcs are "
+            "not failure arcs, remove them with fstrmepsilon.",
+            LutlmWarning,
+            stacklevel=2,
+        )
+    return model
 
 
 def _split_off_failures(
@@ -187,8 +209,3 @@ def _name_labels(
 
 def _has_names(arcs: list[_Arc]) -> bool:
     return not all(is_index(arc.label) and is_index(arc.output) for arc in arcs)
-
-
-def _unescaped(label: str) -> str:
-    escape = _ESCAPE.fullmatch(label)
-    return chr(int(escape[1], 16)) if escape else " " if label == "<space>" else label

@@ -3,21 +3,12 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterable
 
 import numpy as np
 
+from lutlm.automata.backoff import FailureGraph
 from lutlm.automata.graph import Graph
-
-Failure = tuple[int, int, float]  # source, target, weight
-
-
-def labels_of(graph: Graph) -> list[str]:
-    """A label cannot hold white space, which only a character can be."""
-    return [
-        f"<U+{ord(symbol):04X}>" if len(symbol) == 1 and _is_unsafe(symbol, graph) else symbol
-        for symbol in graph.lexicon.tokens[:-1]
-    ]
+from lutlm.formats.labels import labels_of
 
 
 def unused_epsilon(labels: list[str]) -> str:
@@ -27,11 +18,11 @@ def unused_epsilon(labels: list[str]) -> str:
     return epsilon
 
 
-def to_text(graph: Graph, epsilon: str, failures: Iterable[Failure] = ()) -> str:
+def to_text(automaton: FailureGraph, epsilon: str) -> str:
     """Arcs have all five fields, since four are ambiguous. The first line's state is the start."""
-    graph, labels = _with_plain_start(graph), labels_of(graph)
+    graph, labels = _with_plain_start(automaton.graph), labels_of(automaton.graph.lexicon)
     lines: list[list[str]] = [[] for _ in range(graph.states)]
-    for source, target, weight in failures:
+    for source, target, weight in automaton.failure_arcs():
         lines[source].append(f"{source}\t{target}\t{epsilon}\t{epsilon}\t{_cost(weight)}\n")
     columns = graph.sources, graph.symbols, graph.targets, graph.weights
     for source, symbol, target, weight in zip(*(c.tolist() for c in columns), strict=True):
@@ -42,10 +33,6 @@ def to_text(graph: Graph, epsilon: str, failures: Iterable[Failure] = ()) -> str
             lines[state].append(f"{state}\t{_cost(weight)}\n")
     lines.insert(0, lines.pop(graph.starts[0]))
     return "".join(map("".join, lines))
-
-
-def _is_unsafe(character: str, graph: Graph) -> bool:
-    return graph.lexicon.tokenizer.unit == "char" and (character <= " " or character == "\ufeff")
 
 
 def _cost(weight: float) -> str:

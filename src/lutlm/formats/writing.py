@@ -3,38 +3,49 @@
 from __future__ import annotations
 
 import contextlib
-import gzip
 import os
-import warnings
+import zlib
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from lutlm import container, files
 from lutlm.automata import drawing
-from lutlm.automata.backoff import BackoffAutomaton
-from lutlm.automata.graph import Graph
+from lutlm.automata.backoff import BackoffAutomaton, FailureGraph
 from lutlm.automata.kinds import AnyAutomaton, graph_of, probabilistic_graph
-from lutlm.errors import LutlmWarning, ModelFileError, OutputError, require_choice
-from lutlm.formats import openfst_reader, openfst_writer, pautomac, symbol_tables
-from lutlm.formats.openfst_writer import Failure
+from lutlm.errors import ModelFileError, OutputError, TextError, require_choice
+from lutlm.formats import (
+    arpa_reader,
+    arpa_writer,
+    openfst_reader,
+    openfst_writer,
+    pautomac,
+    symbol_tables,
+)
+from lutlm.formats.labels import labels_of, warn_that_unit_is_lost
 from lutlm.model import LanguageModel
+from lutlm.ngram.language_model import NgramModel, exact_ngram
+from lutlm.text.sources import opening_lines
 
-LUTLM, OPENFST, PAUTOMAC, GRAPHVIZ = FORMATS = "lutlm", "openfst", "pautomac", "dot"
+LUTLM, ARPA, OPENFST, PAUTOMAC, GRAPHVIZ = FORMATS = "lutlm", "arpa", "openfst", "pautomac", "dot"
 _SUFFIXES = {
     ".lutlm": LUTLM,
+    ".arpa": ARPA,
     ".fst.txt": OPENFST,
     ".att": OPENFST,
     "pautomac_model.txt": PAUTOMAC,
     ".dot": GRAPHVIZ,
     ".gv": GRAPHVIZ,
 }
-_NOT_WRITTEN = ".arpa", ".fst", ".svg", ".png", ".pdf", ".bz2", ".xz"
+_GZIP = 16 + zlib.MAX_WBITS
+_NOT_WRITTEN = ".fst", ".svg", ".png", ".pdf", ".bz2", ".xz"
 
 
 def write(model: AnyAutomaton, path: str | os.PathLike[str], format: str | None = None) -> None:
-    """Write a model as "lutlm", or an automaton as "openfst", "pautomac" or "dot".
+    """Write a model as "lutlm", n-grams as "arpa", or an automaton as "openfst", "pautomac", "dot".
 
-    By default the name decides: .fst.txt, .att or .txt, with X.syms beside it; pautomac_model.txt;
-    .dot or .gv; and anything else for a .lutlm file. Text is compressed if the name ends in .gz.
+    By default the name decides: .arpa; .fst.txt, .att or .txt, with X.syms beside it;
+    pautomac_model.txt; .dot or .gv; and anything else for a .lutlm file. Text is compressed if the
+    name ends in .gz.
     """
     path = Path(path)
     format = format_of(path, format)
@@ -45,16 +56,15 @@ def write(model: AnyAutomaton, path: str | os.PathLike[str], format: str | None 
                 "push them first, or write OpenFst text (.fst.txt)."
             )
         return model.save(path)
-    if format == OPENFST:
-        texts = _openfst_files(*_with_failures(model), path)
-    elif format == PAUTOMAC:
-        texts = {path: pautomac.model_text(probabilistic_graph(model))}
+    parts: dict[Path, Iterable[bytes]]
+    if format == ARPA:
+        parts = {path: _arpa_parts(model)}
     else:
-        texts = {path: drawing.to_dot(*_with_failures(model))}
-    data = {name: text.encode("utf-8", "backslashreplace") for name, text in texts.items()}
-    if path.suffix == ".gz":
-        data[path] = gzip.compress(data[path], mtime=0)
-    return files.replace({name: [part] for name, part in data.items()})
+        texts = _texts(model, path, format).items()
+        parts = {name: [text.encode("utf-8", "backslashreplace")] for name, text in texts}
+    if path.suffix.lower() == ".gz":
+        parts[path] = _compressed(parts[path])
+    return files.replace(parts)
 
 
 def format_of(path: Path, format: str | None) -> str:
@@ -64,7 +74,7 @@ def format_of(path: Path, format: str | None) -> str:
     if _plain_name(path).endswith(_NOT_WRITTEN):
         raise OutputError(
             f"lutlm does not write the format that the name {path.name} suggests; end it in "
-            ".lutlm, .fst.txt or .dot."
+            ".lutlm, .arpa, .fst.txt or .dot."
         )
     return _named_format(path) or (OPENFST if _plain_name(path).endswith(".txt") else LUTLM)
 
@@ -75,11 +85,18 @@ def check_output(path: Path, format: str | None = None) -> None:
     files.check_writable(path)
     if not path.exists() or not path.stat().st_size or _named_format(path) == format:
         return
-    if not (container.is_container(path) or (format == OPENFST and _is_openfst(path))):
+    has_format = {OPENFST: _is_openfst, ARPA: _is_arpa}.get(format)
+    if not (container.is_container(path) or (has_format and has_format(path))):
         raise OutputError(
             f"{path} exists and is not a lutlm model, so it is left alone; choose another "
             "output, or delete it first."
         )
+
+
+def _is_arpa(path: Path) -> bool:
+    with contextlib.suppress(TextError):
+        return arpa_reader.looks_like(opening_lines(path))
+    return False
 
 
 def _is_openfst(path: Path) -> bool:
@@ -98,31 +115,48 @@ def _named_format(path: Path) -> str | None:
     return next((kind for end, kind in _SUFFIXES.items() if _plain_name(path).endswith(end)), None)
 
 
-def _with_failures(model: AnyAutomaton) -> tuple[Graph, list[Failure]]:
-    return (
-        model._with_failure_arcs() if isinstance(model, BackoffAutomaton) else (graph_of(model), [])
-    )
+def _with_failures(model: AnyAutomaton) -> FailureGraph:
+    if isinstance(model, BackoffAutomaton | NgramModel):
+        return model._failure_graph()
+    return FailureGraph.plain(graph_of(model))
 
 
-def _openfst_files(graph: Graph, failures: list[Failure], path: Path) -> dict[Path, str]:
-    if (unit := graph.lexicon.tokenizer.unit) != "word":
-        remedy = (
-            "`lutlm convert --unit char` restores it"
-            if unit == "char"
-            else "it will take pieces as words"
+def _compressed(parts: Iterable[bytes]) -> Iterator[bytes]:
+    compressor = zlib.compressobj(wbits=_GZIP)
+    yield from map(compressor.compress, parts)
+    yield compressor.flush()
+
+
+def _texts(model: AnyAutomaton, path: Path, format: str) -> dict[Path, str]:
+    if format == PAUTOMAC:
+        return {path: pautomac.model_text(probabilistic_graph(model))}
+    automaton = _with_failures(model)
+    if format == GRAPHVIZ:
+        return {path: drawing.to_dot(automaton.graph, automaton.failure_arcs())}
+    return _openfst_files(automaton, path)
+
+
+def _arpa_parts(model: AnyAutomaton) -> Iterator[bytes]:
+    ngram = exact_ngram(model)
+    if ngram is None:
+        raise OutputError(
+            "An ARPA file holds n-grams, and this model is not made of them; approximate it with "
+            "`lutlm convert`, or with lutlm.tasks.to_ngram."
         )
-        warnings.warn(
-            f"OpenFst text cannot record that the unit is {unit}; {remedy}.",
-            LutlmWarning,
-            stacklevel=3,
-        )
-    labels, table_path = openfst_writer.labels_of(graph), symbol_tables.usual_path(path)
+    warn_that_unit_is_lost(ngram._lexicon, "An ARPA file", takes_tokenizer=True)
+    return arpa_writer.to_parts(ngram)
+
+
+def _openfst_files(automaton: FailureGraph, path: Path) -> dict[Path, str]:
+    lexicon = automaton.graph.lexicon
+    warn_that_unit_is_lost(lexicon, "OpenFst text", takes_tokenizer=False)
+    labels, table_path = labels_of(lexicon)[:-1], symbol_tables.usual_path(path)
     if table_path.exists():
         # Compiled files may rely on its ids, so a table that serves is left as it is.
         with contextlib.suppress(ModelFileError):
             table = symbol_tables.read(table_path)
             if 0 in table.values() and sorted(list(table)[1:]) == sorted(labels):
-                return {path: openfst_writer.to_text(graph, next(iter(table)), failures)}
+                return {path: openfst_writer.to_text(automaton, next(iter(table)))}
         if not path.exists():
             raise OutputError(
                 f"{table_path} exists and has other symbols, so it is left alone; choose another "
@@ -131,5 +165,5 @@ def _openfst_files(graph: Graph, failures: list[Failure], path: Path) -> dict[Pa
     epsilon = openfst_writer.unused_epsilon(labels)
     return {
         table_path: symbol_tables.to_text(epsilon, labels),
-        path: openfst_writer.to_text(graph, epsilon, failures),
+        path: openfst_writer.to_text(automaton, epsilon),
     }

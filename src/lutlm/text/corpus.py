@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import itertools
 import json
+import sys
 import tempfile
 from array import array
 from collections import defaultdict
@@ -16,7 +17,7 @@ from numpy.typing import NDArray
 from lutlm.errors import TextError
 from lutlm.text.lexicon import Lexicon
 from lutlm.text.subwords import learn_subwords
-from lutlm.text.tokenizers import END, UNKNOWN, CharacterTokenizer, Tokenizer, WordTokenizer
+from lutlm.text.tokenizers import BEGIN, END, PLAIN_TOKENIZERS, UNKNOWN, SubwordTokenizer, Tokenizer
 
 Ids = NDArray[np.int32]  # sentence after sentence, each closed by `</s>`
 Stops = NDArray[np.int64]  # the offset just past each line
@@ -32,11 +33,23 @@ class Corpus:
     marks_unknowns: bool  # the text itself has `<unk>` in it
 
 
-def read_corpus(lines: Iterable[str], unit: str, vocabulary_size: int | None, name: str) -> Corpus:
-    """`vocabulary_size` counts `</s>` and `<unk>`; `name` is for messages."""
-    if unit != "subword":
-        tokenizer = WordTokenizer() if unit == "word" else CharacterTokenizer()
-        return _count(lines, tokenizer, vocabulary_size, name)
+def read_corpus(
+    lines: Iterable[str],
+    unit: str | Tokenizer,
+    vocabulary_size: int | None,
+    name: str,
+    usual_size: int = DEFAULT_VOCABULARY_SIZE,
+) -> Corpus:
+    """`vocabulary_size` counts `</s>` and `<unk>`; `name` is for messages.
+
+    `usual_size` serves where no size is given and the text has no `<unk>` of its own.
+    """
+    tokenizer = PLAIN_TOKENIZERS.get(unit) if isinstance(unit, str) else unit
+    if isinstance(tokenizer, SubwordTokenizer):
+        pieces = [piece for piece in tokenizer.tokens if piece != BEGIN]
+        return _count(lines, tokenizer, vocabulary_size, sys.maxsize, name, pieces)
+    if tokenizer is not None:
+        return _count(lines, tokenizer, vocabulary_size, usual_size, name)
     # The pieces must be learnt before the text is cut, and a stream cannot be read twice.
     with tempfile.TemporaryFile("w+", encoding="utf-8", errors="replace") as spool:
         spool.writelines(json.dumps(line, ensure_ascii=False) + "\n" for line in lines)
@@ -48,7 +61,7 @@ def read_corpus(lines: Iterable[str], unit: str, vocabulary_size: int | None, na
         subwords = learn_subwords(replay(), vocabulary_size)
         if subwords is None:
             raise empty_text_error(name)
-        return _count(replay(), subwords, len(subwords.tokens), name, subwords.tokens)
+        return read_corpus(replay(), subwords, None, name)
 
 
 def sentence_stops(ids: Ids, end: int) -> Stops:
@@ -64,6 +77,7 @@ def _count(
     lines: Iterable[str],
     tokenizer: Tokenizer,
     vocabulary_size: int | None,
+    usual_size: int,
     name: str,
     known_tokens: Iterable[str] = (),
 ) -> Corpus:
@@ -83,7 +97,7 @@ def _count(
 
     marks_unknowns = bool(counts[_UNKNOWN_ID])
     if vocabulary_size is None:
-        vocabulary_size = len(tokens) if marks_unknowns else DEFAULT_VOCABULARY_SIZE
+        vocabulary_size = len(tokens) if marks_unknowns else usual_size
     counts[[_END_ID, _UNKNOWN_ID]] = len(ids) + 1
     kept = np.argsort(-counts, kind="stable")[:vocabulary_size]
     renumbered = np.full(len(tokens), _UNKNOWN_ID, np.int32)

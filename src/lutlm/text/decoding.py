@@ -54,10 +54,17 @@ def decode_line(line: bytes) -> str:
     return line.decode("utf-8", "surrogateescape").translate(_ESCAPED_BYTE_AS_WINDOWS_1252)
 
 
-def read_line_batches(stream: io.BufferedIOBase, name: str) -> Iterator[list[str]]:
-    """Yield lines without their ends, as soon as they arrive, so that a pipe is answered."""
+def read_line_batches(
+    stream: io.BufferedIOBase, name: str, keep_inner_marks: bool = False
+) -> Iterator[list[str]]:
+    """Yield lines without their ends, as soon as they arrive, so that a pipe is answered.
+
+    Files joined by `cat` have byte-order marks in the middle too. Those go unless they are asked
+    for: in a model that another program made from such text, they tell words apart.
+    """
     try:
-        yield from _split_lines(_decode(_decompress(stream), name))
+        texts = _decode(_decompress(stream), name)
+        yield from _split_lines(t if keep_inner_marks else t.replace("\ufeff", "") for t in texts)
     except (OSError, EOFError, zlib.error, lzma.LZMAError) as error:
         raise TextError(
             f"{name} is cut short or damaged ({error}); copy or compress it again."
@@ -137,8 +144,7 @@ def _decode(chunks: Iterator[bytes], name: str) -> Iterator[str]:
                 warned = True
             text = text.translate(_ESCAPED_BYTE_AS_WINDOWS_1252)
         line_number += text.count("\n")
-        # Files joined by `cat` have byte-order marks in the middle too.
-        yield text.replace("\ufeff", "")
+        yield text
 
 
 def _warn_of_stray_bytes(name: str, line_number: int) -> None:

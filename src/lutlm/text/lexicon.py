@@ -13,17 +13,22 @@ import numpy as np
 from numpy.typing import NDArray
 
 from lutlm import extension
+from lutlm.text.hugging_face import HuggingFaceTokenizer
 from lutlm.text.tokenizers import (
     BEGIN,
     END,
+    PLAIN_TOKENIZERS,
     UNKNOWN,
-    CharacterTokenizer,
     SubwordTokenizer,
     Tokenizer,
     WordTokenizer,
 )
 
 OUTSIDE = -1  # stands for an unknown token where there is no `<unk>`; its probability is 0
+
+
+def to_utf8(tokens: Iterable[str]) -> list[bytes]:
+    return [token.encode("utf-8", "surrogatepass") for token in tokens]
 
 
 @dataclass(frozen=True)
@@ -55,7 +60,10 @@ class Lexicon:
         """The fast way from lines to ids, where there is one."""
         if extension.MISSING or not isinstance(self.tokenizer, WordTokenizer):
             return None
-        return extension.core.WordIndex(self.utf8(), self.end, self.unknown)
+        return extension.core.WordIndex(to_utf8(self.tokens), self.end, self.unknown)
+
+    def ids_of(self, tokens: Iterable[str]) -> NDArray[np.int32]:
+        return np.array([self.ids.get(token, self.unknown) for token in tokens], np.int32)
 
     def encode(self, lines: Iterable[str]) -> tuple[NDArray[np.int32], NDArray[np.int64]]:
         """All the lines' ids, each line closed by `</s>`, and the offset just past each line."""
@@ -69,22 +77,23 @@ class Lexicon:
             stops.append(len(ids))
         return np.asarray(ids, np.int32), np.asarray(stops, np.int64)
 
-    def utf8(self) -> list[bytes]:
-        return [token.encode("utf-8", "surrogatepass") for token in self.tokens]
-
     def to_arrays(self) -> dict[str, NDArray[Any]]:
         # No UTF-8 text has the byte 0xFF, so it can separate any tokens.
-        arrays = {"vocabulary": np.frombuffer(b"\xff".join(self.utf8()), np.uint8)}
+        arrays = {"vocabulary": np.frombuffer(b"\xff".join(to_utf8(self.tokens)), np.uint8)}
         if isinstance(self.tokenizer, SubwordTokenizer):
             arrays["sentencepiece"] = np.frombuffer(self.tokenizer.pieces, np.uint8)
+        elif isinstance(self.tokenizer, HuggingFaceTokenizer):
+            arrays["hugging_face"] = np.frombuffer(self.tokenizer.definition, np.uint8)
         return arrays
 
     @classmethod
     def from_arrays(cls, unit: str, arrays: Mapping[str, NDArray[Any]]) -> Lexicon:
         tokenizer: Tokenizer
-        if unit == SubwordTokenizer.unit:
+        if unit == HuggingFaceTokenizer.unit and "hugging_face" in arrays:
+            tokenizer = HuggingFaceTokenizer(arrays["hugging_face"].tobytes())
+        elif unit == SubwordTokenizer.unit:
             tokenizer = SubwordTokenizer(arrays["sentencepiece"].tobytes())
         else:
-            tokenizer = {"word": WordTokenizer(), "char": CharacterTokenizer()}[unit]
+            tokenizer = PLAIN_TOKENIZERS[unit]
         encoded = arrays["vocabulary"].tobytes().split(b"\xff")
         return cls(tokenizer, tuple(token.decode("utf-8", "surrogatepass") for token in encoded))

@@ -85,14 +85,14 @@ def read_batches(path: Path) -> Iterator[list[str]]:
         yield from pautomac.plain_batches(batches, header, str(path)) if header else batches
 
 
-def read_file(path: Path) -> Iterator[list[str]]:
+def read_file(path: Path, keep_inner_marks: bool = False) -> Iterator[list[str]]:
     """Yield one file's lines as they stand, whatever they hold."""
     try:
         stream = path.open("rb")
     except OSError as error:
         raise _unreadable(path, error) from error
     with stream:
-        yield from read_line_batches(stream, str(path))
+        yield from read_line_batches(stream, str(path), keep_inner_marks)
 
 
 def opening_lines(path: Path) -> list[str]:

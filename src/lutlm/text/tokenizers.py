@@ -35,6 +35,10 @@ class Tokenizer(ABC):
     @abstractmethod
     def join(self, tokens: Iterable[str]) -> str: ...
 
+    def split_later_word(self, word: str) -> list[str]:
+        """The tokens of a word that follows another, with whatever stands for the space."""
+        return self.split(f"a {word}")[len(self.split("a")) :]
+
 
 @dataclass(frozen=True)
 class WordTokenizer(Tokenizer):
@@ -98,6 +102,9 @@ class SubwordTokenizer(Tokenizer):
 
     def join(self, tokens: Iterable[str]) -> str:
         return "".join(tokens).replace(_SUBWORD_SPACE, " ").removeprefix(" ")
+
+
+PLAIN_TOKENIZERS: dict[str, Tokenizer] = {"word": WordTokenizer(), "char": CharacterTokenizer()}
 
 
 def split_at_spaces(line: str) -> list[str]:

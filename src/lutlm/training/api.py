@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import importlib
 import math
 import operator
 import os
@@ -12,9 +11,15 @@ from pathlib import Path
 
 from lutlm import files
 from lutlm.assembly import native
-from lutlm.errors import LutlmWarning, MissingDependencyError, OptionError
+from lutlm.errors import LutlmWarning, OptionError, import_extra
+from lutlm.mixture.tuning import tuned_mixture
 from lutlm.model import LanguageModel
+from lutlm.ngram.kneser_ney import kneser_ney
+from lutlm.ngram.language_model import NgramModel
+from lutlm.ngram.levels import require_order
+from lutlm.tasks.mixing import mix
 from lutlm.text import sources
+from lutlm.tokenizer_sources import TokenizerSource, choose_tokenizer
 from lutlm.training.checkpoint import Checkpoint
 from lutlm.training.config import ConfigSource, read_config
 from lutlm.training.data import read_training_data
@@ -32,6 +37,8 @@ def train(
     seed: int = 0,
     *,
     config: ConfigSource = None,
+    tokenizer: TokenizerSource | None = None,
+    ngram: int | None = None,
     epochs: int | None = None,
     minutes: float | None = None,
     vocabulary_size: int | None = None,
@@ -49,6 +56,8 @@ def train(
         unit: "word", "char" or "subword".
         seed: On one machine, the same seed gives the same model, unless `minutes` cuts it short.
         config: A TOML file or a mapping, whose keys take the place of the preset's.
+        tokenizer: In place of `unit`: a Hugging Face tokenizer, SentencePiece file or lutlm model.
+        ngram: Mix the assembly with an n-gram model of this order, tuned on the validation text.
         epochs: Passes over the corpus, in place of the preset's choice.
         minutes: A limit on the whole call. The schedule is compressed to fit it.
         vocabulary_size: The most tokens to keep; the rest become `<unk>`.
@@ -63,7 +72,9 @@ def train(
     options = Options(*choices, read_config(config))
     if minutes is not None and not minutes > 0:
         raise OptionError(f"The time limit is {minutes} minutes; give a number above 0.")
-    corpus = sources.resolve(corpus)
+    if ngram is not None:
+        require_order(ngram := operator.index(ngram))
+    corpus, cutting = sources.resolve(corpus), choose_tokenizer(unit, tokenizer)
     valid = None if valid is None else sources.resolve(valid)
     native.choose_kernel()  # a bad LUTLM_KERNEL must fail now, not at the first validation
     path = None if checkpoint is None else Path(checkpoint)
@@ -75,16 +86,18 @@ def train(
             f"The run in {path} has already taken {already / 60:.1f} minutes, and the limit is for "
             "the whole run; give a higher one, or none."
         )
-    _require_pytorch()
-    data = read_training_data(corpus, valid, unit, vocabulary_size, keep_empty_lines)
+    import_extra("torch", "Training", "train")
+    data = read_training_data(corpus, valid, cutting, vocabulary_size, keep_empty_lines)
     recipe = fit_recipe(preset, options.given, len(data.train), len(data.lexicon.tokens))
     if path and saved:
         saved.require_text(data.fingerprint, path)
         recipe = saved.recipe_under(options, recipe)
     else:
         require_room(recipe, len(data.lexicon.tokens))
-        if path and path.exists():
-            _set_aside(path)
+    # First, so that a lack of memory for it does not cost a whole training.
+    counted = ngram and NgramModel(*kneser_ney(data.train, data.lexicon, ngram))
+    if path and path.exists() and not saved:
+        _set_aside(path)
 
     from lutlm.training.device import using_device
     from lutlm.training.loop import Run
@@ -93,7 +106,12 @@ def train(
     with reporting(progress) as reporter, using_device():
         reporter.say(data.describe())
         budget = Budget(started - already, seconds)
-        return Run(data, options, recipe, budget, reporter, path, saved).train()
+        model = Run(data, options, recipe, budget, reporter, path, saved).train()
+    if not counted:
+        return model
+    if data.valid is None:
+        return mix([model, counted])
+    return tuned_mixture([model, counted], data.lexicon, data.valid)
 
 
 def _open_checkpoint(path: Path | None, resume: bool, options: Options) -> Checkpoint | None:
@@ -120,13 +138,3 @@ def _set_aside(path: Path) -> None:
         LutlmWarning,
         stacklevel=3,
     )
-
-
-def _require_pytorch() -> None:
-    try:
-        importlib.import_module("torch")
-    except ImportError as error:
-        raise MissingDependencyError(
-            f"Training needs PyTorch ({error}). Install lutlm's `train` extra: in its folder, "
-            'run pip install ".[train]"'
-        ) from error

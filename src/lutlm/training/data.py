@@ -13,6 +13,7 @@ from lutlm.errors import LutlmWarning
 from lutlm.text import sources
 from lutlm.text.corpus import Ids, empty_text_error, read_corpus
 from lutlm.text.lexicon import Lexicon
+from lutlm.text.tokenizers import Tokenizer
 from lutlm.training.batches import UnknownSwaps, hold_out, shuffle_sentences
 
 
@@ -47,7 +48,7 @@ class TrainingData:
 def read_training_data(
     corpus: sources.Resolved,
     valid: sources.Resolved | None,
-    unit: str,
+    unit: str | Tokenizer,
     vocabulary_size: int | None,
     keep_empty_lines: bool,
 ) -> TrainingData:

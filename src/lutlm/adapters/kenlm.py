@@ -1,0 +1,150 @@
+"""The API of KenLM's Python module, for any lutlm model: `from lutlm.adapters import kenlm`."""
+
+from __future__ import annotations
+
+import functools
+import os
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import lutlm.model
+from lutlm.adapters._words import Context, WordScore, WordScorer
+from lutlm.errors import LutlmError
+from lutlm.formats.reading import ModelSource, as_loaded
+from lutlm.model import Evaluation
+from lutlm.text.sources import as_text
+from lutlm.text.tokenizers import END, split_at_spaces
+
+__all__ = [
+    "ARPALoadComplain",
+    "Config",
+    "FullScoreReturn",
+    "LanguageModel",
+    "LoadMethod",
+    "Model",
+    "State",
+]
+
+
+class LoadMethod:
+    LAZY, POPULATE_OR_LAZY, POPULATE_OR_READ, READ, PARALLEL_READ = range(5)
+
+
+class ARPALoadComplain:
+    ALL, EXPENSIVE, NONE = range(3)
+
+
+@dataclass
+class Config:
+    """Accepted so that programs run unchanged. No setting has any effect."""
+
+    load_method: int = LoadMethod.POPULATE_OR_READ
+    show_progress: bool = True
+    arpa_complain: int = ARPALoadComplain.ALL
+
+
+@dataclass(frozen=True)
+class FullScoreReturn:
+    log_prob: float
+    ngram_length: int
+    oov: bool
+
+
+@functools.total_ordering
+class State:
+    """A holder that a model writes into. A new one is the empty context of any model."""
+
+    __slots__ = ("_context",)
+
+    def __init__(self) -> None:
+        self._context: Context | None = None
+
+    def __eq__(self, other: object) -> bool:
+        return self._value() == other._value() if isinstance(other, State) else NotImplemented
+
+    def __lt__(self, other: State) -> bool:
+        return repr(self._value()) < repr(other._value())
+
+    def __hash__(self) -> int:
+        return hash(self._value())
+
+    def _value(self) -> object:
+        return self._context and (self._context.state, self._context.opens)
+
+
+class _LoadError(LutlmError, OSError):
+    """KenLM's callers expect an OSError."""
+
+
+class Model:
+    """Takes a file in any format that `lutlm.load` reads, or a model.
+
+    It scores words, as KenLM does. A model of characters or subwords cuts each word itself.
+    """
+
+    def __init__(self, path: ModelSource, config: Config | None = None) -> None:
+        self.path = (
+            b""
+            if isinstance(path, lutlm.model.LanguageModel)
+            else os.fsencode(os.path.abspath(path))
+        )
+        try:
+            self._scorer = WordScorer(as_loaded(path))
+        except LutlmError as error:
+            raise _LoadError(str(error)) from error
+
+    @property
+    def order(self) -> int:
+        return self._scorer.order
+
+    def score(self, sentence: str | bytes, bos: bool = True, eos: bool = True) -> float:
+        sentence = as_text(sentence)
+        if bos and eos and "s>" not in sentence:  # lutlm's own lines take markers otherwise
+            plain = sentence if self._scorer.by_word else " ".join(split_at_spaces(sentence))
+            return self._scorer.model.score(plain)
+        return sum((log_prob for log_prob, _, _ in self.full_scores(sentence, bos, eos)), 0.0)
+
+    def full_scores(
+        self, sentence: str | bytes, bos: bool = True, eos: bool = True
+    ) -> Iterator[tuple[float, int, bool]]:
+        context = self._scorer.start if bos else self._scorer.empty
+        for word in split_at_spaces(as_text(sentence)) + [END] * bool(eos):
+            log_prob, context, length, unknown = self._scorer.score(context, word)
+            yield log_prob, length, unknown
+
+    def perplexity(self, sentence: str | bytes) -> float:
+        words = len(split_at_spaces(as_text(sentence)))
+        return Evaluation(self.score(sentence), words + 1, 0).perplexity
+
+    def BeginSentenceWrite(self, state: State) -> None:
+        state._context = self._scorer.start
+
+    def NullContextWrite(self, state: State) -> None:
+        state._context = None
+
+    def BaseScore(self, in_state: State, word: str, out_state: State) -> float:
+        return self._advance(in_state, word, out_state).log10_prob
+
+    def BaseFullScore(self, in_state: State, word: str, out_state: State) -> FullScoreReturn:
+        log_prob, _, length, unknown = self._advance(in_state, word, out_state)
+        return FullScoreReturn(log_prob, length, unknown)
+
+    def __contains__(self, word: str | bytes) -> bool:
+        return self._scorer.knows(as_text(word))
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Model, (self.path or self._scorer.model,)
+
+    def __repr__(self) -> str:
+        return f"<Model from {os.path.basename(self.path) or self._scorer.model!r}>"
+
+    def _advance(self, in_state: State, word: str, out_state: State) -> WordScore:
+        scorer = self._scorer
+        result = scorer.score(in_state._context or scorer.empty, as_text(word))
+        out_state._context = None if result.context == scorer.empty else result.context
+        return result
+
+
+class LanguageModel(Model):
+    """KenLM's older name for `Model`."""

@@ -1,0 +1,159 @@
+"""A lutlm model in pyctcdecode's beam search, with the stock language model's settings."""
+
+from __future__ import annotations
+
+import bisect
+import json
+import math
+import warnings
+from collections.abc import Collection, Sequence
+from pathlib import Path
+from typing import Any
+
+from lutlm import files
+from lutlm.adapters._words import Context, WordScorer
+from lutlm.errors import LutlmWarning, ModelFileError, import_extra
+from lutlm.formats.reading import ModelSource, as_loaded
+from lutlm.text.sources import FilePath, read_file
+from lutlm.text.tokenizers import END, UNKNOWN
+
+import_extra("pyctcdecode", "This adapter", "pyctcdecode")
+
+from pyctcdecode import Alphabet, BeamSearchDecoderCTC
+from pyctcdecode.language_model import AbstractLanguageModel
+
+__all__ = ["LanguageModel", "build_ctcdecoder", "load_ctcdecoder"]
+
+_SETTINGS = "alpha", "beta", "unk_score_offset", "score_boundary"
+_USUAL_WORD_LENGTH = 6  # a longer fragment that begins no word is penalised in proportion
+# The stock class's names, so that `transformers` and the hub treat the folder alike.
+_SETTINGS_FILE, _WORDS_FILE, _MODEL_FILE = "attrs.json", "unigrams.txt", "model.bin"
+_LN_10 = math.log(10)
+
+
+class LanguageModel(AbstractLanguageModel):
+    """A word gets alpha * ln(10) * (log10 p + unk_score_offset if it is unknown) + beta.
+
+    `unigrams` are the known words. By default they are a word model's vocabulary, while a model of
+    characters or subwords knows any word that it can spell.
+    """
+
+    def __init__(
+        self,
+        model: ModelSource,
+        unigrams: Collection[str] | None = None,
+        alpha: float = 0.5,
+        beta: float = 1.5,
+        unk_score_offset: float = -10.0,
+        score_boundary: bool = True,
+    ) -> None:
+        self._scorer = scorer = WordScorer(as_loaded(model))
+        if unigrams is None:
+            unigrams = set(scorer.model.vocabulary) - {END, UNKNOWN} if scorer.by_word else ()
+        self._known = set(filter(scorer.knows, unigrams))
+        self._sorted = sorted(self._known)
+        self.alpha, self.beta = alpha, beta
+        self.unk_score_offset, self.score_boundary = unk_score_offset, score_boundary
+
+    @property
+    def order(self) -> int:
+        return self._scorer.order
+
+    def reset_params(self, **params: Any) -> None:
+        for name in _SETTINGS:
+            if params.get(name) is not None:
+                setattr(self, name, params[name])
+
+    def get_start_state(self) -> Context:
+        return self._scorer.start if self.score_boundary else self._scorer.empty
+
+    def score_partial_token(self, partial_token: str) -> float:
+        if not self._known:
+            # Unless its spelling so far is paid for, a word gains by never ending.
+            log10_prob = self._scorer.score(self._scorer.empty, partial_token).log10_prob
+            return self._weighted(log10_prob)
+        at = bisect.bisect_left(self._sorted, partial_token)
+        if at < len(self._sorted) and self._sorted[at].startswith(partial_token):
+            return 0.0
+        return self.unk_score_offset * max(1, len(partial_token) / _USUAL_WORD_LENGTH)
+
+    def score(
+        self, prev_state: Context, word: str, is_last_word: bool = False
+    ) -> tuple[float, Context]:
+        """After a trailing space the last word is empty, and only the sentence's end is scored."""
+        log10_prob, state = 0.0, prev_state
+        if word:
+            log10_prob, state, _, unknown = self._scorer.score(prev_state, word)
+            if unknown or (self._known and word not in self._known):
+                log10_prob += self.unk_score_offset
+        if is_last_word and self.score_boundary:
+            log10_prob += self._scorer.score(state, END).log10_prob
+        return self._weighted(log10_prob) + self.beta * bool(word), state
+
+    def save_to_dir(self, filepath: FilePath) -> None:
+        folder, settings = Path(filepath), {name: getattr(self, name) for name in _SETTINGS}
+        self._scorer.model.save(folder / _MODEL_FILE)
+        words = (f"{word}\n".encode("utf-8", "surrogatepass") for word in self._sorted)
+        files.replace(
+            {folder / _SETTINGS_FILE: [json.dumps(settings).encode()], folder / _WORDS_FILE: words}
+        )
+
+    @classmethod
+    def load_from_dir(cls, filepath: FilePath) -> LanguageModel:
+        """Also a folder that the stock class saved, if its model is an ARPA file."""
+        folder = Path(filepath)
+        try:
+            settings = json.loads((folder / _SETTINGS_FILE).read_bytes())
+            settings = {name: settings[name] for name in _SETTINGS}
+            words = [word for batch in read_file(folder / _WORDS_FILE) for word in batch]
+            (model,) = (p for p in folder.iterdir() if p.suffix in (".arpa", ".bin", ".binary"))
+        except (OSError, ValueError, LookupError, TypeError) as error:
+            raise ModelFileError(
+                f"{folder} is not a saved language model ({error}); give a folder with "
+                f"{_SETTINGS_FILE}, {_WORDS_FILE} and one model."
+            ) from error
+        return cls(model, words or None, **settings)
+
+    def _weighted(self, log10_prob: float) -> float:
+        """With no weight, even an impossible word costs nothing."""
+        return self.alpha * _LN_10 * log10_prob if self.alpha else 0.0
+
+
+def build_ctcdecoder(
+    labels: Sequence[str],
+    kenlm_model_path: ModelSource | None = None,
+    unigrams: Collection[str] | None = None,
+    alpha: float = 0.5,
+    beta: float = 1.5,
+    unk_score_offset: float = -10.0,
+    lm_score_boundary: bool = True,
+) -> Any:
+    """As pyctcdecode's function, with its names. The model may be of any kind, or its file."""
+    alphabet, adapter = Alphabet.build_alphabet(list(labels)), None
+    if kenlm_model_path is not None:
+        settings = alpha, beta, unk_score_offset, lm_score_boundary
+        adapter = LanguageModel(kenlm_model_path, unigrams, *settings)
+        _warn_if_unspellable(adapter._scorer.model.vocabulary, set("".join(alphabet.labels)))
+    return BeamSearchDecoderCTC(alphabet, adapter)
+
+
+def load_ctcdecoder(folder: FilePath) -> Any:
+    """The decoder that `decoder.save_to_dir(folder)` wrote."""
+    names = BeamSearchDecoderCTC.parse_directory_contents(str(folder))
+    alphabet = Alphabet.loads(Path(names["alphabet"]).read_text("utf-8"))
+    saved = names["language_model"]
+    return BeamSearchDecoderCTC(alphabet, saved and LanguageModel.load_from_dir(saved))
+
+
+def _warn_if_unspellable(vocabulary: Sequence[str], characters: set[str]) -> None:
+    letters = {letter for letter in characters if letter.isalpha()}
+    known = set("".join(token for token in vocabulary if token not in (END, UNKNOWN)))
+    if 2 * len(letters & known) < len(letters):
+        swapped = len({letter.swapcase() for letter in letters} & known) > len(letters & known)
+        cause = "letter case" if swapped else "script"
+        warnings.warn(
+            f"Most of the labels' letters are unknown to the model: they differ in {cause}. "
+            "Change the labels, or train on text that is spelt as they are.",
+            LutlmWarning,
+            stacklevel=3,
+        )

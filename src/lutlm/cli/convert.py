@@ -1,0 +1,96 @@
+"""`lutlm convert`."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+import lutlm
+from lutlm import formats
+from lutlm.automata.kinds import AnyAutomaton, as_model
+from lutlm.cli.arguments import Model, Prune, TokenizerName
+from lutlm.cli.lists import numbers_in
+from lutlm.cli.printing import working, write_and_say
+from lutlm.errors import OptionError
+from lutlm.formats.writing import ARPA, FORMATS, LUTLM, check_output, format_of
+from lutlm.ngram.language_model import NgramModel, exact_ngram
+from lutlm.tasks.approximation import DEFAULT_ORDER, perplexities_on_samples, to_ngram
+from lutlm.text import sources
+from lutlm.text.corpus import empty_text_error
+
+
+def convert(
+    source: Model,
+    target: Annotated[Path, Argument(help="The file to write: .lutlm, .arpa, .fst.txt or .dot.")],
+    format: Annotated[
+        str | None, Option(metavar="|".join(FORMATS), help="By default, the target's name tells.")
+    ] = None,
+    symbols: Annotated[
+        Path | None, Option(help="The symbol table, if the source is OpenFst text.")
+    ] = None,
+    unit: Annotated[
+        str | None,
+        Option(metavar="word|char", help="What a token is, if the source is ARPA or OpenFst text."),
+    ] = None,
+    tokenizer: TokenizerName = None,
+    normalise: Annotated[
+        bool, Option("--normalise", help="Make an n-gram model's predictions sum to 1.")
+    ] = False,
+    order: Annotated[
+        int | None, Option(help=f"Of an approximating ARPA model; {DEFAULT_ORDER} by default.")
+    ] = None,
+    tokens: Annotated[int | None, Option(help="How many to draw for that approximation.")] = None,
+    prune: Prune = None,
+    seed: Annotated[int, Option(help="For those draws.")] = 0,
+    valid: Annotated[
+        str | None, Option(help="Text to measure its loss on. Without it, fresh draws serve.")
+    ] = None,
+) -> None:
+    """Write a model in another format. As ARPA, one that is not made of n-grams is approximated."""
+    check_output(target, format)
+    format, thresholds = format_of(target, format), numbers_in(prune, int, "--prune")
+    text = None if valid is None else _lines_of(valid)
+    model: AnyAutomaton = (lutlm.load if format == LUTLM else formats.read)(
+        source, symbols=symbols, unit=unit, tokenizer=tokenizer
+    )
+    if normalise or format == ARPA:
+        exact = exact_ngram(model)
+        if normalise and exact is None:
+            raise OptionError(f"{source} is not an n-gram model; leave out --normalise.")
+        if exact is None:
+            order = DEFAULT_ORDER if order is None else order
+            with working("Drawing and counting"):
+                ngram = to_ngram(as_model(model), order, tokens=tokens, prune=thresholds, seed=seed)
+            write_and_say(ngram, target, format)
+            return _say_loss(as_model(model), ngram, text, seed)
+        model = exact.normalised() if normalise else exact
+    if (order, tokens, prune, valid) != (None,) * 4:
+        raise OptionError(
+            "This conversion is exact, so leave out --order, --tokens, --prune and --valid."
+        )
+    return write_and_say(model, target, format)
+
+
+def _lines_of(path: str) -> list[str]:
+    source = sources.resolve(path)
+    if lines := list(sources.read_lines(source, keep_empty_lines=False)):
+        return lines
+    raise empty_text_error(sources.describe(source))
+
+
+def _say_loss(
+    model: lutlm.LanguageModel, ngram: NgramModel, text: list[str] | None, seed: int
+) -> None:
+    if text is None:
+        where, (before, after) = (
+            "the model's own sentences",
+            perplexities_on_samples(model, ngram, seed),
+        )
+    else:
+        where, before, after = "the validation text", model.perplexity(text), ngram.perplexity(text)
+    print(
+        f"approximation: perplexity on {where} goes from {before:.2f} to {after:.2f} "
+        f"({after / before - 1:+.1%})"
+    )

@@ -1,0 +1,38 @@
+"""Options that take several numbers, as `lmplz --prune 0 0 1` does."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+from typer.core import TyperCommand
+
+from lutlm.errors import OptionError
+
+_Number = TypeVar("_Number", int, float)
+_LIST_OPTIONS = "--prune", "--weights"
+_NUMBER = re.compile(r"[0-9]*\.?[0-9]+(e-?[0-9]+)?")
+
+
+class ListCommand(TyperCommand):
+    """Joins the numbers after such an option into its one value."""
+
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        joined: list[str] = []
+        for argument in args:
+            if len(joined) > 1 and joined[-2] in _LIST_OPTIONS and _NUMBER.fullmatch(argument):
+                joined[-1] += f" {argument}"
+            else:
+                joined.append(argument)
+        return super().parse_args(ctx, joined)
+
+
+def numbers_in(
+    text: str | None, parse: Callable[[str], _Number], option: str
+) -> list[_Number] | None:
+    try:
+        return None if text is None else list(map(parse, text.replace(",", " ").split()))
+    except ValueError:
+        kind = "whole numbers" if parse is int else "numbers"
+        raise OptionError(f"{option} is {text!r}; give {kind}, separated by spaces.") from None

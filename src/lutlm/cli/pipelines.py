@@ -1,0 +1,111 @@
+"""`lutlm rescore` and `lutlm filter`."""
+
+from __future__ import annotations
+
+import contextlib
+import dataclasses
+import sys
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+import lutlm
+from lutlm import files, tasks
+from lutlm.cli.arguments import AsJson, Model, Text, Threads
+from lutlm.cli.printing import counted, print_facts
+from lutlm.errors import OutputError
+from lutlm.tasks.documents import bounds_of
+from lutlm.tasks.filtering import Filter
+from lutlm.tasks.judge import CASES, Judge
+from lutlm.tasks.records import RECORD_FORMATS, RecordReader
+from lutlm.text.sources import STANDARD_INPUT, existing_path
+
+Case = Annotated[
+    str | None, Option(metavar="|".join(CASES), help="Score the text in this case; keep its own.")
+]
+
+
+def rescore(
+    model: Model,
+    nbest: Annotated[str, Argument(help="Lines of: id, rank, the recogniser's score, words.")],
+    tune: Annotated[
+        tuple[str, str] | None,
+        Option(metavar="NBEST REF", help="A development set to choose the three weights on."),
+    ] = None,
+    reference: Annotated[
+        str | None, Option(metavar="REF", help="Lines of: id, words. Gives the word error rate.")
+    ] = None,
+    output: Annotated[
+        Path | None, Option("--output", "-o", help="Write the chosen transcripts to this file.")
+    ] = None,
+    weight: Annotated[float | None, Option(help="On the model's natural logarithm.")] = None,
+    length_bonus: Annotated[float | None, Option(help="Added for each word.")] = None,
+    unknown_penalty: Annotated[float | None, Option(help="Taken for each unknown token.")] = None,
+    case: Case = None,
+    threads: Threads = 1,
+    as_json: AsJson = False,
+) -> None:
+    """Choose the best hypotheses of an n-best list.
+
+    Prints the transcripts, or with --reference the word error rate.
+    """
+    if output is not None:
+        files.check_writable(output)
+        inputs = map(Path, filter(None, [model, nbest, reference, *(tune or ())]))
+        if output.resolve() in map(Path.resolve, inputs):
+            raise OutputError(f"{output} is one of the inputs; choose another output.")
+    asked = {"weight": weight, "length_bonus": length_bonus, "unknown_penalty": unknown_penalty}
+    given = {name: value for name, value in asked.items() if value is not None}
+    weights = tasks.Weights(**given) if given else None
+    result = tasks.rescore(
+        lutlm.load(model), nbest, reference, tune=tune, weights=weights, case=case, threads=threads
+    )
+    rates = {name: rate for name, rate in vars(result).items() if isinstance(rate, float)}
+    facts = rates | dataclasses.asdict(result.weights) | {"utterances": len(result.transcripts)}
+    text = "".join(
+        f"{name} {words}".rstrip(" ") + "\n" for name, words in result.transcripts.items()
+    )
+    if output is not None:
+        files.replace({output: [text.encode("utf-8", "backslashreplace")]})
+    if output is not None or reference is not None:
+        print_facts(facts, as_json)
+    elif as_json:
+        print_facts(facts | {"transcripts": result.transcripts}, as_json)
+    else:
+        print(text, end="")
+        with contextlib.redirect_stdout(sys.stderr):
+            print_facts(facts, as_json)
+
+
+def filter_corpus(
+    model: Model,
+    file: Text = STANDARD_INPUT,
+    max_perplexity: Annotated[float | None, Option(help="Keep records up to this.")] = None,
+    min_perplexity: Annotated[float | None, Option(help="Keep records from this up.")] = None,
+    percentile: Annotated[
+        float | None, Option(help="Keep this per cent of the records, the least perplexing.")
+    ] = None,
+    annotate: Annotated[
+        bool, Option("--annotate", help="Add the perplexity even when choosing records.")
+    ] = False,
+    format: Annotated[
+        str | None, Option(metavar="|".join(RECORD_FORMATS), help="By default, the file tells.")
+    ] = None,
+    field: Annotated[str, Option(help="The JSON field that holds the text.")] = "text",
+    key: Annotated[str, Option(help="The JSON field to add.")] = "perplexity",
+    case: Case = None,
+    threads: Threads = 1,
+) -> None:
+    """Add each record's perplexity, or keep records by it. It takes text or JSON Lines."""
+    chooses = (min_perplexity, max_perplexity, percentile) != (None, None, None)
+    reader, bounds = RecordReader(format, field), bounds_of(min_perplexity, max_perplexity)
+    run = Filter(reader, bounds, percentile, key if annotate or not chooses else None)
+    path = existing_path(file)
+    for lines in run.run(Judge(lutlm.load(model), case, threads), path):
+        print("".join(f"{line}\n" for line in lines), end="", flush=True)
+    if chooses or reader.malformed:
+        summary = f"kept {run.kept:,} of {counted(reader.read, 'record')}"
+        summary += f", up to perplexity {run.bounds[1]:.7g}" * bool(percentile and reader.read)
+        summary += f"; left out {reader.malformed:,} malformed" * bool(reader.malformed)
+        print(summary, file=sys.stderr)

@@ -1,0 +1,34 @@
+"""Tokens in formats whose fields are separated by white space, which a word cannot hold."""
+
+from __future__ import annotations
+
+import re
+import warnings
+
+from lutlm.errors import LutlmWarning
+from lutlm.text.lexicon import Lexicon
+
+_UNSAFE = re.compile("[\0- \ufeff]")
+_ESCAPE = re.compile(r"<U\+([0-9A-F]{4})>")
+
+
+def labels_of(lexicon: Lexicon) -> list[str]:
+    if lexicon.tokenizer.unit == "word":
+        return list(lexicon.tokens)
+    return [_UNSAFE.sub(lambda found: f"<U+{ord(found[0]):04X}>", t) for t in lexicon.tokens]
+
+
+def token_of(label: str, unit: str) -> str:
+    if unit == "char" and label == "<space>":
+        return " "
+    return label if unit == "word" else _ESCAPE.sub(lambda found: chr(int(found[1], 16)), label)
+
+
+def warn_that_unit_is_lost(lexicon: Lexicon, format: str, takes_tokenizer: bool) -> None:
+    if (unit := lexicon.tokenizer.unit) == "word":
+        return
+    remedy = "it will take pieces as words"
+    if unit == "char" or takes_tokenizer:
+        remedy = f"`lutlm convert {'--unit char' if unit == 'char' else '--tokenizer'}` restores it"
+    message = f"{format} cannot record that the unit is {unit}; {remedy}."
+    warnings.warn(message, LutlmWarning, stacklevel=4)

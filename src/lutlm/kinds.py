@@ -1,0 +1,19 @@
+"""The class of each kind of model that a `.lutlm` file can hold, but for mixtures of them."""
+
+from __future__ import annotations
+
+from lutlm.assembly.language_model import AssemblyModel
+from lutlm.automata.backoff import BackoffAutomaton
+from lutlm.automata.probabilistic import Automaton
+from lutlm.model import LanguageModel
+from lutlm.ngram.language_model import NgramModel
+
+
+def class_of(kind: str) -> type[LanguageModel] | None:
+    for known in AssemblyModel, NgramModel, Automaton, BackoffAutomaton:
+        if known.kind == kind:
+            return known
+    from lutlm.rnn.baseline import Baseline  # SciPy, which no other kind needs
+    from lutlm.rnn.network import ElmanNetwork
+
+    return next((known for known in (ElmanNetwork, Baseline) if known.kind == kind), None)

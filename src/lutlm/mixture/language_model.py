@@ -1,0 +1,174 @@
+"""A weighted average of several models' predictions, as a `LanguageModel`."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Mapping, Sequence
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from lutlm import container
+from lutlm.automata.graph import Floats
+from lutlm.errors import UnknownKindError
+from lutlm.kinds import class_of
+from lutlm.mixture.components import Component, joint_lexicon, still_running
+from lutlm.model import Guarantees, LanguageModel, State, foreign_state_error
+from lutlm.text.corpus import Ids, Stops
+from lutlm.text.sources import as_text
+from lutlm.text.tokenizers import BEGIN, UNKNOWN
+
+
+class Mixture(LanguageModel):
+    """A state is the mixture's fingerprint, and then each model's state.
+
+    A model that finds a token impossible has nothing more to say of that sentence. Its state is
+    then None, and the others share its weight.
+    """
+
+    kind = "mixture"
+
+    def __init__(
+        self,
+        components: Sequence[Component],
+        weights: Sequence[float],
+        tuning: Mapping[str, Any] | None = None,
+        checksum: bytes | None = None,
+    ) -> None:
+        """`tuning` is a record for `info`, and `checksum` that of the file that this came from."""
+        shares = [component.unknown_share for component in components]
+        if len(weights) != len(components) or not math.isclose(sum(weights), 1):
+            raise ValueError("the weights do not sum to 1")
+        if min(weights) <= 0 or not all(share is None or 0 < share < 1 for share in shares):
+            raise ValueError("a weight is out of range")
+        super().__init__(components[0].lexicon)
+        self._components, self._weights = list(components), list(map(float, weights))
+        self._tuning, self._checksum = dict(tuning or {}), checksum
+
+    def start(self) -> State:
+        return self._start
+
+    def step(self, state: State, token: str) -> tuple[float, State]:
+        states, token = self._states(state), as_text(token)
+        if token == BEGIN:  # as in a line, where it is passed over
+            return 0.0, state
+        number = self._lexicon.ids.get(token, self._lexicon.unknown)
+        terms, following, running = [], list[State](), 0.0
+        for component, weight, own in zip(self._components, self._weights, states, strict=True):
+            log10_prob = -math.inf
+            if own is not None:
+                log10_prob, own = component.model.step(own, token)
+                log10_prob += math.log10(weight) + component.log10_shares.item(number)
+                running += weight
+            terms.append(log10_prob)
+            following.append(own if log10_prob > -math.inf else None)
+        if (total := max(terms)) > -math.inf:
+            total += math.log10(sum(10 ** (term - total) for term in terms) / running)
+        return total, self._start if number == self._lexicon.end else (self._mark, *following)
+
+    def distribution(self, state: State) -> Floats:
+        total, running = np.zeros(len(self.vocabulary)), 0.0
+        states = self._states(state)
+        for component, weight, own in zip(self._components, self._weights, states, strict=True):
+            if own is not None:
+                probabilities = component.model.distribution(own)[component.ids[:-1]]
+                probabilities *= component.shares if component.lacking else 1
+                total += weight * probabilities
+                running += weight
+        return total / running if 0 < running < 1 else total
+
+    def _score_tokens(self, ids: Ids, stops: Stops) -> Floats:
+        scores = np.array([component.score_tokens(ids, stops) for component in self._components])
+        weights = np.array(self._weights)[:, None]
+        with np.errstate(divide="ignore"):
+            if np.isneginf(scores).any():
+                running = still_running(scores, ids, self._lexicon.end)
+                scores[~running], weights = -math.inf, weights * running
+                weights /= np.where(running.any(axis=0), weights.sum(axis=0), 1)
+            highest = np.nan_to_num(scores.max(axis=0), neginf=0)
+            powers = np.exp((scores - highest) * math.log(10))
+            return np.asarray(highest + np.log10((weights * powers).sum(axis=0)))
+
+    @cached_property
+    def _mark(self) -> bytes:
+        return container.fingerprint(self._to_contents())
+
+    @cached_property
+    def _start(self) -> State:
+        return self._mark, *(component.model.start() for component in self._components)
+
+    def _states(self, state: State) -> tuple[State, ...]:
+        if type(state) is tuple and len(state) == 1 + len(self._weights) and state[0] == self._mark:
+            return state[1:]
+        raise foreign_state_error()
+
+    def _empty_context(self) -> State:
+        return self._mark, *(component.model._empty_context() for component in self._components)
+
+    def _context_length(self) -> int | None:
+        lengths = [component.model._context_length() for component in self._components]
+        return None if None in lengths else max(filter(None, lengths), default=0)
+
+    def _guarantees(self) -> Guarantees:
+        each = [component.model._guarantees() for component in self._components]
+        # A model that never drops out lends the mixture its own support, in part or in whole.
+        steady = [
+            component
+            for component, proven in zip(self._components, each, strict=True)
+            if proven.full_support
+            and (UNKNOWN in component.model._lexicon.ids or not component.lacking)
+        ]
+        finite_state = all(proven.finite_state for proven in each)
+        can_stop = bool(steady) or all(proven.can_always_stop for proven in each)
+        return Guarantees(finite_state, can_stop, bool(steady))
+
+    def _details(self) -> dict[str, Any]:
+        models = {
+            str(number): {"weight": weight, **component.model.info()}
+            for number, (component, weight) in enumerate(
+                zip(self._components, self._weights, strict=True), 1
+            )
+        }
+        return {"weights": self._weights, "tuning": dict(self._tuning), "models": models}
+
+    def _to_contents(self) -> container.Contents:
+        arrays, models = self._lexicon.to_arrays(), []
+        for number, component in enumerate(self._components):
+            own = component.model._to_contents()
+            arrays |= {f"{number}/{name}": array for name, array in own.arrays.items()}
+            share = component.unknown_share
+            models.append(
+                {"kind": own.kind, "description": own.description, "unknown_share": share}
+            )
+        description = {
+            "unit": self._lexicon.tokenizer.unit,
+            "models": models,
+            "weights": self._weights,
+            "tuning": self._tuning,
+        }
+        return container.Contents(self.kind, description, arrays, self._checksum)
+
+    @classmethod
+    def _from_contents(cls, contents: container.Contents) -> Mixture:
+        description, models = contents.description, []
+        for number, entry in enumerate(description["models"]):
+            arrays = {
+                name.partition("/")[2]: array
+                for name, array in contents.arrays.items()
+                if name.startswith(f"{number}/")
+            }
+            models.append(
+                model_from(container.Contents(entry["kind"], entry["description"], arrays))
+            )
+        lexicon = joint_lexicon(models)
+        shares = (entry["unknown_share"] for entry in description["models"])
+        components = [Component(m, lexicon, share) for m, share in zip(models, shares, strict=True)]
+        return cls(components, description["weights"], description["tuning"], contents.checksum)
+
+
+def model_from(contents: container.Contents) -> LanguageModel:
+    kind = Mixture if contents.kind == Mixture.kind else class_of(contents.kind)
+    if kind is None:
+        raise UnknownKindError(f"holds an unknown kind of model, {contents.kind!r}; upgrade lutlm.")
+    return kind._from_contents(contents)

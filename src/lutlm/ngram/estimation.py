@@ -1,0 +1,62 @@
+"""`lutlm.ngram.estimate`."""
+
+from __future__ import annotations
+
+import operator
+import sys
+from collections.abc import Sequence
+
+from lutlm import extension
+from lutlm.errors import OptionError, require_at_least
+from lutlm.ngram.kneser_ney import kneser_ney
+from lutlm.ngram.language_model import NgramModel
+from lutlm.ngram.levels import require_order
+from lutlm.text import sources
+from lutlm.text.corpus import read_corpus
+from lutlm.tokenizer_sources import TokenizerSource, choose_tokenizer
+
+DEFAULT_ORDER = 5
+
+
+def estimate(
+    corpus: sources.TextSource,
+    order: int = DEFAULT_ORDER,
+    unit: str = "word",
+    *,
+    prune: Sequence[int] = (),
+    tokenizer: TokenizerSource | None = None,
+    vocabulary_size: int | None = None,
+    keep_empty_lines: bool = False,
+) -> NgramModel:
+    """Estimate an n-gram model by interpolated modified Kneser-Ney.
+
+    Args:
+        corpus: A file or folder, a list of them, or any iterable of lines. A line is a sentence.
+        order: The length of the longest n-grams.
+        unit: "word", "char" or "subword".
+        prune: For each order, the count at or below which n-grams are dropped. The last repeats.
+        tokenizer: In place of `unit`: a Hugging Face tokenizer, SentencePiece file or lutlm model.
+        vocabulary_size: The most tokens to keep; the rest become `<unk>`. By default, all.
+        keep_empty_lines: Learn from blank lines, as empty sentences.
+    """
+    order = operator.index(order)
+    thresholds = thresholds_for(order, prune)
+    if vocabulary_size is not None:
+        require_at_least("The vocabulary size", vocabulary_size, 3)
+    extension.require("An n-gram model")
+    corpus, cutting = sources.resolve(corpus), choose_tokenizer(unit, tokenizer)
+    lines = sources.read_lines(corpus, keep_empty_lines=keep_empty_lines)
+    text = read_corpus(lines, cutting, vocabulary_size, sources.describe(corpus), sys.maxsize)
+    return NgramModel(*kneser_ney(text.ids, text.lexicon, order, thresholds))
+
+
+def thresholds_for(order: int, prune: Sequence[int]) -> list[int]:
+    """One for each order."""
+    require_order(order)
+    given = list(map(operator.index, prune)) or [0]
+    if len(given) > order or given != sorted(given) or given[0] < 0:
+        raise OptionError(
+            f"The pruning thresholds are {' '.join(map(str, given))}; give up to {order} counts "
+            "that never fall, one for each order, such as 0 0 1."
+        )
+    return given + given[-1:] * (order - len(given))

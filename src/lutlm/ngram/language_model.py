@@ -1,0 +1,152 @@
+"""A back-off n-gram model as a `LanguageModel`."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Hashable
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from lutlm import container, extension
+from lutlm.automata.backoff import NGRAM_MISS, BackoffAutomaton, FailureGraph
+from lutlm.automata.exact_model import LN_10, ExactModel
+from lutlm.automata.graph import Floats, Graph
+from lutlm.automata.weighted import WeightedAutomaton
+from lutlm.model import Guarantees, State
+from lutlm.ngram.failure_arcs import from_failure_graph, to_failure_graph
+from lutlm.ngram.levels import HIGHEST_ORDER, Level, Levels
+from lutlm.ngram.normalisation import normalised, range_of_sums
+from lutlm.text.corpus import Ids, Stops
+from lutlm.text.lexicon import OUTSIDE, Lexicon
+from lutlm.text.sources import as_text
+from lutlm.text.tokenizers import BEGIN
+
+_DTYPES = np.int32, np.float32, np.float32, np.int32  # of a level's fields
+
+
+class NgramModel(ExactModel):
+    """Get one from `lutlm.ngram.estimate`, or from `lutlm.load` on an ARPA file.
+
+    Its memory is the trie's: the nodes of the context that can still matter.
+    """
+
+    kind = "ngram"
+
+    def __init__(self, lexicon: Lexicon, levels: Levels, checksum: bytes | None = None) -> None:
+        """`checksum` is that of the file that it came from, which saves hashing it again."""
+        extension.require("An n-gram model")
+        unigrams = np.arange(len(lexicon.tokens) + 1)
+        if lexicon.unknown == OUTSIDE or not np.array_equal(levels[0].words, unigrams):
+            raise ValueError("the unigrams are not the vocabulary")
+        super().__init__(lexicon)
+        self._levels, self._checksum = list(levels), checksum
+        self._trie = extension.core.Trie(self._levels, lexicon.end)
+
+    @property
+    def order(self) -> int:
+        return len(self._levels)
+
+    def score(self, line: str | bytes) -> float:
+        if (index := self._lexicon.word_index) is None:
+            return super().score(line)
+        return self._trie.score_words(index, as_text(line))
+
+    def normalised(self) -> NgramModel:
+        """A copy whose predictions sum to 1: unigrams are scaled, and back-offs worked out anew."""
+        return NgramModel(self._lexicon, normalised(self._levels))
+
+    def to_automaton(self) -> BackoffAutomaton:
+        """The same model as an automaton with failure arcs. It must be normalised."""
+        self._guarantees().require_normalised()
+        return BackoffAutomaton(*self._failure_graph(), allowed_miss=NGRAM_MISS)
+
+    def _look_up(self, state: State, word: str) -> tuple[float, State, int]:
+        """As KenLM steps, with the markers as plain words. Also the length of the match."""
+        lexicon = self._lexicon
+        number = len(lexicon.tokens) if word == BEGIN else lexicon.ids.get(word, lexicon.unknown)
+        log10_prob, memory, length = self._trie.follow(self._memory(state), number)
+        return log10_prob, (self._fingerprint, memory), length
+
+    def _failure_graph(self) -> FailureGraph:
+        return to_failure_graph(self._lexicon, self._levels)
+
+    def _as_graph(self) -> Graph | None:
+        return self.to_automaton()._as_graph() if self._guarantees().normalised else None
+
+    def _first_memory(self) -> Hashable:
+        return self._trie.start()
+
+    def _next_memory(self, memory: Any, symbol: int) -> Hashable:
+        return self._trie.follow(memory, symbol)[1]
+
+    def _log_probability(self, memory: Any, token: int) -> float:
+        return self._trie.follow(memory, token)[0] * LN_10
+
+    def _probabilities(self, memory: Any) -> Floats:
+        return self._trie.distribution(memory)
+
+    def _empty_context(self) -> Hashable:
+        return self._fingerprint, b""
+
+    def _context_length(self) -> int:
+        return self.order - 1
+
+    def _score_ids(self, ids: Ids, stops: Stops) -> Floats:
+        return self._trie.score_lines(ids, stops)
+
+    def _score_tokens(self, ids: Ids, stops: Stops) -> Floats:
+        return self._trie.score_tokens(ids)
+
+    def _guarantees(self) -> Guarantees:
+        return self._proven
+
+    @cached_property
+    def _proven(self) -> Guarantees:
+        end, begin = self._lexicon.end, len(self.vocabulary)
+        backs_off = all(np.isfinite(level.backoffs).all() for level in self._levels)
+        barred = [level.words[level.log_probs == -math.inf] for level in self._levels]
+        can_stop = backs_off and not any(end in words for words in barred)
+        full_support = backs_off and all((words == begin).all() for words in barred)
+        return Guarantees(True, can_stop, full_support, sums=range_of_sums(self._levels, end))
+
+    def _details(self) -> dict[str, Any]:
+        counts = {str(order): len(level.words) for order, level in enumerate(self._levels, 1)}
+        return {"order": self.order, "ngrams": counts}
+
+    def _to_contents(self) -> container.Contents:
+        arrays = {
+            f"{order}/{name}": array
+            for order, level in enumerate(self._levels, 1)
+            for name, array in level._asdict().items()
+        }
+        description = {"unit": self._lexicon.tokenizer.unit, "order": self.order}
+        arrays |= self._lexicon.to_arrays()
+        return container.Contents(self.kind, description, arrays, self._checksum)
+
+    @classmethod
+    def _from_contents(cls, contents: container.Contents) -> NgramModel:
+        description, arrays = contents.description, contents.arrays
+        if description["order"] not in range(1, HIGHEST_ORDER + 1):
+            raise ValueError("the order is out of range")
+        levels = [
+            Level(*(arrays[f"{order}/{name}"] for name in Level._fields))
+            for order in range(1, description["order"] + 1)
+        ]
+        forms = {tuple((array.dtype.type, array.ndim) for array in level) for level in levels}
+        if forms != {tuple((dtype, 1) for dtype in _DTYPES)}:
+            raise ValueError("an array has the wrong type")
+        return cls(Lexicon.from_arrays(description["unit"], arrays), levels, contents.checksum)
+
+
+def exact_ngram(model: object) -> NgramModel | None:
+    """The model as n-grams, if it is made of them: an automaton in OpenGrm's form is too."""
+    if isinstance(model, NgramModel):
+        return model
+    parts = None
+    if isinstance(model, BackoffAutomaton):
+        parts = from_failure_graph(model._failure_graph())
+    elif isinstance(model, WeightedAutomaton) and model._graph.initial.tolist() == [1]:
+        parts = from_failure_graph(FailureGraph.plain(model._graph))
+    return None if parts is None else NgramModel(*parts)

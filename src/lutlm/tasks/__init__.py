@@ -1,0 +1,7 @@
+"""Work done with a model of any kind: rescoring, judging documents, approximating by n-grams."""
+
+from lutlm.tasks.approximation import to_ngram
+from lutlm.tasks.documents import document_perplexities
+from lutlm.tasks.rescoring import Rescoring, Weights, rescore
+
+__all__ = ["Rescoring", "Weights", "document_perplexities", "rescore", "to_ngram"]

@@ -1,0 +1,76 @@
+"""An n-gram model in place of any other, for decoders that take nothing else."""
+
+from __future__ import annotations
+
+import warnings
+from collections.abc import Sequence
+
+import numpy as np
+
+from lutlm.assembly.language_model import AssemblyModel
+from lutlm.errors import LutlmWarning, require_at_least
+from lutlm.mixture.language_model import Mixture
+from lutlm.model import Evaluation, LanguageModel
+from lutlm.ngram.estimation import thresholds_for
+from lutlm.ngram.interpolation import Term, interpolate
+from lutlm.ngram.kneser_ney import kneser_ney
+from lutlm.ngram.language_model import NgramModel, exact_ngram
+from lutlm.text.corpus import sentence_stops
+from lutlm.text.lexicon import Lexicon
+from lutlm.text.tokenizers import UNKNOWN
+
+DEFAULT_ORDER = 4
+# An assembly draws about a hundred times as fast as a model that has to be stepped.
+_NATIVE_TOKENS, _STEPPED_TOKENS = 20_000_000, 500_000
+_FRESH_TOKENS = 50_000
+
+
+def to_ngram(
+    model: LanguageModel,
+    order: int = DEFAULT_ORDER,
+    *,
+    tokens: int | None = None,
+    prune: Sequence[int] | None = None,
+    seed: int = 0,
+) -> NgramModel:
+    """An n-gram model estimated from `tokens` tokens that the model draws.
+
+    By default, n-grams of three tokens or more are pruned if they were drawn once. A model that is
+    made of n-grams is kept as it is, alone or in a mixture, whose parts are merged.
+    """
+    thresholds = thresholds_for(order, (0, 0, 1)[:order] if prune is None else prune)
+    require_at_least("The seed", seed, 0)
+    if tokens is not None:
+        require_at_least("The number of tokens", tokens, 1)
+    if exact := exact_ngram(model):
+        return exact
+    lexicon = _with_unknown(model._lexicon)
+    if isinstance(model, Mixture):
+        terms = []
+        for part, weight in zip(model._components, model._weights, strict=True):
+            ngram = to_ngram(part.model, order, tokens=tokens, prune=thresholds, seed=seed)
+            # A token that the part finds impossible is left the little that its n-grams smooth in.
+            shares = np.where(part.shares > 0, part.shares, 1 / (part.lacking + 1))
+            terms.append(Term(ngram, weight * np.append(shares, 1)[: len(lexicon.tokens)]))
+        return interpolate(lexicon, terms)
+    usual = _NATIVE_TOKENS if isinstance(model, AssemblyModel) else _STEPPED_TOKENS
+    ids = model._sample_ids(tokens or usual, np.random.default_rng([seed, 0]))
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", LutlmWarning)  # of discounts, which samples seldom suit
+        return NgramModel(*kneser_ney(ids, lexicon, order, thresholds))
+
+
+def perplexities_on_samples(
+    model: LanguageModel, ngram: NgramModel, seed: int
+) -> tuple[float, float]:
+    """The model's and its approximation's, on sentences that the latter has not seen."""
+    ids = model._sample_ids(_FRESH_TOKENS, np.random.default_rng([seed, 1]))
+    stops = sentence_stops(ids, model._lexicon.end)
+    renumbered = ngram._lexicon.ids_of(model.vocabulary)[ids]
+    totals = model._score_ids(ids, stops).sum(), ngram._score_ids(renumbered, stops).sum()
+    before, after = (Evaluation(float(total), len(ids), 0).perplexity for total in totals)
+    return before, after
+
+
+def _with_unknown(lexicon: Lexicon) -> Lexicon:
+    return Lexicon(lexicon.tokenizer, tuple(dict.fromkeys([*lexicon.tokens, UNKNOWN])))

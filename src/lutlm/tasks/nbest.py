@@ -1,0 +1,114 @@
+"""Reading n-best lists and their reference transcripts."""
+
+from __future__ import annotations
+
+import itertools
+import math
+import re
+import warnings
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+from lutlm.automata.graph import Floats, Indices
+from lutlm.errors import LutlmWarning, TextError
+from lutlm.formats.fields import is_index, parse_number
+from lutlm.text import sources
+from lutlm.text.tokenizers import split_at_spaces
+
+_SPACES = re.compile(f"[{sources.ASCII_SPACE}]+")
+
+
+@dataclass(frozen=True)
+class NBest:
+    """Hypotheses by utterance, and by rank within each."""
+
+    name: str
+    utterances: list[str]
+    firsts: Indices  # of each utterance's hypotheses
+    scores: Floats
+    texts: list[str]
+
+    @property
+    def sizes(self) -> Indices:
+        return np.diff(self.firsts, append=len(self.texts))
+
+
+@dataclass(frozen=True)
+class Errors:
+    """Word errors for each hypothesis."""
+
+    counts: NDArray[np.int64]
+    reference_words: int
+
+    def rate(self, chosen: Indices) -> float:
+        return 100 * int(self.counts[chosen].sum()) / self.reference_words
+
+
+def read_nbest(path: Path) -> NBest:
+    """A line is an utterance's id, a rank, the recogniser's score and the words."""
+    name, lists = sources.describe([path]), dict[str, list[tuple[int, float, str]]]()
+    for position, (number, line) in enumerate(_lines(path)):
+        utterance, rank, score_field, text = [*_SPACES.split(line, maxsplit=3), "", "", ""][:4]
+        score = parse_number(score_field)
+        if is_index(rank) and score is not None and score < math.inf:
+            lists.setdefault(utterance, []).append((int(rank), score, text))
+        elif position or is_index(rank) or score is not None:  # else it is a row of headings
+            raise TextError(
+                f"{name}, line {number}: this is not an id, a whole-number rank, a score and the "
+                "words; give those four, separated by tabs."
+            )
+    if not lists:
+        raise TextError(f"{name} is empty: it has no hypotheses. Give an n-best list.")
+    for each in lists.values():
+        each.sort(key=lambda row: row[0])
+    rows = list(itertools.chain.from_iterable(lists.values()))
+    firsts = np.cumsum([0, *map(len, lists.values())])[:-1]
+    scores = np.array([score for _, score, _ in rows])
+    pairs = [pair for each in lists.values() for pair in itertools.pairwise(each)]
+    if 2 * sum(later[1] > earlier[1] for earlier, later in pairs) > len(pairs):
+        warnings.warn(
+            f"In {name} the scores rise with the rank, as costs do, but a higher score is taken "
+            "as better; if they are costs, negate them.",
+            LutlmWarning,
+            stacklevel=3,
+        )
+    return NBest(name, list(lists), firsts, scores, [text for _, _, text in rows])
+
+
+def count_errors(nbest: NBest, path: Path) -> Errors:
+    """Against a file whose lines are an utterance's id and its words."""
+    from rapidfuzz.distance import Levenshtein  # too slow to import for every command
+
+    name, references = sources.describe([path]), dict[str, list[str]]()
+    for number, line in _lines(path):
+        utterance, *words = split_at_spaces(line)
+        if references.setdefault(utterance, words) != words:
+            raise TextError(f"{name}, line {number}: {utterance} has another reference; keep one.")
+    if lacking := [utterance for utterance in nbest.utterances if utterance not in references]:
+        raise TextError(
+            f"{name} has no reference for {lacking[0]}, nor for {len(lacking) - 1:,} more of "
+            f"{nbest.name}; give the references that belong to it."
+        )
+    if spare := len(references) - len(nbest.utterances):
+        warnings.warn(
+            f"{nbest.name} has no hypotheses for {spare:,} of the references in {name}; the word "
+            "error rate leaves those out.",
+            LutlmWarning,
+            stacklevel=3,
+        )
+    wanted = [references[utterance] for utterance in nbest.utterances]
+    if not any(wanted):
+        raise TextError(f"{name} has no words; give each utterance's id and then its words.")
+    each = itertools.chain.from_iterable(map(itertools.repeat, wanted, nbest.sizes.tolist()))
+    counts = map(Levenshtein.distance, each, map(split_at_spaces, nbest.texts))
+    return Errors(np.fromiter(counts, np.int64), sum(map(len, wanted)))
+
+
+def _lines(path: Path) -> Iterator[tuple[int, str]]:
+    for number, line in enumerate(sources.read_lines([path], keep_empty_lines=True), 1):
+        if line := line.strip(sources.ASCII_SPACE):
+            yield number, line

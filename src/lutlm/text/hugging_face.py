@@ -1,0 +1,103 @@
+"""Subwords by a Hugging Face tokenizer, so that a model predicts a transformer's own tokens."""
+
+from __future__ import annotations
+
+import json
+import zlib
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+from lutlm.errors import ModelFileError, OptionError, import_extra
+from lutlm.text.tokenizers import BEGIN, UNKNOWN, Tokenizer, strip_markers
+
+WHISPER_OPENING = "<|startoftranscript|>"
+_MOST_BYTES = 1 << 28
+
+
+@dataclass(frozen=True, repr=False)
+class HuggingFaceTokenizer(Tokenizer):
+    """`definition` is its tokenizer.json, compressed."""
+
+    unit = "subword"
+    definition: bytes
+
+    @classmethod
+    def from_object(cls, tokenizer: Any) -> HuggingFaceTokenizer:
+        backend = getattr(tokenizer, "tokenizer", tokenizer)  # a processor holds one
+        backend = getattr(backend, "backend_tokenizer", backend)
+        if not hasattr(backend, "to_str"):
+            raise OptionError(
+                f"A {type(tokenizer).__name__} is not a tokenizer that lutlm can store; give one "
+                "that the tokenizers library runs, or its name or file."
+            )
+        definition = json.loads(backend.to_str())
+        # These would cut a line short, or add tokens that are not text.
+        definition |= dict.fromkeys(("truncation", "padding", "post_processor"))
+        if backend.token_to_id(WHISPER_OPENING) is not None and definition["pre_tokenizer"]:
+            # Whisper puts a space before its first word too.
+            definition["pre_tokenizer"]["add_prefix_space"] = True
+        return cls(zlib.compress(json.dumps(definition, ensure_ascii=False).encode()))
+
+    @classmethod
+    def from_json(cls, text: str, name: str) -> HuggingFaceTokenizer:
+        library = _library()
+        try:
+            backend = library.Tokenizer.from_str(text)
+        except Exception as error:  # the library has no class of its own
+            raise OptionError(
+                f"{name} is not a tokenizer ({error}); give a tokenizer.json, a SentencePiece "
+                "model or a lutlm model."
+            ) from error
+        return cls.from_object(backend)
+
+    @classmethod
+    def from_hub(cls, name: str) -> HuggingFaceTokenizer:
+        library = _library()
+        try:
+            backend = library.Tokenizer.from_pretrained(name)
+        except Exception as error:
+            cause = str(error).strip().partition("\n")[0]
+            raise OptionError(
+                f"The tokenizer {name} is not a file, and could not be fetched from Hugging Face "
+                f"({cause}); check the name, or give its tokenizer.json."
+            ) from error
+        return cls.from_object(backend)
+
+    @cached_property
+    def backend(self) -> Any:
+        library = _library()
+        try:
+            text = zlib.decompressobj().decompress(self.definition, _MOST_BYTES).decode()
+            return library.Tokenizer.from_str(text)
+        except Exception as error:
+            raise ModelFileError(
+                "The model's Hugging Face tokenizer is invalid, or newer than the tokenizers "
+                f"library ({error}); upgrade that, or train the model again."
+            ) from error
+
+    @cached_property
+    def tokens(self) -> dict[int, str]:
+        return {number: token for token, number in self.backend.get_vocab().items()}
+
+    def split(self, line: str) -> list[str]:
+        tokens: list[str] = []
+        first, *others = strip_markers(line).split(UNKNOWN)
+        for part in others:
+            # The space before an unknown word belongs to it, as it would to any other.
+            tokens += [*self._split_plain(first.removesuffix(" ")), UNKNOWN]
+            first = part
+        return tokens + self._split_plain(first)
+
+    def join(self, tokens: Iterable[str]) -> str:
+        decoder, tokens = self.backend.decoder, list(tokens)
+        return str(decoder.decode(tokens)).removeprefix(" ") if decoder else " ".join(tokens)
+
+    def _split_plain(self, text: str) -> list[str]:
+        ids = self.backend.encode(text.encode("utf-8", "replace").decode()).ids
+        return [token for token in map(self.tokens.__getitem__, ids) if token != BEGIN]
+
+
+def _library() -> Any:
+    return import_extra("tokenizers", "A Hugging Face tokenizer", "transformers")

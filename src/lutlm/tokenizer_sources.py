@@ -1,0 +1,59 @@
+"""Taking a tokenizer from wherever a user has one."""
+
+from __future__ import annotations
+
+import os
+from pathlib import Path
+from typing import Any, TypeAlias
+
+from lutlm import container
+from lutlm.errors import ModelFileError, OptionError, require_choice
+from lutlm.model import LanguageModel
+from lutlm.text.hugging_face import HuggingFaceTokenizer
+from lutlm.text.lexicon import Lexicon
+from lutlm.text.sources import read_file
+from lutlm.text.tokenizers import UNITS, SubwordTokenizer, Tokenizer
+
+# Or an object of the transformers or tokenizers library, neither of which need be installed.
+TokenizerSource: TypeAlias = str | os.PathLike[str] | LanguageModel | Any
+
+_FILE_SUFFIXES = ".json", ".model", ".lutlm"
+
+
+def choose_tokenizer(unit: str, source: TokenizerSource | None) -> str | Tokenizer:
+    """The given tokenizer, or else the unit, for `read_corpus`."""
+    require_choice("unit", unit, UNITS)
+    if source is None:
+        return unit
+    tokenizer = open_tokenizer(source)
+    if unit not in ("word", tokenizer.unit):  # the first is the default
+        raise OptionError(f"The tokenizer's unit is {tokenizer.unit}, not {unit}; give only one.")
+    return tokenizer
+
+
+def open_tokenizer(source: TokenizerSource) -> Tokenizer:
+    if isinstance(source, LanguageModel):
+        return source._lexicon.tokenizer
+    if not isinstance(source, str | os.PathLike):
+        return HuggingFaceTokenizer.from_object(source)
+    path = Path(source) / "tokenizer.json" if os.path.isdir(source) else Path(source)
+    if path.is_file():
+        return _read(path)
+    if not isinstance(source, str) or path.is_absolute() or path.suffix in _FILE_SUFFIXES:
+        raise OptionError(f"The tokenizer {path} does not exist; check the path.")
+    return HuggingFaceTokenizer.from_hub(source)
+
+
+def _read(path: Path) -> Tokenizer:
+    if container.is_container(path):
+        contents = container.read(path)
+        with container.reporting_invalid(str(path)):
+            return Lexicon.from_arrays(contents.description["unit"], contents.arrays).tokenizer
+    try:
+        tokenizer = SubwordTokenizer(path.read_bytes())
+        if tokenizer.tokens:
+            return tokenizer
+    except ModelFileError:
+        pass
+    text = "\n".join(line for batch in read_file(path) for line in batch)
+    return HuggingFaceTokenizer.from_json(text, str(path))
