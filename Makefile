@@ -4,7 +4,7 @@ BIN := $(VENV)/bin
 TORCH := torch==2.13.0
 NATIVE := CMakeLists.txt $(shell find native -type f)
 
-.PHONY: demo test benchmark benchmark-automata benchmark-family format
+.PHONY: demo test benchmark benchmark-automata benchmark-family benchmark-ngrams benchmark-speech format
 
 demo: $(VENV)/.lutlm
 	$(BIN)/python examples/demo.py $(if $(CORPUS),"$(CORPUS)")
@@ -16,7 +16,7 @@ test: $(VENV)/.dev
 	$(BIN)/lint-imports
 	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile
 
-benchmark: $(VENV)/.kenlm build/kenlm/bin/lmplz
+benchmark: $(VENV)/.dev build/kenlm/bin/lmplz
 	$(if $(DATA),,$(error Give DATA=folder, which holds train.txt, valid.txt and test.txt))
 	$(BIN)/python -m benchmarks.compare "$(DATA)" --kenlm-programs build/kenlm/bin $(OPTIONS)
 
@@ -27,6 +27,14 @@ benchmark-automata: $(VENV)/.aalpy
 benchmark-family: $(VENV)/.lutlm
 	$(if $(DATA),,$(error Give DATA=folder, which holds train.txt, valid.txt and test.txt))
 	$(BIN)/python -m benchmarks.family "$(DATA)" $(OPTIONS)
+
+benchmark-ngrams: $(VENV)/.dev build/kenlm/bin/lmplz
+	$(if $(DATA),,$(error Give DATA=folder, which holds train.txt, valid.txt and test.txt))
+	$(BIN)/python -m benchmarks.ngrams "$(DATA)" --kenlm-programs build/kenlm/bin $(OPTIONS)
+
+benchmark-speech: $(VENV)/.soundfile build/kenlm/bin/lmplz
+	$(if $(DATA),,$(error Give DATA=folder, which holds train.txt and valid.txt))
+	$(BIN)/python -m benchmarks.speech "$(DATA)" --kenlm-programs build/kenlm/bin $(OPTIONS)
 
 format: $(VENV)/.dev
 	$(BIN)/ruff check --fix .
@@ -43,11 +51,12 @@ $(VENV)/.lutlm: $(VENV)/.torch pyproject.toml $(NATIVE)
 	touch $@
 
 $(VENV)/.dev: $(VENV)/.torch pyproject.toml $(NATIVE)
-	$(BIN)/pip install --quiet $(TORCH) --editable ".[train,dev]"
+	$(BIN)/pip install --quiet $(TORCH) --editable ".[all,dev]"
+	$(BIN)/pip install --quiet --no-deps pyctcdecode==0.5.0  # it works on NumPy 2, which datatrove needs
 	touch $@ $(VENV)/.lutlm
 
-$(VENV)/.kenlm: | $(VENV)/.dev
-	$(BIN)/pip install --quiet kenlm==0.3.0
+$(VENV)/.soundfile: | $(VENV)/.dev
+	$(BIN)/pip install --quiet soundfile
 	touch $@
 
 $(VENV)/.aalpy: | $(VENV)/.dev

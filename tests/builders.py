@@ -1,9 +1,12 @@
-"""Random assemblies and a small language whose true perplexity is known."""
+"""Random assemblies, awkward files, and a small language whose true perplexity is known."""
 
 import dataclasses
+import json
 import math
+from pathlib import Path
 
 import numpy as np
+import pytest
 
 from lutlm.assembly.language_model import AssemblyModel
 from lutlm.assembly.program import Program
@@ -20,6 +23,13 @@ from lutlm.assembly.stages import (
 )
 from lutlm.text.lexicon import Lexicon
 from lutlm.text.tokenizers import WordTokenizer
+
+CASES = Path(__file__).parent / "cases"
+
+
+def cases_of(kind):
+    cases = json.loads((CASES / "expected.json").read_text())
+    return [pytest.param(case, id=case["file"]) for case in cases if case["kind"] == kind]
 
 
 def random_lexicon(size):

@@ -1,5 +1,6 @@
 """What tests need from outside the project: other programs, and data that may not be shipped."""
 
+import importlib.util
 import os
 from pathlib import Path
 
@@ -21,3 +22,8 @@ def data_folder(name):
             f"needs the {name} data, which is not ours to ship; set LUTLM_DATA to its parent"
         )
     return DATA / name
+
+
+def peer(module):
+    require(importlib.util.find_spec(module), module)
+    return importlib.import_module(module)

@@ -46,10 +46,13 @@ class BoundTrie {
     return probabilities.array;
   }
 
-  auto score_tokens(View<int32_t> ids) const {
+  int band(const nb::bytes& memory) const { return trie_.band(unpack(memory)); }
+
+  nb::tuple score_tokens(View<int32_t> ids) const {
     const Doubles scores(ids.size);
-    score_into(ids, scores.data);
-    return scores.array;
+    std::vector<uint8_t> bands(ids.size);
+    score_into(ids, scores.data, bands.data());
+    return nb::make_tuple(scores.array, to_numpy(std::move(bands)));
   }
 
   auto score_lines(View<int32_t> ids, View<int64_t> stops) const {
@@ -84,11 +87,11 @@ class BoundTrie {
     return context;
   }
 
-  void score_into(View<int32_t> ids, double* scores) const {
+  void score_into(View<int32_t> ids, double* scores, uint8_t* bands = nullptr) const {
     require_range(ids, 0, trie_.token_count());
-    if (ids.size < kFewestTokensToRelease) return trie_.score_tokens(ids, scores);
+    if (ids.size < kFewestTokensToRelease) return trie_.score_tokens(ids, scores, bands);
     const nb::gil_scoped_release released;
-    trie_.score_tokens(ids, scores);
+    trie_.score_tokens(ids, scores, bands);
   }
 
   std::vector<Arrays> arrays_;  // they keep alive what the trie borrows
@@ -124,6 +127,7 @@ nb::bytes entry_lines(const WordIndex& index, View<int32_t> words, View<float> l
 }  // namespace
 
 void bind_ngram(nb::module_& module) {
+  module.attr("BANDS") = kBands;
   module.def("find_children", &children_of);
   module.def("parse_entries", &parse_entries);
   module.def("format_entries", &entry_lines);
@@ -132,6 +136,7 @@ void bind_ngram(nb::module_& module) {
       .def("start", &BoundTrie::start)
       .def("follow", &BoundTrie::follow)
       .def("distribution", &BoundTrie::distribution)
+      .def("band", &BoundTrie::band)
       .def("score_tokens", &BoundTrie::score_tokens)
       .def("score_lines", &BoundTrie::score_lines)
       .def("score_words", &BoundTrie::score_words);

@@ -119,14 +119,24 @@ Trie::Match Trie::follow(Context& context, int32_t word) const {
   return match;
 }
 
+bool Trie::matters(size_t depth, int32_t node) const {
+  const Level& level = levels_[depth];
+  return node != kNoNode &&
+         (level.backoffs[node] != 0 || level.children[node] < level.children[node + 1]);
+}
+
 void Trie::trim(Context& context) const {
-  for (; !context.empty(); context.pop_back()) {
-    const Level& level = levels_[context.size() - 1];
-    const int32_t node = context.back();
-    if (node != kNoNode &&
-        (level.children[node] < level.children[node + 1] || level.backoffs[node] != 0))
-      return;
-  }
+  while (!context.empty() && !matters(context.size() - 1, context.back())) context.pop_back();
+}
+
+uint8_t Trie::band_of(size_t depth, int32_t node) const {
+  const float backoff = levels_[depth].backoffs[node];
+  const int firmness = (backoff < -0.1f) + (backoff < -0.3f) + (backoff < -0.6f);
+  return static_cast<uint8_t>(1 + 4 * std::min<size_t>(depth, 3) + firmness);
+}
+
+uint8_t Trie::band(const Context& context) const {
+  return context.empty() ? 0 : band_of(context.size() - 1, context.back());
 }
 
 void Trie::distribution(const Context& context, double* probabilities) const {
@@ -148,16 +158,18 @@ void Trie::distribution(const Context& context, double* probabilities) const {
   }
 }
 
-void Trie::score_tokens(View<int32_t> tokens, double* scores) const {
+void Trie::score_tokens(View<int32_t> tokens, double* scores, uint8_t* bands) const {
   Context context = start_;
   context.resize(levels_.size() - 1, kNoNode);
   for (size_t at = 0; at < tokens.size; at += kChunk)
-    score_chunk(tokens.data + at, std::min(kChunk, tokens.size - at), context, scores + at);
+    score_chunk(tokens.data + at, std::min(kChunk, tokens.size - at), context, scores + at,
+                bands ? bands + at : nullptr);
 }
 
 // An order at a time, so that no search waits for the token before it.
-void Trie::score_chunk(const int32_t* tokens, size_t count, Context& context,
-                       double* scores) const {
+void Trie::score_chunk(const int32_t* tokens, size_t count, Context& context, double* scores,
+                       uint8_t* bands) const {
+  if (bands) std::fill_n(bands, count, 0);
   int32_t nodes[kChunk], parents[kChunk + 1], asking[kChunk];
   for (size_t at = 0; at < count; at++) {
     nodes[at] = tokens[at];
@@ -172,6 +184,8 @@ void Trie::score_chunk(const int32_t* tokens, size_t count, Context& context,
       asking[at] = nodes[at] == kNoNode ? kNoNode : parents[at];
     }
     context[depth] = parents[count];
+    for (size_t at = 0; bands && at < count; at++)
+      if (matters(depth, parents[at])) bands[at] = band_of(depth, parents[at]);
     find_some(level.children, above.words, asking, tokens, count, nodes);
     for (size_t at = 0; at < count; at++) {
       if (nodes[at] != kNoNode)

@@ -24,6 +24,10 @@ void find_children(View<int32_t> children, View<int32_t> child_words, const int3
 // The nodes of the last word, the last two and so on, for as far back as can still matter.
 using Context = std::vector<int32_t>;
 
+// A context's band says how much the model knows there: 0 if it is empty, and else by its length
+// and by what it leaves to shorter ones. Mixtures store a weight for each, so they never change.
+constexpr int kBands = 17;
+
 class Trie {
  public:
   struct Match {
@@ -41,12 +45,17 @@ class Trie {
   // The begin and end markers are words like any other here.
   Match follow(Context& context, int32_t word) const;
   void distribution(const Context& context, double* probabilities) const;
-  // Each token's log10 probability in a run of sentences, each closed by the end token.
-  void score_tokens(View<int32_t> tokens, double* scores) const;
+  uint8_t band(const Context& context) const;
+  // Each token's log10 probability in a run of sentences, each closed by the end token, and the
+  // band of its context unless `bands` is null.
+  void score_tokens(View<int32_t> tokens, double* scores, uint8_t* bands) const;
 
  private:
+  bool matters(size_t depth, int32_t node) const;
+  uint8_t band_of(size_t depth, int32_t node) const;
   void trim(Context& context) const;
-  void score_chunk(const int32_t* tokens, size_t count, Context& context, double* scores) const;
+  void score_chunk(const int32_t* tokens, size_t count, Context& context, double* scores,
+                   uint8_t* bands) const;
 
   std::vector<Level> levels_;
   int32_t end_;

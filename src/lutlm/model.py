@@ -280,6 +280,19 @@ class LanguageModel(ABC):
             scores[at], state = self.step(state, tokens[token])
         return scores
 
+    def _count_bands(self) -> int:
+        """A kind may sort its states into bands by how much it knows there, for a mixture."""
+        return 1
+
+    def _band(self, state: State) -> int:
+        return 0
+
+    def _score_with_bands(
+        self, ids: Ids, stops: Stops
+    ) -> tuple[NDArray[np.float64], NDArray[np.uint8]]:
+        """Each token's score, and the band of the state before it."""
+        return self._score_tokens(ids, stops), np.zeros(len(ids), np.uint8)
+
     def _sample_ids(self, count: int, random: np.random.Generator) -> Ids:
         """Whole sentences, of `count` tokens or more in all. None is over the usual limit."""
         ids, end = array("i"), self._lexicon.end

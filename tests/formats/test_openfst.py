@@ -1,7 +1,6 @@
 import gzip
 import importlib.util
 import math
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -20,9 +19,9 @@ from tests.automaton_builders import (
     weights_by_matrices,
     with_moved_weights,
 )
+from tests.builders import CASES
 from tests.outside import data_folder, require
 
-CASES = Path(__file__).parents[1] / "cases"
 HALF = "0.69314718055994529"
 # A trigram-like chain 2 -> 1 -> 0. State 1 forbids c, and state 2 has no final weight of its own.
 BACKOFF = [
@@ -191,7 +190,7 @@ def test_a_symbol_table_that_is_there_already_is_not_harmed(tmp_path):
     ("name", "seen", "reversed_"),
     [("earnest.mod.txt.gz", 29.9312, 738.944), ("earnest-seymore.pru.txt", 76.2407, 521.110)],
 )
-def test_opengrms_models_give_its_own_perplexities(name, seen, reversed_):
+def test_opengrms_models_give_its_own_perplexities(name, seen, reversed_, tmp_path):
     """The figures are from ngramperplexity 1.3.17. Reversed lines force the failure arcs."""
     folder = data_folder("openfst") / "opengrm"
     model = lutlm.load(folder / name)
@@ -199,6 +198,9 @@ def test_opengrms_models_give_its_own_perplexities(name, seen, reversed_):
     assert model.perplexity(lines) == pytest.approx(seen, rel=1e-5)
     backwards = lines_of(line.split()[::-1] for line in lines[:300])
     assert model.perplexity(backwards) == pytest.approx(reversed_, rel=1e-5)
+    formats.write(model, tmp_path / "model.arpa")
+    as_arpa = lutlm.load(tmp_path / "model.arpa")
+    assert as_arpa.perplexity(backwards) == pytest.approx(reversed_, rel=1e-5)
     assert np.sum(model.distribution(model.state_after("I AM"))) == pytest.approx(1, abs=1e-12)
 
 

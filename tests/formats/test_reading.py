@@ -13,6 +13,7 @@ from lutlm.errors import ModelFileError, OptionError
 from tests.builders import random_lines, random_model
 
 FIXTURES = Path(__file__).parents[1] / "fixtures"
+SCORES = json.loads((FIXTURES / "v1-scores.json").read_text())
 
 
 def test_saving_and_loading_changes_nothing(tmp_path):
@@ -27,10 +28,9 @@ def test_saving_and_loading_changes_nothing(tmp_path):
     assert model.info()["bytes"] == (tmp_path / "first").stat().st_size
 
 
-@pytest.mark.parametrize("name", ["word", "char", "subword", "layers", "by-hand", "baseline"])
+@pytest.mark.parametrize("name", SCORES)
 def test_version_1_files_give_the_scores_they_always_gave(kernel, name):
-    scores = json.loads((FIXTURES / "v1-scores.json").read_text())[name]
-    model = lutlm.load(FIXTURES / f"v1-{name}.lutlm")
+    scores, model = SCORES[name], lutlm.load(FIXTURES / f"v1-{name}.lutlm")
     assert model.score_batch(scores) == pytest.approx(list(scores.values()), abs=1e-4)
 
 
@@ -98,6 +98,15 @@ def test_other_families_changed_behind_their_checksums_are_refused_or_sound(name
     for model in survivors_of_damage(contents, tmp_path / "file"):
         state = model.state_after("otter swims a b")
         assert model.distribution(state).sum() == pytest.approx(1, 1e-4)
+
+
+@pytest.mark.parametrize("name", ["ngram", "mixture"])
+def test_ngrams_and_mixtures_changed_behind_their_checksums_are_refused_or_sound(name, tmp_path):
+    contents = container.read(FIXTURES / f"v1-{name}.lutlm")
+    for model in survivors_of_damage(contents, tmp_path / "file"):
+        line = "otter swims upstream says the stranger"
+        assert not np.isnan(model.score_batch([line, ""])).any()
+        assert len(model.distribution(model.state_after(line))) == len(model.vocabulary)
 
 
 FINITE_STATE_FIXTURES = ["automaton", "backoff-automaton", "network"]

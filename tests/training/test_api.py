@@ -1,9 +1,7 @@
-import json
 import math
 import pickle
 import time
 import warnings
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -11,9 +9,7 @@ import torch
 
 import lutlm
 from lutlm import container
-from tests.builders import ECHO_PERPLEXITY, FORGETFUL_PERPLEXITY, echo_lines
-
-CASES = Path(__file__).parents[1] / "cases"
+from tests.builders import CASES, ECHO_PERPLEXITY, FORGETFUL_PERPLEXITY, cases_of, echo_lines
 
 
 def train(corpus, **options):
@@ -123,9 +119,7 @@ def test_running_out_of_memory_is_put_into_words(monkeypatch):
         train(echo_lines(300))
 
 
-@pytest.mark.parametrize(
-    "case", json.loads((CASES / "expected.json").read_text()), ids=lambda case: case["file"]
-)
+@pytest.mark.parametrize("case", cases_of("corpus"))
 def test_awkward_corpora(case, tmp_path):
     if case["expect"] == "refuses":
         with pytest.raises(lutlm.LutlmError, match="|".join(case["message_has"])):

@@ -6,12 +6,14 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from lutlm.automata.graph import Flags, Floats
 from lutlm.errors import OptionError
-from lutlm.model import LanguageModel
+from lutlm.model import LanguageModel, State
 from lutlm.text.corpus import Ids, Stops
 from lutlm.text.lexicon import OUTSIDE, Lexicon
 
@@ -33,11 +35,27 @@ class Component:
     """Of the model's probability for `<unk>`, `unknown_share` stays with `<unk>`.
 
     The rest goes evenly to the tokens that only other models have. None means an even share.
+    `band_factors`, if there are any, scale the weight by the band of the model's state.
     """
 
     model: LanguageModel
     lexicon: Lexicon  # the mixture's
+    weight: float = 1.0
     unknown_share: float | None = None
+    band_factors: Sequence[float] = ()
+
+    def __post_init__(self) -> None:
+        if not (
+            all(0 < number < math.inf for number in (self.weight, *self.band_factors))
+            and (self.unknown_share is None or 0 < self.unknown_share < 1)
+            and len(self.band_factors) in (0, self.model._count_bands())
+        ):
+            raise ValueError("a weight is out of range")
+
+    def weight_in(self, state: State) -> float:
+        if not self.band_factors:
+            return self.weight
+        return self.weight * self.band_factors[self.model._band(state)]
 
     @cached_property
     def ids(self) -> Ids:
@@ -65,14 +83,42 @@ class Component:
         with np.errstate(divide="ignore"):
             return np.append(np.log10(self.shares), -math.inf)
 
-    def score_tokens(self, ids: Ids, stops: Stops) -> Floats:
-        return self.model._score_tokens(self.ids[ids], stops) + self.log10_shares[ids]
 
+class Votes(NamedTuple):
+    """For each component and token."""
 
-def still_running(scores: Floats, ids: Ids, end: int) -> Flags:
-    """For each model and token: has the model found all before it in the sentence possible?"""
-    places = np.arange(len(ids))
-    starts = np.maximum.accumulate(np.where(np.append(True, ids[:-1] == end), places, 0))
-    impossible = np.isneginf(scores)
-    failures = impossible.cumsum(axis=1) - impossible
-    return np.asarray(failures == failures[:, starts])
+    scores: Floats
+    bands: NDArray[np.uint8]
+    running: Flags  # the model has found all before it in the sentence possible
+
+    @classmethod
+    def on(cls, components: Sequence[Component], ids: Ids, stops: Stops) -> Votes:
+        each = [part.model._score_with_bands(part.ids[ids], stops) for part in components]
+        scores, bands = map(np.array, zip(*each, strict=True))
+        scores += [part.log10_shares[ids] for part in components]
+        running, impossible = np.ones(scores.shape, bool), np.isneginf(scores)
+        if impossible.any():
+            opens = np.append(True, ids[:-1] == components[0].lexicon.end)
+            starts = np.maximum.accumulate(np.arange(len(ids)) * opens)
+            failures = impossible.cumsum(axis=1) - impossible
+            running = failures == failures[:, starts]
+            scores[~running] = -math.inf
+        return cls(scores, bands, running)
+
+    def weights(self, components: Sequence[Component]) -> Floats:
+        """They sum to 1 for each token, unless every model has dropped out."""
+        weights = self.running * np.array([[part.weight] for part in components])
+        for row, part, bands in zip(weights, components, self.bands, strict=True):
+            row *= np.take(part.band_factors, bands) if part.band_factors else 1
+        totals = weights.sum(axis=0)
+        return np.asarray(weights / np.where(totals > 0, totals, 1))
+
+    def odds(self) -> tuple[Floats, Floats]:
+        """Each token's highest score, and the probabilities relative to that."""
+        highest = np.nan_to_num(self.scores.max(axis=0), neginf=0)
+        return highest, np.exp((self.scores - highest) * math.log(10))
+
+    def mixed(self, components: Sequence[Component]) -> Floats:
+        highest, odds = self.odds()
+        with np.errstate(divide="ignore"):
+            return np.asarray(highest + np.log10((self.weights(components) * odds).sum(axis=0)))

@@ -13,11 +13,13 @@ from lutlm import container
 from lutlm.automata.graph import Floats
 from lutlm.errors import UnknownKindError
 from lutlm.kinds import class_of
-from lutlm.mixture.components import Component, joint_lexicon, still_running
+from lutlm.mixture.components import Component, Votes, joint_lexicon
 from lutlm.model import Guarantees, LanguageModel, State, foreign_state_error
 from lutlm.text.corpus import Ids, Stops
 from lutlm.text.sources import as_text
 from lutlm.text.tokenizers import BEGIN, UNKNOWN
+
+_SETTINGS = "weight", "unknown_share", "band_factors"
 
 
 class Mixture(LanguageModel):
@@ -32,18 +34,12 @@ class Mixture(LanguageModel):
     def __init__(
         self,
         components: Sequence[Component],
-        weights: Sequence[float],
         tuning: Mapping[str, Any] | None = None,
         checksum: bytes | None = None,
     ) -> None:
         """`tuning` is a record for `info`, and `checksum` that of the file that this came from."""
-        shares = [component.unknown_share for component in components]
-        if len(weights) != len(components) or not math.isclose(sum(weights), 1):
-            raise ValueError("the weights do not sum to 1")
-        if min(weights) <= 0 or not all(share is None or 0 < share < 1 for share in shares):
-            raise ValueError("a weight is out of range")
         super().__init__(components[0].lexicon)
-        self._components, self._weights = list(components), list(map(float, weights))
+        self._components = list(components)
         self._tuning, self._checksum = dict(tuning or {}), checksum
 
     def start(self) -> State:
@@ -55,12 +51,12 @@ class Mixture(LanguageModel):
             return 0.0, state
         number = self._lexicon.ids.get(token, self._lexicon.unknown)
         terms, following, running = [], list[State](), 0.0
-        for component, weight, own in zip(self._components, self._weights, states, strict=True):
+        for part, own in zip(self._components, states, strict=True):
             log10_prob = -math.inf
             if own is not None:
-                log10_prob, own = component.model.step(own, token)
-                log10_prob += math.log10(weight) + component.log10_shares.item(number)
-                running += weight
+                running += (weight := part.weight_in(own))
+                log10_prob, own = part.model.step(own, token)
+                log10_prob += math.log10(weight) + part.log10_shares.item(number)
             terms.append(log10_prob)
             following.append(own if log10_prob > -math.inf else None)
         if (total := max(terms)) > -math.inf:
@@ -68,38 +64,27 @@ class Mixture(LanguageModel):
         return total, self._start if number == self._lexicon.end else (self._mark, *following)
 
     def distribution(self, state: State) -> Floats:
-        total, running = np.zeros(len(self.vocabulary)), 0.0
-        states = self._states(state)
-        for component, weight, own in zip(self._components, self._weights, states, strict=True):
-            if own is not None:
-                probabilities = component.model.distribution(own)[component.ids[:-1]]
-                probabilities *= component.shares if component.lacking else 1
-                total += weight * probabilities
-                running += weight
-        return total / running if 0 < running < 1 else total
+        pairs = zip(self._components, self._states(state), strict=True)
+        running = [(part, own, part.weight_in(own)) for part, own in pairs if own is not None]
+        total, weights = np.zeros(len(self.vocabulary)), sum(weight for *_, weight in running)
+        for part, own, weight in running:
+            factors = weight / weights * (part.shares if part.lacking else 1)
+            total += factors * part.model.distribution(own)[part.ids[:-1]]
+        return total
 
     def _score_tokens(self, ids: Ids, stops: Stops) -> Floats:
-        scores = np.array([component.score_tokens(ids, stops) for component in self._components])
-        weights = np.array(self._weights)[:, None]
-        with np.errstate(divide="ignore"):
-            if np.isneginf(scores).any():
-                running = still_running(scores, ids, self._lexicon.end)
-                scores[~running], weights = -math.inf, weights * running
-                weights /= np.where(running.any(axis=0), weights.sum(axis=0), 1)
-            highest = np.nan_to_num(scores.max(axis=0), neginf=0)
-            powers = np.exp((scores - highest) * math.log(10))
-            return np.asarray(highest + np.log10((weights * powers).sum(axis=0)))
+        return Votes.on(self._components, ids, stops).mixed(self._components)
 
     @cached_property
     def _mark(self) -> bytes:
         return container.fingerprint(self._to_contents())
 
     @cached_property
-    def _start(self) -> State:
+    def _start(self) -> tuple[State, ...]:
         return self._mark, *(component.model.start() for component in self._components)
 
     def _states(self, state: State) -> tuple[State, ...]:
-        if type(state) is tuple and len(state) == 1 + len(self._weights) and state[0] == self._mark:
+        if type(state) is tuple and len(state) == len(self._start) and state[0] == self._mark:
             return state[1:]
         raise foreign_state_error()
 
@@ -124,27 +109,24 @@ class Mixture(LanguageModel):
         return Guarantees(finite_state, can_stop, bool(steady))
 
     def _details(self) -> dict[str, Any]:
-        models = {
-            str(number): {"weight": weight, **component.model.info()}
-            for number, (component, weight) in enumerate(
-                zip(self._components, self._weights, strict=True), 1
-            )
+        parts = self._components
+        return {
+            "weights": [part.weight for part in parts],
+            "weights_follow_context": any(part.band_factors for part in parts),
+            "tuning": dict(self._tuning),
+            "models": {str(number): part.model.info() for number, part in enumerate(parts, 1)},
         }
-        return {"weights": self._weights, "tuning": dict(self._tuning), "models": models}
 
     def _to_contents(self) -> container.Contents:
         arrays, models = self._lexicon.to_arrays(), []
         for number, component in enumerate(self._components):
             own = component.model._to_contents()
             arrays |= {f"{number}/{name}": array for name, array in own.arrays.items()}
-            share = component.unknown_share
-            models.append(
-                {"kind": own.kind, "description": own.description, "unknown_share": share}
-            )
+            settings = {name: getattr(component, name) for name in _SETTINGS}
+            models.append({"kind": own.kind, "description": own.description, **settings})
         description = {
             "unit": self._lexicon.tokenizer.unit,
             "models": models,
-            "weights": self._weights,
             "tuning": self._tuning,
         }
         return container.Contents(self.kind, description, arrays, self._checksum)
@@ -162,9 +144,11 @@ class Mixture(LanguageModel):
                 model_from(container.Contents(entry["kind"], entry["description"], arrays))
             )
         lexicon = joint_lexicon(models)
-        shares = (entry["unknown_share"] for entry in description["models"])
-        components = [Component(m, lexicon, share) for m, share in zip(models, shares, strict=True)]
-        return cls(components, description["weights"], description["tuning"], contents.checksum)
+        components = [
+            Component(model, lexicon, *(entry[name] for name in _SETTINGS))
+            for model, entry in zip(models, description["models"], strict=True)
+        ]
+        return cls(components, description["tuning"], contents.checksum)
 
 
 def model_from(contents: container.Contents) -> LanguageModel:

@@ -2,36 +2,42 @@
 
 from __future__ import annotations
 
-import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from dataclasses import replace
 
 import numpy as np
 
-from lutlm.automata.graph import Flags, Floats
+from lutlm.automata.graph import Floats, sum_by
 from lutlm.errors import TextError
-from lutlm.mixture.components import Component, still_running
+from lutlm.mixture.components import Component, Votes
 from lutlm.mixture.language_model import Mixture
 from lutlm.model import Evaluation, LanguageModel
 from lutlm.text.corpus import Ids, sentence_stops
 from lutlm.text.lexicon import Lexicon
 
-_MOST_ROUNDS, _SETTLED = 1000, 1e-7
+_MOST_ROUNDS, _SETTLED = 1000, 1e-6
 # A model that the text has no use for may still be the only one to allow some other text.
 _LEAST_WEIGHT = 1e-6
+# Any less text gives one weight for each model. A band's prior is worth the second number.
+FEWEST_TOKENS_FOR_BANDS, _PRIOR_TOKENS = 10_000, 10
 
 
 def tuned_mixture(models: Sequence[LanguageModel], lexicon: Lexicon, ids: Ids) -> Mixture:
     """`ids` is the text, in the models' joint lexicon."""
     components = [_with_unknown_share(model, lexicon, ids) for model in models]
-    stops = sentence_stops(ids, lexicon.end)
-    scores = np.array([component.score_tokens(ids, stops) for component in components])
-    running = still_running(scores, ids, lexicon.end)
-    scores[~running] = -math.inf
-    weights = _best_weights(scores, running).tolist()
-    total = Mixture(components, weights)._score_tokens(ids, stops).sum()
-    alone = [_perplexity(own.sum(), ids) for own in scores]
-    tuning = {"perplexity": _perplexity(total, ids), "alone": alone, "tokens": len(ids)}
-    return Mixture(components, weights, tuning)
+    votes = Votes.on(components, ids, sentence_stops(ids, lexicon.end))
+    possible = np.isfinite(votes.scores).any(axis=0)
+    if not possible.any():
+        raise TextError("No model finds any of the tuning text possible; give text of their kind.")
+    telling = Votes._make(each[:, possible] for each in votes)
+    components = _settle(components, telling, _better_weights)
+    if possible.sum() >= FEWEST_TOKENS_FOR_BANDS:
+        components = _settle(components, telling, _better_factors)
+    mixed, *alone = (
+        Evaluation(float(scores.sum()), len(ids), 0).perplexity
+        for scores in (votes.mixed(components), *votes.scores)
+    )
+    return Mixture(components, {"perplexity": mixed, "alone": alone, "tokens": len(ids)})
 
 
 def _with_unknown_share(model: LanguageModel, lexicon: Lexicon, ids: Ids) -> Component:
@@ -41,24 +47,47 @@ def _with_unknown_share(model: LanguageModel, lexicon: Lexicon, ids: Ids) -> Com
         return even
     to_this = np.count_nonzero(even.ids[ids] == model._lexicon.unknown)
     to_all = np.count_nonzero(ids == lexicon.unknown)
-    return Component(model, lexicon, float((to_all + 1) / (to_this + 2)))
+    return Component(model, lexicon, unknown_share=float((to_all + 1) / (to_this + 2)))
 
 
-def _best_weights(scores: Floats, running: Flags) -> Floats:
-    """Expectation-maximisation. Where some models have dropped out, it is Hunter's (2004) rule."""
-    possible = np.isfinite(scores).any(axis=0)
-    if not possible.any():
-        raise TextError("No model finds any of the tuning text possible; give text of their kind.")
-    scores, running = scores[:, possible], running[:, possible].astype(np.float64)
-    odds, weights = 10 ** (scores - scores.max(axis=0)), np.full(len(scores), 1 / len(scores))
+def _settle(
+    components: list[Component],
+    votes: Votes,
+    improve: Callable[[list[Component], Votes, Floats, Floats], list[Component]],
+) -> list[Component]:
+    """Expectation-maximisation: a weight is scaled by the credit it won over what it was offered.
+
+    Where weights vary by token, that is Hunter's (2004) rule for Bradley-Terry models.
+    """
+    odds, before = votes.odds()[1], None
     for _ in range(_MOST_ROUNDS):
-        won, offered = odds @ (1 / (weights @ odds)), running @ (1 / (weights @ running))
-        better = np.maximum(weights * won / offered, _LEAST_WEIGHT)
-        weights, before = better / better.sum(), weights
-        if abs(weights - before).max() < _SETTLED:
+        offered = votes.weights(components)
+        if before is not None and abs(offered - before).mean() < _SETTLED:
             break
-    return weights
+        won, before = offered * odds, offered
+        components = improve(components, votes, won / won.sum(axis=0), offered)
+    return components
 
 
-def _perplexity(log10_prob: float, ids: Ids) -> float:
-    return Evaluation(float(log10_prob), len(ids), 0).perplexity
+def _better_weights(
+    components: list[Component], _: Votes, won: Floats, offered: Floats
+) -> list[Component]:
+    weights = [part.weight for part in components] * won.sum(axis=1) / offered.sum(axis=1)
+    weights = np.maximum(weights / weights.sum(), _LEAST_WEIGHT)
+    pairs = zip(components, (weights / weights.sum()).tolist(), strict=True)
+    return [replace(part, weight=weight) for part, weight in pairs]
+
+
+def _better_factors(
+    components: list[Component], votes: Votes, won: Floats, offered: Floats
+) -> list[Component]:
+    better = []
+    for part, bands, *shares in zip(components, votes.bands, won, offered, strict=True):
+        if (count := part.model._count_bands()) > 1:
+            credit, exposure = (sum_by(bands, each, count) for each in shares)
+            factors = (credit + _PRIOR_TOKENS) / (
+                exposure / (part.band_factors or 1) + _PRIOR_TOKENS
+            )
+            part = replace(part, band_factors=factors.tolist())
+        better.append(part)
+    return better

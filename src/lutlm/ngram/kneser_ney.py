@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -10,7 +11,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from lutlm.automata.graph import Flags, Floats, run_starts, sum_by
+from lutlm.automata.graph import Flags, Floats, Indices, run_starts, sum_by
 from lutlm.errors import LutlmWarning, TooLargeError
 from lutlm.memory import require_memory
 from lutlm.ngram.levels import MOST_NGRAMS, Level, Nodes, to_logs, with_children
@@ -18,6 +19,7 @@ from lutlm.text.corpus import Ids
 from lutlm.text.lexicon import Lexicon
 
 FALLBACK_DISCOUNTS = 0.5, 1.0, 1.5
+_KEYS_PER_PART = 1 << 14
 _BYTES_PER_TOKEN, _BYTES_PER_NGRAM = 80, 36  # measured at the peak, and rounded up
 
 
@@ -82,8 +84,9 @@ def _count(ids: Ids, begin: int, end: int, order: int) -> list[_Counts]:
             "use a lower order or less text, or estimate on disk with lmplz and convert its file",
         )
         keys = node_at[starts].astype(np.int64) << 32 | text[starts + (length - 1)]
-        by_key = keys.argsort()
-        keys, starts = keys[by_key], starts[by_key]
+        for part in _unsorted_parts(keys) if length > 2 else [slice(None)]:
+            by_key = keys[part].argsort()
+            keys[part], starts[part] = keys[part][by_key], starts[part][by_key]
         del by_key
         firsts = run_starts(keys)
         raw = np.diff(firsts, append=len(keys)).astype(np.int32)
@@ -93,6 +96,12 @@ def _count(ids: Ids, begin: int, end: int, order: int) -> list[_Counts]:
         orders.append(_Counts(parents, words, node_at[starts[firsts] + 1], raw, openers))
         node_at[starts] = np.arange(len(raw), dtype=np.int32).repeat(raw)
     return orders
+
+
+def _unsorted_parts(keys: Indices) -> list[slice]:
+    """The keys' parents are in order already, so they can be sorted in parts that fit the cache."""
+    cuts = keys.searchsorted(keys[_KEYS_PER_PART::_KEYS_PER_PART] >> 32 << 32).tolist()
+    return [slice(first, stop) for first, stop in itertools.pairwise([0, *cuts, len(keys)])]
 
 
 def _adjusted(counts: _Counts, above: _Counts | None) -> NDArray[Any]:

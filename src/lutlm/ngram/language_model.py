@@ -8,6 +8,7 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from lutlm import container, extension
 from lutlm.automata.backoff import NGRAM_MISS, BackoffAutomaton, FailureGraph
@@ -97,6 +98,15 @@ class NgramModel(ExactModel):
         return self._trie.score_lines(ids, stops)
 
     def _score_tokens(self, ids: Ids, stops: Stops) -> Floats:
+        return self._trie.score_tokens(ids)[0]
+
+    def _count_bands(self) -> int:
+        return extension.core.BANDS
+
+    def _band(self, state: State) -> int:
+        return self._trie.band(self._memory(state))
+
+    def _score_with_bands(self, ids: Ids, stops: Stops) -> tuple[Floats, NDArray[np.uint8]]:
         return self._trie.score_tokens(ids)
 
     def _guarantees(self) -> Guarantees:

@@ -47,11 +47,11 @@ def to_ngram(
     lexicon = _with_unknown(model._lexicon)
     if isinstance(model, Mixture):
         terms = []
-        for part, weight in zip(model._components, model._weights, strict=True):
+        for part in model._components:
             ngram = to_ngram(part.model, order, tokens=tokens, prune=thresholds, seed=seed)
             # A token that the part finds impossible is left the little that its n-grams smooth in.
             shares = np.where(part.shares > 0, part.shares, 1 / (part.lacking + 1))
-            terms.append(Term(ngram, weight * np.append(shares, 1)[: len(lexicon.tokens)]))
+            terms.append(Term(ngram, part.weight * np.append(shares, 1)[: len(lexicon.tokens)]))
         return interpolate(lexicon, terms)
     usual = _NATIVE_TOKENS if isinstance(model, AssemblyModel) else _STEPPED_TOKENS
     ids = model._sample_ids(tokens or usual, np.random.default_rng([seed, 0]))

@@ -46,8 +46,8 @@ def mix(
     loaded = [_normalised(as_loaded(model), number) for number, model in enumerate(given, 1)]
     lexicon = joint_lexicon(loaded)
     if text is None:
-        components = [Component(model, lexicon) for model in loaded]
-        return Mixture(components, [weight / sum(weights) for weight in weights])
+        pairs = zip(loaded, weights, strict=True)
+        return Mixture([Component(model, lexicon, float(w / sum(weights))) for model, w in pairs])
     ids, _ = lexicon.encode(sources.read_lines(text, keep_empty_lines=keep_empty_lines))
     if not len(ids):
         raise empty_text_error(sources.describe(text, "The tuning text"))

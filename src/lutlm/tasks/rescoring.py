@@ -106,9 +106,10 @@ class _Candidates:
 
 
 def _tune(candidates: _Candidates, errors: Errors) -> tuple[Weights, float]:
-    """Ever finer grids, since a count of errors has no gradient. The first holds no model at all.
+    """Ever finer grids, since a count of errors has no gradient.
 
-    The grid is scaled to the recogniser's scores, so they may be in any unit.
+    They are scaled to the recogniser's scores, so those may be in any unit. If no point does
+    better than the recogniser alone, the weights are 0.
     """
     unit = candidates.spread(candidates.scores) / candidates.spread(candidates.features[0])
     # The other two are searched as multiples of the weight, along which they have to move with it.

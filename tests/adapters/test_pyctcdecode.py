@@ -1,0 +1,110 @@
+import math
+import multiprocessing
+
+import pytest
+
+import lutlm
+from tests.adapters.speech import LETTERS, emissions
+from tests.builders import random_model
+from tests.ngram_builders import arpa_of, estimate, zipf_lines
+from tests.outside import peer
+
+pyctcdecode = peer("pyctcdecode")
+
+from lutlm.adapters.pyctcdecode import LanguageModel, build_ctcdecoder, load_ctcdecoder
+
+LABELS = ["", " ", *LETTERS]
+SPOKEN = zipf_lines(12, seed=1, words=40)
+HEARD = [emissions(line, LABELS, seed) for seed, line in enumerate(SPOKEN)]
+
+
+@pytest.fixture(scope="module")
+def path(tmp_path_factory):
+    return arpa_of(estimate(zipf_lines(500), 3), tmp_path_factory.mktemp("ctc") / "model.arpa")
+
+
+def beams_of(decoder, logits):
+    return {text: total for text, *_, total in decoder.decode_beams(logits, beam_width=10)}
+
+
+def right(decoder):
+    return sum(
+        decoder.decode(logits, 10) == line for logits, line in zip(HEARD, SPOKEN, strict=True)
+    )
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {},
+        {"alpha": 0.8, "beta": -1.0, "unk_score_offset": -3.0},
+        {"lm_score_boundary": False},
+        {"unigrams": ["kaka", "loka", "mika", "stranger"]},
+    ],
+    ids=str,
+)
+def test_beams_and_their_scores_are_those_with_kenlm(path, options):
+    peer("kenlm")
+    theirs = pyctcdecode.build_ctcdecoder(LABELS, str(path), **options)
+    ours = build_ctcdecoder(LABELS, path, **options)
+    for logits in HEARD:
+        expected = beams_of(theirs, logits)
+        found = beams_of(ours, logits)
+        assert next(iter(found)) == next(iter(expected))
+        shared = [
+            text for text in expected if found.get(text) == pytest.approx(expected[text], abs=1e-3)
+        ]
+        assert shared == list(expected)
+
+
+@pytest.mark.parametrize(("unit", "order"), [("word", 3), ("subword", 4), ("char", 7)])
+def test_every_unit_mends_what_was_misheard(unit, order):
+    decoder = build_ctcdecoder(LABELS, estimate(zipf_lines(500), order, unit))
+    assert right(build_ctcdecoder(LABELS)) <= 4
+    assert right(decoder) >= 9
+
+
+def test_subword_labels():
+    labels = ["", "▁ka", "▁lo", "▁mi", "ka", "lo", "mi"]
+    logits = emissions(["▁ka", "ka", "▁lo", "ka"], labels, 0, misheard=0)
+    logits[6, labels.index("mi")] = logits[6].max() + 0.2
+    assert build_ctcdecoder(labels).decode(logits) == "kaka lomi"
+    for unit in "word", "subword":
+        model = estimate(zipf_lines(500), 3, unit)
+        assert build_ctcdecoder(labels, model).decode(logits) == "kaka loka"
+
+
+def test_an_assemblys_words_add_up_to_its_score():
+    model = random_model(0)
+    adapter = LanguageModel(model, alpha=0.7, beta=2)
+    first, state = adapter.score(adapter.get_start_state(), "w0")
+    last, after = adapter.score(state, "w9", is_last_word=True)
+    assert first + last == pytest.approx(0.7 * math.log(10) * model.score("w0 w9") + 4, abs=1e-3)
+    after_a_space = adapter.score(state, "w9")[0] + adapter.score(after, "", is_last_word=True)[0]
+    assert after_a_space == pytest.approx(last)
+    assert adapter.order > 100
+
+
+def test_settings_saving_and_forked_pools(path, tmp_path):
+    decoder = build_ctcdecoder(LABELS, path)
+    before = beams_of(decoder, HEARD[0])
+    decoder.reset_params(alpha=0.9)
+    decoder.save_to_dir(str(tmp_path))
+    assert beams_of(load_ctcdecoder(tmp_path), HEARD[0]) == beams_of(decoder, HEARD[0]) != before
+    with multiprocessing.get_context("fork").Pool(2) as pool:
+        assert decoder.decode_batch(pool, HEARD, 10) == [decoder.decode(x, 10) for x in HEARD]
+
+
+def test_a_folder_that_the_stock_class_saved_opens(path, tmp_path):
+    peer("kenlm")
+    theirs = pyctcdecode.build_ctcdecoder(LABELS, str(path), alpha=0.9)
+    theirs.save_to_dir(str(tmp_path))
+    found = beams_of(load_ctcdecoder(tmp_path), HEARD[0])
+    assert max(found.values()) == pytest.approx(max(beams_of(theirs, HEARD[0]).values()), abs=1e-3)
+    with pytest.raises(lutlm.LutlmError, match="not a saved language model"):
+        LanguageModel.load_from_dir(tmp_path)
+
+
+def test_labels_in_the_other_case_are_pointed_out(path):
+    with pytest.warns(lutlm.LutlmWarning, match="letter case"):
+        build_ctcdecoder([label.upper() for label in LABELS], path)

@@ -1,0 +1,40 @@
+import pickle
+
+import pytest
+
+import lutlm
+from tests.ngram_builders import estimate, hugging_face_tokenizer, zipf_lines
+
+LINES, LINE = zipf_lines(100), "kaka totoka é水"
+
+
+def test_a_hugging_face_tokenizer_is_taken_in_any_form_and_is_stored(tmp_path):
+    tokenizer = hugging_face_tokenizer()
+    expected = tokenizer.encode(LINE).tokens
+    tokenizer.enable_truncation(2)
+    tokenizer.save(str(tmp_path / "tokenizer.json"))
+    (tmp_path / "wide.json").write_text(tokenizer.to_str(pretty=True), "utf-16", newline="\r\n")
+    model = estimate(LINES, 2, tokenizer=tokenizer)
+    model.save(tmp_path / "model")
+    assert lutlm.load(tmp_path / "model").tokenize(LINE) == expected
+    assert model.sample(0, prefix=LINE).startswith(LINE)
+    for source in "", "tokenizer.json", "wide.json", "model":
+        assert pickle.dumps(estimate(LINES, 2, tokenizer=tmp_path / source)) == pickle.dumps(model)
+
+
+def test_sentencepiece_is_taken_from_its_file_or_from_a_model(tmp_path):
+    model = estimate(LINES, 2, "subword")
+    (tmp_path / "pieces.model").write_bytes(model._lexicon.tokenizer.pieces)
+    for source in model, tmp_path / "pieces.model":
+        other = estimate(zipf_lines(50, seed=1), 3, tokenizer=source)
+        assert other.tokenize(LINE) == model.tokenize(LINE)
+        assert lutlm.mix([model, other]).score(LINE) < 0
+
+
+def test_what_is_no_tokenizer_is_refused(tmp_path):
+    (tmp_path / "notes").write_text("not one")
+    for source, message in [(tmp_path / "notes", "not a tokenizer"), (7, "not a tokenizer")]:
+        with pytest.raises(lutlm.LutlmError, match=message):
+            estimate(LINES, tokenizer=source)
+    with pytest.raises(lutlm.LutlmError, match="give only one"):
+        estimate(LINES, unit="char", tokenizer=hugging_face_tokenizer())
