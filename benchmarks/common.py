@@ -1,18 +1,23 @@
-"""What the benchmarks share: finding the text, training, and printing."""
+"""What the benchmarks share: finding the text, training, timing and printing."""
 
 from __future__ import annotations
 
+import argparse
 import os
 import platform
 import re
+import statistics
 import subprocess
 import sys
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TypeVar
 
 from lutlm.text.sources import read_lines
+
+Key = TypeVar("Key")
 
 
 @dataclass(frozen=True)
@@ -31,9 +36,44 @@ def run_measured(command: list[str | Path]) -> Cost:
     return Cost(time.perf_counter() - started, usage.ru_maxrss * 1024)
 
 
+def run_lutlm(*arguments: str | Path) -> Cost:
+    return run_measured([sys.executable, "-m", "lutlm", *arguments])
+
+
 def train_lutlm(train: Path, valid: Path, preset: str, output: Path, *more: str | Path) -> Cost:
-    options: list[str | Path] = ["--valid", valid, "--preset", preset, "-o", output, *more]
-    return run_measured([sys.executable, "-m", "lutlm", "train", train, *options])
+    return run_lutlm("train", train, "--valid", valid, "--preset", preset, "-o", output, *more)
+
+
+def default_assembly(data: Path, work: Path, reuse: bool) -> Path:
+    path = work / "default.lutlm"
+    if not (reuse and path.exists()):
+        train_lutlm(find_split(data, "train"), find_split(data, "valid"), "default", path)
+    return path
+
+
+def time_in_turn(
+    jobs: Mapping[Key, Callable[[], object]], rounds: int, enough_seconds: float = 5
+) -> dict[Key, float]:
+    """Median seconds. Taking turns spreads the machine's drift evenly over all of them."""
+    seconds: dict[Key, list[float]] = {key: [] for key in jobs}
+    for _ in range(rounds):
+        for key, job in jobs.items():
+            if sum(seconds[key]) > enough_seconds:
+                continue
+            job()  # each is timed with its own data in the caches
+            started = time.perf_counter()
+            job()
+            seconds[key].append(time.perf_counter() - started)
+    return {key: statistics.median(each) for key, each in seconds.items()}
+
+
+def parser_for_kenlm(description: str | None) -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(description=description)
+    parser.add_argument("data", type=Path, help="a folder with train.*, valid.* and test.*")
+    parser.add_argument("--kenlm-programs", type=Path, required=True, help="the folder of lmplz")
+    parser.add_argument("--work", type=Path, default=Path("build/benchmark"))
+    parser.add_argument("--reuse", action="store_true", help="keep the models already in --work")
+    return parser
 
 
 def find_split(folder: Path, name: str) -> Path:
@@ -46,6 +86,11 @@ def lines_of(path: Path) -> Iterator[str]:
 
 def table(header: list[str], rows: list[list[str]]) -> str:
     return "\n".join(f"| {' | '.join(row)} |" for row in [header, ["---"] * len(header), *rows])
+
+
+def publish(parts: list[str], path: Path) -> None:
+    path.write_text("\n\n".join(parts) + "\n", encoding="utf-8")
+    print(*parts, sep="\n\n")
 
 
 def describe_machine() -> str:

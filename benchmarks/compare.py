@@ -8,29 +8,33 @@ import json
 import statistics
 import subprocess
 import sys
-import time
 from pathlib import Path
 
 import lutlm
 from benchmarks import contenders
-from benchmarks.common import Cost, describe_machine, find_split, lines_of, table, train_lutlm
-from benchmarks.contenders import Scorer
+from benchmarks.common import (
+    Cost,
+    describe_machine,
+    find_split,
+    lines_of,
+    parser_for_kenlm,
+    publish,
+    table,
+    time_in_turn,
+    train_lutlm,
+)
+from benchmarks.contenders import CALLS
 from lutlm.assembly.native import NUMPY_KERNEL, available_kernels
 
 KENLM = "KenLM 5-gram, probing"
-CALLS = {"batch": "`score_batch`", "line": "`score` per line", "word": "`step` per word"}
 LOADS = 5
 
 Key = tuple[str, str, str]  # model, kernel, call
 
 
 def parse_arguments() -> argparse.Namespace:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("data", type=Path, help="a folder with train.*, valid.* and test.*")
-    parser.add_argument("--kenlm-programs", type=Path, required=True, help="the folder of lmplz")
+    parser = parser_for_kenlm(__doc__)
     parser.add_argument("--presets", nargs="+", default=["fast", "default"])
-    parser.add_argument("--work", type=Path, default=Path("build/benchmark"))
-    parser.add_argument("--reuse", action="store_true", help="keep the models already in --work")
     parser.add_argument("--rounds", type=int, default=15)
     return parser.parse_args()
 
@@ -57,20 +61,6 @@ def footprint(library: str, model: Path, lines: list[str]) -> tuple[float, float
         statistics.median(run[key] for run in runs) for key in ("seconds", "bytes")
     )
     return seconds, resident
-
-
-def time_in_turn(scorers: dict[Key, Scorer], rounds: int) -> dict[Key, float]:
-    """Median seconds. Taking turns spreads the machine's drift evenly over all of them."""
-    seconds: dict[Key, list[float]] = {key: [] for key in scorers}
-    for _ in range(rounds):
-        for key, scorer in scorers.items():
-            if sum(seconds[key]) > 5:  # the slowest have been measured long enough
-                continue
-            scorer()  # each is timed with its own data in the caches
-            started = time.perf_counter()
-            scorer()
-            seconds[key].append(time.perf_counter() - started)
-    return {key: statistics.median(each) for key, each in seconds.items()}
 
 
 def model_table(
@@ -146,8 +136,7 @@ def main() -> None:
         "Millions of tokens a second, on one thread:",
         speed_table(time_in_turn(scorers, arguments.rounds), tokens),
     ]
-    (arguments.work / "results.md").write_text("\n\n".join(report) + "\n")
-    print(*report, sep="\n\n")
+    publish(report, arguments.work / "results.md")
 
 
 if __name__ == "__main__":

@@ -15,19 +15,29 @@ from lutlm.assembly.native import KERNEL_VARIABLE
 
 # lmplz refuses `<unk>` in its text, so for KenLM it becomes an ordinary word.
 UNKNOWN_FOR_KENLM = "<UNKNOWN-WORD>"
+CALLS = {"batch": "`score_batch`", "line": "`score` per line", "word": "`step` per word"}
 
 Scorer = Callable[[], float]  # scores the whole text and gives its log10 probability
 
 
-def train_kenlm(lines: Iterable[str], programs: Path, output: Path) -> Cost:
-    text, arpa = output.with_suffix(".txt"), output.with_suffix(".arpa")
-    with text.open("w", encoding="utf-8") as stream:
+def write_lines(lines: Iterable[str], path: Path) -> Path:
+    with path.open("w", encoding="utf-8") as stream:
         stream.writelines(f"{line}\n" for line in lines)
-    options = ["-o", "5", "-S", "1G", "--discount_fallback"]
-    costs = (
-        run_measured([programs / "lmplz", *options, "--text", text, "--arpa", arpa]),
-        run_measured([programs / "build_binary", "probing", arpa, output]),
-    )
+    return path
+
+
+def run_lmplz(programs: Path, text: Path, arpa: Path, memory: str = "1G") -> Cost:
+    options = ["-o", "5", "-S", memory, "--discount_fallback"]
+    return run_measured([programs / "lmplz", *options, "--text", text, "--arpa", arpa])
+
+
+def build_probing(programs: Path, arpa: Path, output: Path) -> Cost:
+    return run_measured([programs / "build_binary", "probing", arpa, output])
+
+
+def train_kenlm(lines: Iterable[str], programs: Path, output: Path) -> Cost:
+    text, arpa = write_lines(lines, output.with_suffix(".txt")), output.with_suffix(".arpa")
+    costs = run_lmplz(programs, text, arpa), build_probing(programs, arpa, output)
     text.unlink()
     arpa.unlink()
     return Cost(sum(cost.seconds for cost in costs), max(cost.peak_bytes for cost in costs))
