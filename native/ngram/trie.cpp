@@ -56,7 +56,8 @@ void check_level(const Level& level, const Level* above, size_t unigram_count) {
   require(std::all_of(level.log_probs.begin(), level.log_probs.end(), is_logarithm) &&
               std::all_of(level.backoffs.begin(), level.backoffs.end(), is_logarithm),
           "a weight is not a number");
-  if (!above) return;
+  if (!above)
+    return require(!level.backoffs.size && !level.children.size, "the top order backs off");
   require(level.backoffs.size == level.words.size && level.children.size == level.words.size + 1,
           "an order's arrays differ in size");
   require_offsets(level.children, above->words.size);

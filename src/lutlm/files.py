@@ -6,10 +6,13 @@ import contextlib
 import os
 import secrets
 import shutil
+import zlib
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 
 from lutlm.errors import OutputError
+
+_GZIP = 16 + zlib.MAX_WBITS
 
 
 def replace(contents: Mapping[Path, Iterable[bytes | memoryview]]) -> None:
@@ -27,6 +30,15 @@ def replace(contents: Mapping[Path, Iterable[bytes | memoryview]]) -> None:
             moves.append((temporary, target))
         for temporary, target in moves:
             os.replace(temporary, target)
+
+
+def compressed_as_named(path: Path, parts: Iterable[bytes]) -> Iterator[bytes]:
+    if path.suffix.lower() != ".gz":
+        yield from parts
+        return
+    compressor = zlib.compressobj(wbits=_GZIP)
+    yield from map(compressor.compress, parts)
+    yield compressor.flush()
 
 
 def check_writable(path: Path) -> None:

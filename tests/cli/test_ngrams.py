@@ -64,6 +64,22 @@ def test_convert_reports_the_perplexity_that_an_approximation_loses(
     )
 
 
+def test_convert_lowers_an_order_but_not_over_its_source(run, tmp_path):
+    run("ngram", "--prune=0", 0, 1, "train.txt", "--order", 3, "-o", "a.lm")
+    saved = (tmp_path / "a.lm").read_text()
+    assert saved.startswith("\\data\\")
+    assert "take the place" in run("convert", "a.lm", "a.lm", "--order", 2).stderr
+    assert "approximation" in run("convert", "a.lm", "b.lm", "--order", 2).stdout
+    assert (lutlm.load(tmp_path / "b.lm").order, (tmp_path / "a.lm").read_text()) == (2, saved)
+
+
+@pytest.mark.parametrize("weights", [["0,75", "0,25"], ["3,1"], ["1.5e308", "5e307"]], ids=str)
+def test_weights_as_people_type_them(run, tmp_path, weights):
+    models = [CASES / "02-crlf.arpa", CASES / "11-order-1.arpa"]
+    run("mix", *models, "--weights", *weights, "-o", "both")
+    assert lutlm.load(tmp_path / "both").info()["weights"] == pytest.approx([0.75, 0.25])
+
+
 def test_mix_shows_the_weights_and_perplexities(run, tmp_path):
     estimate(TEXT, 1).save(tmp_path / "one")
     lutlm.formats.write(estimate(TEXT[:200], 3), tmp_path / "three.arpa")
@@ -92,7 +108,10 @@ def test_train_with_ngrams_saves_one_mixture(run, tmp_path):
         (["ngram", "train.txt", "-o", "valid.txt"], "left alone"),
         (["ngram", "train.txt", "-o", "model", "--prune", "few"], "whole numbers"),
         (["mix", "a", "b", "-o", "both.arpa"], "lutlm convert"),
-        (["convert", CASES / "02-crlf.arpa", "a.arpa", "--order", 2], "is exact"),
+        (["train", "train.txt", "-o", "both.arpa"], "lutlm convert"),
+        (["ngram", "train.txt", "-o", "a.arpa.zst"], "does not write"),
+        (["ngram", "train.txt", "-o", "a.lutlm.gz"], "does not write"),
+        (["convert", CASES / "02-crlf.arpa", "a.arpa", "--order", 9], "is exact"),
         (["convert", CASES / "26-spacing.fst.txt", "a.lutlm", "--normalise"], "not an n-gram"),
     ],
 )

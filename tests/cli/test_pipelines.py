@@ -71,6 +71,27 @@ def test_a_malformed_record_is_reported_by_line_and_no_other_is_lost(run, tmp_pa
     assert (result.returncode, result.stderr.count("\n")) == (0, 6)
 
 
+@pytest.mark.parametrize("damage", [b"\0" * 512, b'the end of a cut record", "id": 0}'])
+def test_a_damaged_first_record_leaves_the_rest_json(run, damage):
+    record = json.dumps({"text": "a " * 200_000 * (damage[0] > 0)}).encode()
+    result = run(
+        "filter", "model", "--min-perplexity", 1, stdin=b"\n".join([damage, record, record])
+    )
+    assert result.stdout.encode().splitlines() == [record] * 2
+    assert "line 1:" in result.stderr
+
+
+def test_json_in_what_was_taken_for_text_is_pointed_out(run):
+    assert (
+        "line 4 looks like JSON" in run("filter", "model", stdin=b'a\na\na\n{"text": "a"}').stderr
+    )
+
+
+def test_a_byte_order_mark_inside_a_record_is_kept_and_not_scored(run):
+    said = run("filter", "model", stdin='\ufeff{"text": "\ufeffb"}\n'.encode() * 2).stdout
+    assert said == '{"text": "\ufeffb", "perplexity": 5.656854}\n' * 2
+
+
 def test_filter_streams_and_ends_quietly_when_its_reader_leaves(tmp_path):
     pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
     command = [sys.executable, "-m", "lutlm", "filter", tmp_path / "model", "--max-perplexity", "9"]
@@ -103,6 +124,16 @@ def test_rescore_prints_transcripts_or_error_rates(run, tmp_path):
     assert (facts["wer_before"], facts["wer"], facts["wer_oracle"]) == (50, 25, 25)
     assert (tmp_path / "chosen").read_text() == "u a\nv a a\n"
     assert "one of the inputs" in run("rescore", "model", "nbest", "-o", "nbest").stderr
+
+
+def test_rescore_replaces_only_its_own_kind_of_file(run, tmp_path):
+    (tmp_path / "nbest").write_text("u\t1\t-1\tb\n")
+    for name, data in ("corpus", b"a b\n"), ("other", (tmp_path / "model").read_bytes()):
+        (tmp_path / name).write_bytes(data)
+        assert "left alone" in run("rescore", "model", "nbest", "-o", name).stderr
+        assert (tmp_path / name).read_bytes() == data
+    assert [run("rescore", "model", "nbest", "-o", "out.gz").returncode for _ in "12"] == [0, 0]
+    assert gzip.decompress((tmp_path / "out.gz").read_bytes()) == b"u b\n"
 
 
 @pytest.mark.parametrize(

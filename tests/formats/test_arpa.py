@@ -205,3 +205,8 @@ def test_kenlm_loads_every_real_file_once_we_have_written_it(tmp_path):
             lines = random_lines([word for word in model.vocabulary if word != "</s>"], 0)
             expected = pytest.approx(list(map(theirs.score, lines)), rel=1e-5)
             assert model.score_batch(lines) == expected, path
+
+
+def test_writing_a_word_that_kenlm_takes_for_unknown_is_pointed_out(tmp_path):
+    with pytest.warns(lutlm.LutlmWarning, match="<UNK> as well"):
+        lutlm.formats.write(estimate(["a <UNK> b"], 2), tmp_path / "model.arpa")

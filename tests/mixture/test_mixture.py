@@ -133,3 +133,10 @@ def test_train_mixes_in_an_ngram_model():
 def test_bad_arguments_are_named(models, options, message):
     with pytest.raises(lutlm.LutlmError, match=message):
         lutlm.mix(models, **options)
+
+
+def test_rounding_in_ngrams_does_not_set_a_mixture_apart_from_its_automaton():
+    first, second = estimate(["a b a", "b b"], 2), estimate(["a c", "c a a"], 2)
+    mixture = lutlm.mix([first, second])
+    assert automata.equivalent(mixture, automata.extract(mixture))
+    assert automata.equivalent(lutlm.mix([first, first]), first)

@@ -55,9 +55,17 @@ def test_a_mixture_of_ngrams_is_exact_on_all_that_either_lists(tmp_path):
         assert merged.distribution(state).sum() == pytest.approx(1, abs=1e-5)
 
 
+def test_an_order_that_is_given_holds_for_a_mixtures_ngrams_too():
+    mixture = lutlm.mix([estimate(zipf_lines(100, seed), 3) for seed in (0, 1)])
+    assert tasks.to_ngram(mixture).order == 3
+    with pytest.warns(lutlm.LutlmWarning, match="not pruned"):
+        shortened = tasks.to_ngram(mixture, 2, prune=[0, 5])
+    assert shortened.order == 2 and automata.check(shortened).normalised
+
+
 def test_an_ngram_model_is_kept_as_it_is():
     model = estimate(zipf_lines(20))
-    assert tasks.to_ngram(model, 2) is model
+    assert tasks.to_ngram(model) is model
 
 
 @pytest.mark.parametrize("options", [{"order": 0}, {"tokens": 0}, {"seed": -1}, {"prune": (1, 0)}])

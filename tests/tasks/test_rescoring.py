@@ -98,6 +98,8 @@ def test_costs_and_spare_references_are_pointed_out(tmp_path):
         rescore(tmp_path, NBEST.replace("-", ""))
     with pytest.warns(LutlmWarning, match="no hypotheses for 1 of"):
         assert rescore(tmp_path, reference=REFERENCE + "u3 a").wer_before == 60
+    with pytest.warns(LutlmWarning, match="references .* letter case"):
+        rescore(tmp_path, reference="u1 A A\nu2 A B B\n")
 
 
 @pytest.mark.parametrize(
@@ -105,6 +107,7 @@ def test_costs_and_spare_references_are_pointed_out(tmp_path):
     [
         ({"nbest": NBEST.replace("-2.5", "low")}, "line 3: this is not an id"),
         ({"nbest": NBEST.replace("-1\tb", "nan\tb")}, "line 1"),
+        ({"nbest": NBEST.replace("-2\t", "-2\t-7\t")}, "line 2: there is a second score"),
         ({"nbest": "\n"}, "empty"),
         ({"reference": "u1 a"}, "no reference for u2"),
         ({"reference": REFERENCE + "u1 b"}, "line 3: u1 has another"),

@@ -12,7 +12,7 @@ from typing import Any
 
 from lutlm import files
 from lutlm.adapters._words import Context, WordScorer
-from lutlm.errors import LutlmWarning, ModelFileError, import_extra
+from lutlm.errors import LutlmWarning, ModelFileError, OptionError, import_extra
 from lutlm.formats.reading import ModelSource, as_loaded
 from lutlm.text.sources import FilePath, read_file
 from lutlm.text.tokenizers import END, UNKNOWN
@@ -51,6 +51,10 @@ class LanguageModel(AbstractLanguageModel):
         if unigrams is None:
             unigrams = set(scorer.model.vocabulary) - {END, UNKNOWN} if scorer.by_word else ()
         self._known = set(filter(scorer.knows, unigrams))
+        if len(unigrams) and not self._known:
+            raise OptionError(
+                "The model knows none of the unigrams; check their letter case, or leave them out."
+            )
         self._sorted = sorted(self._known)
         self.alpha, self.beta = alpha, beta
         self.unk_score_offset, self.score_boundary = unk_score_offset, score_boundary

@@ -13,7 +13,7 @@ from lutlm.automata.kinds import AnyAutomaton, as_model
 from lutlm.cli.arguments import Model, Prune, TokenizerName
 from lutlm.cli.lists import numbers_in
 from lutlm.cli.printing import working, write_and_say
-from lutlm.errors import OptionError
+from lutlm.errors import OptionError, OutputError
 from lutlm.formats.writing import ARPA, FORMATS, LUTLM, check_output, format_of
 from lutlm.ngram.language_model import NgramModel, exact_ngram
 from lutlm.tasks.approximation import DEFAULT_ORDER, perplexities_on_samples, to_ngram
@@ -59,13 +59,17 @@ def convert(
         exact = exact_ngram(model)
         if normalise and exact is None:
             raise OptionError(f"{source} is not an n-gram model; leave out --normalise.")
-        if exact is None:
-            order = DEFAULT_ORDER if order is None else order
-            with working("Drawing and counting"):
+        if exact is not None:
+            model = exact.normalised() if normalise else exact
+        if exact is None or (order is not None and order < exact.order):
+            if target.resolve() == source.resolve():
+                raise OutputError(
+                    f"An approximation would take the place of {source}; choose another output."
+                )
+            with working("Approximating"):
                 ngram = to_ngram(as_model(model), order, tokens=tokens, prune=thresholds, seed=seed)
             write_and_say(ngram, target, format)
             return _say_loss(as_model(model), ngram, text, seed)
-        model = exact.normalised() if normalise else exact
     if (order, tokens, prune, valid) != (None,) * 4:
         raise OptionError(
             "This conversion is exact, so leave out --order, --tokens, --prune and --valid."

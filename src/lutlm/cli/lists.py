@@ -12,7 +12,7 @@ from lutlm.errors import OptionError
 
 _Number = TypeVar("_Number", int, float)
 _LIST_OPTIONS = "--prune", "--weights"
-_NUMBER = re.compile(r"[0-9]*\.?[0-9]+(e-?[0-9]+)?")
+_NUMBER = re.compile(r"[0-9]*[.,]?[0-9]+(e-?[0-9]+)?")
 
 
 class ListCommand(TyperCommand):
@@ -23,6 +23,8 @@ class ListCommand(TyperCommand):
         for argument in args:
             if len(joined) > 1 and joined[-2] in _LIST_OPTIONS and _NUMBER.fullmatch(argument):
                 joined[-1] += f" {argument}"
+            elif argument.partition("=")[0] in _LIST_OPTIONS:
+                joined += argument.split("=", 1)
             else:
                 joined.append(argument)
         return super().parse_args(ctx, joined)
@@ -31,8 +33,12 @@ class ListCommand(TyperCommand):
 def numbers_in(
     text: str | None, parse: Callable[[str], _Number], option: str
 ) -> list[_Number] | None:
+    if text is None:
+        return None
+    # Where spaces separate the numbers, a comma inside one is its decimal point.
+    plain = re.sub(r"(?<=\d),(?=\d)", ".", text) if " " in text else text
     try:
-        return None if text is None else list(map(parse, text.replace(",", " ").split()))
+        return list(map(parse, plain.replace(",", " ").split()))
     except ValueError:
         kind = "whole numbers" if parse is int else "numbers"
         raise OptionError(f"{option} is {text!r}; give {kind}, separated by spaces.") from None

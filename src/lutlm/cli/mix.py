@@ -11,8 +11,7 @@ import lutlm
 from lutlm.cli.arguments import KeepEmptyLines
 from lutlm.cli.lists import numbers_in
 from lutlm.cli.printing import print_table, working, write_and_say
-from lutlm.errors import OutputError
-from lutlm.formats.writing import LUTLM, check_output, format_of
+from lutlm.formats.writing import LUTLM, check_model_output
 
 
 def mix(
@@ -28,12 +27,7 @@ def mix(
     keep_empty_lines: KeepEmptyLines = False,
 ) -> None:
     """Join models into one that averages their predictions."""
-    if format_of(output, None) != LUTLM:
-        raise OutputError(
-            f"A mixture cannot be written as {output.name}; write a .lutlm file, which "
-            "`lutlm convert` can approximate as ARPA."
-        )
-    check_output(output)
+    check_model_output(output)
     given = numbers_in(weights, float, "--weights")
     with working("Mixing"):
         mixture = lutlm.mix(models, tune, weights=given, keep_empty_lines=keep_empty_lines)
@@ -47,4 +41,4 @@ def mix(
         rows.append(["mixture", ""])
         rows = [[*row, each] for row, each in zip(rows, ["perplexity", *perplexities], strict=True)]
     print_table([[*row, ""] for row in rows])
-    write_and_say(mixture, output)
+    write_and_say(mixture, output, LUTLM)

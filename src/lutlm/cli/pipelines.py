@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import dataclasses
 import sys
+from collections.abc import Container
 from pathlib import Path
 from typing import Annotated
 
@@ -14,12 +15,13 @@ import lutlm
 from lutlm import files, tasks
 from lutlm.cli.arguments import AsJson, Model, Text, Threads
 from lutlm.cli.printing import counted, print_facts
-from lutlm.errors import OutputError
+from lutlm.errors import OutputError, TextError
 from lutlm.tasks.documents import bounds_of
 from lutlm.tasks.filtering import Filter
 from lutlm.tasks.judge import CASES, Judge
 from lutlm.tasks.records import RECORD_FORMATS, RecordReader
-from lutlm.text.sources import STANDARD_INPUT, existing_path
+from lutlm.text.sources import STANDARD_INPUT, existing_path, opening_lines
+from lutlm.text.tokenizers import split_at_spaces
 
 Case = Annotated[
     str | None, Option(metavar="|".join(CASES), help="Score the text in this case; keep its own.")
@@ -67,7 +69,9 @@ def rescore(
         f"{name} {words}".rstrip(" ") + "\n" for name, words in result.transcripts.items()
     )
     if output is not None:
-        files.replace({output: [text.encode("utf-8", "backslashreplace")]})
+        _require_replaceable(output, result.transcripts)
+        parts = [text.encode("utf-8", "backslashreplace")]
+        files.replace({output: files.compressed_as_named(output, parts)})
     if output is not None or reference is not None:
         print_facts(facts, as_json)
     elif as_json:
@@ -76,6 +80,19 @@ def rescore(
         print(text, end="")
         with contextlib.redirect_stdout(sys.stderr):
             print_facts(facts, as_json)
+
+
+def _require_replaceable(output: Path, utterances: Container[str]) -> None:
+    if not output.exists():
+        return
+    with contextlib.suppress(TextError):
+        rows = filter(None, map(split_at_spaces, opening_lines(output)))
+        if all(row[0] in utterances for row in rows):
+            return
+    raise OutputError(
+        f"{output} exists and is not transcripts of these utterances, so it is left alone; choose "
+        "another output, or delete it first."
+    )
 
 
 def filter_corpus(

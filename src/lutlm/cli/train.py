@@ -17,7 +17,7 @@ from lutlm.cli.arguments import (
     TokenUnit,
     VocabularySize,
 )
-from lutlm.formats.writing import LUTLM, check_output
+from lutlm.formats.writing import check_model_output
 from lutlm.text.sources import existing_path
 
 
@@ -49,7 +49,7 @@ def train(
     quiet: Annotated[bool, Option("--quiet", "-q", help="Show no progress.")] = False,
 ) -> None:
     """Train a model on text and compile it."""
-    check_output(output, LUTLM)
+    check_model_output(output)
     checkpoint = output.with_name(f"{output.name}.checkpoint")
     model = lutlm.train(
         [existing_path(path) for path in corpus],

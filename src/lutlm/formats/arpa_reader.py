@@ -30,7 +30,7 @@ _FIELD = re.compile(f"[^{_BLANKS}]+")
 _COUNT = re.compile(r"ngram\s+(\d{1,18})\s*=\s*(\d{1,18})", re.ASCII)
 _SECTION = re.compile(r"\\(\d{1,18})-grams:", re.ASCII)
 _IRSTLM_FORMAT = re.compile(r"[iq]ARPA\b")
-_OTHER_UNKNOWN = "<UNK>"
+OTHER_UNKNOWN = "<UNK>"
 _HIGHEST_WEIGHT = float(np.finfo(np.float32).max)
 
 
@@ -183,9 +183,9 @@ class _Reader:
             )
         if BEGIN not in listed:
             self._warn(f"has no {BEGIN}, so sentences start from an empty context.")
-        unknown = _OTHER_UNKNOWN if _OTHER_UNKNOWN in listed and UNKNOWN not in listed else UNKNOWN
+        unknown = OTHER_UNKNOWN if OTHER_UNKNOWN in listed and UNKNOWN not in listed else UNKNOWN
         self._words = list(dict.fromkeys([END, unknown, *(w for w in listed if w != BEGIN)]))
-        self._ids = {UNKNOWN: 1, _OTHER_UNKNOWN: 1}
+        self._ids = {UNKNOWN: 1, OTHER_UNKNOWN: 1}
         self._ids |= {word: number for number, word in enumerate([*self._words, BEGIN])}
         self._index = extension.core.WordIndex(to_utf8(self._words), 0, OUTSIDE)
         weights = {unknown: (NEVER_SEEN, 0.0), BEGIN: (NEVER_PREDICTED, 0.0)} | listed

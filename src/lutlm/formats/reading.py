@@ -118,7 +118,15 @@ def _opening(path: Path) -> list[str]:
 
 
 def _read_container(path: Path) -> LanguageModel:
-    contents = container.read(path, mapped_kinds=(NgramModel.kind, Mixture.kind))
+    try:
+        contents = container.read(path, mapped_kinds=(NgramModel.kind, Mixture.kind))
+    except ModelFileError as error:
+        if not path.is_fifo():
+            raise
+        raise ModelFileError(
+            f"{path} is a pipe, from which only a whole .lutlm file is read; give the file "
+            "itself, which may be compressed if it is text."
+        ) from error
     if contents.kind == CHECKPOINT_KIND:
         raise ModelFileError(
             f"{path} is a checkpoint, not a model; finish it by running the same `lutlm train` "

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import os
-import zlib
+import warnings
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
@@ -12,7 +12,7 @@ from lutlm import container, files
 from lutlm.automata import drawing
 from lutlm.automata.backoff import BackoffAutomaton, FailureGraph
 from lutlm.automata.kinds import AnyAutomaton, graph_of, probabilistic_graph
-from lutlm.errors import ModelFileError, OutputError, TextError, require_choice
+from lutlm.errors import LutlmWarning, ModelFileError, OutputError, TextError, require_choice
 from lutlm.formats import (
     arpa_reader,
     arpa_writer,
@@ -30,20 +30,22 @@ LUTLM, ARPA, OPENFST, PAUTOMAC, GRAPHVIZ = FORMATS = "lutlm", "arpa", "openfst",
 _SUFFIXES = {
     ".lutlm": LUTLM,
     ".arpa": ARPA,
+    ".arpabo": ARPA,
+    ".lm": ARPA,
     ".fst.txt": OPENFST,
     ".att": OPENFST,
     "pautomac_model.txt": PAUTOMAC,
     ".dot": GRAPHVIZ,
     ".gv": GRAPHVIZ,
 }
-_GZIP = 16 + zlib.MAX_WBITS
-_NOT_WRITTEN = ".fst", ".svg", ".png", ".pdf", ".bz2", ".xz"
+_NAMES_OF_ANY_MODEL = ".lm", ".txt"
+_NOT_WRITTEN = ".fst", ".svg", ".png", ".pdf", ".bz2", ".xz", ".zst", ".zip"
 
 
 def write(model: AnyAutomaton, path: str | os.PathLike[str], format: str | None = None) -> None:
     """Write a model as "lutlm", n-grams as "arpa", or an automaton as "openfst", "pautomac", "dot".
 
-    By default the name decides: .arpa; .fst.txt, .att or .txt, with X.syms beside it;
+    By default the name decides: .arpa or .lm; .fst.txt, .att or .txt, with X.syms beside it;
     pautomac_model.txt; .dot or .gv; and anything else for a .lutlm file. Text is compressed if the
     name ends in .gz.
     """
@@ -62,8 +64,7 @@ def write(model: AnyAutomaton, path: str | os.PathLike[str], format: str | None 
     else:
         texts = _texts(model, path, format).items()
         parts = {name: [text.encode("utf-8", "backslashreplace")] for name, text in texts}
-    if path.suffix.lower() == ".gz":
-        parts[path] = _compressed(parts[path])
+    parts[path] = files.compressed_as_named(path, parts[path])
     return files.replace(parts)
 
 
@@ -71,12 +72,24 @@ def format_of(path: Path, format: str | None) -> str:
     if format is not None:
         require_choice("format", format, FORMATS)
         return format
-    if _plain_name(path).endswith(_NOT_WRITTEN):
+    format = _named_format(path) or (OPENFST if _plain_name(path).endswith(".txt") else LUTLM)
+    is_compressed_model = format == LUTLM and path.suffix.lower() == ".gz"
+    if is_compressed_model or _plain_name(path).endswith(_NOT_WRITTEN):
         raise OutputError(
             f"lutlm does not write the format that the name {path.name} suggests; end it in "
             ".lutlm, .arpa, .fst.txt or .dot."
         )
-    return _named_format(path) or (OPENFST if _plain_name(path).endswith(".txt") else LUTLM)
+    return format
+
+
+def check_model_output(path: Path) -> None:
+    """For commands whose result only a .lutlm file can hold."""
+    if path.suffix.lower() not in _NAMES_OF_ANY_MODEL and format_of(path, None) != LUTLM:
+        raise OutputError(
+            f"This model cannot be written as {path.name}; write a .lutlm file, which "
+            "`lutlm convert` can approximate as ARPA."
+        )
+    check_output(path, LUTLM)
 
 
 def check_output(path: Path, format: str | None = None) -> None:
@@ -121,12 +134,6 @@ def _with_failures(model: AnyAutomaton) -> FailureGraph:
     return FailureGraph.plain(graph_of(model))
 
 
-def _compressed(parts: Iterable[bytes]) -> Iterator[bytes]:
-    compressor = zlib.compressobj(wbits=_GZIP)
-    yield from map(compressor.compress, parts)
-    yield compressor.flush()
-
-
 def _texts(model: AnyAutomaton, path: Path, format: str) -> dict[Path, str]:
     if format == PAUTOMAC:
         return {path: pautomac.model_text(probabilistic_graph(model))}
@@ -144,6 +151,13 @@ def _arpa_parts(model: AnyAutomaton) -> Iterator[bytes]:
             "`lutlm convert`, or with lutlm.tasks.to_ngram."
         )
     warn_that_unit_is_lost(ngram._lexicon, "An ARPA file", takes_tokenizer=True)
+    if arpa_reader.OTHER_UNKNOWN in ngram._lexicon.ids:
+        warnings.warn(
+            "The model has the word <UNK> as well as <unk>, and KenLM takes them for one word; "
+            "write <unk> in the corpus to get the same scores there.",
+            LutlmWarning,
+            stacklevel=3,
+        )
     return arpa_writer.to_parts(ngram)
 
 

@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from lutlm import container
-from lutlm.automata.graph import Floats
+from lutlm.automata.graph import Floats, log
 from lutlm.errors import UnknownKindError
 from lutlm.kinds import class_of
 from lutlm.mixture.components import Component, Votes, joint_lexicon
@@ -64,12 +64,18 @@ class Mixture(LanguageModel):
         return total, self._start if number == self._lexicon.end else (self._mark, *following)
 
     def distribution(self, state: State) -> Floats:
+        return self._average(state, lambda model, own: model.distribution(own))
+
+    def _log_distribution(self, state: State) -> Floats:
+        return log(self._average(state, lambda model, own: np.exp(model._log_distribution(own))))
+
+    def _average(self, state: State, predict: Callable[[LanguageModel, State], Floats]) -> Floats:
         pairs = zip(self._components, self._states(state), strict=True)
         running = [(part, own, part.weight_in(own)) for part, own in pairs if own is not None]
         total, weights = np.zeros(len(self.vocabulary)), sum(weight for *_, weight in running)
         for part, own, weight in running:
             factors = weight / weights * (part.shares if part.lacking else 1)
-            total += factors * part.model.distribution(own)[part.ids[:-1]]
+            total += factors * predict(part.model, own)[part.ids[:-1]]
         return total
 
     def _score_tokens(self, ids: Ids, stops: Stops) -> Floats:

@@ -88,6 +88,11 @@ class NgramModel(ExactModel):
     def _probabilities(self, memory: Any) -> Floats:
         return self._trie.distribution(memory)
 
+    def _log_distribution(self, state: State) -> Floats:
+        """Scaled as in `to_automaton`, so that the algorithms see one model by either way."""
+        logs = super()._log_distribution(state)
+        return logs - np.logaddexp.reduce(logs) if self._guarantees().normalised else logs
+
     def _empty_context(self) -> Hashable:
         return self._fingerprint, b""
 

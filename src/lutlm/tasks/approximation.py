@@ -15,6 +15,7 @@ from lutlm.ngram.estimation import thresholds_for
 from lutlm.ngram.interpolation import Term, interpolate
 from lutlm.ngram.kneser_ney import kneser_ney
 from lutlm.ngram.language_model import NgramModel, exact_ngram
+from lutlm.ngram.levels import Level
 from lutlm.text.corpus import sentence_stops
 from lutlm.text.lexicon import Lexicon
 from lutlm.text.tokenizers import UNKNOWN
@@ -27,7 +28,7 @@ _FRESH_TOKENS = 50_000
 
 def to_ngram(
     model: LanguageModel,
-    order: int = DEFAULT_ORDER,
+    order: int | None = None,
     *,
     tokens: int | None = None,
     prune: Sequence[int] | None = None,
@@ -35,20 +36,22 @@ def to_ngram(
 ) -> NgramModel:
     """An n-gram model estimated from `tokens` tokens that the model draws.
 
-    By default, n-grams of three tokens or more are pruned if they were drawn once. A model that is
-    made of n-grams is kept as it is, alone or in a mixture, whose parts are merged.
+    By default the order is 4, and n-grams of three tokens or more are pruned if they were drawn
+    once. A model that is made of n-grams is only cut to the `order`, if one is given. So it is in
+    a mixture, whose parts are merged.
     """
-    thresholds = thresholds_for(order, (0, 0, 1)[:order] if prune is None else prune)
+    drawn_order = DEFAULT_ORDER if order is None else order
+    thresholds = thresholds_for(drawn_order, (0, 0, 1)[:drawn_order] if prune is None else prune)
     require_at_least("The seed", seed, 0)
     if tokens is not None:
         require_at_least("The number of tokens", tokens, 1)
     if exact := exact_ngram(model):
-        return exact
+        return _shortened(exact, order or exact.order, prune)
     lexicon = _with_unknown(model._lexicon)
     if isinstance(model, Mixture):
         terms = []
         for part in model._components:
-            ngram = to_ngram(part.model, order, tokens=tokens, prune=thresholds, seed=seed)
+            ngram = to_ngram(part.model, order, tokens=tokens, prune=prune, seed=seed)
             # A token that the part finds impossible is left the little that its n-grams smooth in.
             shares = np.where(part.shares > 0, part.shares, 1 / (part.lacking + 1))
             terms.append(Term(ngram, part.weight * np.append(shares, 1)[: len(lexicon.tokens)]))
@@ -57,7 +60,7 @@ def to_ngram(
     ids = model._sample_ids(tokens or usual, np.random.default_rng([seed, 0]))
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", LutlmWarning)  # of discounts, which samples seldom suit
-        return NgramModel(*kneser_ney(ids, lexicon, order, thresholds))
+        return NgramModel(*kneser_ney(ids, lexicon, drawn_order, thresholds))
 
 
 def perplexities_on_samples(
@@ -70,6 +73,19 @@ def perplexities_on_samples(
     totals = model._score_ids(ids, stops).sum(), ngram._score_ids(renumbered, stops).sum()
     before, after = (Evaluation(float(total), len(ids), 0).perplexity for total in totals)
     return before, after
+
+
+def _shortened(model: NgramModel, order: int, prune: Sequence[int] | None) -> NgramModel:
+    if prune and any(prune):
+        warnings.warn(
+            "An n-gram model keeps no counts, so it is not pruned; estimate it again with --prune.",
+            LutlmWarning,
+            stacklevel=3,
+        )
+    if order >= model.order:
+        return model
+    *lower, top = model._levels[:order]
+    return NgramModel(model._lexicon, [*lower, Level(top.words, top.log_probs)])
 
 
 def _with_unknown(lexicon: Lexicon) -> Lexicon:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 import os
+import sys
 import warnings
 from collections.abc import Iterable, Sequence
 
@@ -46,8 +47,9 @@ def mix(
     loaded = [_normalised(as_loaded(model), number) for number, model in enumerate(given, 1)]
     lexicon = joint_lexicon(loaded)
     if text is None:
-        pairs = zip(loaded, weights, strict=True)
-        return Mixture([Component(model, lexicon, float(w / sum(weights))) for model, w in pairs])
+        shares = [max(weight / max(weights), sys.float_info.min) for weight in weights]
+        pairs = zip(loaded, shares, strict=True)
+        return Mixture([Component(model, lexicon, float(s / sum(shares))) for model, s in pairs])
     ids, _ = lexicon.encode(sources.read_lines(text, keep_empty_lines=keep_empty_lines))
     if not len(ids):
         raise empty_text_error(sources.describe(text, "The tuning text"))

@@ -6,7 +6,7 @@ import itertools
 import math
 import re
 import warnings
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -54,6 +54,11 @@ def read_nbest(path: Path) -> NBest:
     for position, (number, line) in enumerate(_lines(path)):
         utterance, rank, score_field, text = [*_SPACES.split(line, maxsplit=3), "", "", ""][:4]
         score = parse_number(score_field)
+        if "\t" in text and parse_number(text.partition("\t")[0]) is not None:
+            raise TextError(
+                f"{name}, line {number}: there is a second score before the words; add the scores "
+                "up, so that a line has four fields."
+            )
         if is_index(rank) and score is not None and score < math.inf:
             lists.setdefault(utterance, []).append((int(rank), score, text))
         elif position or is_index(rank) or score is not None:  # else it is a row of headings
@@ -103,9 +108,24 @@ def count_errors(nbest: NBest, path: Path) -> Errors:
     wanted = [references[utterance] for utterance in nbest.utterances]
     if not any(wanted):
         raise TextError(f"{name} has no words; give each utterance's id and then its words.")
+    _warn_if_cases_differ(wanted, [nbest.texts[first] for first in nbest.firsts], name)
     each = itertools.chain.from_iterable(map(itertools.repeat, wanted, nbest.sizes.tolist()))
     counts = map(Levenshtein.distance, each, map(split_at_spaces, nbest.texts))
     return Errors(np.fromiter(counts, np.int64), sum(map(len, wanted)))
+
+
+def _warn_if_cases_differ(references: list[list[str]], hypotheses: list[str], name: str) -> None:
+    def shared(change: Callable[[str], str]) -> int:
+        pairs = zip(references, map(split_at_spaces, hypotheses), strict=True)
+        return sum(len({*map(change, one)} & {*map(change, other)}) for one, other in pairs)
+
+    if shared(str.casefold) > 2 * shared(str):
+        warnings.warn(
+            f"The references in {name} differ from the hypotheses in letter case, which counts as "
+            "an error in every word; change one of the files to match the other.",
+            LutlmWarning,
+            stacklevel=4,
+        )
 
 
 def _lines(path: Path) -> Iterator[tuple[int, str]]:

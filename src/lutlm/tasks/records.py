@@ -14,10 +14,11 @@ from typing import NamedTuple
 
 from lutlm.errors import LutlmWarning, TextError, require_choice
 from lutlm.text import sources
+from lutlm.text.decoding import JSON_START
 
 TEXT, JSON_LINES = RECORD_FORMATS = "text", "jsonl"
 _JSON_NAME = re.compile(r"\.(jsonl|ndjson|json)(\.gz|\.bz2|\.xz)?$", re.IGNORECASE)
-_JSON_START = re.compile(r'\s*\{\s*"')
+_MARK = "\ufeff"
 _OPENING_LINES = 10
 
 
@@ -63,19 +64,27 @@ class RecordReader:
     def _file_batches(self, path: Path) -> Iterator[list[Record]]:
         numbers, name = itertools.count(1), sources.describe([path])
         format = self.format or (JSON_LINES if _JSON_NAME.search(path.name) else None)
-        for batch in sources.read_batches(path):
+        is_guess = format is None
+        for batch in sources.read_batches(path, keep_inner_marks=True):
             lines = [
-                (number, line)
+                (number, line.lstrip(_MARK))
                 for line, number in zip(batch, numbers, strict=False)
-                if line.strip(sources.ASCII_SPACE)
+                if line.strip(sources.ASCII_SPACE + _MARK)
             ]
             if format is None and lines:
-                is_json = [bool(_JSON_START.match(line)) for _, line in lines[:_OPENING_LINES]]
-                format = JSON_LINES if 2 * sum(is_json) >= len(is_json) else TEXT
+                format = _guess_format([line for _, line in lines[:_OPENING_LINES]])
             if format == JSON_LINES:
                 records = list(filter(None, (self._parse(name, *each) for each in lines)))
             else:
-                records = [Record(line, line, None) for _, line in lines]
+                records = [Record(line, line.replace(_MARK, ""), None) for _, line in lines]
+                if is_guess and (json_at := [n for n, line in lines if JSON_START.match(line)]):
+                    is_guess = False
+                    warnings.warn(
+                        f"{name} is read as plain text, but line {json_at[0]} looks like JSON; "
+                        "give --format jsonl or --format text.",
+                        LutlmWarning,
+                        stacklevel=2,
+                    )
             self.read += len(records)
             yield records
 
@@ -92,9 +101,19 @@ class RecordReader:
             elif not isinstance(fields[self.field], str):
                 fault = f"its field {self.field!r} is not a string"
             else:
-                return Record(line, fields[self.field], fields)
+                return Record(line, fields[self.field].replace(_MARK, ""), fields)
         self.malformed += 1
         # Not `warn`, whose registry would keep every one of these messages.
         message = f"{name}, line {number}: {fault}; the record is left out."
         warnings.warn_explicit(message, LutlmWarning, __file__, 0)
         return None
+
+
+def _guess_format(opening: list[str]) -> str:
+    is_json = [bool(JSON_START.match(line)) or _ends_as_json(line) for line in opening]
+    return JSON_LINES if 2 * sum(is_json) >= len(is_json) else TEXT
+
+
+def _ends_as_json(line: str) -> bool:
+    """A record that `split` has cut has only its end."""
+    return '"' in line and line.rstrip().endswith("}")

@@ -38,6 +38,7 @@ _BYTE_ORDER_MARKS = {
     codecs.BOM_UTF16_LE: "utf-16-le",
     codecs.BOM_UTF16_BE: "utf-16-be",
 }
+JSON_START = re.compile(r'[\s\ufeff]*\{\s*"')
 _CONTROL = re.compile("[\x00-\x08\x0e-\x19]")
 _ESCAPED_BYTE = re.compile("[\udc80-\udcff]")
 _ESCAPED_BYTE_AS_WINDOWS_1252 = {
@@ -124,6 +125,8 @@ def _refuse_binary(head: bytes, encoding: str, name: str) -> None:
     if head[257:262] == b"ustar" and b"\0" in head[:257]:
         raise NotTextError(f"{name} is a tar archive, not text; unpack it and give the folder.")
     text = head.decode(encoding, "replace")
+    if 2 * sum(bool(JSON_START.match(line)) for line in text.split("\n")) > text.count("\n"):
+        return  # JSON Lines, where a crash may have left a record of zeros
     # Random bytes are 8% control characters; real text has a stray one at most.
     if len(_CONTROL.findall(text)) > max(2, len(text) // 100):
         raise NotTextError(f"{name} is a binary file, not text; {remedy}")

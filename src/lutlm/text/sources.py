@@ -71,14 +71,15 @@ def read_lines(source: Resolved, *, keep_empty_lines: bool) -> Iterator[str]:
     return lines if keep_empty_lines else (line for line in lines if line.strip(ASCII_SPACE))
 
 
-def read_batches(path: Path) -> Iterator[list[str]]:
+def read_batches(path: Path, keep_inner_marks: bool = False) -> Iterator[list[str]]:
     """Yield the lines of a file, of every text file under a folder, or of standard input."""
     if str(path) == STANDARD_INPUT:
-        yield from read_line_batches(cast(io.BufferedIOBase, sys.stdin.buffer), "Standard input")
+        stream = cast(io.BufferedIOBase, sys.stdin.buffer)
+        yield from read_line_batches(stream, "Standard input", keep_inner_marks)
     elif path.is_dir():
         yield from _read_folder(path)
     else:
-        batches = read_file(path)
+        batches = read_file(path, keep_inner_marks)
         opening = next(batches, [])
         batches = itertools.chain([opening] if opening else [], batches)
         header = pautomac.read_header(opening, path.name) if path.is_file() else None
