@@ -79,6 +79,11 @@ def test_tuning_carries_over_to_other_lists_whatever_the_scores_unit(scale, tmp_
         assert result.wer_tuning <= tasks.rescore(model, *development, weights=weights).wer
 
 
+def test_a_table_with_its_fields_in_quotes(tmp_path):
+    quoted = "".join('"' + line.replace("\t", '"\t"') + '"\n' for line in NBEST.splitlines())
+    assert rescore(tmp_path, quoted) == rescore(tmp_path)
+
+
 def test_an_impossible_hypothesis_loses_to_any_other(tmp_path):
     (tmp_path / "nbest").write_text("u 1 0 z\nu 2 -50 a\nv 1 0 y\nv 2 -1 z")
     model = Automaton([(0, "a", 0, 0.5)], {0: 0.5})

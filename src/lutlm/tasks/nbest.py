@@ -95,8 +95,8 @@ def count_errors(nbest: NBest, path: Path) -> Errors:
             raise TextError(f"{name}, line {number}: {utterance} has another reference; keep one.")
     if lacking := [utterance for utterance in nbest.utterances if utterance not in references]:
         raise TextError(
-            f"{name} has no reference for {lacking[0]}, nor for {len(lacking) - 1:,} more of "
-            f"{nbest.name}; give the references that belong to it."
+            f"{name} has no reference for {lacking[0]}, and lacks {len(lacking):,} of "
+            f"{nbest.name} in all; give the references that belong to it."
         )
     if spare := len(references) - len(nbest.utterances):
         warnings.warn(
@@ -131,4 +131,10 @@ def _warn_if_cases_differ(references: list[list[str]], hypotheses: list[str], na
 def _lines(path: Path) -> Iterator[tuple[int, str]]:
     for number, line in enumerate(sources.read_lines([path], keep_empty_lines=True), 1):
         if line := line.strip(sources.ASCII_SPACE):
-            yield number, line
+            yield number, "\t".join(map(_unquoted, line.split("\t"))) if line[0] == '"' else line
+
+
+def _unquoted(field: str) -> str:
+    """R and spreadsheets may put each field of a table in quotes."""
+    is_quoted = len(field) > 1 and field[0] == field[-1] == '"'
+    return field[1:-1].replace('""', '"') if is_quoted else field
