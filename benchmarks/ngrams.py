@@ -24,6 +24,7 @@ CONTEXTS = 100
 def parse_arguments() -> argparse.Namespace:
     parser = common.parser_for_kenlm(__doc__)
     parser.add_argument("--arpa", type=Path, help="a folder of ARPA files and expected_totals.tsv")
+    parser.add_argument("--no-mixture", action="store_true", help="leave out mixing and export")
     parser.add_argument("--estimations", type=int, default=3, help="rounds of estimation")
     parser.add_argument("--rounds", type=int, default=15, help="rounds of queries")
     return parser.parse_args()
@@ -148,13 +149,15 @@ def main() -> None:
     report = [
         f"{common.describe_machine()}.",
         estimation_table(text, programs, work, arguments.estimations),
-        arpa_checks.compare_entries(work / "lmplz.arpa", work / "5gram.arpa"),
-        *([arpa_checks.compare_totals(arguments.arpa)] if arguments.arpa else []),
         "Millions of tokens a second, on one thread:",
         query_table(programs, work, lines, arguments.rounds),
         distribution_table(work, assembly, lines, arguments.rounds),
-        mixture_table(data, work, assembly),
+        arpa_checks.compare_entries(work / "lmplz.arpa", work / "5gram.arpa"),
     ]
+    if arguments.arpa:
+        report.append(arpa_checks.compare_totals(arguments.arpa))
+    if not arguments.no_mixture:
+        report.append(mixture_table(data, work, assembly))
     common.publish(report, work / "ngrams.md")
 
 

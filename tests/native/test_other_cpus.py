@@ -12,6 +12,7 @@ import pytest
 
 from lutlm.assembly.native import load_program
 from lutlm.assembly.stepper import Stepper
+from lutlm.text.lexicon import to_utf8
 from tests.builders import random_assembly, random_lexicon, random_lines
 from tests.outside import require
 
@@ -89,7 +90,7 @@ def check_against_the_stepper(command):
         lines = random_lines(lexicon.tokens, seed, count=15)
         recorder = Recorder()
         load_program(recorder, assembly)
-        recorder.run(lexicon.utf8(), [line.encode() for line in lines])
+        recorder.run(to_utf8(lexicon.tokens), [line.encode() for line in lines])
         output = subprocess.run(
             command, input=recorder.data, capture_output=True, check=True
         ).stdout
