@@ -6,7 +6,6 @@ import argparse
 import functools
 import re
 import sys
-import time
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -22,11 +21,12 @@ import lutlm
 from benchmarks import common, contenders
 from benchmarks.common import find_split, lines_of, table
 from lutlm import ngram, tasks
-from lutlm.adapters.pyctcdecode import build_ctcdecoder
+from lutlm.adapters.pyctcdecode import LanguageModel, build_ctcdecoder
 from lutlm.adapters.transformers import LogitsProcessor
 
 WAV2VEC2, WHISPER = "facebook/wav2vec2-base-960h", "openai/whisper-tiny"
 SAMPLING_RATE, WHISPER_BEAMS, FUSION_WEIGHTS = 16_000, 5, (0.0, 0.1, 0.3)
+TOKENS_A_SECOND = 6  # more than anyone says; it ends a beam that has fallen into a loop
 TITLES = {"MR": "MISTER", "MRS": "MISSUS", "DR": "DOCTOR", "ST": "SAINT"}
 
 
@@ -88,12 +88,16 @@ def ctc_table(
 
     assembly, probing = models["`default` assembly"], arguments.work / "kenlm.bin"
     text = contenders.in_vocabulary_of(assembly, lines_of(find_split(arguments.data, "train")))
-    contenders.train_kenlm(text, arguments.kenlm_programs, probing)
+    if not (arguments.reuse and probing.exists()):
+        contenders.train_kenlm(text, arguments.kenlm_programs, probing)
     words = set(assembly.vocabulary) - {"</s>", "<unk>"}
     decoders = {
         "none": pyctcdecode.build_ctcdecoder(labels),
         "KenLM 5-gram": pyctcdecode.build_ctcdecoder(labels, str(probing), words),
         **{name: build_ctcdecoder(labels, model) for name, model in models.items()},
+        "the assembly, in the stock decoder": pyctcdecode.BeamSearchDecoderCTC(
+            pyctcdecode.Alphabet.build_alphabet(labels), LanguageModel(assembly)
+        ),
     }
 
     def decode(decoder: Any) -> list[str]:
@@ -120,15 +124,18 @@ def whisper_table(clips: Clips, books: list[Path]) -> str:
     network = transformers.WhisperForConditionalGeneration.from_pretrained(WHISPER)
     model, rows = ngram.estimate(sentences_of(books), 4, tokenizer=processor), []
     inputs = [processor(s, sampling_rate=SAMPLING_RATE, return_tensors="pt") for s in clips.sounds]
+    limits = [TOKENS_A_SECOND * (1 + len(sound) // SAMPLING_RATE) for sound in clips.sounds]
     for weight in FUSION_WEIGHTS:
         fusion = transformers.LogitsProcessorList([LogitsProcessor(model, processor, weight)])
         options = {"language": "en", "num_beams": WHISPER_BEAMS, "logits_processor": fusion}
-        started = time.perf_counter()
-        ids = [network.generate(each.input_features, **options)[0] for each in inputs]
-        seconds = time.perf_counter() - started
+        ids = [
+            network.generate(each.input_features, max_new_tokens=limit, **options)[0]
+            for each, limit in zip(inputs, limits, strict=True)
+        ]
         transcripts = [processor.decode(each, skip_special_tokens=True) for each in ids]
-        rows.append([str(weight), *clips.errors_and_rate(transcripts), f"{seconds:.0f}"])
-    return table(["Whisper, the 4-gram's weight", "errors", "WER", "seconds"], rows)
+        cut = sum(len(each) >= limit for each, limit in zip(ids, limits, strict=True))
+        rows.append([str(weight), *clips.errors_and_rate(transcripts), str(cut)])
+    return table(["Whisper, the 4-gram's weight", "errors", "WER", "clips cut off"], rows)
 
 
 def rescoring_table(folder: Path, models: dict[str, lutlm.LanguageModel]) -> str:

@@ -1,6 +1,7 @@
 import math
 import multiprocessing
 
+import numpy as np
 import pytest
 
 import lutlm
@@ -55,6 +56,19 @@ def test_beams_and_their_scores_are_those_with_kenlm(path, options):
             text for text in expected if found.get(text) == pytest.approx(expected[text], abs=1e-3)
         ]
         assert shared == list(expected)
+
+
+@pytest.mark.parametrize("form", [np.asarray, np.exp])
+def test_passing_over_idle_frames_changes_no_text(path, form):
+    decoder, random = build_ctcdecoder(LABELS, path), np.random.default_rng(0)
+    for seed, line in enumerate([*SPOKEN, "kaa  kka", "k"]):
+        logits = emissions(line, LABELS, seed).astype(float) * random.choice(
+            [1, 4, 4], (2 * len(line), 1)
+        )
+        logits = logits.repeat(random.integers(1, 4, len(logits)), 0)
+        logits = form(logits - np.logaddexp.reduce(logits, axis=1, keepdims=True))
+        stock = pyctcdecode.BeamSearchDecoderCTC.decode(decoder, logits, 5)
+        assert decoder.decode(logits, 5) == stock
 
 
 @pytest.mark.parametrize(("unit", "order"), [("word", 3), ("subword", 4), ("char", 7)])

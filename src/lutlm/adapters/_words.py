@@ -36,6 +36,7 @@ class WordScorer:
         self.start = Context(model.start(), 1, not self.by_word)
         self.empty = Context(model._empty_context(), 0, not self.by_word)
         self._tokens_of = functools.lru_cache(_CACHED_WORDS)(self._cut)
+        self._ngram = model if self.by_word and isinstance(model, NgramModel) else None
 
     def __reduce__(self) -> tuple[type[WordScorer], tuple[LanguageModel]]:
         return WordScorer, (self.model,)
@@ -44,13 +45,15 @@ class WordScorer:
         """Whether the model has the word, or every one of its tokens."""
         if word in (BEGIN, END):
             return True
+        if self.by_word:
+            return word in self._lexicon.ids and word not in (UNKNOWN, "")
         tokens = self._tokens_of(word, True)
         return bool(word) and UNKNOWN not in tokens and all(t in self._lexicon.ids for t in tokens)
 
     def score(self, context: Context, word: str) -> WordScore:
         unknown = not self.knows(word)
-        if self.by_word and isinstance(self.model, NgramModel):
-            log10_prob, state, length = self.model._look_up(context.state, word)
+        if self._ngram is not None:
+            log10_prob, state, length = self._ngram._look_up(context.state, word)
             return WordScore(log10_prob, Context(state, 0, False), length, unknown)
         if word == BEGIN:
             return WordScore(0.0, self.start, 1, unknown)

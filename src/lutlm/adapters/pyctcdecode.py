@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import bisect
+import copy
 import json
 import math
 import warnings
@@ -10,8 +11,11 @@ from collections.abc import Collection, Sequence
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+from numpy.typing import NDArray
+
 from lutlm import files
-from lutlm.adapters._words import Context, WordScorer
+from lutlm.adapters._words import UNBOUNDED_ORDER, Context, WordScorer
 from lutlm.errors import LutlmWarning, ModelFileError, OptionError, import_extra
 from lutlm.formats.reading import ModelSource, as_loaded
 from lutlm.text.sources import FilePath, read_file
@@ -19,7 +23,7 @@ from lutlm.text.tokenizers import END, UNKNOWN
 
 import_extra("pyctcdecode", "This adapter", "pyctcdecode")
 
-from pyctcdecode import Alphabet, BeamSearchDecoderCTC
+from pyctcdecode import Alphabet, BeamSearchDecoderCTC, constants
 from pyctcdecode.language_model import AbstractLanguageModel
 
 __all__ = ["LanguageModel", "build_ctcdecoder", "load_ctcdecoder"]
@@ -28,6 +32,7 @@ _SETTINGS = "alpha", "beta", "unk_score_offset", "score_boundary"
 _USUAL_WORD_LENGTH = 6  # a longer fragment that begins no word is penalised in proportion
 # The stock class's names, so that `transformers` and the hub treat the folder alike.
 _SETTINGS_FILE, _WORDS_FILE, _MODEL_FILE = "attrs.json", "unigrams.txt", "model.bin"
+_MERGING_WORDS = 7  # where only the best text is wanted, beams that share so many are merged
 _LN_10 = math.log(10)
 
 
@@ -55,13 +60,13 @@ class LanguageModel(AbstractLanguageModel):
             raise OptionError(
                 "The model knows none of the unigrams; check their letter case, or leave them out."
             )
-        self._sorted = sorted(self._known)
+        self._sorted, self._order = sorted(self._known), scorer.order
         self.alpha, self.beta = alpha, beta
         self.unk_score_offset, self.score_boundary = unk_score_offset, score_boundary
 
     @property
     def order(self) -> int:
-        return self._scorer.order
+        return self._order
 
     def reset_params(self, **params: Any) -> None:
         for name in _SETTINGS:
@@ -123,6 +128,53 @@ class LanguageModel(AbstractLanguageModel):
         return self.alpha * _LN_10 * log10_prob if self.alpha else 0.0
 
 
+class _Decoder(BeamSearchDecoderCTC):
+    """A model with a long memory lets few beams merge. Its `decode` wins that time back."""
+
+    def decode(
+        self,
+        logits: NDArray[Any],
+        beam_width: int = constants.DEFAULT_BEAM_WIDTH,
+        beam_prune_logp: float = constants.DEFAULT_PRUNE_LOGP,
+        token_min_logp: float = constants.DEFAULT_MIN_TOKEN_LOGP,
+        *others: Any,
+        **options: Any,
+    ) -> str:
+        if logits.ndim == 2 and len(logits):  # the stock decoder has the words for anything else
+            logits = _telling_frames(logits, token_min_logp, self._alphabet.labels)
+        adapter, settings = self._language_model, (beam_width, beam_prune_logp, token_min_logp)
+        if isinstance(adapter, LanguageModel) and adapter._order == UNBOUNDED_ORDER:
+            adapter = copy.copy(adapter)  # other threads may be using this one
+            adapter._order = _MERGING_WORDS + 1
+        stock = BeamSearchDecoderCTC(self._alphabet, adapter)
+        try:
+            return str(stock.decode(logits, *settings, *others, **options))
+        finally:
+            stock.cleanup()
+
+
+def _telling_frames(logits: NDArray[Any], lowest: float, labels: list[str]) -> NDArray[Any]:
+    """Log probabilities, less the frames that would add the same to every beam and change no text.
+
+    Those allow only one label, which repeats the frame before, or is a blank that parts no twins.
+    """
+    if math.isclose(logits.sum(axis=1).mean(), 1):  # as the stock decoder tells probabilities
+        logits = np.log(logits.clip(constants.MIN_TOKEN_CLIP_P, 1))
+    logits = logits - logits.max(axis=1, keepdims=True)
+    logs = logits - np.log(np.exp(logits).sum(axis=1, keepdims=True))
+    allowed = (np.maximum(logs, math.log(constants.MIN_TOKEN_CLIP_P)) >= lowest) | (logits == 0)
+    is_sure = allowed.sum(axis=1) == 1
+    repeats = np.append(False, is_sure[1:] & (allowed[1:] == allowed[:-1]).all(axis=1))
+    logs, allowed, is_sure = logs[~repeats], allowed[~repeats], is_sure[~repeats]
+    if logs.shape[1] == len(labels):
+        is_idle = is_sure & allowed[:, labels.index("")]
+        # After an unsure frame, the blank is where beams with the same text merge.
+        is_idle[1:-1] &= is_sure[:-2] & ~(allowed[:-2] & allowed[2:]).any(axis=1)
+        is_idle[[0, -1]] = False
+        logs = logs[~is_idle]
+    return np.asarray(logs)
+
+
 def build_ctcdecoder(
     labels: Sequence[str],
     kenlm_model_path: ModelSource | None = None,
@@ -138,7 +190,7 @@ def build_ctcdecoder(
         settings = alpha, beta, unk_score_offset, lm_score_boundary
         adapter = LanguageModel(kenlm_model_path, unigrams, *settings)
         _warn_if_unspellable(adapter._scorer.model.vocabulary, set("".join(alphabet.labels)))
-    return BeamSearchDecoderCTC(alphabet, adapter)
+    return _Decoder(alphabet, adapter)
 
 
 def load_ctcdecoder(folder: FilePath) -> Any:
@@ -146,7 +198,7 @@ def load_ctcdecoder(folder: FilePath) -> Any:
     names = BeamSearchDecoderCTC.parse_directory_contents(str(folder))
     alphabet = Alphabet.loads(Path(names["alphabet"]).read_text("utf-8"))
     saved = names["language_model"]
-    return BeamSearchDecoderCTC(alphabet, saved and LanguageModel.load_from_dir(saved))
+    return _Decoder(alphabet, saved and LanguageModel.load_from_dir(saved))
 
 
 def _warn_if_unspellable(vocabulary: Sequence[str], characters: set[str]) -> None:
