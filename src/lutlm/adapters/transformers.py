@@ -38,7 +38,7 @@ class LogitsProcessor(transformers.LogitsProcessor):
         self,
         model: ModelSource,
         tokenizer: Any,
-        weight: float = 0.3,
+        weight: float = 0.1,
         *,
         eos_token_id: int | list[int] | None = None,
     ) -> None:

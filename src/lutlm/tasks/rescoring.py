@@ -25,9 +25,10 @@ _GRID_STEPS, _REFINEMENTS = 9, 4
 class Weights:
     """A total is score + weight * ln p + length_bonus * words - unknown_penalty * unknown."""
 
-    weight: float = 0.3
-    length_bonus: float = 0.5
-    unknown_penalty: float = 1.5
+    # Near the best for an assembly on both of LibriSpeech's development sets.
+    weight: float = 0.4
+    length_bonus: float = -0.4
+    unknown_penalty: float = 6.0
 
     def __post_init__(self) -> None:
         if not all(map(math.isfinite, astuple(self))):
