@@ -57,7 +57,7 @@ def test_the_help_lists_every_method():
 def test_check(run):
     assert " ".join(run("check", "c.fst.txt").stdout.split()) == (
         "deterministic yes tight no lost mass 0.3 "
-        "accessible no co-accessible no trim no unambiguous no"
+        "accessible no co-accessible no trim no unambiguous no normalised yes"
     )
     assert json.loads(run("check", "b.fst.txt", "--json").stdout)["deterministic"] is False
 
@@ -123,7 +123,7 @@ def test_an_automaton_scores_without_scipy_pytorch_or_the_extension(run):
         ("extract b.fst.txt -o out --budget 500", "more than 500 states"),
         ("extract a.fst.txt -o corpus.txt", "left alone"),
         ("convert even.fst.txt out", "state 0 sum to 3"),
-        ("convert a.fst.txt out.arpa", "does not write"),
+        ("convert a.fst.txt out.svg", "does not write"),
         ("automaton trim c.fst.txt -o out", "push them first"),
         ("check corpus.txt", "not a lutlm model"),
     ],

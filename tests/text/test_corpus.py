@@ -3,7 +3,6 @@ import tracemalloc
 import pytest
 
 from lutlm.errors import TextError
-from lutlm.text import corpus
 from lutlm.text.corpus import read_corpus
 from lutlm.text.lexicon import Lexicon
 
@@ -20,10 +19,9 @@ def test_the_cap_turns_the_rarest_words_into_unknowns():
     assert read.ids[0] == read.lexicon.unknown
 
 
-def test_a_corpus_with_unknowns_escapes_the_default_cap(monkeypatch):
-    monkeypatch.setattr(corpus, "DEFAULT_VOCABULARY_SIZE", 3)
-    assert len(read_corpus(["a b c"], "word", None, "text").lexicon.tokens) == 3
-    assert len(read_corpus(["a b c <unk>"], "word", None, "text").lexicon.tokens) == 5
+def test_a_corpus_with_unknowns_escapes_the_default_cap():
+    assert len(read_corpus(["a b c"], "word", None, "text", 3).lexicon.tokens) == 3
+    assert len(read_corpus(["a b c <unk>"], "word", None, "text", 3).lexicon.tokens) == 5
 
 
 @pytest.mark.parametrize("unit", ["word", "char", "subword"])
