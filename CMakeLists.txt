@@ -8,6 +8,6 @@ add_subdirectory(native)
 add_subdirectory(native/automata)
 add_subdirectory(native/ngram)
 nanobind_add_module(_native NOMINSIZE
-  native/binding.cpp native/automata/binding.cpp native/ngram/binding.cpp)
+  native/binding.cpp native/engine_binding.cpp native/automata/binding.cpp native/ngram/binding.cpp)
 target_link_libraries(_native PRIVATE lutlm_core lutlm_automata lutlm_ngram)
 install(TARGETS _native LIBRARY DESTINATION lutlm)

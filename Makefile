@@ -4,7 +4,7 @@ BIN := $(VENV)/bin
 TORCH := torch==2.13.0
 NATIVE := CMakeLists.txt $(shell find native -type f)
 
-.PHONY: demo test benchmark benchmark-automata benchmark-family benchmark-ngrams benchmark-speech format
+.PHONY: demo test benchmark benchmark-automata benchmark-corpus benchmark-family benchmark-ngrams benchmark-speech format
 
 demo: $(VENV)/.lutlm
 	$(BIN)/python examples/demo.py $(if $(CORPUS),"$(CORPUS)")
@@ -16,7 +16,7 @@ test: $(VENV)/.dev
 	$(BIN)/lint-imports
 	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile
 
-benchmark: $(VENV)/.dev build/kenlm/bin/lmplz
+benchmark: $(VENV)/.matplotlib build/kenlm/bin/lmplz
 	$(if $(DATA),,$(error Give DATA=folder, which holds train.txt, valid.txt and test.txt))
 	$(BIN)/python -m benchmarks.compare "$(DATA)" --kenlm-programs build/kenlm/bin $(OPTIONS)
 
@@ -27,6 +27,10 @@ benchmark-automata: $(VENV)/.aalpy
 benchmark-family: $(VENV)/.lutlm
 	$(if $(DATA),,$(error Give DATA=folder, which holds train.txt, valid.txt and test.txt))
 	$(BIN)/python -m benchmarks.family "$(DATA)" $(OPTIONS)
+
+benchmark-corpus: $(VENV)/.dev build/kenlm/bin/lmplz
+	$(if $(DATA),,$(error Give DATA=file, or a folder with train.txt, valid.txt and test.txt))
+	$(BIN)/python -m benchmarks.corpora "$(DATA)" --kenlm-programs build/kenlm/bin $(OPTIONS)
 
 benchmark-ngrams: $(VENV)/.dev build/kenlm/bin/lmplz
 	$(if $(DATA),,$(error Give DATA=folder, which holds train.txt, valid.txt and test.txt))
@@ -57,6 +61,10 @@ $(VENV)/.dev: $(VENV)/.torch pyproject.toml $(NATIVE)
 
 $(VENV)/.soundfile: | $(VENV)/.dev
 	$(BIN)/pip install --quiet soundfile
+	touch $@
+
+$(VENV)/.matplotlib: | $(VENV)/.dev
+	$(BIN)/pip install --quiet matplotlib
 	touch $@
 
 $(VENV)/.aalpy: | $(VENV)/.dev

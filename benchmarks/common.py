@@ -24,6 +24,11 @@ Key = TypeVar("Key")
 class Cost:
     seconds: float
     peak_bytes: int
+    cpu_seconds: float
+
+    def then(self, other: Cost) -> Cost:
+        peak = max(self.peak_bytes, other.peak_bytes)
+        return Cost(self.seconds + other.seconds, peak, self.cpu_seconds + other.cpu_seconds)
 
 
 def run_measured(command: list[str | Path]) -> Cost:
@@ -33,7 +38,8 @@ def run_measured(command: list[str | Path]) -> Cost:
     process.returncode = os.waitstatus_to_exitcode(status)
     if process.returncode:
         sys.exit(f"{command[0]} failed; its own message is above.")
-    return Cost(time.perf_counter() - started, usage.ru_maxrss * 1024)
+    seconds = time.perf_counter() - started
+    return Cost(seconds, usage.ru_maxrss * 1024, usage.ru_utime + usage.ru_stime)
 
 
 def run_lutlm(*arguments: str | Path) -> Cost:

@@ -1,142 +1,182 @@
-"""Set lutlm beside KenLM's 5-gram in one run, and print the tables for the docs."""
+"""Set lutlm beside KenLM's 5-gram in one run, and write the tables and the plot for the docs."""
 
 from __future__ import annotations
 
 import argparse
-import dataclasses
 import json
+import os
 import statistics
 import subprocess
 import sys
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import lutlm
-from benchmarks import contenders
-from benchmarks.common import (
-    Cost,
-    describe_machine,
-    find_split,
-    lines_of,
-    parser_for_kenlm,
-    publish,
-    table,
-    time_in_turn,
-    train_lutlm,
-)
-from benchmarks.contenders import CALLS
-from lutlm.assembly.native import NUMPY_KERNEL, available_kernels
+from benchmarks import common, contenders, entrants, plot
+from benchmarks.common import Cost, find_split, lines_of, table
+from benchmarks.contenders import CALLS, Scorer
+from lutlm.assembly.native import available_kernels
 
-KENLM = "KenLM 5-gram, probing"
+PROBING, TRIE = "KenLM 5-gram, probing", "KenLM 5-gram, trie"
 LOADS = 5
+THREADED_TOKENS = 1_000_000
 
-Key = tuple[str, str, str]  # model, kernel, call
+
+@dataclass
+class Entrant:
+    name: str
+    path: Path
+    cost: Cost
+    lines: list[str]
+    scorers: dict[tuple[str, str], Scorer]  # by kernel and call
+    perplexity: float = 0.0
+    speeds: dict[tuple[str, str], float] = field(default_factory=dict)  # tokens a second
+
+    @property
+    def is_kenlm(self) -> bool:
+        return self.name in (PROBING, TRIE)
+
+    @property
+    def kernels(self) -> list[str]:
+        return list(dict.fromkeys(kernel for kernel, _ in self.scorers))
+
+    def best_speed(self, kernel: str) -> float:
+        return self.speeds["", "line"] if self.is_kenlm else self.speeds[kernel, "batch"]
 
 
 def parse_arguments() -> argparse.Namespace:
-    parser = parser_for_kenlm(__doc__)
-    parser.add_argument("--presets", nargs="+", default=["fast", "default"])
-    parser.add_argument("--rounds", type=int, default=15)
-    return parser.parse_args()
-
-
-def train_all(arguments: argparse.Namespace, paths: dict[str, Path]) -> dict[str, Cost]:
-    train, valid = (find_split(arguments.data, name) for name in ("train", "valid"))
-    costs = {}
-    for preset in arguments.presets:
-        record = paths[preset].with_suffix(".json")
-        if not (arguments.reuse and record.exists()):
-            cost = train_lutlm(train, valid, preset, paths[preset])
-            record.write_text(json.dumps(dataclasses.asdict(cost)))
-        costs[preset] = Cost(**json.loads(record.read_text()))
-    text = contenders.in_vocabulary_of(lutlm.load(paths[arguments.presets[0]]), lines_of(train))
-    return costs | {KENLM: contenders.train_kenlm(text, arguments.kenlm_programs, paths[KENLM])}
-
-
-def footprint(library: str, model: Path, lines: list[str]) -> tuple[float, float]:
-    text = model.with_suffix(".test")
-    text.write_text("\n".join(lines), encoding="utf-8")
-    command = [sys.executable, "-m", "benchmarks.footprint", library, str(model), str(text)]
-    runs = [json.loads(subprocess.check_output(command)) for _ in range(LOADS)]
-    seconds, resident = (
-        statistics.median(run[key] for run in runs) for key in ("seconds", "bytes")
+    parser = common.parser_for_kenlm(__doc__)
+    parser.add_argument(
+        "--models", nargs="+", choices=entrants.COMMANDS, default=["fast", "default"]
     )
+    parser.add_argument("--kernels", nargs="+", help="by default, all that use vectors")
+    parser.add_argument("--rounds", type=int, default=15)
+    arguments = parser.parse_args()
+    arguments.kernels = arguments.kernels or available_kernels()[:-2] or ["plain"]
+    return arguments
+
+
+def enter_all(arguments: argparse.Namespace, test: list[str]) -> list[Entrant]:
+    data, work, ours = arguments.data, arguments.work, []
+    for name in arguments.models:
+        cost, path = entrants.train(name, data, work, arguments.reuse), entrants.path_of(name, work)
+        scorers = {
+            (kernel, call): scorer
+            for kernel in arguments.kernels
+            for call, scorer in contenders.lutlm_scorers(path, kernel, test).items()
+        }
+        ours.append(Entrant(f"`{entrants.COMMANDS[name]}`", path, cost, test, scorers))
+    model, paths = lutlm.load(ours[0].path), [work / "kenlm.bin", work / "kenlm-trie.bin"]
+    text = contenders.in_vocabulary_of(model, lines_of(find_split(data, "train")))
+    costs = contenders.train_kenlm(text, arguments.kenlm_programs, *paths)
+    lines, theirs = list(contenders.in_vocabulary_of(model, test)), []
+    for name, path, cost in zip((PROBING, TRIE), paths, costs, strict=True):
+        calls = contenders.kenlm_scorers(path, lines)
+        theirs.append(Entrant(name, path, cost, lines, {("", c): job for c, job in calls.items()}))
+    return theirs + ours
+
+
+def measure(everyone: list[Entrant], test: Path, tokens: int, rounds: int) -> None:
+    for each in everyone:
+        found = [10 ** (-scorer() / tokens) for scorer in each.scorers.values()]
+        if max(found) > min(found) * (1 + 1e-5):
+            sys.exit(f"The calls of {each.name} disagree; their speeds mean nothing.")
+        # Only `perplexity` carries a model's state from line to line.
+        each.perplexity = found[0] if each.is_kenlm else lutlm.load(each.path).perplexity(test)
+    jobs = {(n, key): job for n, each in enumerate(everyone) for key, job in each.scorers.items()}
+    for (number, key), seconds in common.time_in_turn(jobs, rounds, enough_seconds=1).items():
+        everyone[number].speeds[key] = tokens / seconds
+
+
+def headline_table(everyone: list[Entrant], kernels: list[str]) -> str:
+    rows = []
+    for each in everyone:
+        ratios = (f"{each.best_speed(k) / everyone[0].best_speed(k):.2f}×" for k in kernels)
+        size = f"{each.path.stat().st_size / 1e6:.1f} MB"
+        rows.append([each.name, f"{each.perplexity:.1f}", size, *ratios])
+    return table(["model", "perplexity", "file", *(f"speed, {k}" for k in kernels)], rows)
+
+
+def cost_table(everyone: list[Entrant]) -> str:
+    rows = []
+    for each in everyone:
+        seconds, resident = footprint(each)
+        compiling = ""
+        if not each.is_kenlm:
+            record = lutlm.load(each.path).info()["training"]
+            change = record["validation_perplexity"] / record["uncompiled_perplexity"] - 1
+            compiling = f"{change:+.2%}"
+        cost = each.cost
+        numbers = (
+            resident / 1e6,
+            seconds * 1e3,
+            cost.seconds,
+            cost.cpu_seconds,
+            cost.peak_bytes / 1e6,
+        )
+        rows.append([each.name, compiling, *(f"{number:,.0f}" for number in numbers)])
+    header = ["model", "from compiling", "resident, MB", "load, ms"]
+    return table([*header, "training, s", "its CPU time, s", "its peak, MB"], rows)
+
+
+def footprint(entrant: Entrant) -> tuple[float, float]:
+    text = contenders.write_lines(entrant.lines, entrant.path.with_suffix(".test"))
+    library = "kenlm" if entrant.is_kenlm else "lutlm"
+    command = [sys.executable, "-m", "benchmarks.footprint", library, str(entrant.path), str(text)]
+    runs = [json.loads(subprocess.check_output(command)) for _ in range(LOADS)]
+    seconds, resident = (statistics.median(run[k] for run in runs) for k in ("seconds", "bytes"))
     return seconds, resident
 
 
-def model_table(
-    paths: dict[str, Path],
-    texts: dict[str, list[str]],
-    costs: dict[str, Cost],
-    perplexities: dict[str, float],
-) -> str:
+def speed_table(everyone: list[Entrant]) -> str:
     rows = []
-    for name, path in paths.items():
-        seconds, resident = footprint("kenlm" if name == KENLM else "lutlm", path, texts[name])
-        compiling = ""
-        if name != KENLM:
-            record = lutlm.load(path).info()["training"]
-            compiling = (
-                f"{record['validation_perplexity'] / record['uncompiled_perplexity'] - 1:+.2%}"
-            )
-        sizes = [f"{size / 1e6:.1f}" for size in (path.stat().st_size, resident)]
-        training = [f"{costs[name].seconds:.0f}", f"{costs[name].peak_bytes / 1e6:.0f}"]
-        rows.append(
-            [
-                name,
-                f"{perplexities[name]:.1f}",
-                compiling,
-                *sizes,
-                f"{seconds * 1e3:.0f}",
-                *training,
-            ]
-        )
-    header = ["model", "perplexity", "from compiling", "file, MB", "resident, MB", "load, ms"]
-    return table([*header, "training, s", "training, MB"], rows)
+    for each in everyone:
+        for kernel in each.kernels:
+            speeds = (each.speeds.get((kernel, call)) for call in CALLS)
+            rows.append([each.name, kernel, *(f"{s / 1e6:.2f}" if s else "" for s in speeds)])
+    return table(["model", "kernel", *CALLS.values()], rows)
 
 
-def speed_table(seconds: dict[Key, float], tokens: int) -> str:
-    rows = []
-    for name, kernel in dict.fromkeys(key[:2] for key in seconds):
-        taken = [seconds.get((name, kernel, call)) for call in CALLS]
-        speeds = [f"{tokens / each / 1e6:.2f}" if each else "" for each in taken]
-        ratio = f"{seconds[KENLM, '', 'line'] / taken[0]:.2f}" if taken[0] else ""
-        rows.append([name, kernel, *speeds, ratio])
-    return table(["model", "kernel", *CALLS.values(), "batch / KenLM's `score`"], rows)
+def whole_runs(entrant: Entrant, work: Path, tokens: int, rounds: int) -> str:
+    model, lines = lutlm.load(entrant.path), entrant.lines * (1 + THREADED_TOKENS // tokens)
+    text = contenders.write_lines(entrant.lines[:1], work / "line.txt")
+    command = [sys.executable, "-m", "lutlm", "score", str(entrant.path), str(text)]
+    # As after `pip install`, which compiles the modules.
+    environment = os.environ | {"PYTHONPYCACHEPREFIX": str(work), "PYTHONDONTWRITEBYTECODE": ""}
+    jobs = {
+        "one": lambda: model.score_batch(lines),
+        "two": lambda: model.score_batch(lines, threads=2),
+        "command": lambda: subprocess.check_output(command, env=environment),
+    }
+    seconds = common.time_in_turn(jobs, rounds, enough_seconds=2)
+    return (
+        f"With {entrant.name}, two threads are {seconds['one'] / seconds['two']:.2f} times as fast "
+        f"as one, and `lutlm score` on one line takes {seconds['command']:.2f} s."
+    )
 
 
 def main() -> None:
     arguments = parse_arguments()
-    test = list(lines_of(find_split(arguments.data, "test")))
-    arguments.work.mkdir(parents=True, exist_ok=True)
-    paths = {KENLM: arguments.work / "kenlm.bin"}
-    paths |= {preset: arguments.work / f"{preset}.lutlm" for preset in arguments.presets}
-    costs = train_all(arguments, paths)
-
-    model = lutlm.load(paths[arguments.presets[0]])
-    tokens = model.evaluate(test).tokens
-    texts = dict.fromkeys(paths, test) | {KENLM: list(contenders.in_vocabulary_of(model, test))}
-    by_kernel = {(KENLM, ""): contenders.kenlm_scorers(paths[KENLM], texts[KENLM])}
-    for preset in arguments.presets:
-        for kernel in available_kernels():
-            if kernel != NUMPY_KERNEL:
-                by_kernel[preset, kernel] = contenders.lutlm_scorers(paths[preset], kernel, test)
-    scorers = {
-        (*key, call): scorer for key, calls in by_kernel.items() for call, scorer in calls.items()
-    }
-
-    perplexities: dict[str, float] = {}
-    for key, scorer in scorers.items():
-        perplexity = 10 ** (-scorer() / tokens)
-        if abs(perplexity / perplexities.setdefault(key[0], perplexity) - 1) > 1e-5:
-            sys.exit(f"{key} disagrees with the same model's other calls; its speed means nothing.")
-
+    work, test = arguments.work, find_split(arguments.data, "test")
+    work.mkdir(parents=True, exist_ok=True)
+    everyone = enter_all(arguments, list(lines_of(test)))
+    first_of_ours = next(each for each in everyone if not each.is_kenlm)
+    tokens = lutlm.load(first_of_ours.path).evaluate(test).tokens
+    measure(everyone, test, tokens, arguments.rounds)
     report = [
-        f"{describe_machine()}; {tokens:,} test tokens.",
-        model_table(paths, texts, costs, perplexities),
+        f"{common.describe_machine()}; {tokens:,} test tokens.",
+        headline_table(everyone, arguments.kernels),
         "Millions of tokens a second, on one thread:",
-        speed_table(time_in_turn(scorers, arguments.rounds), tokens),
+        speed_table(everyone),
+        whole_runs(first_of_ours, work, tokens, arguments.rounds),
+        cost_table(everyone),
     ]
-    publish(report, arguments.work / "results.md")
+    common.publish(report, work / "results.md")
+    points = [
+        plot.Point(e.name.strip("`"), e.best_speed(arguments.kernels[0]), e.perplexity, e.is_kenlm)
+        for e in everyone
+    ]
+    plot.draw(points, work / "plot.svg")
 
 
 if __name__ == "__main__":

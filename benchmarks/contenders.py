@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import itertools
 import os
 from collections.abc import Callable, Iterable
 from pathlib import Path
 from unittest import mock
 
 import kenlm
+import numpy as np
 
 import lutlm
 from benchmarks.common import Cost, run_measured
@@ -15,7 +17,13 @@ from lutlm.assembly.native import KERNEL_VARIABLE
 
 # lmplz refuses `<unk>` in its text, so for KenLM it becomes an ordinary word.
 UNKNOWN_FOR_KENLM = "<UNKNOWN-WORD>"
-CALLS = {"batch": "`score_batch`", "line": "`score` per line", "word": "`step` per word"}
+CALLS = {
+    "batch": "`score_batch`",
+    "line": "`score` per line",
+    "word": "`step` per word",
+    "beam": "`step_batch`",
+}
+BEAM = 64
 
 Scorer = Callable[[], float]  # scores the whole text and gives its log10 probability
 
@@ -26,21 +34,26 @@ def write_lines(lines: Iterable[str], path: Path) -> Path:
     return path
 
 
-def run_lmplz(programs: Path, text: Path, arpa: Path, memory: str = "1G") -> Cost:
-    options = ["-o", "5", "-S", memory, "--discount_fallback"]
+def run_lmplz(programs: Path, text: Path, arpa: Path, memory: str = "1G", order: int = 5) -> Cost:
+    options = ["-o", str(order), "-S", memory, "--discount_fallback"]
     return run_measured([programs / "lmplz", *options, "--text", text, "--arpa", arpa])
 
 
-def build_probing(programs: Path, arpa: Path, output: Path) -> Cost:
-    return run_measured([programs / "build_binary", "probing", arpa, output])
+def build_binary(programs: Path, arpa: Path, output: Path, form: str = "probing") -> Cost:
+    return run_measured([programs / "build_binary", form, arpa, output])
 
 
-def train_kenlm(lines: Iterable[str], programs: Path, output: Path) -> Cost:
-    text, arpa = write_lines(lines, output.with_suffix(".txt")), output.with_suffix(".arpa")
-    costs = run_lmplz(programs, text, arpa), build_probing(programs, arpa, output)
+def train_kenlm(lines: Iterable[str], programs: Path, *outputs: Path) -> list[Cost]:
+    """The probing binary, and then the trie if there is a second output."""
+    text, arpa = write_lines(lines, outputs[0].with_suffix(".txt")), outputs[0].with_suffix(".arpa")
+    counting, forms = (
+        run_lmplz(programs, text, arpa),
+        zip(outputs, ("probing", "trie"), strict=False),
+    )
+    costs = [counting.then(build_binary(programs, arpa, *each)) for each in forms]
     text.unlink()
     arpa.unlink()
-    return Cost(sum(cost.seconds for cost in costs), max(cost.peak_bytes for cost in costs))
+    return costs
 
 
 def in_vocabulary_of(model: lutlm.LanguageModel, lines: Iterable[str]) -> Iterable[str]:
@@ -80,8 +93,27 @@ def lutlm_scorers(path: Path, kernel: str, lines: list[str]) -> dict[str, Scorer
                 total += log10_prob
         return total
 
+    # The same steps, for a decoder that has many hypotheses.
+    beams = [
+        sorted(sentences[at : at + BEAM], key=len, reverse=True)
+        for at in range(0, len(lines), BEAM)
+    ]
+    columns = [
+        [list(filter(None, each)) for each in itertools.zip_longest(*beam)] for beam in beams
+    ]
+
+    def by_beam() -> float:
+        parts = []
+        for beam in columns:
+            states = [model.start()] * BEAM
+            for words in beam:
+                scores, states = model.step_batch(states[: len(words)], words)
+                parts.append(scores)
+        return float(np.concatenate(parts).sum())
+
     return {
         "batch": lambda: float(model.score_batch(lines).sum()),
         "line": lambda: sum(map(model.score, lines)),
         "word": by_word,
+        "beam": by_beam,
     }

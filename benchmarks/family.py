@@ -33,7 +33,8 @@ PUBLISHED = {
     "slides-4": Run("slides-4"),
     "slides-10": Run("slides-10"),
     "direct": Run(
-        "default", {"direct": True, "layers": 2, "inputs": 2, "shortcut": False, "epochs": 6}
+        "default",
+        {"direct": True, "layers": 2, "inputs": 2, "shortcut": False, "gate_codes": 4, "epochs": 6},
     ),
 }
 # Shopov & Mihov's perplexity and cost.

@@ -35,7 +35,7 @@ def estimation_table(text: Path, programs: Path, work: Path, rounds: int) -> str
         return contenders.run_lmplz(programs, text, arpa, LMPLZ_MEMORY)
 
     ours = functools.partial(run_lutlm, "ngram", text, "--order", "5", "-o")
-    theirs = functools.partial(contenders.build_probing, programs, work / "lmplz.arpa")
+    theirs = functools.partial(contenders.build_binary, programs, work / "lmplz.arpa")
     jobs: dict[str, tuple[Callable[[Path], Cost], Path]] = {
         "`lmplz`": (lmplz, work / "lmplz.arpa"),
         "then `build_binary`": (theirs, work / "lmplz.bin"),
@@ -53,7 +53,7 @@ def estimation_table(text: Path, programs: Path, work: Path, rounds: int) -> str
 
 
 def query_table(programs: Path, work: Path, lines: list[str], rounds: int) -> str:
-    contenders.build_probing(programs, work / "5gram.arpa", work / "5gram.bin")
+    contenders.build_binary(programs, work / "5gram.arpa", work / "5gram.bin")
     scorers = {
         "KenLM, `lmplz`'s file": contenders.kenlm_scorers(work / "lmplz.bin", lines),
         "KenLM, our file": contenders.kenlm_scorers(work / "5gram.bin", lines),

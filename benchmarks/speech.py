@@ -11,10 +11,12 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pyctcdecode
 import soundfile
 import torch
 import transformers
+from numpy.typing import NDArray
 from rapidfuzz.distance import Levenshtein
 
 import lutlm
@@ -27,6 +29,7 @@ from lutlm.adapters.transformers import LogitsProcessor
 WAV2VEC2, WHISPER = "facebook/wav2vec2-base-960h", "openai/whisper-tiny"
 SAMPLING_RATE, WHISPER_BEAMS, FUSION_WEIGHTS = 16_000, 5, (0.0, 0.1, 0.3)
 TOKENS_A_SECOND = 6  # more than anyone says; it ends a beam that has fallen into a loop
+BOOTSTRAPS = 5000
 TITLES = {"MR": "MISTER", "MRS": "MISSUS", "DR": "DOCTOR", "ST": "SAINT"}
 
 
@@ -138,11 +141,22 @@ def whisper_table(clips: Clips, books: list[Path]) -> str:
     return table(["Whisper, the 4-gram's weight", "errors", "WER", "clips cut off"], rows)
 
 
+def bootstrap_interval(gaps: NDArray[np.int64], words: NDArray[np.int64]) -> str:
+    """Of a difference in WER, by drawing the same utterances for both systems."""
+    drawn = np.random.default_rng(0).integers(len(gaps), size=(BOOTSTRAPS, len(gaps)))
+    low, high = np.percentile(100 * gaps[drawn].sum(1) / words[drawn].sum(1), [2.5, 97.5])
+    return f"{low:+.2f} to {high:+.2f}"
+
+
 def rescoring_table(folder: Path, models: dict[str, lutlm.LanguageModel]) -> str:
     def files_of(name: str) -> tuple[Path, Path]:
         return find_split(folder, f"{name}.nbest"), find_split(folder, f"{name}.ref")
 
-    rates = dict[str, list[float | None]]()
+    rates, errors = dict[str, list[float | None]](), dict[str, list[NDArray[np.int64]]]()
+    references = [
+        {row[0]: row[1:] for row in map(str.split, lines_of(files_of(f"test-{kind}")[1]))}
+        for kind in ("clean", "other")
+    ]
     for name, model in models.items():
         results = [
             tasks.rescore(model, *files_of(f"test-{kind}"), tune=files_of(f"dev-{kind}"))
@@ -150,8 +164,15 @@ def rescoring_table(folder: Path, models: dict[str, lutlm.LanguageModel]) -> str
         ]
         rates.setdefault("none", [result.wer_before for result in results])
         rates[name] = [result.wer for result in results]
+        errors[name] = [
+            np.array([Levenshtein.distance(true[u], result.transcripts[u].split()) for u in true])
+            for true, result in zip(references, results, strict=True)
+        ]
     rates["the best of each list"] = [result.wer_oracle for result in results]
     rows = [[name, *(f"{rate:.2f}" for rate in each)] for name, each in rates.items()]
+    words = [np.array(list(map(len, true.values()))) for true in references]
+    gaps = map(np.subtract, errors["`default` assembly"], errors["lutlm 5-gram"])
+    rows.append(["assembly less 5-gram, 95% interval", *map(bootstrap_interval, gaps, words)])
     return table(["rescoring with", "test-clean", "test-other"], rows)
 
 

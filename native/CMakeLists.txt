@@ -4,7 +4,7 @@ if(CMAKE_CXX_BYTE_ORDER STREQUAL "BIG_ENDIAN")
 endif()
 
 add_library(lutlm_core STATIC
-  batch.cpp direct.cpp dispatch.cpp engine.cpp program.cpp sampling.cpp word_index.cpp
+  batch.cpp direct.cpp dispatch.cpp engine.cpp program.cpp rows.cpp sampling.cpp word_index.cpp
   kernels/plain.cpp)
 target_compile_features(lutlm_core PUBLIC cxx_std_17)
 target_include_directories(lutlm_core PUBLIC .)
@@ -32,8 +32,8 @@ if(NOT MSVC)
     target_compile_definitions(lutlm_core PRIVATE LUTLM_X86_KERNELS)
     add_kernel(lutlm_avx2 avx2.cpp -mavx2 -mfma)
     # GCC 12's own AVX-512 headers set off its warnings of uninitialised values.
-    add_kernel(lutlm_avx512 avx512.cpp -mavx512f -mavx512bw -mavx512vl -mavx512vnni -mavx512vbmi
-      -Wno-uninitialized $<$<CXX_COMPILER_ID:GNU>:-Wno-maybe-uninitialized>)
+    add_kernel(lutlm_avx512 avx512.cpp -mavx512f -mavx512bw -mavx512dq -mavx512vl -mavx512vnni
+      -mavx512vbmi -Wno-uninitialized $<$<CXX_COMPILER_ID:GNU>:-Wno-maybe-uninitialized>)
   elseif(processor MATCHES "^(aarch64|arm64)$")
     target_compile_definitions(lutlm_core PRIVATE LUTLM_ARM_KERNELS)
     add_kernel(lutlm_neon neon.cpp)

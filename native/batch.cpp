@@ -20,8 +20,7 @@ class Engine::Batch {
         tokens_(tokens),
         stops_(stops),
         by_token_(totals == Totals::kByToken),
-        width_(std::max(1, (program_.lower_width + kVectorBytes - 1) / kVectorBytes) *
-               kVectorBytes),
+        width_(whole_vectors(std::max(1, program_.lower_width))),
         capacity_(std::min(tokens.size, kHeldBytes / width_) + kMaxLanes),
         frames_(allocate<uint8_t>(kMaxLanes * program_.frame_bytes)),
         inputs_(allocate<uint8_t>(capacity_ * width_)),
@@ -60,7 +59,7 @@ class Engine::Batch {
     const int64_t first = next_line_ ? stops_[next_line_ - 1] : 0;
     lanes_[lane] = {next_line_, tokens_.data + first, tokens_.data + stops_[next_line_]};
     next_line_++;
-    std::memcpy(frame(lane), engine_.start_.data(), engine_.start_.size());
+    engine_.restart(frame(lane));
     return true;
   }
 
@@ -89,14 +88,14 @@ class Engine::Batch {
       places[lane] = program_.tokens[*lanes_[lane].next];
     }
     // After the loads above, which would otherwise queue behind these.
-    for (int lane = 0; lane < live_; lane++) engine_.prefetch_rows(*lanes_[lane].next);
+    for (int lane = 0; lane < live_; lane++) engine_.rows_.fetch_ahead(*lanes_[lane].next);
     engine_.kernel_.softmax(root.softmax, inputs, live_, logits_.get(), sums);
     for (int lane = 0; lane < live_; lane++, held_count_++) {
       const Place place = places[lane];
       const float* logits = &logits_[lane * root.rows()];
       const size_t total = by_token_ ? lanes_[lane].next - tokens_.data : lanes_[lane].line;
       held_[held_count_] = {total, child_probability(root, logits, sums[lane], place.root_row)};
-      copy_vectors(&inputs_[held_count_ * width_], inputs[lane], width_);
+      engine_.kernel_.copy(&inputs_[held_count_ * width_], inputs[lane], width_);
       wait(static_cast<int32_t>(held_count_), place);
     }
   }
@@ -115,8 +114,7 @@ class Engine::Batch {
       std::vector<Request>& requests = waiting_[number];
       if (node.children > 1)
         for (size_t first = 0; first < requests.size(); first += kMaxLanes)
-          answer(node, &requests[first],
-                 static_cast<int>(std::min<size_t>(kMaxLanes, requests.size() - first)));
+          answer(node, &requests[first], lanes_for(requests.size() - first));
       if (node.place.node != kRoot)
         for (const Request request : requests) wait(request.held, node.place);
       requests.clear();

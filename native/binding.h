@@ -105,6 +105,7 @@ inline void check_stops(View<int32_t> ids, View<int64_t> stops) {
       throw std::invalid_argument("each line must hold some of the ids");
 }
 
+void bind_engine(nb::module_& module);
 void bind_automata(nb::module_& module);
 void bind_ngram(nb::module_& module);
 

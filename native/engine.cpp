@@ -5,50 +5,88 @@
 
 namespace lutlm {
 
-// One stream's frame and logits, kept for each thread because allocating costs as much as a step.
+namespace {
+
+// Of a node's weights. The CPU foresees the rest of a longer run by itself.
+constexpr size_t kMostBytesToFetch = 1024;
+constexpr size_t kRowsAhead = 3;  // tokens
+
+}  // namespace
+
+// Frames and logits, kept for each thread because allocating costs as much as a step.
 struct Engine::Scratch {
-  uint8_t* frame;
+  Frames frames;  // one more than the lanes
   float* logits;
 
-  Scratch(const Engine& engine, const uint8_t* memory) {
-    thread_local Aligned<uint8_t> bytes;
-    thread_local size_t capacity = 0;
-    const Program& program = engine.program_;
-    const size_t needed = program.frame_bytes + program.widest_node_rows * sizeof(float);
-    if (capacity < needed) {
-      bytes = allocate<uint8_t>(needed);
-      capacity = needed;
-    }
-    frame = bytes.get();
-    logits = reinterpret_cast<float*>(frame + program.frame_bytes);
-    std::memcpy(frame, memory, program.initial_memory.size());
+  explicit Scratch(const Program& program) {
+    struct Buffer {
+      Aligned<uint8_t> bytes;
+      size_t capacity = 0;
+    };
+    thread_local Buffer kept;
+    Buffer& buffer = kept;
+    const size_t frame_bytes = (kMaxLanes + 1) * program.frame_bytes;
+    const size_t needed = frame_bytes + kMaxLanes * program.widest_node_rows * sizeof(float);
+    if (buffer.capacity < needed) buffer = {allocate<uint8_t>(needed), needed};
+    frames = {buffer.bytes.get(), program.frame_bytes, kMaxLanes + 1};
+    logits = reinterpret_cast<float*>(frames.first + frame_bytes);
   }
+
+  Frames first(int count) const { return {frames.first, frames.stride, count}; }
 };
 
-Engine::Engine(Program program, const Kernel& kernel, int32_t end)
-    : program_(std::move(program)), kernel_(kernel), end_(end) {
-  const Scratch scratch(*this, program_.initial_memory.data());
-  run_stages({scratch.frame, 0, 1}, &end_);
-  start_.assign(scratch.frame, scratch.frame + program_.initial_memory.size());
+Engine::Engine(Program program, const Kernel& kernel, int32_t end, bool carries)
+    : program_(std::move(program)),
+      rows_(program_.lookups, program_.row_bytes, token_count()),
+      kernel_(kernel),
+      end_(end),
+      carries_(carries),
+      start_(program_.initial_memory) {
+  const Frames frames = Scratch(program_).first(1);
+  restart(frames[0]);
+  run_stages(frames, &end_);
+  std::copy_n(frames[0], start_.size(), start_.begin());
 }
 
-double Engine::step(const uint8_t* memory, int32_t token, uint8_t* following) const {
-  prefetch_rows(token);
-  const Scratch scratch(*this, memory);
-  const Probability probability = predict(scratch.frame, token, scratch.logits);
-  advance({scratch.frame, 0, 1}, &token);
-  std::memcpy(following, scratch.frame, start_.size());
-  return probability.log10();
-}
-
-double Engine::score(View<int32_t> tokens) const {
-  const Scratch scratch(*this, start_.data());
-  Probability total;
-  for (size_t at = 0; at < tokens.size; at++) {
-    prefetch_rows(tokens[at]);
-    total.multiply(predict(scratch.frame, tokens[at], scratch.logits));
-    if (at + 1 < tokens.size) advance({scratch.frame, 0, 1}, &tokens[at]);
+void Engine::step(View<int32_t> tokens, const uint8_t* const* memories, uint8_t* const* following,
+                  double* scores) const {
+  const Scratch scratch(program_);
+  for (size_t at = 0; at < tokens.size; at += kMaxLanes) {
+    const Frames frames = scratch.first(lanes_for(tokens.size - at));
+    for (int lane = 0; lane < frames.count; lane++) {
+      rows_.fetch_ahead(tokens[at + lane]);
+      fetch_weights(tokens[at + lane]);
+      kernel_.copy(frames[lane], memories[at + lane], start_.size());
+    }
+    Probability probabilities[kMaxLanes];
+    predict(frames, &tokens[at], scratch.logits, probabilities);
+    advance(frames, &tokens[at]);
+    for (int lane = 0; lane < frames.count; lane++) {
+      kernel_.copy(following[at + lane], frames[lane], start_.size());
+      scores[at + lane] = probabilities[lane].log10();
+    }
   }
+}
+
+// The tokens are known, so several are stepped first, and then predicted together.
+double Engine::score(const uint8_t* memory, View<int32_t> tokens, uint8_t* following) const {
+  const Scratch scratch(program_);
+  Probability total, probabilities[kMaxLanes];
+  for (size_t at = 0; at < std::min(kRowsAhead, tokens.size); at++) rows_.fetch_ahead(tokens[at]);
+  for (size_t at = 0; at < tokens.size; at += kMaxLanes) {
+    const Frames frames = scratch.first(lanes_for(tokens.size - at));
+    kernel_.copy(frames[0], memory, start_.size());
+    for (int lane = 0; lane < frames.count; lane++) {
+      if (at + lane + kRowsAhead < tokens.size) rows_.fetch_ahead(tokens[at + lane + kRowsAhead]);
+      fetch_weights(tokens[at + lane]);
+      kernel_.copy(frames[lane + 1], frames[lane], start_.size());
+      advance({frames[lane + 1], 0, 1}, &tokens[at + lane]);
+    }
+    predict(frames, &tokens[at], scratch.logits, probabilities);
+    for (int lane = 0; lane < frames.count; lane++) total.multiply(probabilities[lane]);
+    memory = frames[frames.count];
+  }
+  if (following) std::memcpy(following, memory, start_.size());
   return total.log10();
 }
 
@@ -84,14 +122,15 @@ void Engine::distribution(const uint8_t* memory, double* probabilities) const {
 void Engine::advance(const Frames& frames, const int32_t* tokens) const {
   run_stages(frames, tokens);
   for (int lane = 0; lane < frames.count; lane++)
-    if (tokens[lane] == end_)
-      std::memcpy(frames.first + lane * frames.stride, start_.data(), start_.size());
+    if (tokens[lane] == end_ && !carries_) restart(frames[lane]);
 }
 
 void Engine::run_stages(const Frames& frames, const int32_t* tokens) const {
-  for (int lane = 0; lane < frames.count; lane++)
-    copy_vectors(frames.first + lane * frames.stride + program_.rows_target,
-                 program_.rows + tokens[lane] * program_.row_bytes, program_.row_bytes);
+  for (int lane = 0; lane < frames.count; lane++) {
+    uint8_t* target = frames[lane] + program_.rows_target;
+    if (const uint8_t* rows = rows_.of(tokens[lane], target); rows != target)
+      kernel_.copy(target, rows, program_.row_bytes);
+  }
   for (const Stage& stage : program_.stages) {
     if (const auto* sum = std::get_if<SparseSum>(&stage)) {
       kernel_.sparse_sum(*sum, frames);
@@ -99,7 +138,9 @@ void Engine::run_stages(const Frames& frames, const int32_t* tokens) const {
       // The vector kernels hold the thresholds in registers, and have room for so many.
       (quantiser->threshold_count < kCodes ? kernel_ : kPlainKernel).quantise(*quantiser, frames);
     } else if (const auto* table = std::get_if<Table>(&stage)) {
-      kernel_.table(*table, frames);
+      (table->gaps || table->gates == kFewGates ? kernel_ : kPlainKernel).table(*table, frames);
+    } else if (const auto* gating = std::get_if<Gating>(&stage)) {
+      kernel_.gating(*gating, frames);
     } else if (const auto* direct = std::get_if<Direct>(&stage)) {
       run(*direct, frames, tokens);
     } else if (const auto* codebook = std::get_if<Codebook>(&stage)) {
@@ -110,20 +151,37 @@ void Engine::run_stages(const Frames& frames, const int32_t* tokens) const {
   }
 }
 
-Probability Engine::predict(const uint8_t* frame, int32_t token, float* logits) const {
-  const uint8_t* input = frame + program_.decoder_source;
-  const auto share = [&](const Node& node, int row) {
-    float sum;
-    kernel_.softmax(node.softmax, &input, 1, logits, &sum);
-    return child_probability(node, logits, sum, row);
-  };
-  // In the batch path's order, so that the two round alike: the root, and then from the leaf up.
-  Place place = program_.tokens[token];
-  Probability probability = share(program_.nodes[kRoot], place.root_row);
-  for (; place.node != kRoot; place = program_.nodes[place.node].place)
-    if (const Node& node = program_.nodes[place.node]; node.children > 1)
-      probability.multiply(share(node, place.row));
-  return probability;
+void Engine::fetch_weights(int32_t token) const {
+  const Softmax& node = program_.nodes[program_.tokens[token].node].softmax;
+  const size_t bytes = size_t{kBlockBytes} * node.blocks.block_rows * node.blocks.blocks_per_row;
+  for (size_t at = 0; at < std::min(bytes, kMostBytesToFetch); at += kVectorBytes)
+    prefetch(node.blocks.weights + at);
+  prefetch(node.blocks.columns);
+  prefetch(node.scales);
+  prefetch(node.biases);
+}
+
+// In the batch path's order, so that the two round alike: the root, and then from the leaf up.
+void Engine::predict(const Frames& frames, const int32_t* tokens, float* logits,
+                     Probability* probabilities) const {
+  const Node& root = program_.nodes[kRoot];
+  const uint8_t* inputs[kMaxLanes];
+  float sums[kMaxLanes];
+  for (int lane = 0; lane < frames.count; lane++)
+    inputs[lane] = frames[lane] + program_.decoder_source;
+  kernel_.softmax(root.softmax, inputs, frames.count, logits, sums);
+  for (int lane = 0; lane < frames.count; lane++)
+    probabilities[lane] = child_probability(root, logits + lane * root.rows(), sums[lane],
+                                            program_.tokens[tokens[lane]].root_row);
+  for (int lane = 0; lane < frames.count; lane++) {
+    Place place = program_.tokens[tokens[lane]];
+    for (; place.node != kRoot; place = program_.nodes[place.node].place) {
+      const Node& node = program_.nodes[place.node];
+      if (node.children == 1) continue;
+      kernel_.softmax(node.softmax, &inputs[lane], 1, logits, sums);
+      probabilities[lane].multiply(child_probability(node, logits, sums[0], place.row));
+    }
+  }
 }
 
 }  // namespace lutlm

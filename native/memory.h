@@ -6,6 +6,10 @@
 #include <memory>
 #include <new>
 
+#if defined(__linux__)
+#include <sys/mman.h>
+#endif
+
 #include "kernels/kernel.h"
 
 namespace lutlm {
@@ -22,7 +26,8 @@ struct View {
 
 // Aligned to a cache line, so that no vector load straddles two.
 struct AlignedDelete {
-  void operator()(void* bytes) const { operator delete (bytes, std::align_val_t{kVectorBytes}); }
+  size_t alignment = kVectorBytes;
+  void operator()(void* bytes) const { operator delete (bytes, std::align_val_t{alignment}); }
 };
 
 template <typename T>
@@ -35,10 +40,23 @@ Aligned<T> allocate(size_t count) {
       static_cast<T*>(operator new (count * sizeof(T), std::align_val_t{kVectorBytes})));
 }
 
-// For a few whole vectors, where calling memcpy would cost more than the copying.
-inline void copy_vectors(void* to, const void* from, size_t bytes) {
-  for (size_t at = 0; at < bytes; at += kVectorBytes)
-    std::memcpy(static_cast<char*>(to) + at, static_cast<const char*>(from) + at, kVectorBytes);
+// For a table that is read at random. In large pages, finding a row's address takes less time.
+template <typename T>
+Aligned<T> allocate_large(size_t count) {
+#if defined(MADV_HUGEPAGE)
+  constexpr size_t kPage = size_t{2} << 20;
+  if (const size_t bytes = (count * sizeof(T) + kPage - 1) / kPage * kPage;
+      count * sizeof(T) > kPage / 4) {
+    void* items = operator new (bytes, std::align_val_t{kPage});
+    madvise(items, bytes, MADV_HUGEPAGE);
+    return Aligned<T>(static_cast<T*>(items), AlignedDelete{kPage});
+  }
+#endif
+  return allocate<T>(count);
+}
+
+inline size_t whole_vectors(size_t bytes) {
+  return (bytes + kVectorBytes - 1) / kVectorBytes * kVectorBytes;
 }
 
 inline void prefetch([[maybe_unused]] const void* at) {

@@ -88,8 +88,8 @@ std::vector<int16_t> columns_in_use(const int8_t* const* rows, size_t block_rows
 
 template <typename T>
 T* Program::own(size_t count, T fill) {
-  T* items =
-      reinterpret_cast<T*>(storage_.emplace_back(allocate<std::byte>(count * sizeof(T))).get());
+  T* items = reinterpret_cast<T*>(
+      storage_.emplace_back(allocate_large<std::byte>(count * sizeof(T))).get());
   std::uninitialized_fill_n(items, count, fill);
   return items;
 }
@@ -106,10 +106,20 @@ void Program::set_frame(size_t bytes, View<uint8_t> memory) {
   initial_memory.assign(memory.data, memory.data + memory.size);
 }
 
-void Program::set_rows(int target, int width, View<int8_t> all_rows) {
-  rows = copy(all_rows);
-  rows_target = target;
-  row_bytes = width;
+void Program::add_rows(int target, int shift, View<int8_t> embedding,
+                       View<int16_t> token_multipliers, View<int8_t> projection,
+                       View<int16_t> multipliers, View<int16_t> bias) {
+  if (lookups.empty()) rows_target = target;
+  const size_t offset = target - rows_target, features = projection.size / bias.size;
+  const bool is_shared = !lookups.empty() && embedding.data == last_embedding_.data &&
+                         embedding.size == last_embedding_.size;
+  int16_t* widened = own<int16_t>(projection.size, 0);
+  std::copy(projection.begin(), projection.end(), widened);
+  lookups.push_back({offset, bias.size, features, shift,
+                     is_shared ? lookups.back().embedding : copy(embedding),
+                     copy(token_multipliers), widened, copy(multipliers), copy(bias)});
+  last_embedding_ = embedding;
+  row_bytes = offset + whole_vectors(bias.size);
 }
 
 void Program::add_sparse_sum(int target, int source, int addend, int highest_level,
@@ -117,23 +127,32 @@ void Program::add_sparse_sum(int target, int source, int addend, int highest_lev
                              View<int16_t> multipliers) {
   const int block_rows = static_cast<int>(bias.size / kBlockRows);
   const int blocks_per_row = static_cast<int>(columns.size / block_rows);
-  const Blocks blocks{copy(weights), copy(columns), block_rows, blocks_per_row, 1};
+  const Blocks blocks{copy(weights), copy(columns), block_rows, blocks_per_row, false, 1};
   stages.push_back(SparseSum{target, source, addend, with_narrow_run(blocks, highest_level),
                              copy(bias), copy(multipliers)});
 }
 
 void Program::add_quantiser(int target, int width, int source, View<int8_t> thresholds) {
-  stages.push_back(
-      Quantiser{target, width, source, copy(thresholds), static_cast<int>(thresholds.size)});
+  uint8_t* symbols = own<uint8_t>(256, 0);
+  for (int sum = INT8_MIN; sum <= INT8_MAX; sum++)
+    for (const int8_t threshold : thresholds) symbols[static_cast<uint8_t>(sum)] += sum > threshold;
+  stages.push_back(Quantiser{target, width, source, copy(thresholds),
+                             static_cast<int>(thresholds.size), symbols});
 }
 
 void Program::add_table(int target, int width, int cells, int gate, int value,
                         View<uint8_t> transitions, View<int8_t> levels) {
-  const int bank_size = width / static_cast<int>(transitions.size / kTableBytes);
+  const int banks = static_cast<int>(levels.size / kCodes);
+  const int gates = static_cast<int>(transitions.size / kGateBytes) / banks;
   const std::vector<uint8_t> gaps = gaps_of(transitions);
-  stages.push_back(Table{target, width, cells, gate, value, bank_size, copy(transitions),
+  stages.push_back(Table{target, width, cells, gate, value, width / banks, gates, copy(transitions),
                          copy(levels),
                          gaps.empty() ? nullptr : copy<uint8_t>({gaps.data(), gaps.size()})});
+}
+
+void Program::add_gating(int target, int width, int source, int gate, View<uint8_t> levels) {
+  const int gates = static_cast<int>(levels.size / kCodes);
+  stages.push_back(Gating{target, width, source, gate, gates, copy(levels)});
 }
 
 void Program::add_direct(int target, int cells, int spare, int machines, int states,
@@ -201,8 +220,9 @@ void Program::set_output_tree(int source, int token_count, int highest_level, Vi
     const std::vector<int16_t>& used = columns[number];
     const int block_rows = node.softmax.blocks.block_rows;
     const int blocks_per_row = static_cast<int>(used.size() / block_rows);
-    const Blocks blocks{packed, copy<int16_t>({used.data(), used.size()}), block_rows,
-                        blocks_per_row, 1};
+    const bool is_dense = std::equal(used.begin() + blocks_per_row, used.end(), used.begin());
+    const Blocks blocks{
+        packed, copy<int16_t>({used.data(), used.size()}), block_rows, blocks_per_row, is_dense, 1};
     for (size_t block = 0; block < used.size(); block++) {
       const int8_t* const* sixteen =
           &weight_rows[node.first_row + block / blocks_per_row * kBlockRows];

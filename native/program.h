@@ -7,10 +7,11 @@
 #include "direct.h"
 #include "kernels/kernel.h"
 #include "memory.h"
+#include "rows.h"
 
 namespace lutlm {
 
-using Stage = std::variant<SparseSum, Quantiser, Table, Direct, Codebook, Total>;
+using Stage = std::variant<SparseSum, Quantiser, Table, Gating, Direct, Codebook, Total>;
 
 // Where a token or a branch hangs in the output tree.
 struct Place {
@@ -33,7 +34,7 @@ struct Program {
   size_t frame_bytes = 0;
   std::vector<uint8_t> initial_memory;  // the memory is the start of a frame
   // Every row look-up at once: a token's rows are copied into the frame before the stages run.
-  const int8_t* rows = nullptr;
+  std::vector<RowLookup> lookups;
   size_t rows_target = 0, row_bytes = 0;
   std::vector<Stage> stages;
   // The decoder's input is the frame from `decoder_source` on. Nodes below the root read only
@@ -47,12 +48,15 @@ struct Program {
   Program(Program&&) = default;
 
   void set_frame(size_t bytes, View<uint8_t> memory);
-  void set_rows(int target, int width, View<int8_t> all_rows);
+  // Look-ups lie side by side in the frame, and come in that order.
+  void add_rows(int target, int shift, View<int8_t> embedding, View<int16_t> token_multipliers,
+                View<int8_t> projection, View<int16_t> multipliers, View<int16_t> bias);
   void add_sparse_sum(int target, int source, int addend, int highest_level, View<int8_t> weights,
                       View<int16_t> columns, View<int32_t> bias, View<int16_t> multipliers);
   void add_quantiser(int target, int width, int source, View<int8_t> thresholds);
   void add_table(int target, int width, int cells, int gate, int value, View<uint8_t> transitions,
                  View<int8_t> levels);
+  void add_gating(int target, int width, int source, int gate, View<uint8_t> levels);
   // `outputs` is empty if each machine writes its new state.
   void add_direct(int target, int cells, int spare, int machines, int states, int reads_token,
                   View<int32_t> sources, View<int32_t> radices, View<uint8_t> transitions,
@@ -71,6 +75,7 @@ struct Program {
   const T* copy(View<T> array);
 
   std::vector<Aligned<std::byte>> storage_;
+  View<int8_t> last_embedding_{};  // the caller's, to tell when the next look-up shares it
 };
 
 }  // namespace lutlm

@@ -13,6 +13,7 @@ from lutlm.assembly.program import Program
 from lutlm.assembly.stages import (
     Codebook,
     Direct,
+    Gating,
     OutputTree,
     Quantiser,
     RowLookup,
@@ -56,7 +57,8 @@ def random_assembly(seed, tokens=70, layers=None, highest_level=None, logit_scal
     width = 64 * int(random.integers(1, 5))
     encoder = []
     for layer in range(layers):
-        for part, thresholds in (("value", 15), ("gate", 3)):
+        gates = 16 if (seed + layer) % 3 == 1 else 4
+        for part, thresholds in (("value", 15), ("gate", gates - 1)):
             name, blocks = f"{part}{layer}", int(random.integers(1, 40))
             weights = whole(np.int8, -128, 127, width // 16, blocks, 16, 4)
             weights[0, :, 0], weights[0, :, 1] = 127, -128
@@ -74,10 +76,10 @@ def random_assembly(seed, tokens=70, layers=None, highest_level=None, logit_scal
                 Quantiser(name, f"{name}_sum", np.sort(whole(np.int8, -128, 127, thresholds))),
             ]
         banks = int(random.choice([1, width // 64]))
-        transitions = whole(np.uint8, 0, 255, banks, 4, 16, 16)
+        transitions = whole(np.uint8, 0, 255, banks, gates, 16, 16)
         if seed % 4 >= 2:  # the form that trained tables have, and then one entry off it
             _, _, state, value = np.indices(transitions.shape)
-            gaps = np.rint(random.random((banks, 4, 1, 1)) * (state - value))
+            gaps = np.rint(random.random((banks, gates, 1, 1)) * (state - value))
             transitions = (17 * (value + gaps)).astype(np.uint8)
             transitions[-1, 3, 0, 15] ^= seed % 8 == 7
         levels = whole(np.int8, 0, highest_level, banks, 16)
@@ -85,8 +87,11 @@ def random_assembly(seed, tokens=70, layers=None, highest_level=None, logit_scal
         reads = f"gate{layer}", f"value{layer}"
         encoder.append(Table(f"table{layer}", *reads, width, transitions, levels, cell))
 
+    if highest_level < 16 and seed % 5 < 3:
+        shown = whole(np.uint8, 0, highest_level, gates, 16)
+        encoder.append(Gating("gated", f"gate{layers - 1}", f"table{layers - 1}", shown))
     if seed % 2:
-        encoder += _random_direct_layer(whole, tokens, f"table{layers - 1}", width, highest_level)
+        encoder += _random_direct_layer(whole, tokens, encoder[-1].name, width, highest_level)
 
     branches = int(random.integers(0, min(9, tokens - 1)))
     token_parents = whole(np.int32, 0, branches // 3, tokens)

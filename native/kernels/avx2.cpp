@@ -164,8 +164,8 @@ void quantise_with(const Quantiser stage, Frames frames) {
 }
 
 void quantise(const Quantiser& stage, Frames frames) {
-  (stage.threshold_count < kGates ? quantise_with<kGates - 1> : quantise_with<kCodes - 1>)(stage,
-                                                                                           frames);
+  (stage.threshold_count < kFewGates ? quantise_with<kFewGates - 1>
+                                     : quantise_with<kCodes - 1>)(stage, frames);
 }
 
 // vpshufb reaches only 16 bytes, so a bank's table takes 64 of them. Single loads through indices
@@ -182,7 +182,7 @@ void any_table(const Table stage, Frames frames) {
       store(index_pairs[lane], _mm256_unpacklo_epi8(low, load(part + stage.gate)));
       store(index_pairs[lane] + 8, _mm256_unpackhi_epi8(low, load(part + stage.gate)));
     }
-    const uint8_t* transitions = stage.transitions + bank * kTableBytes;
+    const uint8_t* transitions = stage.transitions + bank * kFewGates * kGateBytes;
     for (int lane = 0; lane < frames.count; lane++) {
       // Volatile, or the compiler gathers the bytes into vectors, which is slower.
       volatile uint8_t* cells = first + lane * frames.stride + stage.cells;
@@ -204,25 +204,32 @@ void any_table(const Table stage, Frames frames) {
   }
 }
 
+// Each bit of a gate symbol, from the highest, chooses between two halves of the rows.
+template <int Gates>
+LUTLM_INLINE __m256i by_gate(const uint8_t* rows, __m256i gates, __m256i columns) {
+  if constexpr (Gates == 1) {
+    return _mm256_shuffle_epi8(load_twice(rows), columns);
+  } else {
+    constexpr int kHalf = Gates / 2;
+    return _mm256_blendv_epi8(by_gate<kHalf>(rows, gates, columns),
+                              by_gate<kHalf>(rows + kHalf * kCodes, gates, columns),
+                              _mm256_slli_epi16(gates, 7 - __builtin_ctz(kHalf)));
+  }
+}
+
+template <int Gates>
 void gap_table(const Table stage, Frames frames) {
   for (int at = 0; at < stage.width; at += 32) {
     const int bank = at / stage.bank_size;
     const __m256i levels = load_twice(stage.levels + bank * kCodes);
-    __m256i gaps[kGates];
-    for (int gate = 0; gate < kGates; gate++)
-      gaps[gate] = load_twice(stage.gaps + bank * kGapBytes + gate * kCodes);
+    const uint8_t* gaps = stage.gaps + bank * Gates * kCodes;
     for (int lane = 0; lane < frames.count; lane++) {
       uint8_t* part = frames.first + lane * frames.stride + at;
       const __m256i values = load(part + stage.value), gates = load(part + stage.gate);
       const __m256i states =
           _mm256_and_si256(_mm256_srli_epi16(load(part + stage.cells), 4), _mm256_set1_epi8(15));
       const __m256i difference = _mm256_sub_epi8(states, values);
-      __m256i found[kGates];
-      for (int gate = 0; gate < kGates; gate++)
-        found[gate] = _mm256_shuffle_epi8(gaps[gate], _mm256_abs_epi8(difference));
-      const __m256i odd = _mm256_slli_epi16(gates, 7), high = _mm256_slli_epi16(gates, 6);
-      const __m256i gap = _mm256_blendv_epi8(_mm256_blendv_epi8(found[0], found[1], odd),
-                                             _mm256_blendv_epi8(found[2], found[3], odd), high);
+      const __m256i gap = by_gate<Gates>(gaps, gates, _mm256_abs_epi8(difference));
       const __m256i next = _mm256_add_epi8(values, _mm256_sign_epi8(gap, difference));
       store(part + stage.cells, _mm256_or_si256(_mm256_slli_epi16(next, 4), next));
       store(part + stage.target, _mm256_shuffle_epi8(levels, next));
@@ -231,12 +238,26 @@ void gap_table(const Table stage, Frames frames) {
 }
 
 void table(const Table& stage, Frames frames) {
-  (stage.gaps ? gap_table : any_table)(stage, frames);
+  if (!stage.gaps) return any_table(stage, frames);
+  (stage.gates == kFewGates ? gap_table<kFewGates> : gap_table<kManyGates>)(stage, frames);
+}
+
+template <int Gates>
+void gating_with(const Gating stage, Frames frames) {
+  for (int lane = 0; lane < frames.count; lane++) {
+    for (uint8_t *part = frames[lane], *stop = part + stage.width; part < stop; part += 32)
+      store(part + stage.target,
+            by_gate<Gates>(stage.levels, load(part + stage.gate), load(part + stage.source)));
+  }
+}
+
+void gating(const Gating& stage, Frames frames) {
+  (stage.gates == kFewGates ? gating_with<kFewGates> : gating_with<kManyGates>)(stage, frames);
 }
 
 }  // namespace
 
-const Kernel kAvx2Kernel = {"avx2", tiled_sparse_sum<Avx2>, quantise,
-                            table,  tiled_softmax<Avx2>,    vector_powers<32>};
+const Kernel kAvx2Kernel = {"avx2", tiled_sparse_sum<Avx2>, quantise,          table,
+                            gating, tiled_softmax<Avx2>,    vector_powers<32>, vector_copy<32>};
 
 }  // namespace lutlm

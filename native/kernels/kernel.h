@@ -7,6 +7,12 @@
 #include <cstddef>
 #include <cstdint>
 
+#if defined(__GNUC__)
+#define LUTLM_INLINE inline __attribute__((always_inline))
+#else
+#define LUTLM_INLINE inline
+#endif
+
 namespace lutlm {
 
 constexpr int kBlockRows = 16;
@@ -14,13 +20,11 @@ constexpr int kBlockColumns = 4;
 constexpr int kBlockBytes = kBlockRows * kBlockColumns;
 constexpr int kVectorBytes = 64;
 constexpr int kCodes = 16;
-constexpr int kGates = 4;
-constexpr int kGateBytes = kCodes * kCodes;  // one gate symbol's part of a bank's table
-constexpr int kTableBytes = kGates * kGateBytes;
-constexpr int kGapBytes = kGates * kCodes;
+constexpr int kFewGates = 4, kManyGates = 16;  // a table has room for one or the other
+constexpr int kGateBytes = kCodes * kCodes;    // one gate symbol's part of a bank's table
 constexpr int kMaxLanes = 8;  // streams that one call steps, or inputs that it scores
 
-// A kernel clamps logits to this range, in bits, before it takes their powers.
+// A kernel may clamp logits to this range, in bits, before it takes their powers.
 constexpr float kLowestLogit = -120.0f;
 constexpr float kHighestLogit = 100.0f;
 
@@ -29,6 +33,9 @@ struct Frames {
   uint8_t* first;
   size_t stride;
   int count;
+
+  // Always inlined, so that no kernel's copy of it is left for the linker to choose.
+  LUTLM_INLINE uint8_t* operator[](int lane) const { return first + lane * stride; }
 };
 
 // Rows of blocks. A block is 16 rows of 4 weights, one after another.
@@ -37,6 +44,7 @@ struct Blocks {
   const int16_t* columns;  // each block's first column
   int block_rows;
   int blocks_per_row;
+  bool is_dense;   // every row of blocks has the same columns
   int narrow_run;  // how many blocks may be added up in 16 bits, two columns to a lane
 };
 
@@ -51,16 +59,23 @@ struct Quantiser {
   int target, width, source;
   const int8_t* thresholds;
   int threshold_count;
+  const uint8_t* symbols;  // the same as a table, with an entry for each byte
 };
 
 struct Table {
   int target, width, cells, gate, value;
-  int bank_size;
+  int bank_size, gates;
   const uint8_t* transitions;
   const int8_t* levels;
   // Null, unless every machine outputs its state and the table has this form, which a kernel may
   // use in its place: next = value + sign(state - value) * gaps[bank][gate][|state - value|].
   const uint8_t* gaps;
+};
+
+struct Gating {
+  int target, width, source, gate;
+  int gates;
+  const uint8_t* levels;  // [gate][source's level]
 };
 
 // The children of one node of the output tree, padded to whole blocks.
@@ -77,13 +92,17 @@ struct Kernel {
   const char* name;
   void (*sparse_sum)(const SparseSum&, Frames);
   void (*quantise)(const Quantiser&, Frames);
+  // Only the plain kernel need take a table that has many gates and no `gaps`.
   void (*table)(const Table&, Frames);
+  void (*gating)(const Gating&, Frames);
   // Writes each input's row of logits, and the sum of 2 to the power of each clamped logit.
   // An input's results must not depend on which others come with it.
   void (*softmax)(const Softmax&, const uint8_t* const* inputs, int count, float* logits,
                   float* sums);
   // 2 to the power of each logit in whole blocks, or 0 for one that would be clamped.
   void (*powers)(const float* logits, size_t count, float* powers);
+  // Whole vectors. A wide load of what narrower stores have just written would have to wait.
+  void (*copy)(uint8_t* to, const uint8_t* from, size_t bytes);
 };
 
 extern const Kernel kPlainKernel;

@@ -144,11 +144,21 @@ LUTLM_INLINE uint8x16_t look_up(const uint8_t* transitions, uint8x16_t cells, ui
   return vbslq_u8(high, vbslq_u8(odd, found[3], found[2]), vbslq_u8(odd, found[1], found[0]));
 }
 
-LUTLM_INLINE uint8x16_t close_gaps(const uint8_t* gaps, uint8x16_t cells, uint8x16_t gates,
-                                   uint8x16_t values) {
+// In a table with a row of 16 bytes for each gate symbol.
+LUTLM_INLINE uint8x16_t by_gate(const uint8_t* table, int rows, uint8x16_t gates,
+                                uint8x16_t columns) {
+  uint8x16_t index = vsliq_n_u8(columns, gates, 4), found = {};
+  for (int first = 0; first < rows * kCodes; first += 64) {
+    found = vqtbx4q_u8(found, vld1q_u8_x4(table + first), index);
+    index = vsubq_u8(index, vdupq_n_u8(64));
+  }
+  return found;
+}
+
+LUTLM_INLINE uint8x16_t close_gaps(const uint8_t* gaps, int rows, uint8x16_t cells,
+                                   uint8x16_t gates, uint8x16_t values) {
   const uint8x16_t states = vshrq_n_u8(cells, 4);
-  const uint8x16_t gap =
-      vqtbl4q_u8(vld1q_u8_x4(gaps), vsliq_n_u8(vabdq_u8(states, values), gates, 4));
+  const uint8x16_t gap = by_gate(gaps, rows, gates, vabdq_u8(states, values));
   const uint8x16_t next =
       vbslq_u8(vcgtq_u8(states, values), vaddq_u8(values, gap), vsubq_u8(values, gap));
   return vsliq_n_u8(next, next, 4);
@@ -164,17 +174,29 @@ void table(const Table& shared, Frames frames) {
       const uint8x16_t before = vld1q_u8(part + stage.cells);
       const uint8x16_t gates = vld1q_u8(part + stage.gate), values = vld1q_u8(part + stage.value);
       const uint8x16_t cells =
-          stage.gaps ? close_gaps(stage.gaps + bank * kGapBytes, before, gates, values)
-                     : look_up(stage.transitions + bank * kTableBytes, before, gates, values);
+          stage.gaps
+              ? close_gaps(stage.gaps + bank * stage.gates * kCodes, stage.gates, before, gates,
+                           values)
+              : look_up(stage.transitions + bank * kFewGates * kGateBytes, before, gates, values);
       vst1q_u8(part + stage.cells, cells);
       vst1q_u8(part + stage.target, vqtbl1q_u8(levels, vandq_u8(cells, vdupq_n_u8(15))));
     }
   }
 }
 
+void gating(const Gating& shared, Frames frames) {
+  const Gating stage = shared;
+  for (int lane = 0; lane < frames.count; lane++) {
+    for (uint8_t *part = frames[lane], *stop = part + stage.width; part < stop; part += 16)
+      vst1q_u8(part + stage.target, by_gate(stage.levels, stage.gates, vld1q_u8(part + stage.gate),
+                                            vld1q_u8(part + stage.source)));
+  }
+}
+
 }  // namespace
 
-const Kernel LUTLM_NEON_KERNEL = {kName, tiled_sparse_sum<Neon>, quantise,
-                                  table, tiled_softmax<Neon>,    vector_powers<16>};
+const Kernel LUTLM_NEON_KERNEL = {
+    kName,  tiled_sparse_sum<Neon>, quantise,          table,
+    gating, tiled_softmax<Neon>,    vector_powers<16>, vector_copy<16>};
 
 }  // namespace lutlm

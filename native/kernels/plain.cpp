@@ -54,7 +54,7 @@ void table(const Table& stage, Frames frames) {
     uint8_t *cells = frame + stage.cells, *outputs = frame + stage.target;
     const uint8_t *gates = frame + stage.gate, *values = frame + stage.value;
     for (int bank = 0, i = 0; i < stage.width; bank++) {
-      const uint8_t* transitions = stage.transitions + bank * kTableBytes;
+      const uint8_t* transitions = stage.transitions + bank * stage.gates * kGateBytes;
       const int8_t* levels = stage.levels + bank * kCodes;
       for (const int stop = i + stage.bank_size; i < stop; i++) {
         const uint8_t cell = transitions[gates[i] * kGateBytes + (cells[i] & 0xF0) + values[i]];
@@ -88,14 +88,25 @@ void softmax(const Softmax& node, const uint8_t* const* inputs, int count, float
   }
 }
 
+void gating(const Gating& stage, Frames frames) {
+  for (int lane = 0; lane < frames.count; lane++) {
+    uint8_t* frame = frames[lane];
+    for (int i = 0; i < stage.width; i++)
+      frame[stage.target + i] =
+          stage.levels[frame[stage.gate + i] * kCodes + (frame[stage.source + i] & 0x0F)];
+  }
+}
+
 void powers(const float* logits, size_t count, float* results) {
   for (size_t at = 0; at < count; at++)
     results[at] =
         logits[at] >= kLowestLogit && logits[at] <= kHighestLogit ? std::exp2(logits[at]) : 0;
 }
 
+void copy(uint8_t* to, const uint8_t* from, size_t bytes) { std::copy_n(from, bytes, to); }
+
 }  // namespace
 
-const Kernel kPlainKernel = {"plain", sparse_sum, quantise, table, softmax, powers};
+const Kernel kPlainKernel = {"plain", sparse_sum, quantise, table, gating, softmax, powers, copy};
 
 }  // namespace lutlm

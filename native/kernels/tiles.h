@@ -5,8 +5,6 @@
 
 #include "kernel.h"
 
-#define LUTLM_INLINE inline __attribute__((always_inline))
-
 namespace lutlm {
 namespace {
 
@@ -84,6 +82,15 @@ void vector_powers(const float* logits, size_t count, float* powers) {
     const Bits in_range = Bits((x >= kLowestLogit) & (x <= kHighestLogit));
     const Bits result = Bits(power * Floats((Bits(rounded) << 23) & in_range)) & in_range;
     std::memcpy(powers + at, &result, Bytes);
+  }
+}
+
+template <int Bytes>
+void vector_copy(uint8_t* to, const uint8_t* from, size_t bytes) {
+  typedef uint8_t Vector __attribute__((vector_size(Bytes), aligned(1)));
+  for (size_t at = 0; at < bytes; at += Bytes) {
+    *reinterpret_cast<Vector*>(to + at) = *reinterpret_cast<const Vector*>(from + at);
+    asm("");  // or the loop becomes a call to memcpy, which costs as much as the copying
   }
 }
 

@@ -20,7 +20,7 @@ from numpy.typing import NDArray
 from lutlm import container
 from lutlm.errors import AutomatonError, LutlmWarning, OptionError, StateError, require_at_least
 from lutlm.text import sources
-from lutlm.text.corpus import Ids, Stops, empty_text_error
+from lutlm.text.corpus import Ids, Stops, as_plain, empty_text_error, encode_text, sentence_stops
 from lutlm.text.lexicon import Lexicon
 from lutlm.text.tokenizers import END, UNKNOWN
 
@@ -103,6 +103,7 @@ class LanguageModel(ABC):
     """
 
     kind: ClassVar[str]
+    _carries_state = False  # `</s>` does not lead back to the start
 
     def __init__(self, lexicon: Lexicon) -> None:
         self._lexicon = lexicon
@@ -146,6 +147,18 @@ class LanguageModel(ABC):
             state = self.step(state, token)[1]
         return state
 
+    def step_batch(
+        self, states: Iterable[State], tokens: Iterable[str]
+    ) -> tuple[NDArray[np.float64], list[State]]:
+        """`step` for a whole beam at once: each state on its own token."""
+        refuse_single_line(tokens)
+        states, tokens = tuple(states), tuple(tokens)
+        if len(states) != len(tokens):
+            raise OptionError(
+                f"There are {len(states)} states and {len(tokens)} tokens; give a token for each."
+            )
+        return self._step_many(states, tokens)
+
     def score(self, line: str | bytes) -> float:
         """The log10 probability of a line, from `<s>` through `</s>`."""
         return float(self._score_lines([sources.as_text(line)]).log10_probs[0])
@@ -159,12 +172,21 @@ class LanguageModel(ABC):
     def evaluate(
         self, lines: Lines | os.PathLike[str], *, threads: int = 1, keep_empty_lines: bool = False
     ) -> Evaluation:
-        """Totals over lines, or over the file or folder at a `pathlib.Path`, read as a stream."""
+        """Totals over lines, or over the file or folder at a `pathlib.Path`, read as a stream.
+
+        A model that carries its state keeps it up to a blank line or a file's end, on one thread.
+        """
         source: Any = [Path(lines)] if isinstance(lines, os.PathLike) else lines
         refuse_single_line(source)
         log10_prob, tokens, unknown = 0.0, 0, 0
-        text = sources.read_lines(source, keep_empty_lines=keep_empty_lines)
-        for part in self._score_in_parts(text, threads):
+        require_at_least("The number of threads", threads, 1)
+        text = sources.read_text(source, keep_empty_lines, self._carries_state)
+        parts = (
+            self._score_documents(text)
+            if self._carries_state
+            else self._score_in_parts(text, threads)
+        )
+        for part in parts:
             log10_prob += float(part.log10_probs.sum())
             tokens += len(part.ids)
             unknown += int(part.unknown.sum())
@@ -230,6 +252,7 @@ class LanguageModel(ABC):
             "unit": self._lexicon.tokenizer.unit,
             "vocabulary": len(self.vocabulary),
             "bytes": container.size(self._to_contents()),
+            **({"carries_state": True} if self._carries_state else {}),
             **self._details(),
         }
 
@@ -265,6 +288,31 @@ class LanguageModel(ABC):
         """How many tokens back the model can see, if there is a limit."""
         return None
 
+    def _step_many(
+        self, states: tuple[State, ...], tokens: tuple[str, ...]
+    ) -> tuple[NDArray[np.float64], list[State]]:
+        steps = list(map(self.step, states, tokens))
+        return np.array([each for each, _ in steps], np.float64), [state for _, state in steps]
+
+    def _score_from(self, state: State, ids: Ids) -> tuple[float, State]:
+        total, tokens = 0.0, (*self.vocabulary, UNKNOWN)  # the last is OUTSIDE
+        for token in ids.tolist():
+            log10_prob, state = self.step(state, tokens[token])
+            total += log10_prob
+        return total, state
+
+    def _score_documents(self, lines: Iterable[str]) -> Iterator[LineScores]:
+        """A document may be longer than memory, so the ends of a part are scored as a stream."""
+        state, lexicon = self.start(), self._lexicon
+        for marked in encode_text(lines, lexicon, documents=True):
+            ids, stops = as_plain(marked, lexicon.end), sentence_stops(marked, lexicon.end)
+            first, last = stops[[0, -1]] if len(stops) else (len(ids), len(ids))
+            head, state = self._score_from(state, ids[:first])
+            tail, state = self._score_from(self.start(), ids[last:]) if len(stops) else (0.0, state)
+            whole = self._score_ids(ids[first:last], stops[1:] - first).sum() if last > first else 0
+            total = np.array([head + whole + tail])
+            yield LineScores(total, ids, np.array([len(ids)]), lexicon.unknown)
+
     def _score_lines(self, lines: list[str]) -> LineScores:
         ids, stops = self._lexicon.encode(lines)
         return LineScores(self._score_ids(ids, stops), ids, stops, self._lexicon.unknown)
@@ -275,9 +323,10 @@ class LanguageModel(ABC):
 
     def _score_tokens(self, ids: Ids, stops: Stops) -> NDArray[np.float64]:
         scores, tokens = np.zeros(len(ids)), (*self.vocabulary, UNKNOWN)  # the last is OUTSIDE
-        state = self.start()
-        for at, token in enumerate(ids.tolist()):
-            scores[at], state = self.step(state, tokens[token])
+        for first, stop in itertools.pairwise([0, *stops.tolist()]):
+            state = self.start()
+            for at, token in enumerate(ids[first:stop].tolist(), first):
+                scores[at], state = self.step(state, tokens[token])
         return scores
 
     def _count_bands(self) -> int:

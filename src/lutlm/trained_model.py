@@ -16,14 +16,20 @@ class TrainedModel(LanguageModel):
 
     _start: bytes
 
-    def __init__(self, lexicon: Lexicon, training: Mapping[str, Any] | None) -> None:
+    def __init__(
+        self, lexicon: Lexicon, training: Mapping[str, Any] | None, carries_state: bool
+    ) -> None:
         """`training` is a record for `info`; it has no effect on any score."""
         super().__init__(lexicon)
-        self._training = dict(training or {})
+        self._training, self._carries_state = dict(training or {}), carries_state
         self._fingerprint = container.fingerprint(self._contents_with(training={}))
 
     @abstractmethod
     def _contents_with(self, training: Mapping[str, Any]) -> container.Contents: ...
+
+    def _description(self, training: Mapping[str, Any]) -> dict[str, Any]:
+        description = {"unit": self._lexicon.tokenizer.unit, "training": training}
+        return description | ({"carries_state": True} if self._carries_state else {})
 
     def start(self) -> State:
         return self._start

@@ -1,16 +1,21 @@
 import copy
+import dataclasses
 import pickle
 import random
 import sys
 import threading
+import weakref
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
 
+from lutlm.assembly.language_model import AssemblyModel
 from lutlm.assembly.native import KERNEL_VARIABLE
+from lutlm.assembly.program import Program
+from lutlm.assembly.stages import RowLookup
 from lutlm.errors import OptionError, StateError
-from tests.builders import random_lines, random_model
+from tests.builders import random_assembly, random_lexicon, random_lines, random_model
 
 
 def walk(model, line):
@@ -113,6 +118,50 @@ def test_special_tokens(kernel):
     assert model.step(state, b"w0") == model.step(state, "w0")
 
 
+def test_a_beam_steps_as_its_states_would_alone(kernel):
+    model = random_model(0)
+    states = [model.state_after(line) for line in random_lines(model.vocabulary, 0, count=21)]
+    tokens = ["<s>", "</s>", "never-seen", b"w0", *model.vocabulary[2:19]]
+    scores, following = model.step_batch(iter(states), tokens)
+    assert list(zip(scores, following, strict=True)) == list(map(model.step, states, tokens))
+    assert [len(each) for each in model.step_batch([], [])] == [0, 0]
+    assert model.step(state=states[0], token="w0") == model.step(states[0], "w0")
+    with pytest.raises(StateError):
+        model.step_batch([None], ["w0"])
+    with pytest.raises(OptionError, match="21 states and 1 tokens"):
+        model.step_batch(states, ["w0"])
+
+
+def test_a_model_is_freed_with_its_last_reference():
+    reference = weakref.ref(random_model(0))
+    assert reference() is None
+
+
+def test_features_of_four_bits_take_half_the_room_and_score_alike(kernel):
+    def with_features(change):
+        program = random_assembly(0)
+        features = change(np.random.default_rng(0).integers(-8, 8, (70, 6), np.int8))
+        encoder = [
+            dataclasses.replace(
+                s,
+                embedding=features,
+                projection=s.projection[:, [0, 1, 2, 3, 4, 0]].copy(),
+                shift=28,
+            )
+            if isinstance(s, RowLookup)
+            else s
+            for s in program.encoder
+        ]
+        return AssemblyModel(Program(tuple(encoder), program.decoder), random_lexicon(70))
+
+    narrow, wide = with_features(lambda each: each), with_features(lambda each: each + 1)
+    assert wide.info()["cost"]["array_bytes"] - narrow.info()["cost"]["array_bytes"] == 70 * 3
+    lines = random_lines(narrow.vocabulary, 0)
+    assert (
+        pickle.loads(pickle.dumps(narrow)).score_batch(lines) == narrow.score_batch(lines)
+    ).all()
+
+
 def test_models_and_states_pickle(kernel):
     model = random_model(0)
     state = model.state_after("w0 w9")
@@ -120,6 +169,7 @@ def test_models_and_states_pickle(kernel):
         twin_state = pickle.loads(pickle.dumps(state))
         assert {state: "found"}[twin_state] == "found"
         assert twin.step(twin_state, "w0") == model.step(state, "w0")
+    assert pickle.loads(pickle.dumps(model.step))(state, "w0") == model.step(state, "w0")
 
 
 def test_a_state_from_elsewhere_is_refused(kernel):

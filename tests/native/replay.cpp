@@ -33,6 +33,7 @@ enum Call {
   kDirect,
   kCodebook,
   kTotal,
+  kGating,
   kOutputTree,
   kRootAddend,
   kRun
@@ -99,7 +100,8 @@ void run(const Engine& engine) {
       {ids.data(), ids.size()}, {stops.data(), stops.size()}, Engine::Totals::kByLine);
   std::vector<uint8_t> memory = engine.start();
   for (const int32_t token : ids) {
-    steps.push_back(engine.step(memory.data(), token, memory.data()));
+    uint8_t* bytes = memory.data();
+    engine.step({&token, 1}, &bytes, &bytes, &steps.emplace_back());
     write(memory);
   }
   engine.distribution(memory.data(), distribution.data());
@@ -118,13 +120,14 @@ int main(int count, char** arguments) {
   Program program;
   for (int call; (call = number()) != kRun;) {
     if (call == kFrame) replay(program, &Program::set_frame);
-    if (call == kRows) replay(program, &Program::set_rows);
+    if (call == kRows) replay(program, &Program::add_rows);
     if (call == kSparseSum) replay(program, &Program::add_sparse_sum);
     if (call == kQuantiser) replay(program, &Program::add_quantiser);
     if (call == kTable) replay(program, &Program::add_table);
     if (call == kDirect) replay(program, &Program::add_direct);
     if (call == kCodebook) replay(program, &Program::add_codebook);
     if (call == kTotal) replay(program, &Program::add_total);
+    if (call == kGating) replay(program, &Program::add_gating);
     if (call == kOutputTree) replay(program, &Program::set_output_tree);
     if (call == kRootAddend) replay(program, &Program::set_root_addend);
   }

@@ -18,13 +18,14 @@ from tests.outside import require
 
 CALLS = [
     "set_frame",
-    "set_rows",
+    "add_rows",
     "add_sparse_sum",
     "add_quantiser",
     "add_table",
     "add_direct",
     "add_codebook",
     "add_total",
+    "add_gating",
     "set_output_tree",
     "set_root_addend",
     "run",

@@ -1,44 +1,17 @@
 import pickle
 import shutil
-import signal
 from pathlib import Path
 
 import pytest
 
 import lutlm
-from lutlm.training import keeper
+from lutlm.training import data
 from lutlm.training.checkpoint import Checkpoint
 from lutlm.training.trainer import Trainer
 from tests.builders import FORGETFUL_PERPLEXITY, echo_lines
+from tests.training.stopping import LINES, checkpoint_at_every_step, stop, train
 
 FIXTURES = Path(__file__).parents[1] / "fixtures"
-LINES = echo_lines(400)
-
-
-def train(lines=LINES, **options):
-    return lutlm.train(lines, **{"preset": "fast", "epochs": 5, "progress": False} | options)
-
-
-def checkpoint_at_every_step(monkeypatch):
-    monkeypatch.setattr(keeper, "_SECONDS_BETWEEN_CHECKPOINTS", 0)
-    monkeypatch.setattr(keeper, "_CHECKPOINT_SHARE", float("inf"))
-
-
-def stop(path, monkeypatch, at_step, how=lambda: signal.raise_signal(signal.SIGINT), **options):
-    learn = Trainer.learn
-
-    def learn_until_stopped(self, inputs, targets, step, progress):
-        if step == at_step:
-            how()
-        return learn(self, inputs, targets, step, progress)
-
-    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
-        patch.setattr(Trainer, "learn", learn_until_stopped)
-        handler = signal.signal(signal.SIGINT, signal.default_int_handler)
-        try:
-            train(checkpoint=path, **options)
-        finally:
-            signal.signal(signal.SIGINT, handler)
 
 
 @pytest.mark.parametrize("at_step", [0, 7, 12])
@@ -148,3 +121,11 @@ def test_a_version_1_checkpoint_of_several_layers_still_resumes(tmp_path):
     options = {"config": saved.options.config, "epochs": 10, "checkpoint": path, "resume": True}
     model = train(FIXTURES / "v1-corpus.txt", **options)
     assert model.perplexity(echo_lines(100, seed=1)) < 1.2 * FORGETFUL_PERPLEXITY
+
+
+def test_a_corpus_of_several_rounds_resumes_exactly(tmp_path, monkeypatch):
+    monkeypatch.setattr(data, "ROUND_TOKENS", 700)
+    monkeypatch.setattr(data, "_BLOCK_TOKENS", 50)
+    stop(tmp_path / "checkpoint", monkeypatch, 19)
+    resumed = train(checkpoint=tmp_path / "checkpoint", resume=True)
+    assert pickle.dumps(resumed) == pickle.dumps(train())

@@ -127,3 +127,11 @@ def test_the_commands(run, tmp_path):
     (tmp_path / "a.toml").write_text("quantiser = codebook")
     refused = run("cost", "--config", "a.toml")
     assert refused.returncode == 1 and "a.toml is not TOML" in refused.stderr
+
+
+def test_a_large_corpus_or_a_small_vocabulary_leaves_given_keys_workable():
+    for given in {"machines": 129}, {"family": "float"}:
+        assert fit_recipe("default", given, 5_000_000, 30_000).feature_bits == 8
+    assert fit_recipe("default", {"embedding": 96, "machines": 128}, 10**6, 300).word_columns == 96
+    with pytest.raises(lutlm.LutlmError, match="feature_bits"):
+        lutlm.plan(config={"feature_bits": 4.0})

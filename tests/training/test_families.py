@@ -22,6 +22,9 @@ CONFIGS = [
         for shape in ({"machines": 128}, {"machines": 20, "codes": 9})
     ),
     {"machines": 128, "gate": False, "quantiser": "codebook", "codes": 6, "prune_by": "wire"},
+    {"gate_codes": 16, "output_gate": True, "output_density": 0.5, "output_codes": 57},
+    {"gate_codes": 3, "codes": 8, "output_gate": True, "output_codes": 8},
+    {"gate_codes": 7, "tables": "machine"},
     {"layers": 3, "tables": "machine", "feedback": False, "add_outputs": False},
     {"layers": 3, "machines": 24, "scale_totals": False, "layer_pace": 0.5, "sparsifier": "l0"},
     {"layers": 2, "codes": 4, "add_outputs": False},  # 0 lies midway between two codes

@@ -6,7 +6,7 @@ import torch
 from lutlm.training.cells import Recurrent
 from lutlm.training.machines import Machines
 from lutlm.training.recipe import Recipe
-from lutlm.training.softmax import within_class_loss
+from lutlm.training.softmax import Lesson, within_class_loss
 
 
 def assert_same_gradients(ours, plain, inputs):
@@ -81,7 +81,8 @@ def test_a_float_cell_is_pytorchs(cell, peer):
     torch.testing.assert_close(ours, theirs(inputs)[0])
 
 
-def test_within_class_loss():
+@pytest.mark.parametrize("share", [0, 0.7])
+def test_within_class_loss(share):
     generator = torch.Generator().manual_seed(0)
     sizes = torch.tensor([3, 1, 4, 2])  # the third class has no token in this batch
     rows = torch.tensor([0, 0, 2, 3, 8, 9, 9])
@@ -91,5 +92,10 @@ def test_within_class_loss():
     ]
     word_class = torch.arange(4).repeat_interleave(sizes)
     logits = (outputs @ weights.T + bias).masked_fill(word_class[rows, None] != word_class, -1e9)
-    plain = torch.nn.functional.cross_entropy(logits, rows, reduction="sum")
-    assert_same_gradients(within_class_loss(outputs, weights, bias, rows, sizes), plain, inputs)
+    rivals = word_class[rows, None] == word_class
+    taught = torch.randn(7, 10, generator=generator).masked_fill(~rivals, -1e9).softmax(1)
+    wanted = share * taught + (1 - share) * torch.nn.functional.one_hot(rows)
+    plain = torch.nn.functional.cross_entropy(logits, wanted, reduction="sum")
+    lesson = Lesson(share, None, taught[rivals]) if share else None
+    ours = within_class_loss(outputs, weights, bias, rows, sizes, lesson)
+    assert_same_gradients(ours, plain, inputs)

@@ -10,6 +10,7 @@ from lutlm.assembly.stages import (
     CODES,
     Direct,
     EncoderStage,
+    Gating,
     Quantiser,
     RowLookup,
     SparseSum,
@@ -57,6 +58,9 @@ def _stage_cost(stage: EncoderStage, program: Program) -> Cost:
         case Table():
             inputs = signals[stage.gate].symbols * signals[stage.value].symbols
             return Cost(width, width * CODES * inputs, lookups=width)
+        case Gating():
+            inputs = signals[stage.gate].symbols * signals[stage.source].symbols
+            return Cost(transitions=width * inputs, lookups=width)
         case Direct():
             return Cost(width, stage.transitions.size, lookups=width)
         case Total():

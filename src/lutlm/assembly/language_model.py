@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import dataclasses
+import functools
 import itertools
 import math
+import types
 from collections.abc import Mapping
 from typing import Any
 
@@ -33,17 +35,27 @@ class AssemblyModel(TrainedModel):
     kind = "assembly"
 
     def __init__(
-        self, program: Program, lexicon: Lexicon, training: Mapping[str, Any] | None = None
+        self,
+        program: Program,
+        lexicon: Lexicon,
+        training: Mapping[str, Any] | None = None,
+        carries_state: bool = False,
     ) -> None:
         if program.tokens != len(lexicon.tokens):
             raise ValueError("the vocabulary and the decoder differ in size")
         self._program = program
-        super().__init__(lexicon, training)
+        super().__init__(lexicon, training, carries_state)
         self._kernel = native.choose_kernel()
-        is_native = self._kernel != native.NUMPY_KERNEL
-        self._native = native.build_engine(program, lexicon, self._kernel) if is_native else None
-        self._engine = self._native or Stepper(program, lexicon.end)
+        self._native = self._stepper = None
+        if self._kernel != native.NUMPY_KERNEL:
+            self._native = native.build_engine(program, lexicon, self._kernel, carries_state)
+        self._engine = self._native or Stepper(program, lexicon.end, carries_state)
         self._start = self._fingerprint + self._engine.start()
+        if self._native and lexicon.unknown != OUTSIDE:
+            reduce = functools.partial(_reduce_stepper, self._contents_with(training={}))
+            self._stepper = native.build_stepper(self._native, lexicon, self._fingerprint, reduce)
+            # The same as the method below, but all native. As a true method it still pickles.
+            vars(self)["step"] = types.MethodType(type(self._stepper).step, self._stepper)
 
     def step(self, state: State, token: str) -> tuple[float, State]:
         memory = self._memory(state)
@@ -67,6 +79,17 @@ class AssemblyModel(TrainedModel):
         if (index := self._lexicon.word_index) is not None:
             return self._native.score_words(index, as_text(line))
         return self._native.score_ids(self._lexicon.encode([as_text(line)])[0])
+
+    def _step_many(
+        self, states: tuple[State, ...], tokens: tuple[str, ...]
+    ) -> tuple[NDArray[np.float64], list[State]]:
+        return (self._stepper.step_batch if self._stepper else super()._step_many)(states, tokens)
+
+    def _score_from(self, state: State, ids: Ids) -> tuple[float, State]:
+        if native_engine := self._native_for(ids):
+            total, memory = native_engine.score_from(self._memory(state), ids)
+            return total, self._fingerprint + memory
+        return super()._score_from(state, ids)
 
     def _score_ids(self, ids: Ids, stops: Stops) -> NDArray[np.float64]:
         if native_engine := self._native_for(ids):
@@ -111,7 +134,7 @@ class AssemblyModel(TrainedModel):
 
     def _contents_with(self, training: Mapping[str, Any]) -> container.Contents:
         stages, arrays = self._program.to_stored()
-        description = {"unit": self._lexicon.tokenizer.unit, "stages": stages, "training": training}
+        description = self._description(training) | {"stages": stages}
         return container.Contents(self.kind, description, arrays | self._lexicon.to_arrays())
 
     @classmethod
@@ -119,4 +142,15 @@ class AssemblyModel(TrainedModel):
         description, arrays = contents.description, contents.arrays
         program = Program.from_stored(description["stages"], arrays)
         lexicon = Lexicon.from_arrays(description["unit"], arrays)
-        return cls(program, lexicon, description["training"])
+        return cls(
+            program, lexicon, description["training"], bool(description.get("carries_state"))
+        )
+
+
+def _reduce_stepper(contents: container.Contents) -> tuple[Any, ...]:
+    return _unpickle_stepper, (container.to_bytes(contents),)
+
+
+def _unpickle_stepper(data: bytes) -> object:
+    model = AssemblyModel._from_contents(container.from_bytes(data, "The pickled model"))
+    return model._stepper or model

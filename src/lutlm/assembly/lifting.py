@@ -26,7 +26,8 @@ def _count(size: int) -> Alphabet:
 
 def _stateless(outputs: int, writes: Any) -> Transducer:
     table = np.asarray(writes)[None]
-    return Transducer._of((_count(table.size),), _count(outputs), (0,), 0, 0 * table, table)
+    tapes = tuple(map(_count, table.shape[1:]))
+    return Transducer._of(tapes, _count(outputs), (0,), 0, 0 * table, table)
 
 
 class _Lifter:
@@ -48,6 +49,8 @@ class _Lifter:
             for at in range(self._program.signals[stage.name].width):
                 if isinstance(stage, stages.Table):
                     self._add(self._of_table(stage, at))
+                elif isinstance(stage, stages.Gating):
+                    self._add(self._of_gating(stage, at))
                 elif isinstance(stage, stages.Direct):
                     self._add(self._of_direct(stage, at))
                 elif isinstance(stage, stages.Total):
@@ -88,6 +91,15 @@ class _Lifter:
             [self._tape(stage, name, at) for name in reads],
             levels=stage.levels[bank].tolist(),
             first_output=first_output,
+        )
+
+    def _of_gating(self, stage: stages.Gating, at: int) -> Machine:
+        names = stage.gate, stage.source, stage.name
+        gates, levels, outputs = (self._program.signals[name].symbols for name in names)
+        level = Sum({self._level(stage, stage.source, at): 1}, range(levels - 1))
+        transducer = _stateless(outputs, stage.levels[:gates, :levels])
+        return Machine(
+            self._name(stage.name, at), transducer, [self._tape(stage, stage.gate, at), level]
         )
 
     def _of_direct(self, stage: stages.Direct, at: int) -> Machine:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -15,6 +16,7 @@ from lutlm.assembly.stages import (
     BLOCK_ROWS,
     Codebook,
     Direct,
+    Gating,
     Quantiser,
     RowLookup,
     SparseSum,
@@ -24,10 +26,14 @@ from lutlm.assembly.stages import (
     padded,
 )
 from lutlm.errors import OptionError
+from lutlm.model import foreign_state_error
 from lutlm.text.lexicon import Lexicon
+from lutlm.text.sources import as_text
+from lutlm.text.tokenizers import BEGIN
 
 KERNEL_VARIABLE = "LUTLM_KERNEL"
 NUMPY_KERNEL = "numpy"
+_PASS_OVER = -1
 
 
 def available_kernels() -> list[str]:
@@ -48,10 +54,32 @@ def choose_kernel() -> str:
     return available[0]
 
 
-def build_engine(program: Program, lexicon: Lexicon, kernel: str) -> extension.core.Engine:
+def build_engine(
+    program: Program, lexicon: Lexicon, kernel: str, carries_state: bool
+) -> extension.core.Engine:
     native = extension.core.Program()
     load_program(native, program)
-    return extension.core.Engine(native, kernel, lexicon.end)
+    return extension.core.Engine(native, kernel, lexicon.end, carries_state)
+
+
+def build_stepper(
+    engine: extension.core.Engine,
+    lexicon: Lexicon,
+    fingerprint: bytes,
+    reduce: Callable[[], object],
+) -> extension.core.StateStepper:
+    """For a vocabulary with `<unk>`. If it held the model, that could never be freed."""
+
+    def look_up(token: str | bytes) -> int:
+        token = as_text(token)
+        return _PASS_OVER if token == BEGIN else lexicon.ids.get(token, lexicon.unknown)
+
+    def refuse() -> None:
+        raise foreign_state_error()
+
+    return extension.core.StateStepper(
+        engine, fingerprint, lexicon.token_index, look_up, refuse, reduce
+    )
 
 
 def load_program(native: extension.core.Program, program: Program) -> None:
@@ -68,9 +96,9 @@ def load_program(native: extension.core.Program, program: Program) -> None:
             place[name], spare = spare, spare + padded(signals[name].width)
     waiting = [s.machines for s in program.machines if getattr(s, "outputs", None) is not None]
     native.set_frame(spare + padded(max(waiting, default=0)), memory)
-    if lookups:
-        rows = np.concatenate([_pad(lookup.rows(), axis=1) for lookup in lookups], axis=1)
-        native.set_rows(place[lookups[0].name], rows.shape[1], rows)
+    for rows in lookups:
+        factors = rows.embedding, rows.token_multipliers, rows.projection, rows.multipliers
+        native.add_rows(place[rows.name], rows.shift, *factors, rows.bias)
 
     for stage in program.encoder:
         target, width = place[stage.name], padded(signals[stage.name].width)
@@ -86,6 +114,10 @@ def load_program(native: extension.core.Program, program: Program) -> None:
             case Table():
                 places = cells[stage.name].start, place[stage.gate], place[stage.value]
                 native.add_table(target, width, *places, stage.transitions, stage.levels)
+            case Gating():
+                native.add_gating(
+                    target, width, place[stage.source], place[stage.gate], stage.levels
+                )
             case Direct():
                 starts = np.array([place[name] for name in stage.sources], np.int32)
                 radices = np.array([signals[name].symbols for name in stage.sources], np.int32)
@@ -123,7 +155,7 @@ def _sum_arrays(stage: SparseSum | WireSum) -> list[NDArray[Any]]:
     return [*(_pad(each, size=rows) for each in blocks), _pad(stage.bias), _pad(stage.multipliers)]
 
 
-def _pad(array: NDArray[Any], axis: int = 0, size: int | None = None) -> NDArray[Any]:
+def _pad(array: NDArray[Any], size: int | None = None) -> NDArray[Any]:
     widths = [(0, 0)] * array.ndim
-    widths[axis] = 0, (size or padded(array.shape[axis])) - array.shape[axis]
-    return np.pad(array, widths) if widths[axis][1] else array
+    widths[0] = 0, (size or padded(len(array))) - len(array)
+    return np.pad(array, widths) if widths[0][1] else array

@@ -20,12 +20,14 @@ from lutlm.assembly.stages import (
     RowLookup,
     Stage,
     Table,
+    fits_nibbles,
     padded,
     reads,
 )
 from lutlm.errors import ModelFileError
 
 _STAGE_TYPES = {stage_type.tag: stage_type for stage_type in get_args(Stage)}
+_PACKED_FIELD = "embedding"
 
 
 @dataclass(frozen=True, eq=False)
@@ -115,7 +117,9 @@ class Program:
                 value = getattr(stage, part.name)
                 if isinstance(value, np.ndarray):
                     name = names.setdefault(id(value), f"{stage.name}.{part.name}")
-                    stored["arrays"][part.name], arrays[name] = name, value
+                    stored["arrays"][part.name] = name
+                    if name not in arrays:
+                        arrays[name] = _packed(value) if part.name == _PACKED_FIELD else value
                 else:
                     stored[part.name] = value
             stages.append(stored)
@@ -125,10 +129,28 @@ class Program:
     def from_stored(
         cls, stages: Sequence[Mapping[str, Any]], arrays: Mapping[str, NDArray[Any]]
     ) -> Program:
+        packed = {dict(stored["arrays"]).get(_PACKED_FIELD) for stored in stages}
+        arrays = {
+            name: _unpacked(each) if name in packed else each for name, each in arrays.items()
+        }
         *encoder, decoder = (_stage_from_stored(stored, arrays) for stored in stages)
         if not isinstance(decoder, OutputTree) or any(isinstance(s, OutputTree) for s in encoder):
             raise ValueError("the last stage, and no other, must be an output tree")
         return cls(tuple(encoder), decoder)
+
+
+def _packed(features: NDArray[np.int8]) -> NDArray[Any]:
+    """Features of 4 bits become uint8: a row's first half in the low nibbles, and then the rest."""
+    if not fits_nibbles(features):
+        return features
+    low, high = np.hsplit(features.view(np.uint8), 2)
+    return np.asarray(low & 15 | high << 4)
+
+
+def _unpacked(array: NDArray[Any]) -> NDArray[Any]:
+    if array.dtype != np.uint8:
+        return array
+    return np.hstack([(array << 4).view(np.int8) >> 4, array.view(np.int8) >> 4])
 
 
 def _stage_from_stored(stored: Mapping[str, Any], arrays: Mapping[str, NDArray[Any]]) -> Any:

@@ -20,7 +20,7 @@ BLOCK_ROWS = 16
 BLOCK_COLUMNS = 4
 VECTOR_BYTES = 64  # the widest kernel's; a bank is a multiple of it, and signals are padded to one
 CODES = 16  # states, values and outputs are nibbles
-GATE_CODES = 4
+FEW_GATES, MANY_GATES = 4, 16  # a table has room for one or the other
 BIAS_FRACTION_BITS = 4
 MULTIPLIER_BITS = 15
 HIGHEST_LEVEL = 127
@@ -156,7 +156,8 @@ class Table:
     initial_cell: int
 
     def __post_init__(self) -> None:
-        banks, *_ = check_array(self, "transitions", np.uint8, (None, GATE_CODES, CODES, CODES))
+        banks, gates, *_ = check_array(self, "transitions", np.uint8, (None, None, CODES, CODES))
+        require(self, gates in (FEW_GATES, MANY_GATES), f"its tables have {gates} gates")
         check_array(self, "levels", np.int8, (banks, CODES), (0, HIGHEST_LEVEL))
         check_number(self, "initial_cell", 255)
         check_number(self, "machines", MAX_WIDTH)
@@ -173,10 +174,33 @@ class Table:
         return Signal("levels", self.machines, int(self.levels.max()) + 1)
 
     def writes(self, signals: Mapping[str, Signal]) -> Signal:
-        for name, most in ((self.value, CODES), (self.gate, GATE_CODES)):
+        for name, most in ((self.value, CODES), (self.gate, self.transitions.shape[1])):
             read = read_signal(self, signals, name, "symbols", self.machines)
             require(self, read.symbols <= most, f"{name!r} has over {most} symbols")
         return self.output
+
+
+@dataclass(frozen=True, eq=False)
+class Gating:
+    """Gives each of a table's outputs a new level, which depends on a gate symbol."""
+
+    tag: ClassVar[str] = "gating"
+    name: str
+    gate: str
+    source: str
+    levels: NDArray[np.uint8]  # (gate, the source's level)
+
+    def __post_init__(self) -> None:
+        gates, _ = check_array(self, "levels", np.uint8, (None, CODES), (0, HIGHEST_LEVEL))
+        require(self, gates in (FEW_GATES, MANY_GATES), f"its table has {gates} gates")
+
+    def writes(self, signals: Mapping[str, Signal]) -> Signal:
+        source = read_signal(self, signals, self.source, "levels")
+        gate = read_signal(self, signals, self.gate, "symbols", source.width)
+        require(self, source.symbols <= CODES, f"{self.source!r} has over {CODES} levels")
+        require(self, gate.symbols <= len(self.levels), f"{self.gate!r} has too many symbols")
+        require(self, source.width % VECTOR_BYTES == 0, f"it is {source.width} wide")
+        return Signal("levels", source.width, int(self.levels.max()) + 1)
 
 
 @dataclass(frozen=True, eq=False)
@@ -344,7 +368,7 @@ class OutputTree:
 
 
 EncoderStage: TypeAlias = (
-    RowLookup | SparseSum | WireSum | Quantiser | Table | Direct | Codebook | Total
+    RowLookup | SparseSum | WireSum | Quantiser | Table | Gating | Direct | Codebook | Total
 )
 Stage: TypeAlias = EncoderStage | OutputTree
 
@@ -369,6 +393,16 @@ def _sum_writes(stage: SparseSum | WireSum, signals: Mapping[str, Signal], reach
     return Signal("sums", len(stage.bias))
 
 
+def fits_nibbles(embedding: NDArray[np.int8]) -> bool:
+    """Whether a file can hold two of its features in each byte."""
+    is_paired = embedding.size > 0 and embedding.shape[1] % 2 == 0
+    return bool(is_paired and embedding.min() >= -8 and embedding.max() <= 7)
+
+
+def room_for_gates(symbols: int) -> int:
+    return FEW_GATES if symbols <= FEW_GATES else MANY_GATES
+
+
 def padded(width: int) -> int:
     return -(-width // VECTOR_BYTES) * VECTOR_BYTES
 
@@ -384,4 +418,6 @@ def reads(stage: EncoderStage) -> tuple[str, ...]:
             return (stage.source,)
         case Table():
             return stage.gate, stage.value
+        case Gating():
+            return stage.gate, stage.source
     return stage.sources

@@ -14,6 +14,7 @@ from lutlm.assembly.stages import (
     MULTIPLIER_BITS,
     Codebook,
     Direct,
+    Gating,
     Quantiser,
     RowLookup,
     SparseSum,
@@ -26,9 +27,9 @@ Signals = dict[str, NDArray[Any]]
 
 
 class Stepper:
-    def __init__(self, program: Program, end: int) -> None:
+    def __init__(self, program: Program, end: int, carries_state: bool = False) -> None:
         self._program = program
-        self._end = end
+        self._restarts_after = None if carries_state else end
         self._layout = program.memory_layout()
         self._rows = {s.name: s.rows() for s in program.encoder if isinstance(s, RowLookup)}
         tree = program.decoder
@@ -51,7 +52,7 @@ class Stepper:
             node = self._parents[child]
             log2_prob += self._log2_softmax(node, signals)[self._children[node].searchsorted(child)]
             child = node - 1
-        following = self._start if token == self._end else self._advance(memory, token)
+        following = self._start if token == self._restarts_after else self._advance(memory, token)
         return float(log2_prob) * math.log10(2), following
 
     def distribution(self, memory: bytes) -> NDArray[np.float64]:
@@ -83,6 +84,8 @@ class Stepper:
                     signals[stage.name] = (signals[stage.source][:, None] > stage.thresholds).sum(1)
                 case Table():
                     cells[stage.name], signals[stage.name] = _table(stage, cells, signals)
+                case Gating():
+                    signals[stage.name] = stage.levels[signals[stage.gate], signals[stage.source]]
                 case Direct():
                     entries = self._entries(stage, cells, signals, token)
                     outputs = stage.transitions if stage.outputs is None else stage.outputs

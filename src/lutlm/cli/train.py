@@ -17,8 +17,10 @@ from lutlm.cli.arguments import (
     TokenUnit,
     VocabularySize,
 )
+from lutlm.errors import OutputError
 from lutlm.formats.writing import check_model_output
 from lutlm.text.sources import existing_path
+from lutlm.training.group import Group
 
 
 def train(
@@ -34,6 +36,15 @@ def train(
     ngram: Annotated[
         int | None, Option(metavar="ORDER", help="Mix the assembly with an n-gram model.")
     ] = None,
+    teacher: Annotated[
+        Path | None, Option(metavar="MODEL", help="A larger trained assembly to learn from.")
+    ] = None,
+    start_from: Annotated[
+        Path | None, Option(metavar="MODEL", help="A trained assembly to train on from.")
+    ] = None,
+    carry_state: Annotated[
+        bool, Option("--carry-state", help="Keep the state between a document's sentences.")
+    ] = False,
     epochs: Annotated[
         int | None, Option(help="Passes over the corpus, in place of the preset's choice.")
     ] = None,
@@ -50,6 +61,10 @@ def train(
 ) -> None:
     """Train a model on text and compile it."""
     check_model_output(output)
+    if teacher and teacher.resolve() == output.resolve():
+        raise OutputError(
+            f"The student would replace its teacher, {output}; choose another output."
+        )
     checkpoint = output.with_name(f"{output.name}.checkpoint")
     model = lutlm.train(
         [existing_path(path) for path in corpus],
@@ -60,6 +75,9 @@ def train(
         config=config,
         tokenizer=tokenizer,
         ngram=ngram,
+        teacher=teacher,
+        start_from=start_from,
+        carry_state=carry_state,
         epochs=epochs,
         minutes=minutes,
         vocabulary_size=vocabulary_size,
@@ -68,6 +86,8 @@ def train(
         resume=resume,
         progress=not quiet,
     )
+    if not Group.from_environment().leads:
+        return
     model.save(output)
     checkpoint.unlink(missing_ok=True)
     info = model.info()

@@ -40,6 +40,7 @@ class Mixture(LanguageModel):
         """`tuning` is a record for `info`, and `checksum` that of the file that this came from."""
         super().__init__(components[0].lexicon)
         self._components = list(components)
+        self._carries_state = any(part.model._carries_state for part in components)
         self._tuning, self._checksum = dict(tuning or {}), checksum
 
     def start(self) -> State:
@@ -58,10 +59,12 @@ class Mixture(LanguageModel):
                 log10_prob, own = part.model.step(own, token)
                 log10_prob += math.log10(weight) + part.log10_shares.item(number)
             terms.append(log10_prob)
-            following.append(own if log10_prob > -math.inf else None)
+            if log10_prob == -math.inf:
+                own = part.model.start() if number == self._lexicon.end else None
+            following.append(own)
         if (total := max(terms)) > -math.inf:
             total += math.log10(sum(10 ** (term - total) for term in terms) / running)
-        return total, self._start if number == self._lexicon.end else (self._mark, *following)
+        return total, (self._mark, *following)
 
     def distribution(self, state: State) -> Floats:
         return self._average(state, lambda model, own: model.distribution(own))

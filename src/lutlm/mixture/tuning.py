@@ -12,7 +12,7 @@ from lutlm.errors import TextError
 from lutlm.mixture.components import Component, Votes
 from lutlm.mixture.language_model import Mixture
 from lutlm.model import Evaluation, LanguageModel
-from lutlm.text.corpus import Ids, sentence_stops
+from lutlm.text.corpus import Ids, as_plain, sentence_stops
 from lutlm.text.lexicon import Lexicon
 
 _MOST_ROUNDS, _SETTLED = 1000, 1e-6
@@ -23,9 +23,10 @@ FEWEST_TOKENS_FOR_BANDS, _PRIOR_TOKENS = 10_000, 10
 
 
 def tuned_mixture(models: Sequence[LanguageModel], lexicon: Lexicon, ids: Ids) -> Mixture:
-    """`ids` is the text, in the models' joint lexicon."""
+    """`ids` is the text, in the models' joint lexicon. It may be one of documents."""
+    ids, stops = as_plain(ids, lexicon.end), sentence_stops(ids, lexicon.end)
     components = [_with_unknown_share(model, lexicon, ids) for model in models]
-    votes = Votes.on(components, ids, sentence_stops(ids, lexicon.end))
+    votes = Votes.on(components, ids, stops)
     possible = np.isfinite(votes.scores).any(axis=0)
     if not possible.any():
         raise TextError("No model finds any of the tuning text possible; give text of their kind.")

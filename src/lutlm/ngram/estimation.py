@@ -47,7 +47,7 @@ def estimate(
     corpus, cutting = sources.resolve(corpus), choose_tokenizer(unit, tokenizer)
     lines = sources.read_lines(corpus, keep_empty_lines=keep_empty_lines)
     text = read_corpus(lines, cutting, vocabulary_size, sources.describe(corpus), sys.maxsize)
-    return NgramModel(*kneser_ney(text.ids, text.lexicon, order, thresholds))
+    return NgramModel(*kneser_ney(text.stored.read(), text.lexicon, order, thresholds))
 
 
 def thresholds_for(order: int, prune: Sequence[int]) -> list[int]:

@@ -54,13 +54,18 @@ class Baseline(TrainedModel):
     kind = "baseline"
 
     def __init__(
-        self, weights: BaselineWeights, lexicon: Lexicon, training: Mapping[str, Any] | None = None
+        self,
+        weights: BaselineWeights,
+        lexicon: Lexicon,
+        training: Mapping[str, Any] | None = None,
+        carries_state: bool = False,
     ) -> None:
         weights.check(len(lexicon.tokens))
         if lexicon.unknown < 0:
             raise ValueError("the vocabulary has no unknown token")
         self._weights = weights
-        super().__init__(lexicon, training)
+        super().__init__(lexicon, training, carries_state)
+        self._restarts_after = -1 if carries_state else lexicon.end
         self._units = weights.feedback.shape[1]
         self._is_gru = len(weights.feedback) > self._units
         by_class = np.argsort(weights.word_class, kind="stable")
@@ -74,7 +79,7 @@ class Baseline(TrainedModel):
             return 0.0, state
         number = self._lexicon.ids.get(token, self._lexicon.unknown)
         log10_prob = float(self._log_probs(hidden, last, np.array([number]))[0]) / math.log(10)
-        return log10_prob, self._start if number == self._lexicon.end else self._after(
+        return log10_prob, self._start if number == self._restarts_after else self._after(
             hidden, number
         )
 
@@ -96,7 +101,9 @@ class Baseline(TrainedModel):
                 scores[places] = self._log_probs(hidden, last, tokens)
                 going = lengths[lines] > time + 1
                 lines, last = lines[going], tokens[going]
-                hidden = self._advance(hidden[going] * (last != self._lexicon.end)[:, None], last)
+                hidden = self._advance(
+                    hidden[going] * (last != self._restarts_after)[:, None], last
+                )
         return scores / math.log(10)
 
     def _advance(self, hidden: Floats, tokens: NDArray[Any]) -> Any:
@@ -158,13 +165,14 @@ class Baseline(TrainedModel):
         }
 
     def _contents_with(self, training: Mapping[str, Any]) -> container.Contents:
-        description = {"unit": self._lexicon.tokenizer.unit, "training": training}
         arrays = self._weights._asdict() | self._lexicon.to_arrays()
-        return container.Contents(self.kind, description, arrays)
+        return container.Contents(self.kind, self._description(training), arrays)
 
     @classmethod
     def _from_contents(cls, contents: container.Contents) -> Baseline:
         description, arrays = contents.description, contents.arrays
         weights = BaselineWeights(*(arrays[name] for name in BaselineWeights._fields))
         lexicon = Lexicon.from_arrays(description["unit"], arrays)
-        return cls(weights, lexicon, description["training"])
+        return cls(
+            weights, lexicon, description["training"], bool(description.get("carries_state"))
+        )

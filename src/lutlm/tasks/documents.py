@@ -30,16 +30,14 @@ def document_perplexities(
 
 def perplexities_by(judge: Judge, documents: Iterable[str]) -> Floats:
     """A document with no words is one empty sentence."""
-    lines, firsts = list[str](), []
-    for document in documents:
-        firsts.append(len(lines))
-        lines += [line for line in document.split("\n") if line.strip(ASCII_SPACE)] or [""]
-    scores = judge.score(lines)
-    totals, tokens = (
-        np.add.reduceat(each, np.array(firsts, int)) for each in (scores.log10_probs, scores.tokens)
+    scores = judge.score_documents(
+        [
+            [line for line in each.split("\n") if line.strip(ASCII_SPACE)] or [""]
+            for each in documents
+        ]
     )
     with np.errstate(over="ignore"):
-        return np.asarray(10.0 ** (-totals / tokens))
+        return np.asarray(10.0 ** (-scores.log10_probs / scores.tokens))
 
 
 def bounds_of(lowest: float | None, highest: float | None) -> tuple[float, float]:

@@ -41,10 +41,20 @@ class Judge:
         self._sample: list[str] = []
         self._warned = False
 
+    def score_documents(self, documents: list[list[str]]) -> Verdicts:
+        """A document is some lines that are not blank, or one that is."""
+        lines = [line for document in documents for line in document]
+        firsts = np.cumsum([0, *map(len, documents)])[:-1]
+        verdicts = Verdicts(*(np.add.reduceat(each, firsts) for each in self.score(lines)))
+        if not self._model._carries_state or not lines:
+            return verdicts
+        ids, stops = self._model._lexicon.encode(self._cased(lines))
+        ends = stops[np.append(firsts[1:], len(lines)) - 1]
+        return verdicts._replace(log10_probs=self._model._score_ids(ids, ends))
+
     def score(self, lines: list[str]) -> Verdicts:
         self._sample = [line[:_SAMPLE_CHARACTERS] for line in lines[:_SAMPLE_LINES]] or self._sample
-        cased = map(CASES[self._case], lines) if self._case else lines
-        parts = self._model._score_in_parts(cased, self._threads)
+        parts = self._model._score_in_parts(self._cased(lines), self._threads)
         columns = ([part.log10_probs, part.tokens, part.unknown] for part in parts)
         verdicts = Verdicts(*np.concatenate([np.zeros((3, 0)), *columns], axis=1))
         self._tokens += int(verdicts.tokens.sum()) - len(lines)
@@ -71,6 +81,9 @@ class Judge:
             LutlmWarning,
             stacklevel=3,
         )
+
+    def _cased(self, lines: list[str]) -> list[str]:
+        return list(map(CASES[self._case], lines)) if self._case else lines
 
     def _unknown_rate(self, change: Callable[[str], str]) -> float:
         lexicon = self._model._lexicon

@@ -8,6 +8,8 @@ import sys
 import warnings
 from collections.abc import Iterable, Sequence
 
+import numpy as np
+
 from lutlm.automata.probabilistic import ALLOWED_MISS
 from lutlm.errors import LutlmWarning, OptionError
 from lutlm.formats.reading import ModelSource, as_loaded
@@ -17,7 +19,7 @@ from lutlm.mixture.tuning import tuned_mixture
 from lutlm.model import LanguageModel
 from lutlm.ngram.language_model import NgramModel
 from lutlm.text import sources
-from lutlm.text.corpus import empty_text_error
+from lutlm.text.corpus import empty_text_error, encode_text
 
 
 def mix(
@@ -50,10 +52,11 @@ def mix(
         shares = [max(weight / max(weights), sys.float_info.min) for weight in weights]
         pairs = zip(loaded, shares, strict=True)
         return Mixture([Component(model, lexicon, float(s / sum(shares))) for model, s in pairs])
-    ids, _ = lexicon.encode(sources.read_lines(text, keep_empty_lines=keep_empty_lines))
-    if not len(ids):
+    documents = any(model._carries_state for model in loaded)
+    lines = sources.read_text(text, keep_empty_lines, documents)
+    if not (parts := list(encode_text(lines, lexicon, documents))):
         raise empty_text_error(sources.describe(text, "The tuning text"))
-    return tuned_mixture(loaded, lexicon, ids)
+    return tuned_mixture(loaded, lexicon, np.concatenate(parts))
 
 
 def _normalised(model: LanguageModel, number: int) -> LanguageModel:

@@ -1,4 +1,4 @@
-"""Reading a corpus, in one pass, into a vocabulary and an array of ids."""
+"""Reading a corpus, in one pass, into a vocabulary and ids."""
 
 from __future__ import annotations
 
@@ -8,29 +8,38 @@ import sys
 import tempfile
 from array import array
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
 
 from lutlm.errors import TextError
+from lutlm.text.id_file import IdFile
 from lutlm.text.lexicon import Lexicon
+from lutlm.text.sources import ASCII_SPACE
 from lutlm.text.subwords import learn_subwords
 from lutlm.text.tokenizers import BEGIN, END, PLAIN_TOKENIZERS, UNKNOWN, SubwordTokenizer, Tokenizer
 
 Ids = NDArray[np.int32]  # sentence after sentence, each closed by `</s>`
 Stops = NDArray[np.int64]  # the offset just past each line
 
+RUNS_ON = -2  # in the ids of documents: a `</s>` after which the state runs on
 DEFAULT_VOCABULARY_SIZE = 50_000
 _END_ID, _UNKNOWN_ID = 0, 1
+_LINES_PER_PART = 4096
 
 
 @dataclass(frozen=True)
 class Corpus:
     lexicon: Lexicon  # `</s>`, `<unk>`, then the other tokens from the most frequent down
-    ids: Ids
+    stored: IdFile
     marks_unknowns: bool  # the text itself has `<unk>` in it
+
+    @cached_property
+    def ids(self) -> Ids:
+        return self.stored.read()
 
 
 def read_corpus(
@@ -39,17 +48,19 @@ def read_corpus(
     vocabulary_size: int | None,
     name: str,
     usual_size: int = DEFAULT_VOCABULARY_SIZE,
+    documents: bool = False,
 ) -> Corpus:
     """`vocabulary_size` counts `</s>` and `<unk>`; `name` is for messages.
 
-    `usual_size` serves where no size is given and the text has no `<unk>` of its own.
+    `usual_size` serves where no size is given and the text has no `<unk>` of its own. With
+    `documents`, the state runs on from line to line, up to a blank one.
     """
     tokenizer = PLAIN_TOKENIZERS.get(unit) if isinstance(unit, str) else unit
     if isinstance(tokenizer, SubwordTokenizer):
         pieces = [piece for piece in tokenizer.tokens if piece != BEGIN]
-        return _count(lines, tokenizer, vocabulary_size, sys.maxsize, name, pieces)
+        return _count(lines, tokenizer, vocabulary_size, sys.maxsize, name, documents, pieces)
     if tokenizer is not None:
-        return _count(lines, tokenizer, vocabulary_size, usual_size, name)
+        return _count(lines, tokenizer, vocabulary_size, usual_size, name, documents)
     # The pieces must be learnt before the text is cut, and a stream cannot be read twice.
     with tempfile.TemporaryFile("w+", encoding="utf-8", errors="replace") as spool:
         spool.writelines(json.dumps(line, ensure_ascii=False) + "\n" for line in lines)
@@ -61,11 +72,25 @@ def read_corpus(
         subwords = learn_subwords(replay(), vocabulary_size)
         if subwords is None:
             raise empty_text_error(name)
-        return read_corpus(replay(), subwords, None, name)
+        return read_corpus(replay(), subwords, None, name, documents=documents)
+
+
+def encode_text(lines: Iterable[str], lexicon: Lexicon, documents: bool = False) -> Iterator[Ids]:
+    """The ids in a vocabulary that is given, a part at a time."""
+    return _encoded(lines, lexicon.encode, lexicon.end, documents)
+
+
+def as_plain(ids: Ids, end: int) -> Ids:
+    return np.where(ids == RUNS_ON, np.int32(end), ids)
+
+
+def count_tokens(ids: IdFile, end: int, vocabulary_size: int) -> NDArray[np.int64]:
+    each = (np.bincount(as_plain(part, end), minlength=vocabulary_size) for part in ids.parts())
+    return sum(each, np.zeros(vocabulary_size, np.int64))
 
 
 def sentence_stops(ids: Ids, end: int) -> Stops:
-    """The offset just past each sentence."""
+    """The offset just past each sentence, or each document where the state runs on."""
     return np.flatnonzero(ids == end).astype(np.int64) + 1
 
 
@@ -79,28 +104,58 @@ def _count(
     vocabulary_size: int | None,
     usual_size: int,
     name: str,
+    documents: bool,
     known_tokens: Iterable[str] = (),
 ) -> Corpus:
     first_seen: defaultdict[str, int] = defaultdict(itertools.count().__next__)
     number = first_seen.__getitem__
     for token in (END, UNKNOWN, *known_tokens):
         number(token)
-    stream = array("i")
-    for line in lines:
-        stream.extend(map(number, tokenizer.split(line)))
-        stream.append(_END_ID)
-    ids = np.asarray(stream, np.int32)
+
+    def encode(batch: list[str]) -> tuple[Ids, Stops]:
+        ids, stops = array("i"), array("q")
+        for line in batch:
+            ids.extend(map(number, tokenizer.split(line)))
+            ids.append(_END_ID)
+            stops.append(len(ids))
+        return np.asarray(ids, np.int32), np.asarray(stops, np.int64)
+
+    stream = IdFile(_encoded(lines, encode, _END_ID, documents))
     tokens = list(first_seen)
-    counts = np.bincount(ids, minlength=len(tokens))
-    if counts[_END_ID] == len(ids):
+    counts = count_tokens(stream, _END_ID, len(tokens))
+    if counts[_END_ID] == len(stream):
         raise empty_text_error(name)
 
     marks_unknowns = bool(counts[_UNKNOWN_ID])
     if vocabulary_size is None:
         vocabulary_size = len(tokens) if marks_unknowns else usual_size
-    counts[[_END_ID, _UNKNOWN_ID]] = len(ids) + 1
+    counts[[_END_ID, _UNKNOWN_ID]] = len(stream) + 1
     kept = np.argsort(-counts, kind="stable")[:vocabulary_size]
-    renumbered = np.full(len(tokens), _UNKNOWN_ID, np.int32)
-    renumbered[kept] = np.arange(len(kept))
+    renumbered = np.full(len(tokens) - RUNS_ON, _UNKNOWN_ID, np.int32)
+    renumbered[kept], renumbered[RUNS_ON] = np.arange(len(kept)), RUNS_ON
     lexicon = Lexicon(tokenizer, tuple(tokens[old] for old in kept))
-    return Corpus(lexicon, renumbered[ids], marks_unknowns)
+    return Corpus(lexicon, IdFile(renumbered[part] for part in stream.parts()), marks_unknowns)
+
+
+def _encoded(
+    lines: Iterable[str],
+    encode: Callable[[list[str]], tuple[Ids, Stops]],
+    end: int,
+    documents: bool,
+) -> Iterator[Ids]:
+    if not documents:
+        remaining = iter(lines)
+        while batch := list(itertools.islice(remaining, _LINES_PER_PART)):
+            yield encode(batch)[0]
+        return
+    pairs = itertools.pairwise(itertools.chain(lines, [""]))
+    sentences = ((line, _is_blank(after)) for line, after in pairs if not _is_blank(line))
+    while marked := list(itertools.islice(sentences, _LINES_PER_PART)):
+        ids, stops = encode([line for line, _ in marked])
+        ids[ids == end] = RUNS_ON
+        ids[stops[[closes for _, closes in marked]] - 1] = end
+        yield ids
+
+
+def _is_blank(line: str) -> bool:
+    return not line.strip(ASCII_SPACE)

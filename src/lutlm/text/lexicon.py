@@ -60,6 +60,10 @@ class Lexicon:
         """The fast way from lines to ids, where there is one."""
         if extension.MISSING or not isinstance(self.tokenizer, WordTokenizer):
             return None
+        return self.token_index
+
+    @cached_property
+    def token_index(self) -> extension.core.WordIndex:
         return extension.core.WordIndex(to_utf8(self.tokens), self.end, self.unknown)
 
     def ids_of(self, tokens: Iterable[str]) -> NDArray[np.int32]:

@@ -13,7 +13,7 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any, TypeAlias, cast
 
-from lutlm.errors import LutlmWarning, TextError
+from lutlm.errors import LutlmWarning, OptionError, TextError
 from lutlm.text import pautomac
 from lutlm.text.decoding import NotTextError, decode_line, read_line_batches
 
@@ -69,6 +69,28 @@ def describe(source: Resolved, otherwise: str = "The text") -> str:
 def read_lines(source: Resolved, *, keep_empty_lines: bool) -> Iterator[str]:
     lines = itertools.chain.from_iterable(map(_item_lines, source))
     return lines if keep_empty_lines else (line for line in lines if line.strip(ASCII_SPACE))
+
+
+def read_text(source: Resolved, keep_empty_lines: bool, documents: bool) -> Iterator[str]:
+    """As `documents`, it is all the lines, with a blank one after each file."""
+    if documents and keep_empty_lines:
+        raise OptionError(
+            "For a model that carries its state, a blank line closes a document; leave out "
+            "--keep-empty-lines."
+        )
+    return (
+        _documents(source) if documents else read_lines(source, keep_empty_lines=keep_empty_lines)
+    )
+
+
+def _documents(source: Resolved) -> Iterator[str]:
+    for item in source:
+        is_folder = isinstance(item, os.PathLike) and Path(item).is_dir()
+        for each in _walk(Path(item)) if is_folder else [item]:
+            with _leaving_out(each) if is_folder else contextlib.nullcontext():
+                yield from _item_lines(each)
+            if isinstance(each, os.PathLike):
+                yield ""
 
 
 def read_batches(path: Path, keep_inner_marks: bool = False) -> Iterator[list[str]]:
@@ -156,7 +178,13 @@ def _unreadable(path: Path, error: OSError) -> TextError:
 
 def _read_folder(folder: Path) -> Iterator[list[str]]:
     for path in _walk(folder):
-        try:
+        with _leaving_out(path):
             yield from read_batches(path)
-        except NotTextError:
-            warnings.warn(f"{path} is not text and is left out.", LutlmWarning, stacklevel=2)
+
+
+@contextlib.contextmanager
+def _leaving_out(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except NotTextError:
+        warnings.warn(f"{path} is not text and is left out.", LutlmWarning, stacklevel=2)

@@ -5,13 +5,15 @@ from __future__ import annotations
 import math
 import operator
 import os
+import sys
 import time
 import warnings
 from pathlib import Path
 
 from lutlm import files
 from lutlm.assembly import native
-from lutlm.errors import LutlmWarning, OptionError, import_extra
+from lutlm.errors import LutlmWarning, OptionError, TrainingError, import_extra
+from lutlm.formats.reading import ModelSource
 from lutlm.mixture.tuning import tuned_mixture
 from lutlm.model import LanguageModel
 from lutlm.ngram.kneser_ney import kneser_ney
@@ -19,13 +21,18 @@ from lutlm.ngram.language_model import NgramModel
 from lutlm.ngram.levels import require_order
 from lutlm.tasks.mixing import mix
 from lutlm.text import sources
+from lutlm.text.corpus import as_plain
+from lutlm.text.lexicon import Lexicon
+from lutlm.text.tokenizers import Tokenizer
 from lutlm.tokenizer_sources import TokenizerSource, choose_tokenizer
 from lutlm.training.checkpoint import Checkpoint
 from lutlm.training.config import ConfigSource, read_config
-from lutlm.training.data import read_training_data
-from lutlm.training.fitting import fit_recipe
+from lutlm.training.data import TrainingData, read_training_data
+from lutlm.training.group import Group
 from lutlm.training.options import Options
+from lutlm.training.origins import Origins
 from lutlm.training.plan import require_room
+from lutlm.training.runs import fit_to_run, shared_among
 from lutlm.training.schedule import Budget
 
 
@@ -39,6 +46,9 @@ def train(
     config: ConfigSource = None,
     tokenizer: TokenizerSource | None = None,
     ngram: int | None = None,
+    teacher: ModelSource | None = None,
+    start_from: ModelSource | None = None,
+    carry_state: bool = False,
     epochs: int | None = None,
     minutes: float | None = None,
     vocabulary_size: int | None = None,
@@ -58,6 +68,9 @@ def train(
         config: A TOML file or a mapping, whose keys take the place of the preset's.
         tokenizer: In place of `unit`: a Hugging Face tokenizer, SentencePiece file or lutlm model.
         ngram: Mix the assembly with an n-gram model of this order, tuned on the validation text.
+        teacher: A trained assembly to learn from, whose vocabulary and classes this one takes.
+        start_from: A trained assembly to train on from. It keeps its shape and vocabulary.
+        carry_state: Keep the state from sentence to sentence, up to a blank line or a file's end.
         epochs: Passes over the corpus, in place of the preset's choice.
         minutes: A limit on the whole call. The schedule is compressed to fit it.
         vocabulary_size: The most tokens to keep; the rest become `<unk>`.
@@ -69,16 +82,71 @@ def train(
     started = time.monotonic()
     epochs, vocabulary_size = (n and operator.index(n) for n in (epochs, vocabulary_size))
     choices = preset, unit, operator.index(seed), epochs, vocabulary_size, keep_empty_lines
-    options = Options(*choices, read_config(config))
+    origins = Origins.open(teacher, start_from)
+    carries = bool(carry_state or (origins.start and origins.start._carries_state))
+    marks = map(origins.marks().get, ("teacher", "start_from"))
+    options = Options(*choices, read_config(config), carries, *marks)
     if minutes is not None and not minutes > 0:
         raise OptionError(f"The time limit is {minutes} minutes; give a number above 0.")
     if ngram is not None:
         require_order(ngram := operator.index(ngram))
-    corpus, cutting = sources.resolve(corpus), choose_tokenizer(unit, tokenizer)
+    corpus, cutting = sources.resolve(corpus), _cutting(unit, tokenizer, origins)
     valid = None if valid is None else sources.resolve(valid)
     native.choose_kernel()  # a bad LUTLM_KERNEL must fail now, not at the first validation
+    group, settled = Group.from_environment(), origins.settled_keys(options.given)
     path = None if checkpoint is None else Path(checkpoint)
-    saved = _open_checkpoint(path, resume, options)
+    # Each step's arrays are fresh memory, which large pages make far cheaper to touch.
+    if sys.platform == "linux":
+        os.environ.setdefault("THP_MEM_ALLOC_ENABLE", "1")
+    import_extra("torch", "Training", "train")
+
+    from lutlm.training.device import using_device
+    from lutlm.training.loop import Job, Run
+    from lutlm.training.progress import reporting
+
+    with group.connected():
+        saved = group.from_leader(lambda: _open_checkpoint(path, resume, options))
+        budget = _budget(started, minutes, saved, path)
+        data = read_training_data(corpus, valid, cutting, options)
+        if group.from_leader(lambda: data.fingerprint) != data.fingerprint:
+            raise TrainingError("The processes have read different text; give each the same files.")
+        recipe = fit_to_run(options, settled, len(data.train), len(data.lexicon.tokens))
+        if path and saved:
+            saved.require_text(data.fingerprint, path)
+            recipe = saved.recipe_under(options, recipe)
+        else:
+            require_room(recipe, len(data.lexicon.tokens))
+        recipe = shared_among(recipe, group.size, is_resumed=bool(saved))
+        # First, so that a lack of memory for it does not cost a whole training.
+        counted = ngram and _ngrams_of(data, ngram)
+        path = path if group.leads else None
+        if path and path.exists() and not saved:
+            _set_aside(path)
+        with reporting(progress and group.leads) as reporter, using_device():
+            reporter.say(data.describe())
+            job = Job(data, options, recipe, origins, group, budget)
+            model = Run(job, reporter, path, saved).train()
+    if not counted:
+        return model
+    if data.valid is None:
+        return mix([model, counted])
+    return tuned_mixture([model, counted], data.lexicon, data.valid)
+
+
+def _cutting(
+    unit: str, tokenizer: TokenizerSource | None, origins: Origins
+) -> str | Tokenizer | Lexicon:
+    chosen, lexicon = choose_tokenizer(unit, tokenizer), origins.lexicon
+    if lexicon and chosen not in ("word", lexicon.tokenizer.unit, lexicon.tokenizer):
+        raise OptionError(
+            "The given model settles how text is cut; leave out the unit or tokenizer."
+        )
+    return lexicon or chosen
+
+
+def _budget(
+    started: float, minutes: float | None, saved: Checkpoint | None, path: Path | None
+) -> Budget:
     already = saved.position.seconds if saved else 0.0
     seconds = math.inf if minutes is None else 60 * minutes
     if saved and saved.position.progress < 1 and already >= seconds:
@@ -86,32 +154,12 @@ def train(
             f"The run in {path} has already taken {already / 60:.1f} minutes, and the limit is for "
             "the whole run; give a higher one, or none."
         )
-    import_extra("torch", "Training", "train")
-    data = read_training_data(corpus, valid, cutting, vocabulary_size, keep_empty_lines)
-    recipe = fit_recipe(preset, options.given, len(data.train), len(data.lexicon.tokens))
-    if path and saved:
-        saved.require_text(data.fingerprint, path)
-        recipe = saved.recipe_under(options, recipe)
-    else:
-        require_room(recipe, len(data.lexicon.tokens))
-    # First, so that a lack of memory for it does not cost a whole training.
-    counted = ngram and NgramModel(*kneser_ney(data.train, data.lexicon, ngram))
-    if path and path.exists() and not saved:
-        _set_aside(path)
+    return Budget(started - already, seconds)
 
-    from lutlm.training.device import using_device
-    from lutlm.training.loop import Run
-    from lutlm.training.progress import reporting
 
-    with reporting(progress) as reporter, using_device():
-        reporter.say(data.describe())
-        budget = Budget(started - already, seconds)
-        model = Run(data, options, recipe, budget, reporter, path, saved).train()
-    if not counted:
-        return model
-    if data.valid is None:
-        return mix([model, counted])
-    return tuned_mixture([model, counted], data.lexicon, data.valid)
+def _ngrams_of(data: TrainingData, order: int) -> NgramModel:
+    ids = as_plain(data.train.read(), data.lexicon.end)
+    return NgramModel(*kneser_ney(ids, data.lexicon, order))
 
 
 def _open_checkpoint(path: Path | None, resume: bool, options: Options) -> Checkpoint | None:

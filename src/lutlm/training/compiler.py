@@ -21,37 +21,43 @@ from lutlm.training import integers
 from lutlm.training.integers import Levels, to_numpy
 from lutlm.training.machines import GATE, Machines, Symbol
 from lutlm.training.network import SHORTCUT_STEPS, Network
+from lutlm.training.origins import OUTPUT, SHORTCUT
+from lutlm.training.output_gate import OUTPUT_GAIN, OutputGate
 from lutlm.training.tabulation import bank_stage, machine_stage, tabulate_cell, tabulate_machines
 
 # For learnt codes. More steps would leave a 16-bit sum too few for the weights.
 _CODE_STEPS = 31
-_SHORTCUT = "shortcut"
 
 
 @torch.no_grad()
 def compile_network(
-    network: Network, lexicon: Lexicon, record: Mapping[str, Any] | None = None
+    network: Network,
+    lexicon: Lexicon,
+    record: Mapping[str, Any] | None = None,
+    carries_state: bool = False,
 ) -> LanguageModel:
     words = torch.arange(len(network.word_row), device=network.word_row.device)
-    features = network.features(words)
+    features = network.features(words, network.embedding[network.word_row])
     if network.recipe.family == "float":
-        return Baseline(_float_weights(network, features), lexicon, record)
-    return AssemblyModel(_Compiler(network, features).program(), lexicon, record)
+        return Baseline(_float_weights(network, features), lexicon, record, carries_state)
+    return AssemblyModel(_Compiler(network, features).program(), lexicon, record, carries_state)
 
 
 class _Compiler:
     def __init__(self, network: Network, features: Tensor) -> None:
         self._network, self._recipe, self._features = network, network.recipe, features
-        self._feature_rows = integers.quantise_rows(to_numpy(features))
+        self._feature_rows = integers.quantise_rows(to_numpy(features), self._recipe.feature_bits)
         self._encoder: list[stages.EncoderStage] = []
 
     def program(self) -> Program:
         network = self._network
         outputs = self._add_layers() if self._recipe.family == "sparse" else self._add_cell()
+        if network.output_gate:
+            outputs = self._add_output_gate(network.output_gate, outputs)
         if network.shortcut is not None:
             weights = SHORTCUT_STEPS * to_numpy(network.shortcut)
             bias = np.zeros(len(weights))
-            self._add(integers.row_lookup(_SHORTCUT, self._feature_rows, weights, bias))
+            self._add(integers.row_lookup(SHORTCUT, self._feature_rows, weights, bias))
         class_rows, word_rows = ([*map(to_numpy, rows)] for rows in _decoder_rows(network))
         decoder = stages.OutputTree(
             "decoder",
@@ -60,7 +66,7 @@ class _Compiler:
             *integers.logit_rows(class_rows[0], class_rows[1], outputs),
             to_numpy(network.word_class + 1, np.int32),
             *integers.logit_rows(word_rows[0], word_rows[1], outputs),
-            addend=None if network.shortcut is None else _SHORTCUT,
+            addend=None if network.shortcut is None else SHORTCUT,
             addend_scale=1 / SHORTCUT_STEPS / math.log(2),
         )
         return Program(tuple(self._encoder), decoder)
@@ -138,6 +144,18 @@ class _Compiler:
             sums = self._add(integers.sparse_sum(*reads, fan_in=fan_in, by_block=by_block))
         return self._add(stages.Quantiser(name, sums, _thresholds(symbol)))
 
+    def _add_output_gate(self, gate: OutputGate, states: Levels) -> Levels:
+        recipe, steps = self._recipe, gate.symbol.steps
+        weights = steps * to_numpy(gate.projection), steps * to_numpy(gate.bias)
+        sums = self._add(integers.row_lookup(f"{OUTPUT}_row", self._feature_rows, *weights))
+        if gate.from_states:
+            reads = f"{OUTPUT}_sum", states, sums, steps * to_numpy(gate.from_states()), 0.0
+            fan_in, by_block = recipe.output_fan_in, recipe.prune_by == "block"
+            sums = self._add(integers.sparse_sum(*reads, fan_in=fan_in, by_block=by_block))
+        symbols = self._add(stages.Quantiser(f"{OUTPUT}_gate", sums, _thresholds(gate.symbol)))
+        self._add(stages.Gating(OUTPUT, symbols, states.name, gate.table()))
+        return Levels(OUTPUT, gate.middle / OUTPUT_GAIN, gate.middle, recipe.output_codes - 1)
+
     def _add_banks(self, name: str, layer: Machines, symbols: list[str], codes: Any) -> None:
         value, *gate = symbols
         if not gate:  # a table always reads one, and with no thresholds it is always 0
@@ -154,8 +172,7 @@ def _thresholds(symbol: Symbol) -> Any:
 
 def _decoder_rows(network: Network) -> tuple[tuple[Tensor, Tensor], tuple[Tensor, Tensor]]:
     """The weights and biases of the classes, and of the words in the vocabulary's order."""
-    word_weights = network.embedding[network.word_row, : network.recipe.word_columns]
-    words = word_weights, network.word_bias[network.word_row]
+    words = network.word_rows()[network.word_row], network.word_bias[network.word_row]
     return (network.class_weights(), network.class_bias), words
 
 

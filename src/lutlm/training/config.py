@@ -12,10 +12,10 @@ from collections.abc import Mapping
 from importlib import resources
 from typing import Any, Literal, TypeAlias
 
-from lutlm.assembly.stages import MAX_WIDTH, MOST_SYMBOLS
+from lutlm.assembly.stages import HIGHEST_LEVEL, MANY_GATES, MAX_WIDTH, MOST_SYMBOLS
 from lutlm.errors import OptionError, suggest
 from lutlm.text import sources
-from lutlm.training.recipe import KEYS, Recipe
+from lutlm.training.recipe import DROPOUTS, KEYS, Recipe
 
 if sys.version_info >= (3, 11):
     import tomllib
@@ -26,27 +26,38 @@ Settings: TypeAlias = Mapping[str, Any]
 ConfigSource: TypeAlias = str | os.PathLike[str] | Settings | None
 
 PRESETS = ("fast", "default", "best", "slides-4", "slides-10")
+TAUGHT, LARGE = "taught", "large"
 
 _SHARES = ("density", "feedback_density", "class_density")
-_DROPOUTS = ("input_dropout", "layer_dropout", "output_dropout")
 _RANGES: dict[str, tuple[float, float]] = {
     "machines": (1, MAX_WIDTH),
     "units": (1, MAX_WIDTH),
+    "embedding": (1, MAX_WIDTH),
     "layers": (1, 256),
+    "teacher_share": (0, 1),
+    "output_density": (0, 1),
+    "output_codes": (2, HIGHEST_LEVEL),
+    "drawn_streams": (0, 100),
     "codes": (2, MOST_SYMBOLS),
+    "gate_codes": (2, MANY_GATES),
     "streams": (1, 1 << 16),
     "window": (1, 1 << 16),
     **dict.fromkeys(_SHARES, (0, 1)),
-    **dict.fromkeys(_DROPOUTS, (0, 0.99)),
+    **dict.fromkeys(DROPOUTS, (0, 0.99)),
 }
 _ABOVE_ZERO = (*_SHARES, "learning_rate", "layer_pace")
 _KINDS = {bool: "true or false", int: "a whole number", float: "a number"}
 
 
 @functools.cache
-def preset_settings(preset: str) -> Settings:
+def preset_settings(preset: str, cases: tuple[str, ...] = ()) -> Settings:
+    """A preset may have a section for each case, with the keys that differ in it."""
     text = resources.files("lutlm.training").joinpath(f"presets/{preset}.toml").read_text("utf-8")
-    return _checked(tomllib.loads(text), f"The preset {preset}")
+    keys = tomllib.loads(text)
+    sections = {case: keys.pop(case, {}) for case in (TAUGHT, LARGE)}
+    for case in cases:
+        keys |= sections[case]
+    return _checked(keys, f"The preset {preset}")
 
 
 def read_config(config: ConfigSource) -> dict[str, Any]:
@@ -89,7 +100,9 @@ def _checked(settings: Settings, origin: str) -> dict[str, Any]:
 
 def _fault(key: str, value: Any, kind: Any) -> str | None:
     if typing.get_origin(kind) is Literal:
-        return None if value in typing.get_args(kind) else suggest(value, typing.get_args(kind))
+        choices = typing.get_args(kind)
+        is_chosen = value in choices and not isinstance(value, float)
+        return None if is_chosen else suggest(value, choices)
     kind = kind if kind in _KINDS else int  # `int | None`, where None is to leave the key out
     wanted = {bool: bool, int: numbers.Integral, float: numbers.Real}[kind]
     if not isinstance(value, wanted) or isinstance(value, bool) != (kind is bool):

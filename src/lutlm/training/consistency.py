@@ -15,9 +15,18 @@ _BETWEEN_LAYERS = (
     "inputs",
     "layer_dropout",
 )
-_OF_FEEDBACK = ("gate_feedback", "feedback_density", "feedback_inputs")
-_OF_SPARSE = ("layers", "direct", "gate", "feedback", "tables", "prune_by", "fit_to_corpus")
-_OF_QUANTISED = ("machines", "quantiser", "codes", "bit_cost")
+_OF_FEEDBACK = ("gate_feedback", "feedback_density", "feedback_inputs", "feedback_dropout")
+_OF_SPARSE = (
+    "layers",
+    "direct",
+    "gate",
+    "gate_codes",
+    "feedback",
+    "tables",
+    "prune_by",
+    "fit_to_corpus",
+)
+_OF_QUANTISED = ("machines", "quantiser", "codes", "bit_cost", "feature_bits")
 _OF_CLASSES = ("classes", "class_density", "row_cost", "shortcut")
 _HARMLESS = (("layers", 1), ("machines", 1))
 
@@ -39,6 +48,8 @@ def require_consistent(recipe: Recipe, given: Settings) -> None:
         rule_out("family", "cell", "units")
     else:
         rule_out("family", *_OF_SPARSE, *_BETWEEN_LAYERS, *_OF_FEEDBACK)
+    if cause := recipe.against_output_gate:
+        rule_out(cause, "output_gate")
     is_dense = recipe.layers == 1 and not recipe.feedback
     for holds, cause, keys in (
         (recipe.family == "float", "family", _OF_QUANTISED),
@@ -52,7 +63,8 @@ def require_consistent(recipe: Recipe, given: Settings) -> None:
         ),
         (recipe.layers == 1, "layers", _BETWEEN_LAYERS),
         (not recipe.feedback, "feedback", _OF_FEEDBACK),
-        (not recipe.gate, "gate", ("gate_feedback",)),
+        (not recipe.gate, "gate", ("gate_feedback", "gate_codes")),
+        (not recipe.output_gate, "output_gate", ("output_density", "output_codes")),
         (recipe.quantiser != "mixed", "quantiser", ("bit_cost",)),
         (recipe.softmax == "full", "softmax", _OF_CLASSES),
         ("inputs" in given, "inputs", ("density",)),
@@ -64,6 +76,10 @@ def require_consistent(recipe: Recipe, given: Settings) -> None:
     if given.get("word_columns", 0) > recipe.width:
         size = "machines" if recipe.family == "sparse" else "units"
         refuse("word_columns", size, f"give at most {recipe.width}")
+    if recipe.word_weights == "tied" and recipe.features < min(recipe.word_columns, recipe.width):
+        refuse("embedding", "word_weights", 'give "projected", or no more word_columns than that')
+    if recipe.feature_bits == 4 and recipe.features % 2:
+        refuse("feature_bits", "embedding", "a byte holds two features, so give an even embedding")
     if recipe.family == "sparse":
         if recipe.codes > CODES:
             refuse("codes", "family", f"give at most {CODES} codes")

@@ -7,9 +7,9 @@ import math
 from typing import Any
 
 from lutlm.assembly.stages import BLOCK_COLUMNS, BLOCK_ROWS, MAX_WIDTH
-from lutlm.training.config import Settings, preset_settings
+from lutlm.training.config import LARGE, TAUGHT, Settings, preset_settings
 from lutlm.training.consistency import require_consistent
-from lutlm.training.recipe import BANK_SIZE, Recipe
+from lutlm.training.recipe import BANK_SIZE, DROPOUTS, Recipe
 
 # The presets were tuned on Penn Treebank as `fit_recipe` gives them to it: it falls just short of
 # this size, and so gets half the streams.
@@ -17,13 +17,14 @@ TUNED_TOKENS, TUNED_VOCABULARY = 930_000, 10_000
 # Up to this size each token is a class of its own, which makes the softmax a plain one.
 _FLAT_VOCABULARY = 128
 _SMALL_VOCABULARY = 1000
+_LARGE_TOKENS = 4_000_000
 _MOST_DROPOUT = 0.6
 _MOST_STREAMS = 512
 
 
-def combine(preset: str, given: Settings) -> Recipe:
+def combine(preset: str, given: Settings, cases: tuple[str, ...] = ()) -> Recipe:
     """The preset with the given keys, and with whatever those keys imply."""
-    recipe = Recipe(**{**preset_settings(preset), **given})
+    recipe = Recipe(**{**preset_settings(preset, cases), **given})
     implied: dict[str, Any] = {}
     if recipe.family != "sparse":
         parts = 4 if recipe.family in ("product", "cartesian") else 1
@@ -38,18 +39,25 @@ def combine(preset: str, given: Settings) -> Recipe:
         implied |= {"tables": "machine", "prune_by": "wire", "class_density": 1.0}
     if any(given.get(key, 0) % BLOCK_COLUMNS for key in ("inputs", "feedback_inputs")):
         implied["prune_by"] = "wire"
+    if recipe.family == "float" or _suggest(recipe, implied, given).features % 2:
+        implied["feature_bits"] = 8
     if recipe.direct:
         implied |= {"tables": "machine", "prune_by": "wire", "feedback": False}
         implied |= {} if "density" in given else {"inputs": 2}
         implied |= {} if "feedback_density" in given else {"feedback_inputs": 1}
+    if _suggest(recipe, implied, given).against_output_gate:
+        implied["output_gate"] = False
     recipe = _suggest(recipe, implied, given)
     require_consistent(recipe, given)
     return recipe
 
 
-def fit_recipe(preset: str, given: Settings, tokens: int, vocabulary_size: int) -> Recipe:
+def fit_recipe(
+    preset: str, given: Settings, tokens: int, vocabulary_size: int, is_taught: bool = False
+) -> Recipe:
     """Scale a preset from the corpus it was tuned on to this one."""
-    tuned, size = combine(preset, given), tokens / TUNED_TOKENS
+    cases = (LARGE,) * (tokens >= _LARGE_TOKENS) + (TAUGHT,) * is_taught
+    tuned, size = combine(preset, given, cases), tokens / TUNED_TOKENS
     recipe = _fit_shape(tuned, given, tokens, vocabulary_size)
     # A small text needs small batches to give enough steps.
     streams = min(_MOST_STREAMS, _power_of_two(max(4, tuned.streams * math.sqrt(size))))
@@ -60,13 +68,10 @@ def fit_recipe(preset: str, given: Settings, tokens: int, vocabulary_size: int) 
         # What there is to learn lies in the context, which heavy decay keeps from the machines.
         decay = min(2, decay)
     # Dropout follows the number of weights for each token.
-    tuned_width = Recipe(**preset_settings(preset)).width
+    tuned_width = Recipe(**preset_settings(preset, cases)).width
     crowding = _weights(recipe.width, vocabulary_size) / _weights(tuned_width, TUNED_VOCABULARY)
     dropout = min(crowding / size, (crowding / size) ** 0.25)
-    fitted = {
-        key: min(_MOST_DROPOUT, dropout * getattr(tuned, key))
-        for key in ("input_dropout", "layer_dropout", "output_dropout")
-    }
+    fitted = {key: min(_MOST_DROPOUT, dropout * getattr(tuned, key)) for key in DROPOUTS}
     fitted |= {
         "epochs": max(1, round(tuned.epochs * min(size**-0.7, 1))),
         "learning_rate": learning_rate,
@@ -83,6 +88,8 @@ def _fit_shape(tuned: Recipe, given: Settings, tokens: int, vocabulary_size: int
         read = max(given.get(key, 1) for key in ("inputs", "feedback_inputs", "word_columns"))
         enough = max(BANK_SIZE, math.sqrt(tokens), 2 * read - 1)
         fitted["machines"] = min(tuned.machines, _power_of_two(enough))
+        if tuned.embedding and fitted["machines"] < tuned.machines and tuned.word_weights != "tied":
+            fitted["embedding"] = min(tuned.embedding, fitted["machines"])
         if vocabulary_size <= _SMALL_VOCABULARY:  # the output layer is then cheap
             fitted |= {
                 "gate_feedback": True,
@@ -93,10 +100,11 @@ def _fit_shape(tuned: Recipe, given: Settings, tokens: int, vocabulary_size: int
     if fitted["classes"] == 1:
         fitted |= {"shortcut": False, "class_density": 1.0, "word_columns": MAX_WIDTH}
     recipe = _suggest(tuned, fitted, given)
+    readable = recipe.features if recipe.word_weights == "tied" else recipe.width
     return dataclasses.replace(
         recipe,
         classes=min(recipe.classes, vocabulary_size),
-        word_columns=min(recipe.word_columns, recipe.width),
+        word_columns=min(recipe.word_columns, recipe.width, readable),
     )
 
 

@@ -37,8 +37,8 @@ def to_numpy(tensor: Tensor, dtype: type[np.generic] = np.float64) -> NDArray[An
     return tensor.detach().cpu().numpy().astype(dtype, "C")
 
 
-def quantise_rows(matrix: Floats) -> Rows:
-    scales = _row_scales(matrix)
+def quantise_rows(matrix: Floats, bits: int = 8) -> Rows:
+    scales = _row_scales(matrix, bits)
     return np.rint(matrix / scales[:, None]).astype(np.int8), scales
 
 
@@ -111,5 +111,5 @@ def logit_rows(
     return weights, scales.astype(np.float32), biases.astype(np.float32)
 
 
-def _row_scales(matrix: Floats) -> Floats:
-    return np.asarray(np.maximum(np.abs(matrix).max(1), 1e-9) / 127)
+def _row_scales(matrix: Floats, bits: int = 8) -> Floats:
+    return np.asarray(np.maximum(np.abs(matrix).max(1), 1e-9) / ((1 << bits - 1) - 1))

@@ -8,22 +8,28 @@ import math
 import time
 import warnings
 from collections.abc import Iterator
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
 
 from lutlm import container
 from lutlm.errors import LutlmWarning, TrainingError
 from lutlm.model import Evaluation, LanguageModel
-from lutlm.text.corpus import Ids, sentence_stops
+from lutlm.text.corpus import Ids, as_plain, sentence_stops
 from lutlm.training import classes
 from lutlm.training.batches import as_sentence_streams, as_streams
 from lutlm.training.checkpoint import Arrays, Checkpoint, Position
 from lutlm.training.compiler import compile_network
 from lutlm.training.data import TrainingData
 from lutlm.training.divergence import Divergence
+from lutlm.training.group import Group
 from lutlm.training.interrupts import deferred_interrupts
 from lutlm.training.keeper import Keeper
 from lutlm.training.options import Options
+from lutlm.training.origins import Origins
 from lutlm.training.progress import Reporter, Status
 from lutlm.training.recipe import Recipe
 from lutlm.training.schedule import SETTLES_AT, Budget, advance
@@ -36,30 +42,40 @@ _FEWEST_STEPS = 20
 _LARGEST_SOUND_WEIGHT = 50
 
 
+@dataclass(frozen=True)
+class Job:
+    data: TrainingData
+    options: Options
+    recipe: Recipe
+    origins: Origins
+    group: Group
+    budget: Budget
+
+
 class Run:
     def __init__(
-        self,
-        data: TrainingData,
-        options: Options,
-        recipe: Recipe,
-        budget: Budget,
-        reporter: Reporter,
-        checkpoint_path: Path | None,
-        saved: Checkpoint | None,
+        self, job: Job, reporter: Reporter, checkpoint_path: Path | None, saved: Checkpoint | None
     ) -> None:
-        self._data, self._options, self._recipe, self._budget = data, options, recipe, budget
+        self._data, self._options, self._recipe = data, _, recipe = (
+            job.data,
+            job.options,
+            job.recipe,
+        )
+        self._origins, self._group, self._budget = job.origins, job.group, job.budget
         self._reporter, self._keeper = reporter, Keeper(checkpoint_path, saved, self._checkpoint)
         self._position = saved.position if saved else Position()
         self._best_weights: Arrays = saved.best_weights if saved else {}
         self._trainer = self._restored_trainer(saved) if saved else self._new_trainer()
         self._divergence = Divergence(len(data.lexicon.tokens))
-        self._epoch_steps = -(-len(data.train) // (self._recipe.streams * self._recipe.window))
-        self._total_steps = self._epoch_steps * self._recipe.epochs
+        batch = recipe.streams * recipe.window
+        self._round_steps = [-(-size // batch) for size in data.round_sizes]
+        self._epoch_steps = sum(self._round_steps)
+        self._total_steps = self._epoch_steps * recipe.epochs
         self._validation_seconds = 0.0
         self._validation_batches = 0
         if data.valid is not None:
-            streams, _ = as_sentence_streams(data.valid, data.lexicon.end, self._recipe.streams)
-            self._validation_batches = len(streams) // self._recipe.window
+            streams, _ = as_sentence_streams(data.valid, data.lexicon.end, recipe.streams)
+            self._validation_batches = len(streams) // recipe.window
 
     def train(self) -> LanguageModel:
         self._announce()
@@ -75,34 +91,44 @@ class Run:
         return self._finish()
 
     def _new_trainer(self) -> Trainer:
-        data, options, recipe = self._data, self._options, self._recipe
-        word_class = classes.find_classes(
-            data.epoch(options.seed, 0),
-            len(data.lexicon.tokens),
-            recipe.classes,
-            recipe.row_cost,
+        word_class = self._origins.word_class
+        return self._trainer_with(
+            self._group.from_leader(self._find_classes) if word_class is None else word_class
+        )
+
+    def _find_classes(self) -> NDArray[np.int64]:
+        return classes.find_classes(
+            self._data.sample(self._options.seed),
+            len(self._data.lexicon.tokens),
+            self._recipe.classes,
+            self._recipe.row_cost,
             deadline=time.monotonic() + _CLASSES_SHARE * self._budget.left(),
         )
-        return Trainer(data, recipe, word_class, options.seed)
 
     def _restored_trainer(self, saved: Checkpoint) -> Trainer:
         with container.reporting_invalid(str(self._keeper.path)):
-            trainer = Trainer(self._data, self._recipe, saved.word_class, self._options.seed)
+            trainer = self._trainer_with(saved.word_class)
             trainer.load_weights(saved.weights)
             trainer.load_learning_state(saved.learning_state)
         return trainer
 
+    def _trainer_with(self, word_class: NDArray[np.int64]) -> Trainer:
+        others = self._options, self._origins, self._group
+        return Trainer(self._data, self._recipe, word_class, *others)
+
     def _batches(self) -> Iterator[tuple[Ids, Ids]]:
         first_epoch, first_step = divmod(self._position.step, self._epoch_steps)
-        streams, window = self._recipe.streams, self._recipe.window
+        streams, window, first_round = self._recipe.streams, self._recipe.window, 0
+        while first_step >= self._round_steps[first_round]:
+            first_step, first_round = first_step - self._round_steps[first_round], first_round + 1
         for epoch in range(first_epoch, self._recipe.epochs):
-            ids = self._data.epoch(self._options.seed, epoch)
-            inputs, targets = as_streams(ids, self._data.lexicon.end, streams)
-            if not first_step:
-                self._trainer.start_epoch()
-            for start in range(first_step * window, len(inputs), window):
-                yield inputs[start : start + window], targets[start : start + window]
-            first_step = 0
+            for ids in self._data.rounds(self._options.seed, epoch, first_round):
+                inputs, targets = as_streams(ids, self._data.lexicon.end, streams)
+                if not first_step:
+                    self._trainer.start_round()
+                for start in range(first_step * window, len(inputs), window):
+                    yield inputs[start : start + window], targets[start : start + window]
+                first_step = first_round = 0
 
     def _take_steps(self, interrupts: list[int]) -> None:
         position = self._position
@@ -133,6 +159,7 @@ class Run:
         position = self._position
         finishing = self._trainer.finishing_cost * self._validation_batches * seconds_per_step
         share = self._budget.share_taken(seconds, finishing)
+        share = self._group.total(share * self._group.leads)[0]  # so that all keep one clock
         position.progress = advance(position.progress, self._total_steps - position.step, share)
         position.step += 1
 
@@ -141,6 +168,7 @@ class Run:
         too_costly = (
             self._validation_seconds > _VALIDATION_SHARE * self._budget.seconds * position.progress
         )
+        too_costly = bool(self._group.total(too_costly and self._group.leads)[0])
         can_wait = too_costly or self._divergence.is_suspected
         if valid is None or (can_wait and position.progress < 1):
             return
@@ -153,7 +181,9 @@ class Run:
 
     def _compile(self, record: dict[str, Any] | None = None) -> LanguageModel:
         try:
-            return compile_network(self._trainer.network, self._data.lexicon, record)
+            return compile_network(
+                self._trainer.network, self._data.lexicon, record, self._options.carry_state
+            )
         except (ValueError, OverflowError) as error:
             if (largest := self._trainer.largest_weight()) < _LARGEST_SOUND_WEIGHT:
                 raise
@@ -180,6 +210,7 @@ class Run:
             "tokens": len(self._data.train),
             "epochs": round(position.step / self._epoch_steps, 2),
         }
+        record |= self._origins.marks()
         if self._options.config:
             record["config"] = dict(self._options.config)
         if position.step < min(_FEWEST_STEPS, self._total_steps):
@@ -198,7 +229,8 @@ class Run:
                     LutlmWarning,
                     stacklevel=2,
                 )
-            if best_at < SETTLES_AT and self._recipe.family == "sparse" and not self._recipe.direct:
+            prunes = self._recipe.family == "sparse" and not self._recipe.direct
+            if best_at < SETTLES_AT and prunes and not self._origins.start:
                 self._reporter.say(
                     f"The model was at its best at {best_at:.0%}, before pruning had ended, so it "
                     "scores more slowly than its preset's usual. Fewer epochs would avoid that."
@@ -237,6 +269,7 @@ class Run:
         self._reporter.say(
             f"Training {what} for {limit}{recipe.epochs} "
             f"epoch{'s' * (recipe.epochs > 1)} on the {self._trainer.device.type.upper()}"
+            + f", in {self._group.size} processes" * (self._group.size > 1)
             + (f", resuming at {progress:.0%}." if progress else ".")
         )
 
@@ -249,5 +282,6 @@ class Run:
 
 
 def _evaluate(model: LanguageModel, ids: Ids) -> Evaluation:
-    scores = model._score_ids(ids, sentence_stops(ids, model._lexicon.end))
+    end = model._lexicon.end
+    scores = model._score_ids(as_plain(ids, end), sentence_stops(ids, end))
     return Evaluation(float(scores.sum()), len(ids), int((ids == model._lexicon.unknown).sum()))

@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
+import math
 from typing import NamedTuple
 
 import torch
 from torch import Tensor, nn
 
-from lutlm.assembly.stages import GATE_CODES
 from lutlm.training.products import product
 from lutlm.training.quantisers import NEAR_ZERO, QUANTISERS
 from lutlm.training.recipe import VALUE_CODES, Recipe
@@ -27,7 +27,7 @@ class Symbol(NamedTuple):
 
 # This is tanh in 15 levels. With 21 steps, its first thresholds fall almost midway between two.
 VALUE = Symbol("value", VALUE_CODES - 1, gain=2.0, steps=21)
-GATE = Symbol("gate", GATE_CODES - 1, gain=1.0, steps=16)
+GATE = Symbol("gate", 0, gain=1.0, steps=16)  # the recipe gives its top code
 
 
 def cell(p: Tensor, state: Tensor, value: Tensor, gate: Tensor | None = None) -> Tensor:
@@ -50,7 +50,8 @@ class Machines(nn.Module):
     def __init__(self, recipe: Recipe, is_first: bool, generator: torch.Generator) -> None:
         super().__init__()
         self.count, banks = recipe.machines, recipe.banks
-        self.symbols = (VALUE, GATE)[: recipe.sums]
+        self.feedback_dropout = recipe.feedback_dropout
+        self.symbols = (VALUE, GATE._replace(top_code=recipe.gates - 1))[: recipe.sums]
 
         def matrix(
             sums: int, columns: int, scale: float, fan_in: int, pace: float = 1.0
@@ -70,7 +71,8 @@ class Machines(nn.Module):
         self.bias = nn.Parameter(torch.zeros(recipe.sums * self.count))
         # Banks start with memories of different lengths.
         memories = torch.linspace(-2, 1, banks) if banks > 1 else torch.tensor([-0.5])
-        others = [4.0] if recipe.gate else [0.0, 0.0, 0.0]
+        # More gate symbols can span a wider range without growing coarser.
+        others = [2 * math.log2(recipe.gates)] if recipe.gate else [0.0, 0.0, 0.0]
         self.cell = nn.Parameter(torch.stack([memories, *(0 * memories + p for p in others)]))
         self.quantiser = QUANTISERS[recipe.quantiser](recipe, banks, 1, generator)
 
@@ -111,6 +113,8 @@ class Machines(nn.Module):
         if self.feedback is None:
             return self.bias.new_zeros(0, self.count)
         weights: Tensor = self.feedback(step)
+        if step and self.feedback_dropout:
+            weights = weights * step.dropout_mask(weights, self.feedback_dropout)
         return self.gains()[: len(weights), None] * weights
 
     def gains(self) -> Tensor:

@@ -10,17 +10,21 @@ from numpy.typing import NDArray
 from torch import Tensor, nn
 from torch.nn import functional
 
+from lutlm.text.corpus import RUNS_ON
+from lutlm.training.batches import PADDING
 from lutlm.training.cells import Recurrent
 from lutlm.training.machines import Machines
-from lutlm.training.products import product
+from lutlm.training.output_gate import OUTPUT_GAIN, OutputGate
+from lutlm.training.products import product, with_rows
 from lutlm.training.quantisers import Quantiser
 from lutlm.training.recipe import Recipe
-from lutlm.training.softmax import within_class_loss
+from lutlm.training.softmax import Lesson, within_class_loss
 from lutlm.training.sparsifiers import PrunedMatrix, Sparsifier
 from lutlm.training.step import Step
 
 SHORTCUT_STEPS = 16  # of a compiled int8, in one nat
-_EMBEDDING_GAIN = 2.0
+EMBEDDING_GAIN = 2.0
+_HIGHEST_NIBBLE = 7
 _NOT_DECAYED = ("bias", "cell", "points", "precision", "logits")
 
 
@@ -71,6 +75,13 @@ class Network(nn.Module):
         self.shortcut = normal(len(sizes), 0.0) if recipe.shortcut else None
         self.class_bias = log_shares(np.bincount(word_class, word_counts))
         self.word_bias = log_shares(word_counts[order])
+        columns = min(width, recipe.word_columns)
+        self.to_embedding = self.word_weights = None
+        if recipe.word_weights == "projected":
+            self.to_embedding = nn.Parameter(torch.eye(features, columns))
+        elif recipe.word_weights == "own":
+            self.word_weights = normal(len(word_class), 0.05, columns)
+        self.output_gate = OutputGate(recipe, generator) if recipe.output_gate else None
 
     def parameter_groups(self) -> list[dict[str, Any]]:
         """For the optimiser, each with its weight decay."""
@@ -95,66 +106,101 @@ class Network(nn.Module):
     def empty_memory(self, streams: int) -> Tensor:
         return self.embedding.new_zeros(streams, self.recipe.layers * self.recipe.width)
 
-    def features(self, words: Tensor, step: Step | None = None) -> Tensor:
-        """Whatever depends on the word alone is tabulated, so this layer is free when scoring."""
-        embedded = _EMBEDDING_GAIN * (
-            functional.embedding(self.word_row[words], self.embedding, sparse=True)
-            + functional.embedding(self.word_class[words], self.class_embedding)
-        )
+    def features(self, words: Tensor, own: Tensor, step: Step | None = None) -> Tensor:
+        """From the words' `own` rows of the embedding.
+
+        Whatever depends on the word alone is tabulated, so this layer is free when scoring.
+        """
+        if step and self.recipe.word_dropout:  # which leaves a word its class
+            own = own * step.dropout_mask(own[:, :1], self.recipe.word_dropout)
+        shared = functional.embedding(self.word_class[words], self.class_embedding)
+        embedded = EMBEDDING_GAIN * (own + shared)
         if step:
             embedded = embedded * step.dropout_mask(embedded, self.recipe.input_dropout)
-        return embedded + product(torch.relu(product(embedded, self.widen)), self.narrow)
+        features = embedded + product(torch.relu(product(embedded, self.widen)), self.narrow)
+        if self.recipe.feature_bits == 8:  # too fine to matter
+            return features
+        plain = features.detach()
+        scales = plain.abs().amax(1, keepdim=True).clamp(min=1e-9) / _HIGHEST_NIBBLE
+        return features + ((plain / scales).round() * scales - plain)
 
     def class_biases(self, features: Tensor) -> Tensor:
         """The part of the classes' logits that depends on the last word alone."""
         if self.shortcut is None:
             return self.class_bias.expand(len(features), -1)
         limit = 127 / SHORTCUT_STEPS
-        return (features @ self.shortcut.T).clamp(-limit, limit) + self.class_bias
+        return product(features, self.shortcut).clamp(-limit, limit) + self.class_bias
+
+    def word_rows(self) -> Tensor:
+        """Each word's weights on the outputs, sorted by class."""
+        if self.word_weights is not None:
+            return self.word_weights
+        if self.to_embedding is not None:
+            return self.embedding @ self.to_embedding
+        return self.embedding[:, : self.recipe.word_columns]
 
     def forward(
-        self, inputs: Tensor, targets: Tensor, memory: Tensor, step: Step | None = None
+        self,
+        inputs: Tensor,
+        targets: Tensor,
+        memory: Tensor,
+        step: Step | None = None,
+        lesson: Lesson | None = None,
     ) -> tuple[Tensor, Tensor]:
         """The summed loss in nats over (time, stream) ids, and the memory for the next batch.
 
-        A negative target is padding.
+        A lesson's predictions take the place of a share of the targets.
         """
+        continues = (inputs != self.end).to(memory.dtype).unsqueeze(-1)
+        inputs, targets = (ids.masked_fill(ids == RUNS_ON, self.end) for ids in (inputs, targets))
         # Once for each distinct word, which is about a third of a batch's tokens.
         words, word_at = inputs.flatten().unique(return_inverse=True)
-        features = self.features(words, step)
+        embedding, own = with_rows(self.embedding, self.word_row[words])
+        features = self.features(words, own, step)
         sums = self.layers[0].sums(features).index_select(0, word_at).unflatten(0, inputs.shape)
-        continues = (inputs != self.end).to(sums.dtype).unsqueeze(-1)
-        outputs, memory = self._run_layers(sums, continues, memory, step)
+        outputs, scale, memory = self._run_layers(sums, continues, memory, step)
+        if self.output_gate:
+            outputs, scale = self.output_gate(outputs, features, word_at, step), OUTPUT_GAIN
+        outputs = _dropped(outputs, scale, self.recipe.output_dropout, step)
 
         targets = targets.flatten()
-        (real,) = torch.nonzero(targets >= 0, as_tuple=True)
+        (real,) = torch.nonzero(targets != PADDING, as_tuple=True)
         rows, order = self.word_row[targets[real]].sort(stable=True)
         real = real[order]
         outputs = outputs.flatten(0, 1).index_select(0, real)
         logits = self.class_biases(features).index_select(0, word_at[real])
         logits = logits.addmm(outputs, self.class_weights(step).T)
-        loss = functional.cross_entropy(logits, self.word_class[targets[real]], reduction="sum")
-        read = slice(self.recipe.word_columns)
-        within = outputs[:, read].contiguous(), self.embedding[:, read].contiguous(), self.word_bias
-        return loss + within_class_loss(*within, rows, self.class_sizes), memory
+        log_probs, classes = logits.log_softmax(1), self.word_class[targets[real]]
+        loss = functional.nll_loss(log_probs, classes, reduction="sum")
+        if lesson:
+            loss = torch.lerp(loss, -(lesson.classes * log_probs).sum(), lesson.share)
+        outputs = outputs[:, : self.recipe.word_columns]
+        # Projecting a batch's outputs is less work than projecting every word.
+        if self.to_embedding is not None:
+            outputs = product(outputs, self.to_embedding)
+        weights = embedding if self.word_weights is None else self.word_weights
+        within = within_class_loss(
+            outputs.contiguous(), weights, self.word_bias, rows, self.class_sizes, lesson
+        )
+        return loss + within, memory
 
     def _run_layers(
         self, sums: Tensor, continues: Tensor, memory: Tensor, step: Step | None
-    ) -> tuple[Tensor, Tensor]:
-        """What the decoder reads, and the last states."""
-
-        def read(outputs: Tensor, layers: int, rate: float) -> Tensor:
-            scale = self.recipe.total_scale(layers)
-            return outputs * (scale * step.dropout_mask(outputs[0], rate) if step else scale)
-
+    ) -> tuple[Tensor, float, Tensor]:
+        """The layers' outputs, the scale to read them at, and the last states."""
         recipe, memories = self.recipe, memory.chunk(len(self.layers), 1)
         levels = total = self.layers[0](sums, continues, memories[0], step)
         last, added = [levels[-1]], 1
         for layer, before in zip(self.layers[1:], memories[1:], strict=True):
             # A table is indexed by symbols, and a total of several layers is not one.
-            below = (levels, 1) if recipe.direct else (total, added)
-            sums = layer.sums(read(*below, recipe.layer_dropout), step)
+            below, scale = (levels, 1.0) if recipe.direct else (total, recipe.total_scale(added))
+            sums = layer.sums(_dropped(below, scale, recipe.layer_dropout, step), step)
             levels = layer(sums, continues, before, step)
             total, added = (total + levels, added + 1) if recipe.add_outputs else (levels, 1)
             last.append(levels[-1])
-        return read(total, added, recipe.output_dropout), torch.cat(last, 1).detach()
+        return total, recipe.total_scale(added), torch.cat(last, 1).detach()
+
+
+def _dropped(outputs: Tensor, scale: float, rate: float, step: Step | None) -> Tensor:
+    """With one mask for all times."""
+    return outputs * (scale * step.dropout_mask(outputs[0], rate) if step else scale)

@@ -21,6 +21,9 @@ class Options:
     vocabulary_size: int | None
     keep_empty_lines: bool
     config: Settings = field(default_factory=dict)
+    carry_state: bool = False
+    teacher: str | None = None  # this and the next are those models' fingerprints
+    start_from: str | None = None
 
     def __post_init__(self) -> None:
         require_choice("preset", self.preset, PRESETS)
@@ -31,6 +34,12 @@ class Options:
             require_at_least("The number of epochs", self.epochs, 1)
         if self.vocabulary_size is not None:
             require_at_least("The vocabulary size", self.vocabulary_size, 3)
+        if (self.teacher or self.start_from) and self.vocabulary_size is not None:
+            raise OptionError("The given model settles the vocabulary; leave out its size.")
+        if not self.teacher and (idle := self.config.keys() & {"teacher_share", "drawn_streams"}):
+            raise OptionError(
+                f"The configuration sets {min(idle)}, which needs --teacher; give one."
+            )
         combine(self.preset, self.given)
 
     @property

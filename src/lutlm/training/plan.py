@@ -6,7 +6,7 @@ import dataclasses
 import operator
 
 from lutlm.assembly.costs import Cost
-from lutlm.assembly.stages import BLOCK_COLUMNS, BLOCK_ROWS, CODES, GATE_CODES
+from lutlm.assembly.stages import BLOCK_COLUMNS, BLOCK_ROWS, CODES, room_for_gates
 from lutlm.errors import require_at_least, require_choice
 from lutlm.memory import in_words, require_memory
 from lutlm.training.config import PRESETS, ConfigSource, read_config
@@ -50,13 +50,17 @@ def recipe_cost(recipe: Recipe, tokens: int) -> Cost:
     if recipe.shortcut:
         cost += _rows(recipe, tokens, recipe.classes)
     if recipe.shortcut or (recipe.family == "sparse" and not (recipe.direct and recipe.feedback)):
-        cost += Cost(array_bytes=tokens * recipe.features)  # which all rows are built from
+        cost += Cost(
+            array_bytes=tokens * recipe.features * recipe.feature_bits // 8
+        )  # which all rows are built from
     if recipe.family != "sparse":
         others = (recipe.machines - 1) * (recipe.family == "product")
         return cost + _direct(recipe, tokens * recipe.codes**others, others)
 
     for number in range(recipe.layers):
         cost += _layer(recipe, tokens, is_first=number == 0)
+    if recipe.output_gate:
+        cost += _output_gate(recipe, tokens)
     totals = [recipe.layers] if recipe.direct else range(2, recipe.layers + 1)
     additions = recipe.add_outputs * sum(layers - 1 for layers in totals) * recipe.machines
     return cost + Cost(additions=additions)
@@ -104,8 +108,16 @@ def _layer(recipe: Recipe, tokens: int, is_first: bool) -> Cost:
     symbols = VALUE_CODES * recipe.gates
     if recipe.tables == "machine" or recipe.direct:
         return cost + _direct(recipe, symbols, recipe.sums)
-    table_bytes = recipe.banks * CODES * (GATE_CODES * CODES + 1)
+    table_bytes = recipe.banks * CODES * (room_for_gates(recipe.gates) * CODES + 1)
     return cost + Cost(machines, machines * CODES * symbols, machines, array_bytes=table_bytes)
+
+
+def _output_gate(recipe: Recipe, tokens: int) -> Cost:
+    machines, gates = recipe.machines, recipe.gates
+    stored = gates - 1 + room_for_gates(gates) * CODES
+    cost = Cost(0, machines * gates * recipe.codes, 2 * machines, array_bytes=stored)
+    cost += _rows(recipe, tokens, machines)
+    return cost + _sum(recipe, recipe.output_fan_in) if recipe.output_fan_in else cost
 
 
 def _rows(recipe: Recipe, tokens: int, width: int) -> Cost:

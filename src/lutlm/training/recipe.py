@@ -6,7 +6,7 @@ import dataclasses
 from dataclasses import dataclass
 from typing import Literal
 
-from lutlm.assembly.stages import BLOCK_COLUMNS, GATE_CODES, MAX_WIDTH
+from lutlm.assembly.stages import BLOCK_COLUMNS, FEW_GATES, MAX_WIDTH
 
 BANK_SIZE = 64
 VALUE_CODES = 15
@@ -27,8 +27,12 @@ class Recipe:
     layer_pace: float = 1.0
     direct: bool = False
     gate: bool = True
+    gate_codes: int = FEW_GATES
     feedback: bool = True
     gate_feedback: bool = False
+    output_gate: bool = False
+    output_density: float = 0.0
+    output_codes: int = 29
     tables: Literal["bank", "machine"] = "bank"
 
     cell: Literal["elman", "gru"] = "gru"
@@ -52,8 +56,14 @@ class Recipe:
     row_cost: float = 0.0  # see `classes.find_classes`
     shortcut: bool = True
 
+    embedding: int | None = None  # as wide as a layer if None
+    feature_bits: Literal[4, 8] = 8
+    word_weights: Literal["tied", "projected", "own"] = "tied"
+
     epochs: int = 12
+    word_dropout: float = 0.0
     input_dropout: float = 0.3
+    feedback_dropout: float = 0.0
     layer_dropout: float = 0.1
     output_dropout: float = 0.12
     learning_rate: float = 0.01
@@ -62,6 +72,9 @@ class Recipe:
     window: int = 32  # the tokens of each stream in a batch
     validations: int = 20
 
+    teacher_share: float = 0.7
+    drawn_streams: float = 0.0  # for each stream of the corpus
+
     @property
     def width(self) -> int:
         """How many numbers a layer writes."""
@@ -69,7 +82,7 @@ class Recipe:
 
     @property
     def features(self) -> int:
-        return max(_FEWEST_FEATURES, self.width)
+        return self.embedding or max(_FEWEST_FEATURES, self.width)
 
     @property
     def banks(self) -> int:
@@ -77,7 +90,7 @@ class Recipe:
 
     @property
     def gates(self) -> int:
-        return GATE_CODES if self.gate else 1
+        return self.gate_codes if self.gate else 1
 
     @property
     def sums(self) -> int:
@@ -98,6 +111,19 @@ class Recipe:
         wanted = self.feedback_inputs or self.feedback_density * self.machines
         return self.feedback * self._whole_groups(wanted)
 
+    @property
+    def output_fan_in(self) -> int:
+        """How many of the new states an output gate reads."""
+        reads = self.output_gate and self.output_density > 0
+        return reads * self._whole_groups(self.output_density * self.machines)
+
+    @property
+    def against_output_gate(self) -> str | None:
+        """A key that rules one out. Its table needs one layer of banks on an even grid."""
+        needs = {"family": "sparse", "layers": 1, "direct": False, "gate": True, "tables": "bank"}
+        needs["quantiser"] = "uniform"
+        return next((key for key, value in needs.items() if getattr(self, key) != value), None)
+
     def total_scale(self, layers: int) -> float:
         """What a total of layers' outputs is multiplied by before it is read."""
         return float(layers**-0.5) if self.scale_totals else 1.0
@@ -108,3 +134,4 @@ class Recipe:
 
 
 KEYS = tuple(field.name for field in dataclasses.fields(Recipe))
+DROPOUTS = tuple(key for key in KEYS if key.endswith("_dropout"))

@@ -2,17 +2,33 @@
 
 from __future__ import annotations
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor
 
 
+class Lesson(NamedTuple):
+    """A teacher's probabilities for a batch's targets, which are sorted by class and then id."""
+
+    share: float
+    classes: Tensor  # (target, class)
+    words: Tensor  # for each target in turn, the words of its class
+
+
 def within_class_loss(
-    outputs: Tensor, weights: Tensor, bias: Tensor, rows: Tensor, class_sizes: Tensor
+    outputs: Tensor,
+    weights: Tensor,
+    bias: Tensor,
+    rows: Tensor,
+    class_sizes: Tensor,
+    lesson: Lesson | None = None,
 ) -> Tensor:
-    """The summed cross-entropy of the words at `rows`, which ascend. Words are sorted by class."""
-    arguments = outputs, weights, bias, rows, class_sizes
+    """The summed cross-entropy of the words at `rows`, which ascend. Words are sorted by class.
+
+    Only as many columns of `weights` are read as `outputs` has.
+    """
+    arguments = outputs, weights, bias, rows, class_sizes, lesson
     loss: Tensor = _WithinClassLoss.apply(*arguments)  # type: ignore[no-untyped-call]
     return loss
 
@@ -28,7 +44,9 @@ class _WithinClassLoss(torch.autograd.Function):
         bias: Tensor,
         rows: Tensor,
         class_sizes: Tensor,
+        lesson: Lesson | None,
     ) -> Tensor:
+        context.shape, weights = weights.shape, weights[:, : inputs.shape[1]]
         stops = class_sizes.cumsum(0)
         classes = torch.searchsorted(stops, rows, right=True)
         rivals = class_sizes[classes]
@@ -46,20 +64,25 @@ class _WithinClassLoss(torch.autograd.Function):
         for block, each in zip(blocks, factors, strict=True):
             if _has_a_choice(block):
                 torch.log_softmax(torch.addmm(*each), 1, out=block)
-        context.parts = inputs, weights, log_probs, blocks, targets, tokens, words
-        return -log_probs[targets].sum()
+        context.parts = inputs, weights, log_probs, blocks, targets, tokens, words, lesson
+        loss = -log_probs[targets].sum()
+        return torch.lerp(loss, -(lesson.words @ log_probs), lesson.share) if lesson else loss
 
     @staticmethod
     def backward(context: Any, *gradients: Tensor) -> tuple[Tensor | None, ...]:
-        inputs, weights, log_probs, blocks, targets, tokens, words = context.parts
+        inputs, weights, log_probs, blocks, targets, tokens, words, lesson = context.parts
         del context.parts  # they are overwritten below
         errors = log_probs.exp_()
-        errors[targets] -= 1
+        errors[targets] -= 1 - (lesson.share if lesson else 0)
+        if lesson:
+            errors.sub_(lesson.words, alpha=lesson.share)
         errors *= gradients[0]
-        to_inputs, to_weights = torch.zeros_like(inputs), torch.zeros_like(weights)
+        to_inputs, to_weights = torch.zeros_like(inputs), weights.new_zeros(context.shape)
         to_bias = weights.new_zeros(len(weights))
         by_token = (each.split(tokens) for each in (inputs, to_inputs))
-        by_word = (each.split(words) for each in (weights, to_weights, to_bias))
+        by_word = (
+            each.split(words) for each in (weights, to_weights[:, : inputs.shape[1]], to_bias)
+        )
         for block, seen, to_seen, among, to_among, to_among_bias in zip(
             blocks, *by_token, *by_word, strict=True
         ):
@@ -67,7 +90,7 @@ class _WithinClassLoss(torch.autograd.Function):
                 torch.mm(block, among, out=to_seen)
                 torch.mm(block.T, seen, out=to_among)
                 torch.sum(block, 0, out=to_among_bias)
-        return to_inputs, to_weights, to_bias, None, None
+        return to_inputs, to_weights, to_bias, None, None, None
 
 
 def _has_a_choice(block: Tensor) -> bool:

@@ -14,11 +14,14 @@ _STEPS_BETWEEN_PRUNINGS = 10
 class Step:
     """Its randomness follows from the seed and its number, so a resumed run repeats exactly."""
 
-    def __init__(self, seed: int, number: int, progress: float) -> None:
+    def __init__(self, seed: int, number: int, progress: float, rank: int = 0) -> None:
         self.progress = progress
         self.settled = progress >= SETTLES_AT
         self.prunes = number % _STEPS_BETWEEN_PRUNINGS == 0  # ranking wires costs as much as a step
-        self._random = np.random.default_rng([seed, number, 1])
+        self._random = np.random.default_rng([seed, number, 1, *([rank] if rank else [])])
+
+    def seed(self) -> int:
+        return int(self._random.integers(1 << 63))
 
     def uniform(self, like: Tensor) -> Tensor:
         return torch.from_numpy(self._random.random(like.shape, np.float32)).to(like)

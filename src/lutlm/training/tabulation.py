@@ -9,7 +9,7 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
-from lutlm.assembly.stages import CODES, GATE_CODES, Direct, Table
+from lutlm.assembly.stages import CODES, Direct, Table, room_for_gates
 from lutlm.training.cells import Recurrent
 from lutlm.training.integers import to_numpy
 from lutlm.training.machines import Machines
@@ -22,7 +22,7 @@ _NUMBERS_AT_ONCE = 1 << 21
 def bank_stage(name: str, gate: str, value: str, layer: Machines, levels: NDArray[Any]) -> Table:
     """For machines that share a table in each bank. `levels` is (bank, code)."""
     states, rest = to_numpy(layer.tables().states, np.int64), layer.rest().states.tolist()
-    banks, _, codes, values = states.shape
+    _, gates, codes, values = states.shape
     levels = levels.copy()
     for bank, own in enumerate(rest[::BANK_SIZE]):  # every bank must start at the same number
         swap = np.arange(codes)
@@ -33,7 +33,7 @@ def bank_stage(name: str, gate: str, value: str, layer: Machines, levels: NDArra
     state, symbol = np.indices((CODES, CODES))
     filled = (symbol + np.sign(state - symbol) * gaps[..., abs(state - symbol)]).clip(0, CODES - 1)
     filled[..., :codes, :values] = states
-    cells = np.broadcast_to((CODES + 1) * filled, (banks, GATE_CODES, CODES, CODES))
+    cells = (CODES + 1) * filled[:, np.arange(room_for_gates(gates)).clip(max=gates - 1)]
     arrays = cells.astype(np.uint8, "C"), np.pad(levels, ((0, 0), (0, CODES - codes)), "edge")
     return Table(name, gate, value, layer.count, *arrays, initial_cell=(CODES + 1) * rest[0])
 

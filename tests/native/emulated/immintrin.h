@@ -1,6 +1,8 @@
 // Stands in for the compiler's header, so that the AVX-512 kernel's source runs on any CPU.
-// SIMDe supplies the intrinsics, but for three that its older releases lack.
+// SIMDe supplies the intrinsics, but for a few that its older releases lack.
 #pragma once
+
+#include <cmath>
 
 #define SIMDE_ENABLE_NATIVE_ALIASES
 #define SIMDE_NO_NATIVE
@@ -28,5 +30,12 @@ inline float _mm512_reduce_add_ps(__m512 sixteen) {
   float total = 0;
   for (int i = 0; i < 16; i++) total += sixteen[i];
   return total;
+}
+#endif
+
+#ifndef _mm512_reduce_ps
+inline __m512 _mm512_reduce_ps(__m512 sixteen, int) {
+  for (int i = 0; i < 16; i++) sixteen[i] -= std::nearbyint(sixteen[i]);
+  return sixteen;
 }
 #endif

@@ -1,0 +1,102 @@
+"""The processes that train one model together under `torchrun`, or this one alone."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, TypeVar
+
+from lutlm.errors import LutlmError, TrainingError
+
+if TYPE_CHECKING:
+    from torch import nn
+
+_Result = TypeVar("_Result")
+# Gloo has no class of its own for a peer that has gone.
+_SIGNS_OF_A_LOST_PEER = "Connection closed by peer", "Connection reset by peer"
+
+
+@dataclass(frozen=True)
+class Group:
+    """The first process leads: it alone writes files and reports progress."""
+
+    rank: int = 0
+    size: int = 1
+
+    @classmethod
+    def from_environment(cls) -> Group:
+        if not {"RANK", "WORLD_SIZE", "MASTER_ADDR"} <= os.environ.keys():
+            return cls()
+        return cls(int(os.environ["RANK"]), int(os.environ["WORLD_SIZE"]))
+
+    @property
+    def leads(self) -> bool:
+        return self.rank == 0
+
+    @contextlib.contextmanager
+    def connected(self) -> Iterator[None]:
+        if self.size == 1:
+            yield
+            return
+        from torch import cuda, distributed
+
+        if is_ours := not distributed.is_initialized():
+            if cuda.is_available():
+                cuda.set_device(int(os.environ.get("LOCAL_RANK", 0)) % cuda.device_count())
+            library: Any = distributed  # which does not export all its public names to mypy
+            store, *_ = next(library.rendezvous("env://"))
+            # torchrun keeps its store over a restart, and in it the dead workers' addresses.
+            attempt = os.environ.get("TORCHELASTIC_RESTART_COUNT", "0")
+            distributed.init_process_group(
+                "cpu:gloo,cuda:nccl" if cuda.is_available() else "gloo",
+                store=library.PrefixStore(f"lutlm/{attempt}", store),
+                rank=self.rank,
+                world_size=self.size,
+            )
+        try:
+            yield
+        except RuntimeError as error:
+            if not any(sign in str(error) for sign in _SIGNS_OF_A_LOST_PEER):
+                raise
+            raise TrainingError(
+                "Another training process has stopped; run the same command with --resume."
+            ) from error
+        finally:
+            if is_ours:
+                distributed.destroy_process_group()
+
+    def from_leader(self, work: Callable[[], _Result]) -> _Result:
+        """Only the leader does the work. All get its result, or its error."""
+        if self.size == 1:
+            return work()
+        from torch import device, distributed
+
+        results: list[Any] = [None]
+        try:
+            results = [work() if self.leads else None]
+        except LutlmError as error:
+            results = [error]
+        distributed.broadcast_object_list(results, device=device("cpu"))
+        result: _Result = results[0]
+        if isinstance(result, LutlmError):
+            raise result
+        return result
+
+    def total(self, *numbers: float) -> list[float]:
+        if self.size == 1:
+            return list(numbers)
+        import torch
+
+        totals = torch.tensor(numbers, dtype=torch.float64)
+        torch.distributed.all_reduce(totals)
+        return totals.tolist()
+
+    def sharing_gradients(self, module: nn.Module) -> nn.Module:
+        if self.size == 1:
+            return module
+        from torch.nn.parallel import DistributedDataParallel
+
+        # Masks follow from the weights, and a quantiser's noise is unused once it has settled.
+        return DistributedDataParallel(module, broadcast_buffers=False, find_unused_parameters=True)

@@ -1,0 +1,160 @@
+"""The trained models that a run builds on: a teacher, and one to start from."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from lutlm.assembly import stages
+from lutlm.assembly.language_model import AssemblyModel
+from lutlm.assembly.program import Program
+from lutlm.errors import OptionError
+from lutlm.formats.reading import ModelSource, as_loaded
+from lutlm.text.lexicon import OUTSIDE, Lexicon
+from lutlm.training.config import Settings, show
+from lutlm.training.recipe import VALUE_CODES
+
+LAYER, OUTPUT, SHORTCUT = "layer1", "output", "shortcut"
+_NEEDED_STAGES = {
+    LAYER,
+    *(f"{LAYER}_{s}{part}" for s in ("value", "gate") for part in ("", "_row")),
+}
+_FEEDBACK_STAGES = [f"{LAYER}_value_sum", f"{LAYER}_gate_sum"]
+_OUTPUT_STAGES = [f"{OUTPUT}{part}" for part in ("", "_row", "_sum", "_gate")]
+_USUAL_MACHINES: dict[str, Any] = {
+    "family": "sparse",
+    "layers": 1,
+    "direct": False,
+    "gate": True,
+    "tables": "bank",
+    "quantiser": "uniform",
+    "codes": VALUE_CODES,
+    "prune_by": "block",
+    "sparsifier": "projection",
+}
+_SETTLED_WITH = {"softmax": "classes", "row_cost": "classes", "feedback_density": "feedback"}
+
+
+@dataclass(frozen=True)
+class Origins:
+    teacher: AssemblyModel | None = None
+    start: AssemblyModel | None = None
+
+    @classmethod
+    def open(cls, teacher: ModelSource | None, start: ModelSource | None) -> Origins:
+        origins = cls(
+            None if teacher is None else _open(teacher, "The teacher"),
+            None if start is None else _open(start, "The model to start from"),
+        )
+        if origins.teacher and origins.teacher._native is None:
+            raise OptionError("A teacher needs the native extension; unset LUTLM_KERNEL.")
+        if origins.teacher and origins.start:
+            both = origins.teacher, origins.start
+            if both[0]._lexicon != both[1]._lexicon or not np.array_equal(
+                _classes_of(both[0]), _classes_of(both[1])
+            ):
+                raise OptionError(
+                    "The teacher and the model to start from differ in vocabulary or classes; "
+                    "start from one that this teacher has taught, or leave one of them out."
+                )
+        return origins
+
+    @property
+    def lexicon(self) -> Lexicon | None:
+        model = self.teacher or self.start
+        return model._lexicon if model else None
+
+    @property
+    def word_class(self) -> NDArray[np.int64] | None:
+        model = self.teacher or self.start
+        return _classes_of(model) if model else None
+
+    def marks(self) -> dict[str, str]:
+        """By which a checkpoint knows them again."""
+        models = {"teacher": self.teacher, "start_from": self.start}
+        return {name: model._fingerprint.hex() for name, model in models.items() if model}
+
+    def settled_keys(self, given: Settings) -> Settings:
+        """The keys of the recipe that these models leave no choice in."""
+        classes = self.word_class
+        keys: dict[str, Any] = {} if classes is None else {"classes": int(classes.max()) + 1}
+        keys |= _shape_of(self.start) if self.start else {}
+        if clash := next((key for key in given if _clashes(key, given, keys)), None):
+            settled = show(clash, keys[clash]) if clash in keys else "that"
+            raise OptionError(
+                f"The configuration has {show(clash, given[clash])}, but the given model settles "
+                f"{settled}; remove that key."
+            )
+        return keys
+
+
+def named_stages(program: Program) -> dict[str, Any]:
+    """By today's names. Some files of format 1 have them without a layer's."""
+    if "machines" not in program.stages or "value_row" not in program.stages:
+        return dict(program.stages)
+    names = {"machines": LAYER, SHORTCUT: SHORTCUT}
+    return {names.get(name, f"{LAYER}_{name}"): stage for name, stage in program.stages.items()}
+
+
+def _clashes(key: str, given: Settings, settled: Settings) -> bool:
+    return _SETTLED_WITH.get(key) in settled or settled.get(key, given[key]) != given[key]
+
+
+def _open(source: ModelSource, role: str) -> AssemblyModel:
+    model = as_loaded(source)
+    if isinstance(model, AssemblyModel) and model._lexicon.unknown != OUTSIDE:
+        tree = model._program.decoder
+        if tree.token_parents.all() and not tree.branch_parents.any():
+            return model
+    raise OptionError(
+        f"{role} is not a trained assembly, but {model!r}; give one that `lutlm train` has made, "
+        "without --ngram."
+    )
+
+
+def _classes_of(model: AssemblyModel) -> NDArray[np.int64]:
+    return model._program.decoder.token_parents.astype(np.int64) - 1
+
+
+def _shape_of(model: AssemblyModel) -> dict[str, Any]:
+    found = named_stages(model._program)
+    extras = found.keys() - _NEEDED_STAGES - {*_FEEDBACK_STAGES, *_OUTPUT_STAGES, SHORTCUT}
+    fed = [found[name] for name in _FEEDBACK_STAGES if name in found]
+    if (
+        extras
+        or not found.keys() >= _NEEDED_STAGES
+        or not isinstance(found[LAYER], stages.Table)
+        or not all(isinstance(stage, stages.SparseSum) for stage in fed)
+        or (found[LAYER].levels[:, :VALUE_CODES] != np.arange(VALUE_CODES)).any()
+    ):
+        raise OptionError(
+            "Only a model of one layer with the presets' kind of machines can be trained on; give "
+            "this one as --teacher to a new model instead."
+        )
+    tree, machines = model._program.decoder, found[LAYER].machines
+    embedding = found[f"{LAYER}_value_row"].embedding
+    blocks = tree.branch_weights[: stages.BLOCK_ROWS].any(0).reshape(-1, stages.BLOCK_COLUMNS)
+    keys = _USUAL_MACHINES | {
+        "machines": machines,
+        "gate_codes": len(found[f"{LAYER}_gate"].thresholds) + 1,
+        "feedback": bool(fed),
+        "gate_feedback": len(fed) > 1,
+        "embedding": embedding.shape[1],
+        "feature_bits": 4 if stages.fits_nibbles(embedding) else 8,
+        "word_weights": "own",
+        "word_columns": tree.token_weights.shape[1],
+        "class_density": max(1, int(blocks.any(1).sum())) / len(blocks),
+        "shortcut": SHORTCUT in found,
+        "output_gate": OUTPUT in found,
+    }
+    if OUTPUT in found:
+        keys["output_codes"] = int(found[OUTPUT].levels.max()) + 1
+        keys["output_density"] = _fan_in(found.get(f"{OUTPUT}_sum")) / machines
+    return keys | {"feedback_inputs": _fan_in(fed[0])} if fed else keys
+
+
+def _fan_in(stage: stages.SparseSum | None) -> int:
+    return stage.columns[0].size * stages.BLOCK_COLUMNS if stage else 0
