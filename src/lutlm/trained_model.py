@@ -10,6 +10,8 @@ from lutlm import container
 from lutlm.model import LanguageModel, State, foreign_state_error
 from lutlm.text.lexicon import Lexicon
 
+CURVE = "curve"  # in the record: (progress, validation perplexity) pairs
+
 
 class TrainedModel(LanguageModel):
     """A state is the model's fingerprint, then a memory of fixed size."""
@@ -30,6 +32,9 @@ class TrainedModel(LanguageModel):
     def _description(self, training: Mapping[str, Any]) -> dict[str, Any]:
         description = {"unit": self._lexicon.tokenizer.unit, "training": training}
         return description | ({"carries_state": True} if self._carries_state else {})
+
+    def _training_facts(self) -> dict[str, Any]:
+        return {name: value for name, value in self._training.items() if name != CURVE}
 
     def start(self) -> State:
         return self._start

@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 from numpy.typing import NDArray
 
-from lutlm.assembly.stages import BLOCK_COLUMNS, BLOCK_ROWS
+from lutlm.assembly.stages import BLOCK_COLUMNS, BLOCK_ROWS, SparseSum, WireSum
 
 Blocks = tuple[NDArray[np.int8], NDArray[np.int16]]
 
@@ -23,6 +23,18 @@ def pack_wires(weights: NDArray[np.int8], columns: NDArray[np.int16]) -> Blocks:
     matrix = np.zeros((len(weights), int(columns.max()) + 1), np.int8)
     np.put_along_axis(matrix, columns.astype(np.intp), weights, 1)
     return pack_blocks(matrix)
+
+
+def dense_weights(stage: SparseSum | WireSum, columns: int) -> NDArray[np.int32]:
+    matrix = np.zeros((len(stage.bias), columns), np.int32)
+    rows = np.arange(len(matrix))
+    if isinstance(stage, WireSum):
+        places = rows[:, None], stage.columns
+    else:
+        within = stage.columns[..., None, None] + np.arange(BLOCK_COLUMNS, dtype=np.int16)
+        places = rows.reshape(-1, 1, BLOCK_ROWS, 1), within
+    np.add.at(matrix, places, stage.weights)
+    return matrix
 
 
 def columns_in_use(used: NDArray[np.bool_], at_least: int) -> NDArray[np.int16]:

@@ -129,7 +129,7 @@ class AssemblyModel(TrainedModel):
             "classes": len(self._program.decoder.branch_parents),
             "kernel": self._kernel,
             "cost": cost,
-            "training": dict(self._training),
+            "training": self._training_facts(),
         }
 
     def _contents_with(self, training: Mapping[str, Any]) -> container.Contents:

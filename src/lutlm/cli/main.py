@@ -21,6 +21,7 @@ from lutlm.cli import (
     ngram,
     pipelines,
     query,
+    report,
     train,
 )
 from lutlm.cli.lists import ListCommand
@@ -42,6 +43,7 @@ app.command()(query.perplexity)
 app.command("next")(query.next_tokens)
 app.command()(query.sample)
 app.command()(query.info)
+app.command()(report.report)
 app.command()(pipelines.rescore)
 app.command("filter")(pipelines.filter_corpus)
 app.command(cls=ListCommand)(convert.convert)

@@ -161,7 +161,7 @@ class Baseline(TrainedModel):
             "cell": "gru" if self._is_gru else "elman",
             "units": self._units,
             "classes": len(self._members),
-            "training": dict(self._training),
+            "training": self._training_facts(),
         }
 
     def _contents_with(self, training: Mapping[str, Any]) -> container.Contents:

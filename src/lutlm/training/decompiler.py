@@ -10,6 +10,7 @@ import torch
 from torch import Tensor
 
 from lutlm.assembly import stages
+from lutlm.assembly.blocks import dense_weights
 from lutlm.assembly.program import Program
 from lutlm.training.integers import Floats
 from lutlm.training.machines import Machines, cell
@@ -73,12 +74,8 @@ def _set(parameter: Tensor, values: Floats) -> None:
 
 
 def _dense(stage: stages.SparseSum, columns: int) -> Floats:
-    matrix = np.zeros((len(stage.weights), stages.BLOCK_ROWS, columns))
-    for rows, blocks, firsts in zip(matrix, stage.weights, stage.columns, strict=True):
-        for block, first in zip(blocks, firsts, strict=True):
-            rows[:, first : first + stages.BLOCK_COLUMNS] += block
     scales = stage.multipliers * _STEPS / (1 << stages.MULTIPLIER_BITS)
-    return np.asarray(matrix.reshape(-1, columns) * scales[:, None])
+    return np.asarray(dense_weights(stage, columns) * scales[:, None])
 
 
 def _in_nats(

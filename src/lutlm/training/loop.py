@@ -19,6 +19,7 @@ from lutlm import container
 from lutlm.errors import LutlmWarning, TrainingError
 from lutlm.model import Evaluation, LanguageModel
 from lutlm.text.corpus import Ids, as_plain, sentence_stops
+from lutlm.trained_model import CURVE
 from lutlm.training import classes
 from lutlm.training.batches import as_sentence_streams, as_streams
 from lutlm.training.checkpoint import Arrays, Checkpoint, Position
@@ -236,6 +237,7 @@ class Run:
                     "scores more slowly than its preset's usual. Fewer epochs would avoid that."
                 )
             self._trainer.load_weights(self._best_weights)
+            record[CURVE] = [[round(number, 4) for number in point] for point in position.curve]
             record["validation_tokens"] = len(valid)
             record["validation_perplexity"] = perplexity
             record["uncompiled_perplexity"] = self._trainer.perplexity(valid)

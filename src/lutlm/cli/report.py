@@ -1,0 +1,38 @@
+"""`lutlm report`."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+import lutlm
+from lutlm import files
+from lutlm.cli.arguments import Model
+from lutlm.errors import OptionError
+from lutlm.text.sources import existing_path
+
+
+def report(
+    model: Model,
+    output: Annotated[Path, Option("--output", "-o", help="The page to write: a .html file.")],
+    text: Annotated[
+        str | None, Option(help="A text to show; by default, the model's own samples.")
+    ] = None,
+    against: Annotated[Path | None, Option(help="A second model, to compare with.")] = None,
+) -> None:
+    """Write one page that shows a model at work, and what is inside it."""
+    from lutlm.report.page import Named, render  # other commands start sooner without it
+
+    if output.exists() and output.suffix.lower() not in (".html", ".htm"):
+        raise OptionError(f"{output} exists and is not a page; give a name that ends in .html.")
+    files.check_writable(output)
+    are_namesakes = against is not None and against.name == model.name
+
+    def named(path: Path) -> Named:
+        return Named(str(path) if are_namesakes else path.name, lutlm.load(path))
+
+    path = None if text is None else existing_path(text)
+    files.replace({output: [render(named(model), path, named(against) if against else None)]})
+    print(f"wrote {output}")

@@ -1,0 +1,73 @@
+"""Experiments on every machine of an assembly at once."""
+
+from __future__ import annotations
+
+import itertools
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+from lutlm.assembly.language_model import AssemblyModel
+from lutlm.assembly.stages import CODES, Table
+from lutlm.automata.graph import Floats
+from lutlm.model import State
+from lutlm.report.walk import Stop
+from lutlm.text.tokenizers import END
+
+HORIZON = 20
+MOST_TRIED_TOKENS = 2000
+_TRIALS, _CONTEXTS = 300, 8
+
+
+def machine_states(model: AssemblyModel, states: Sequence[State]) -> NDArray[np.uint8]:
+    """(state of the model, machine)."""
+    program, parts = model._program, []
+    memories = np.frombuffer(b"".join(map(model._memory, states)), np.uint8)
+    places, _ = program.memory_layout()
+    for stage in program.machines:
+        cells = memories.reshape(len(states), -1)[:, places[stage.name]]
+        parts.append(cells // CODES if isinstance(stage, Table) else cells)
+    return np.hstack(parts)
+
+
+def lingering(model: AssemblyModel, stops: list[Stop]) -> Floats:
+    """(tokens later, machine): how far its state is off, on average, if one token is replaced.
+
+    A `Direct` machine's states have no order, so any two are one apart.
+    """
+    random = np.random.default_rng(0)
+    # An end of sentence would wipe out the difference, so the trials run on without them.
+    tokens = [stop.token for stop in stops if stop.token != END] or [END]
+    places = random.integers(len(tokens), size=_TRIALS)
+    starts = [stop.before for stop in stops if stop.token != END] or [model.start()]
+    true = altered = [starts[at] for at in places]
+    others, gaps = _tried_tokens(model), []
+    widest = np.hstack(
+        [[CODES if isinstance(s, Table) else 1] * s.machines for s in model._program.machines]
+    )
+    for later in range(HORIZON + 1):
+        read = [tokens[at] for at in (places + later) % len(tokens)]
+        replaced = (
+            read if later else [others[at] for at in random.integers(len(others), size=_TRIALS)]
+        )
+        true, altered = model.step_batch(true, read)[1], model.step_batch(altered, replaced)[1]
+        apart = machine_states(model, true).astype(np.int16) - machine_states(model, altered)
+        gaps.append(np.minimum(abs(apart), widest).mean(0))
+    return np.array(gaps)
+
+
+def pushes(model: AssemblyModel, stops: list[Stop]) -> tuple[list[str], Floats]:
+    """The tokens tried, and (token, machine): the mean change in the state's number."""
+    tokens = _tried_tokens(model)
+    places = np.linspace(0, len(stops) - 1, _CONTEXTS).astype(int)
+    total = 0.0
+    for context in (stops[at].before for at in places):
+        after = model.step_batch(itertools.repeat(context, len(tokens)), tokens)[1]
+        total += machine_states(model, after).astype(np.float32) - machine_states(model, [context])
+    return tokens, np.asarray(total, np.float64) / _CONTEXTS
+
+
+def _tried_tokens(model: AssemblyModel) -> list[str]:
+    """A trained vocabulary starts with its most frequent tokens."""
+    return [token for token in model.vocabulary if token != END][:MOST_TRIED_TOKENS] or [END]
