@@ -4,7 +4,7 @@ BIN := $(VENV)/bin
 TORCH := torch==2.13.0
 NATIVE := CMakeLists.txt $(shell find native -type f)
 
-.PHONY: demo test benchmark benchmark-automata benchmark-corpus benchmark-family benchmark-ngrams benchmark-speech format
+.PHONY: demo test benchmark benchmark-automata benchmark-corpus benchmark-family benchmark-ngrams benchmark-scale benchmark-speech format
 
 demo: $(VENV)/.lutlm
 	$(BIN)/python examples/demo.py $(if $(CORPUS),"$(CORPUS)")
@@ -35,6 +35,10 @@ benchmark-corpus: $(VENV)/.dev build/kenlm/bin/lmplz
 benchmark-ngrams: $(VENV)/.dev build/kenlm/bin/lmplz
 	$(if $(DATA),,$(error Give DATA=folder, which holds train.txt, valid.txt and test.txt))
 	$(BIN)/python -m benchmarks.ngrams "$(DATA)" --kenlm-programs build/kenlm/bin $(OPTIONS)
+
+benchmark-scale: $(VENV)/.dev
+	$(if $(DATA),,$(error Give DATA=folder, which holds train.txt, valid.txt and test.txt))
+	$(BIN)/python -m benchmarks.scale "$(DATA)" $(OPTIONS)
 
 benchmark-speech: $(VENV)/.soundfile build/kenlm/bin/lmplz
 	$(if $(DATA),,$(error Give DATA=folder, which holds train.txt and valid.txt))

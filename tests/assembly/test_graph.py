@@ -115,6 +115,7 @@ def test_a_model_built_by_hand_flattens_to_its_automaton(kernel):
     "config",
     [
         {"layers": 2},
+        {"output_density": 0.25},
         {"layers": 9, "machines": 10, "gate": False, "quantiser": "codebook"},
         {"layers": 2, "machines": 6, "direct": True, "feedback": True, "codes": 4},
         {"family": "product", "machines": 2, "units": 2},
