@@ -3,6 +3,7 @@
 #include <cstring>
 
 #include "engine.h"
+#include "pulse.h"
 
 namespace lutlm {
 namespace {
@@ -31,7 +32,7 @@ class Engine::Batch {
 
   std::vector<double> score() {
     while (live_ < kMaxLanes && begin_line(live_)) live_++;
-    while (live_) step_lanes();
+    for (Pulse pulse; live_; pulse.beat()) step_lanes();
     predict_held();
     std::vector<double> scores(totals_.size());
     for (size_t at = 0; at < scores.size(); at++) scores[at] = totals_[at].log10();

@@ -2,10 +2,16 @@
 #include "binding.h"
 
 #include "dispatch.h"
+#include "pulse.h"
 #include "word_index.h"
 
 namespace lutlm {
 namespace {
+
+void heed_signals() {
+  const nb::gil_scoped_acquire held;
+  if (PyErr_CheckSignals()) throw nb::python_error();
+}
 
 std::vector<std::string_view> views_of(const nb::list& words) {
   std::vector<std::string_view> views;
@@ -39,6 +45,7 @@ nb::tuple encode_lines(const WordIndex& index, const nb::list& lines) {
 NB_MODULE(_native, module) {
   // A host may well exit with a model still held by one of its threads.
   nb::set_leak_warnings(false);
+  lutlm::heed_host = lutlm::heed_signals;
 
   module.def("available_kernels", [] {
     nb::list names;

@@ -3,6 +3,8 @@
 #include <cstring>
 #include <utility>
 
+#include "pulse.h"
+
 namespace lutlm {
 
 namespace {
@@ -10,6 +12,7 @@ namespace {
 // Of a node's weights. The CPU foresees the rest of a longer run by itself.
 constexpr size_t kMostBytesToFetch = 1024;
 constexpr size_t kRowsAhead = 3;  // tokens
+constexpr size_t kTokensPerPart = 512;
 
 }  // namespace
 
@@ -68,10 +71,24 @@ void Engine::step(View<int32_t> tokens, const uint8_t* const* memories, uint8_t*
   }
 }
 
-// The tokens are known, so several are stepped first, and then predicted together.
+// Between parts nothing lies in the thread's scratch, so a signal's handler may score too.
 double Engine::score(const uint8_t* memory, View<int32_t> tokens, uint8_t* following) const {
+  Probability total;
+  std::vector<uint8_t> between(tokens.size > kTokensPerPart ? start_.size() : 0);
+  for (Pulse pulse; tokens.size > kTokensPerPart; pulse.beat(kTokensPerPart)) {
+    score_part(memory, {tokens.data, kTokensPerPart}, between.data(), total);
+    memory = between.data();
+    tokens = {tokens.data + kTokensPerPart, tokens.size - kTokensPerPart};
+  }
+  score_part(memory, tokens, following, total);
+  return total.log10();
+}
+
+// The tokens are known, so several are stepped first, and then predicted together.
+void Engine::score_part(const uint8_t* memory, View<int32_t> tokens, uint8_t* following,
+                        Probability& total) const {
   const Scratch scratch(program_);
-  Probability total, probabilities[kMaxLanes];
+  Probability probabilities[kMaxLanes];
   for (size_t at = 0; at < std::min(kRowsAhead, tokens.size); at++) rows_.fetch_ahead(tokens[at]);
   for (size_t at = 0; at < tokens.size; at += kMaxLanes) {
     const Frames frames = scratch.first(lanes_for(tokens.size - at));
@@ -87,7 +104,6 @@ double Engine::score(const uint8_t* memory, View<int32_t> tokens, uint8_t* follo
     memory = frames[frames.count];
   }
   if (following) std::memcpy(following, memory, start_.size());
-  return total.log10();
 }
 
 void Engine::distribution(const uint8_t* memory, double* probabilities) const {

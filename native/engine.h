@@ -51,6 +51,8 @@ class Engine {
   void restart(uint8_t* frame) const { std::memcpy(frame, start_.data(), start_.size()); }
   void advance(const Frames& frames, const int32_t* tokens) const;
   void run_stages(const Frames& frames, const int32_t* tokens) const;
+  void score_part(const uint8_t* memory, View<int32_t> tokens, uint8_t* following,
+                  Probability& total) const;
   void fetch_weights(int32_t token) const;
   // Each token's probability after the memory at the start of its frame.
   void predict(const Frames& frames, const int32_t* tokens, float* logits,

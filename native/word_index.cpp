@@ -3,9 +3,12 @@
 #include <algorithm>
 #include <cstring>
 
+#include "pulse.h"
+
 namespace lutlm {
 namespace {
 
+constexpr size_t kWordsPerBeat = 1 << 16;
 constexpr uint64_t kEachByte = 0x0101010101010101;
 constexpr uint64_t kGoldenRatio = 0x9E3779B97F4A7C15;
 
@@ -75,6 +78,7 @@ int32_t WordIndex::id_of(std::string_view word) const { return slots_[find(word)
 void WordIndex::encode(const Text& text, std::vector<int32_t>& ids,
                        std::vector<int64_t>& stops) const {
   ids.reserve(text.bytes() / 4);
+  Pulse pulse;
   for (size_t number = 0; number < text.lines(); number++) {
     const std::string_view line = text.line(number);
     const size_t first = ids.size();
@@ -84,6 +88,7 @@ void WordIndex::encode(const Text& text, std::vector<int32_t>& ids,
       at = next_space(word);
       const int32_t id = id_of({word, static_cast<size_t>(at - word)});
       if (id != begin_) ids.push_back(id);
+      if (ids.size() % kWordsPerBeat == 0) pulse.beat(kWordsPerBeat);
     }
     if (ids.size() == first || ids.back() != end_) ids.push_back(end_);
     stops.push_back(static_cast<int64_t>(ids.size()));

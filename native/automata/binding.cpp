@@ -24,11 +24,6 @@ auto score_lines(const Scorer& scorer, View<int32_t> ids, View<int64_t> stops) {
   return scores.array;
 }
 
-void heed_signals() {
-  const nb::gil_scoped_acquire held;
-  if (PyErr_CheckSignals()) throw nb::python_error();
-}
-
 nb::bytes advance(const Elman& network, const nb::bytes& memory, int32_t symbol) {
   Activities hidden = from_bytes<Activity>(memory);
   network.check(hidden);
@@ -55,7 +50,7 @@ void bind_automata(nb::module_& module) {
     return released([&] { return refine(blocks, sources, labels, targets); });
   });
   module.def("merge_states", [](View<int32_t> ids, Reals prior, double threshold, size_t most) {
-    return released([&] { return merge_states(ids, prior, threshold, most, heed_signals); });
+    return released([&] { return merge_states(ids, prior, threshold, most); });
   });
 
   nb::class_<Forward>(module, "Forward")

@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "checks.h"
+#include "pulse.h"
 
 namespace lutlm {
 namespace {
@@ -58,11 +59,13 @@ void Forward::extend(Path path, int32_t symbol, std::vector<Path>& paths) const 
 
 void Forward::score_lines(View<int32_t> ids, View<int64_t> stops, double* scores) const {
   std::vector<Path> paths, longer;
+  Pulse pulse;
   int64_t at = 0;
   for (size_t line = 0; line < stops.size; line++) {
     paths = starts_;
     scores[line] = 0;
     for (; at < stops[line]; at++) {
+      pulse.beat(1 + paths.size());
       if (ids[at] == end_) {
         double sentence = kImpossible;
         for (const Path path : paths)

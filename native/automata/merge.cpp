@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "checks.h"
+#include "pulse.h"
 
 namespace lutlm {
 namespace {
@@ -15,7 +16,6 @@ namespace {
 constexpr int32_t kNone = -1;
 // A test looks only at the most visited nodes under a candidate: the rest say little, slowly.
 constexpr size_t kNodesTested = 32;
-constexpr size_t kCandidatesPerPoll = 256;
 
 struct Edge {
   int32_t token, target;  // the closing token has no target
@@ -66,10 +66,11 @@ class Merger {
     }
   }
 
-  void run(double threshold, size_t most_states, const std::function<void()>& poll) {
+  void run(double threshold, size_t most_states) {
+    Pulse pulse;
     keep(0);
-    for (size_t round = 1; !candidates_.empty(); round++) {
-      if (round % kCandidatesPerPoll == 0) poll();
+    while (!candidates_.empty()) {
+      pulse.beat();
       const auto [count, negative_parent, negative_token] = candidates_.top();
       candidates_.pop();
       Edge& edge = *nodes_[kept_[-negative_parent]].find(-negative_token);
@@ -205,12 +206,12 @@ class Merger {
 }  // namespace
 
 std::vector<int64_t> merge_states(View<int32_t> ids, View<double> prior, double threshold,
-                                  size_t most_states, const std::function<void()>& poll) {
+                                  size_t most_states) {
   require(ids.size < INT32_MAX && prior.size < INT32_MAX, "there are too many tokens");
   require_range(ids, 0, prior.size);
   for (const double count : prior) require(count > 0, "a pseudo-count is not above 0");
   Merger merger(ids, prior);
-  merger.run(threshold, most_states, poll);
+  merger.run(threshold, most_states);
   return merger.transitions();
 }
 

@@ -2,7 +2,6 @@
 #pragma once
 
 #include <cstdint>
-#include <functional>
 #include <vector>
 
 #include "memory.h"
@@ -11,8 +10,7 @@ namespace lutlm {
 
 // `prior` has a pseudo-count for each token, and the last token closes each string in `ids`.
 // The result has a row of targets for each state, with -1 for a token never seen there.
-// `poll` is called now and then, and may throw to end the work.
 std::vector<int64_t> merge_states(View<int32_t> ids, View<double> prior, double threshold,
-                                  size_t most_states, const std::function<void()>& poll);
+                                  size_t most_states);
 
 }  // namespace lutlm

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "checks.h"
+#include "pulse.h"
 
 namespace lutlm {
 namespace {
@@ -162,9 +163,12 @@ void Trie::distribution(const Context& context, double* probabilities) const {
 void Trie::score_tokens(View<int32_t> tokens, double* scores, uint8_t* bands) const {
   Context context = start_;
   context.resize(levels_.size() - 1, kNoNode);
-  for (size_t at = 0; at < tokens.size; at += kChunk)
+  Pulse pulse;
+  for (size_t at = 0; at < tokens.size; at += kChunk) {
+    if (at) pulse.beat(kChunk);
     score_chunk(tokens.data + at, std::min(kChunk, tokens.size - at), context, scores + at,
                 bands ? bands + at : nullptr);
+  }
 }
 
 // An order at a time, so that no search waits for the token before it.

@@ -365,7 +365,8 @@ class LanguageModel(ABC):
     def _score_in_parts(self, lines: Lines, threads: int) -> Iterator[LineScores]:
         require_at_least("The number of threads", threads, 1)
         remaining: Iterator[Any] = iter(lines)
-        with ThreadPoolExecutor(threads) as pool:  # starts no thread until it is given work
+        pool = ThreadPoolExecutor(threads)  # it starts no thread until it is given work
+        try:
             while batch := list(itertools.islice(remaining, threads * _LINES_PER_CALL)):
                 if set(map(type, batch)) != {str}:
                     batch = list(map(sources.as_text, batch))
@@ -374,6 +375,8 @@ class LanguageModel(ABC):
                 others = pool.map(self._score_lines, parts[1:])
                 yield self._score_lines(parts[0])
                 yield from others
+        finally:
+            pool.shutdown(wait=False, cancel_futures=True)  # Ctrl-C must not wait for a long line
 
 
 def foreign_state_error() -> StateError:
