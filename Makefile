@@ -4,7 +4,7 @@ BIN := $(VENV)/bin
 TORCH := torch==2.13.0
 NATIVE := CMakeLists.txt $(shell find native -type f)
 
-.PHONY: demo test benchmark benchmark-automata benchmark-corpus benchmark-family benchmark-ngrams benchmark-scale benchmark-speech format
+.PHONY: demo test benchmark benchmark-automata benchmark-corpus benchmark-family benchmark-ngrams benchmark-scale benchmark-speech format fuzz races
 
 demo: $(VENV)/.lutlm
 	$(BIN)/python examples/demo.py $(if $(CORPUS),"$(CORPUS)")
@@ -15,6 +15,16 @@ test: $(VENV)/.dev
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile
+
+# Python is not built with the sanitizers, so their libraries must be loaded before it.
+preloading = LD_PRELOAD="$$(g++ -print-file-name=$(1)) $$(g++ -print-file-name=libstdc++.so)"
+
+fuzz: build/address,undefined/.built
+	ASAN_OPTIONS=detect_leaks=0 $(call preloading,libasan.so) $(<D)/bin/python -m tests.fuzzing $(OPTIONS)
+
+races: build/thread/.built
+	setarch --addr-no-randomize env OPENBLAS_NUM_THREADS=1 $(call preloading,libtsan.so) \
+	  $(<D)/bin/python -m pytest tests/test_robustness.py -k threads --capture=no
 
 benchmark: $(VENV)/.matplotlib build/kenlm/bin/lmplz
 	$(if $(DATA),,$(error Give DATA=folder, which holds train.txt, valid.txt and test.txt))
@@ -47,6 +57,12 @@ benchmark-speech: $(VENV)/.soundfile build/kenlm/bin/lmplz
 format: $(VENV)/.dev
 	$(BIN)/ruff check --fix .
 	$(BIN)/ruff format .
+
+build/%/.built: pyproject.toml $(NATIVE)
+	$(PYTHON) -m venv $(@D)
+	CXXFLAGS="-fsanitize=$* -fno-sanitize-recover=all -g1" $(@D)/bin/pip install --quiet pytest \
+	  --editable . --config-settings cmake.build-type=RelWithDebInfo
+	touch $@
 
 $(VENV)/.torch:
 	$(PYTHON) -m venv $(VENV)

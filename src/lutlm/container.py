@@ -21,12 +21,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from lutlm import files
-from lutlm.errors import ModelFileError, OptionError, UnknownKindError
+from lutlm.errors import ModelFileError, OptionError, OutputError, UnknownKindError
 
 _Data: TypeAlias = bytes | mmap.mmap
 
 FORMAT_VERSION = 1
 FINGERPRINT_BYTES = 8
+MOST_HEADER_BYTES = 100_000_000  # as in safetensors; parsed JSON takes many times its size
 
 _LENGTH = struct.Struct("<Q")
 # Every version's header opens with these bytes, so that the checksum has a fixed place.
@@ -79,6 +80,8 @@ def from_bytes(data: _Data, name: str) -> Contents:
     _check_whole(data, name)
     with reporting_invalid(name):
         body = _LENGTH.size + _LENGTH.unpack_from(data)[0]
+        if body > MOST_HEADER_BYTES:
+            raise ValueError(f"its header claims over {MOST_HEADER_BYTES:,} bytes")
         entries = dict(json.loads(data[_LENGTH.size : body]))
         metadata = entries.pop("__metadata__")
         version = int(metadata["version"])
@@ -172,6 +175,11 @@ def _parts(contents: Contents) -> list[memoryview]:
 
 def _signed_parts(contents: Contents) -> list[bytes | memoryview]:
     header, *bodies = parts = _parts(contents)
+    if len(header) > MOST_HEADER_BYTES:
+        raise OutputError(
+            f"The model's description is over {MOST_HEADER_BYTES:,} bytes, so it could not be read "
+            "back; shorten its states' names, or write it as OpenFst text."
+        )
     return [header[:_CHECKSUM_START], _checksum(*parts), header[_CHECKSUM_STOP:], *bodies]
 
 

@@ -16,6 +16,7 @@ from typing import Any
 
 from lutlm.errors import LutlmWarning, TextError
 
+MOST_LINE_CHARACTERS = 500_000_000
 _CHUNK_BYTES = 1 << 18
 _SIGNATURE_BYTES = 10
 
@@ -65,7 +66,8 @@ def read_line_batches(
     """
     try:
         texts = _decode(_decompress(stream), name)
-        yield from _split_lines(t if keep_inner_marks else t.replace("\ufeff", "") for t in texts)
+        texts = (text if keep_inner_marks else text.replace("\ufeff", "") for text in texts)
+        yield from _split_lines(texts, name)
     except (OSError, EOFError, zlib.error, lzma.LZMAError) as error:
         raise TextError(
             f"{name} is cut short or damaged ({error}); copy or compress it again."
@@ -159,24 +161,29 @@ def _warn_of_stray_bytes(name: str, line_number: int) -> None:
     )
 
 
-def _split_lines(texts: Iterator[str]) -> Iterator[list[str]]:
+def _split_lines(texts: Iterator[str], name: str) -> Iterator[list[str]]:
     """A lone CR ends lines only where the text starts with such lines and no LF.
 
     Elsewhere it is white space, so that our line count is that of `wc -l` and `paste`.
     """
     cr_ends_lines = lf_ends_lines = False
-    unfinished = [""]
+    unfinished, length = [""], 0
     for text in filter(None, texts):
         if not (cr_ends_lines or lf_ends_lines):
             lf_ends_lines = "\n" in text
             cr_ends_lines = not lf_ends_lines and "\r" in (unfinished[-1][-1:] + text).rstrip("\r")
         unfinished.append(text)
-        if cr_ends_lines:
+        if cr_ends_lines and "\r" in unfinished[-2][-1:] + text:
             unfinished = [_cr_to_lf("".join(unfinished))]
         if "\n" in unfinished[-1]:
             *lines, rest = "".join(unfinished).split("\n")
-            unfinished = [rest]
+            unfinished, length = [rest], len(rest)
             yield [line.rstrip("\r") for line in lines]
+        elif (length := length + len(text)) > MOST_LINE_CHARACTERS:
+            raise TextError(
+                f"{name} has a line of over {MOST_LINE_CHARACTERS:,} characters; give text with a "
+                "sentence on each line."
+            )
     if last := "".join(unfinished):
         yield [last.rstrip("\r")]
 
