@@ -179,8 +179,10 @@ void any_table(const Table stage, Frames frames) {
       const uint8_t* part = first + lane * frames.stride;
       const __m256i states = _mm256_and_si256(load(part + stage.cells), _mm256_set1_epi8(-16));
       const __m256i low = _mm256_or_si256(states, load(part + stage.value));
-      store(index_pairs[lane], _mm256_unpacklo_epi8(low, load(part + stage.gate)));
-      store(index_pairs[lane] + 8, _mm256_unpackhi_epi8(low, load(part + stage.gate)));
+      const __m256i gates =
+          _mm256_and_si256(load(part + stage.gate), _mm256_set1_epi8(kFewGates - 1));
+      store(index_pairs[lane], _mm256_unpacklo_epi8(low, gates));
+      store(index_pairs[lane] + 8, _mm256_unpackhi_epi8(low, gates));
     }
     const uint8_t* transitions = stage.transitions + bank * kFewGates * kGateBytes;
     for (int lane = 0; lane < frames.count; lane++) {

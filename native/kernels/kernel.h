@@ -29,6 +29,7 @@ constexpr float kLowestLogit = -120.0f;
 constexpr float kHighestLogit = 100.0f;
 
 // Each stream has a frame, which holds all its signals. Stages name signals by their offsets.
+// Part of it is the caller's state, so a kernel holds each index inside its table.
 struct Frames {
   uint8_t* first;
   size_t stride;

@@ -57,7 +57,8 @@ void table(const Table& stage, Frames frames) {
       const uint8_t* transitions = stage.transitions + bank * stage.gates * kGateBytes;
       const int8_t* levels = stage.levels + bank * kCodes;
       for (const int stop = i + stage.bank_size; i < stop; i++) {
-        const uint8_t cell = transitions[gates[i] * kGateBytes + (cells[i] & 0xF0) + values[i]];
+        const int gate = gates[i] & (stage.gates - 1), value = values[i] & 0x0F;
+        const uint8_t cell = transitions[gate * kGateBytes + (cells[i] & 0xF0) + value];
         cells[i] = cell;
         outputs[i] = static_cast<uint8_t>(levels[cell & 0x0F]);
       }
@@ -91,9 +92,10 @@ void softmax(const Softmax& node, const uint8_t* const* inputs, int count, float
 void gating(const Gating& stage, Frames frames) {
   for (int lane = 0; lane < frames.count; lane++) {
     uint8_t* frame = frames[lane];
-    for (int i = 0; i < stage.width; i++)
-      frame[stage.target + i] =
-          stage.levels[frame[stage.gate + i] * kCodes + (frame[stage.source + i] & 0x0F)];
+    for (int i = 0; i < stage.width; i++) {
+      const int gate = frame[stage.gate + i] & (stage.gates - 1);
+      frame[stage.target + i] = stage.levels[gate * kCodes + (frame[stage.source + i] & 0x0F)];
+    }
   }
 }
 
