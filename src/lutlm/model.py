@@ -19,6 +19,7 @@ from numpy.typing import NDArray
 
 from lutlm import container
 from lutlm.errors import AutomatonError, LutlmWarning, OptionError, StateError, require_at_least
+from lutlm.guarantees import Guarantees
 from lutlm.text import sources
 from lutlm.text.corpus import Ids, Stops, as_plain, empty_text_error, encode_text, sentence_stops
 from lutlm.text.lexicon import Lexicon
@@ -29,7 +30,6 @@ Lines: TypeAlias = Iterable[str] | Iterable[bytes]
 _Model = TypeVar("_Model", bound="LanguageModel")
 
 DEFAULT_MAX_TOKENS = 10_000
-ROUNDING_MISS = 1e-3  # how far a sum may be from 1 when logarithms were written to four decimals
 # Long enough to hide the cost of a call; short enough that Ctrl-C is heard and memory stays flat.
 _LINES_PER_CALL = 4096
 
@@ -67,33 +67,6 @@ class LineScores:
     def unknown(self) -> NDArray[np.int64]:
         places = np.flatnonzero(self.ids == self.unknown_id)
         return np.diff(places.searchsorted(self.stops), prepend=0)
-
-
-@dataclass(frozen=True)
-class Guarantees:
-    """What follows from a model's form, with no need to visit its states."""
-
-    finite_state: bool = False  # deterministic, with finitely many states
-    can_always_stop: bool = False  # `</s>` is possible after every prefix
-    full_support: bool = False  # and so is every other token
-    expected_length_at_most: float | None = None
-    # The least and greatest sum of a state's predictions, where the form does not make them 1.
-    sums: tuple[float, float] = (1.0, 1.0)
-
-    @property
-    def largest_miss(self) -> float:
-        return max(1 - self.sums[0], self.sums[1] - 1)
-
-    @property
-    def normalised(self) -> bool:
-        return self.largest_miss <= ROUNDING_MISS
-
-    def require_normalised(self) -> None:
-        if not self.normalised:
-            raise AutomatonError(
-                f"The model is not normalised: its predictions sum to between {self.sums[0]:.4g} "
-                f"and {self.sums[1]:.4g}. Correct that with `lutlm convert --normalise`."
-            )
 
 
 class LanguageModel(ABC):

@@ -16,6 +16,7 @@ from numpy.typing import NDArray
 
 from lutlm import files
 from lutlm.adapters._words import UNBOUNDED_ORDER, Context, WordScorer
+from lutlm.arrays import LN_10
 from lutlm.errors import LutlmWarning, ModelFileError, OptionError, import_extra
 from lutlm.formats.reading import ModelSource, as_loaded
 from lutlm.text.sources import FilePath, read_file
@@ -33,7 +34,6 @@ _USUAL_WORD_LENGTH = 6  # a longer fragment that begins no word is penalised in 
 # The stock class's names, so that `transformers` and the hub treat the folder alike.
 _SETTINGS_FILE, _WORDS_FILE, _MODEL_FILE = "attrs.json", "unigrams.txt", "model.bin"
 _MERGING_WORDS = 7  # where only the best text is wanted, beams that share so many are merged
-_LN_10 = math.log(10)
 
 
 class LanguageModel(AbstractLanguageModel):
@@ -125,7 +125,7 @@ class LanguageModel(AbstractLanguageModel):
 
     def _weighted(self, log10_prob: float) -> float:
         """With no weight, even an impossible word costs nothing."""
-        return self.alpha * _LN_10 * log10_prob if self.alpha else 0.0
+        return self.alpha * LN_10 * log10_prob if self.alpha else 0.0
 
 
 class _Decoder(BeamSearchDecoderCTC):

@@ -29,11 +29,10 @@ def dense_weights(stage: SparseSum | WireSum, columns: int) -> NDArray[np.int32]
     matrix = np.zeros((len(stage.bias), columns), np.int32)
     rows = np.arange(len(matrix))
     if isinstance(stage, WireSum):
-        places = rows[:, None], stage.columns
+        np.add.at(matrix, (rows[:, None], stage.columns), stage.weights)
     else:
         within = stage.columns[..., None, None] + np.arange(BLOCK_COLUMNS, dtype=np.int16)
-        places = rows.reshape(-1, 1, BLOCK_ROWS, 1), within
-    np.add.at(matrix, places, stage.weights)
+        np.add.at(matrix, (rows.reshape(-1, 1, BLOCK_ROWS, 1), within), stage.weights)
     return matrix
 
 

@@ -19,7 +19,8 @@ from lutlm.assembly.costs import program_cost
 from lutlm.assembly.program import Program
 from lutlm.assembly.stepper import Stepper
 from lutlm.assembly.tightness import expected_length_bound
-from lutlm.model import DEFAULT_MAX_TOKENS, Guarantees, State
+from lutlm.guarantees import Guarantees
+from lutlm.model import DEFAULT_MAX_TOKENS, State
 from lutlm.text.corpus import Ids, Stops
 from lutlm.text.lexicon import OUTSIDE, Lexicon
 from lutlm.text.sources import as_text

@@ -11,9 +11,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from lutlm.arrays import Floats, log, sum_by
 from lutlm.automata import merging
 from lutlm.automata.extraction import extract
-from lutlm.automata.graph import TOLERANCE, Floats, log, sum_by
+from lutlm.automata.graph import TOLERANCE
 from lutlm.automata.kinds import AnyAutomaton, as_model
 from lutlm.automata.probabilistic import Automaton
 from lutlm.automata.walkers import DEFAULT_BUDGET, with_end_last

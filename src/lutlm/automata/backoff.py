@@ -8,12 +8,13 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from lutlm import container
+from lutlm.arrays import Floats, Indices, log, sum_by
 from lutlm.automata.exact_model import ExactModel, LineScorer
-from lutlm.automata.graph import BYTES_PER_ARC, Floats, Graph, Indices, log, sum_by
+from lutlm.automata.graph import BYTES_PER_ARC, Graph
 from lutlm.automata.probabilistic import ALLOWED_MISS, forward_scorer, require_sums_of_one
 from lutlm.errors import AutomatonError
+from lutlm.guarantees import ROUNDING_MISS, Guarantees
 from lutlm.memory import require_memory
-from lutlm.model import ROUNDING_MISS, Guarantees
 
 NO_FALLBACK = -1
 NGRAM_MISS = 2 * ROUNDING_MISS  # allowed in one that was a normalised n-gram model

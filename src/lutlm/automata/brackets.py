@@ -8,7 +8,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from lutlm.automata.graph import BYTES_PER_ARC, Floats, Graph, lexicon_of
+from lutlm.arrays import Floats
+from lutlm.automata.graph import BYTES_PER_ARC, Graph, lexicon_of
 from lutlm.automata.probabilistic import Automaton
 from lutlm.errors import OptionError, require_at_least
 from lutlm.memory import require_memory

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import numpy as np
 
-from lutlm.automata.graph import Flags, Graph, Indices
+from lutlm.arrays import Flags, Indices
+from lutlm.automata.graph import Graph
 from lutlm.automata.kinds import AnyAutomaton, graph_of
 from lutlm.automata.weighted import WeightedAutomaton
 

@@ -16,9 +16,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from lutlm import container
-from lutlm.automata.exact_model import LN_10
+from lutlm.arrays import LN_10, Indices
 from lutlm.automata.extraction import finite_graph
-from lutlm.automata.graph import TOLERANCE, Graph, Indices
+from lutlm.automata.graph import TOLERANCE, Graph
 from lutlm.automata.kinds import AnyAutomaton, as_model, known_graph
 from lutlm.automata.spans import ExactSpan, RoundedSpan
 from lutlm.automata.walkers import DEFAULT_BUDGET, ModelWalker, VectorWalker, Walker, walker_of

@@ -11,7 +11,8 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from lutlm import container
-from lutlm.automata.graph import Floats, Graph
+from lutlm.arrays import LN_10, Floats
+from lutlm.automata.graph import Graph
 from lutlm.model import LanguageModel, State, foreign_state_error
 from lutlm.text.corpus import Ids, Stops
 from lutlm.text.lexicon import OUTSIDE
@@ -20,8 +21,6 @@ from lutlm.text.tokenizers import BEGIN
 
 # From ids and the offset past each line to each line's natural logarithm.
 LineScorer: TypeAlias = Callable[[Ids, Stops], Floats]
-
-LN_10 = math.log(10)
 
 
 class ExactModel(LanguageModel):

@@ -6,18 +6,25 @@ import dataclasses
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from lutlm.arrays import (
+    Flags,
+    Floats,
+    Indices,
+    first_true,
+    log,
+    log_sum_by,
+    run_starts,
+    spread,
+    sum_by,
+)
 from lutlm.errors import AutomatonError, OptionError
 from lutlm.text.lexicon import Lexicon
 from lutlm.text.tokenizers import BEGIN, END, PLAIN_TOKENIZERS
-
-Floats: TypeAlias = NDArray[np.float64]
-Indices: TypeAlias = NDArray[np.int64]
-Flags: TypeAlias = NDArray[np.bool_]
 
 TOLERANCE = 1e-9  # two probabilities are equal within this, relatively
 BYTES_PER_ARC = 100  # at the peak of building a graph, for estimates of memory
@@ -242,46 +249,3 @@ def lexicon_of(alphabet: Iterable[Any], unit: str) -> Lexicon:
     if len(set(symbols)) < len(symbols):
         raise AutomatonError("The alphabet repeats a symbol; give each once.")
     return Lexicon(tokenizer, (*symbols, END))
-
-
-def log(values: ArrayLike) -> Floats:
-    """The natural logarithm, with -inf for 0 and no warning."""
-    with np.errstate(divide="ignore"):
-        return np.asarray(np.log(values), np.float64)
-
-
-def sum_by(groups: NDArray[np.integer[Any]], values: ArrayLike, count: int) -> Floats:
-    return np.bincount(groups, np.asarray(values), count).astype(np.float64, copy=False)
-
-
-def log_sum_by(keys: Indices, logs: Floats) -> tuple[Indices, Floats]:
-    """The distinct keys in order, and the logarithm of the sum for each."""
-    order = keys.argsort(kind="stable")
-    firsts = run_starts(keys := keys[order])
-    return keys[firsts], np.logaddexp.reduceat(logs[order], firsts)
-
-
-def first_true(flags: Flags) -> int | None:
-    return int(flags.argmax()) if flags.any() else None
-
-
-def distinct(keys: Indices) -> Indices:
-    """As `np.unique`, which in NumPy 2.3 and later hashes, many times more slowly."""
-    keys = np.sort(keys)
-    return keys[run_starts(keys)]
-
-
-def run_starts(*columns: NDArray[Any]) -> Indices:
-    """Where each run of equal rows starts."""
-    changes = np.zeros(len(columns[0]), bool)
-    changes[:1] = True
-    for column in columns:
-        changes[1:] |= column[1:] != column[:-1]
-    return changes.nonzero()[0]
-
-
-def spread(starts: Indices, stops: Indices) -> tuple[Indices, Indices]:
-    """Every number in each range, and beside it the range that it is from."""
-    sizes = stops - starts
-    owners = np.arange(len(sizes)).repeat(sizes)
-    return owners, np.arange(len(owners)) + (stops - sizes.cumsum())[owners]

@@ -6,8 +6,9 @@ import math
 
 import numpy as np
 
+from lutlm.arrays import Floats, first_true, sum_by
 from lutlm.automata.connectivity import can_stop, reachable
-from lutlm.automata.graph import Floats, Graph, first_true, sum_by
+from lutlm.automata.graph import Graph
 from lutlm.automata.kinds import AnyAutomaton, probabilistic_graph, require_deterministic
 from lutlm.automata.linear import expected_visits
 from lutlm.automata.product import product

@@ -86,9 +86,8 @@ def _numbers_in_order(symbol: str) -> tuple[int, str]:
 
 
 def _renumbered(text: Corpus, lexicon: Lexicon) -> Ids:
-    return np.array([lexicon.ids.get(token, -1) for token in text.lexicon.tokens], np.int32)[
-        text.ids
-    ]
+    numbers = [lexicon.ids.get(token, -1) for token in text.lexicon.tokens]
+    return np.array(numbers, np.int32)[text.ids]
 
 
 def _hold_out(ids: Ids, end: int, seed: int) -> tuple[Ids, Ids]:

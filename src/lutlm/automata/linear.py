@@ -8,8 +8,9 @@ from typing import Any
 
 import numpy as np
 
+from lutlm.arrays import Floats
 from lutlm.automata.connectivity import strong_components
-from lutlm.automata.graph import Floats, Graph
+from lutlm.automata.graph import Graph
 from lutlm.errors import AutomatonError
 
 # Past this, the factors of a well-mixed component fill in and take minutes.

@@ -19,7 +19,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from lutlm import extension
-from lutlm.automata.graph import BYTES_PER_ARC, Floats, Graph, Indices
+from lutlm.arrays import Floats, Indices
+from lutlm.automata.graph import BYTES_PER_ARC, Graph
 from lutlm.memory import require_memory
 from lutlm.text.corpus import Ids
 from lutlm.text.lexicon import Lexicon

@@ -5,8 +5,9 @@ from __future__ import annotations
 import numpy as np
 
 from lutlm import extension
+from lutlm.arrays import Flags, Floats, Indices, log
 from lutlm.automata.connectivity import backwards_from_finals, breadth_first, reachable, trimmed
-from lutlm.automata.graph import TOLERANCE, Flags, Floats, Graph, Indices, log
+from lutlm.automata.graph import TOLERANCE, Graph
 from lutlm.automata.kinds import AnyAutomaton, graph_of, of_same_kind, require_deterministic
 from lutlm.automata.weighted import WeightedAutomaton
 from lutlm.errors import AutomatonError, require_at_least

@@ -9,8 +9,9 @@ from typing import Any
 import numpy as np
 
 from lutlm import container, extension
+from lutlm.arrays import Floats, Indices, first_true, log, sum_by
 from lutlm.automata.exact_model import ExactModel, LineScorer
-from lutlm.automata.graph import Floats, Graph, Indices, first_true, log, sum_by
+from lutlm.automata.graph import Graph
 from lutlm.automata.weighted import WeightedAutomaton
 from lutlm.errors import AutomatonError
 

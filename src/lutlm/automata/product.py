@@ -6,7 +6,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from lutlm.automata.graph import BYTES_PER_ARC, Graph, Indices
+from lutlm.arrays import Indices
+from lutlm.automata.graph import BYTES_PER_ARC, Graph
 from lutlm.automata.kinds import AnyAutomaton, graph_of, require_deterministic
 from lutlm.automata.weighted import WeightedAutomaton
 from lutlm.memory import require_memory

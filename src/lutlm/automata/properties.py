@@ -11,14 +11,15 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from lutlm.arrays import Flags, Indices, distinct, run_starts, sum_by
 from lutlm.automata.connectivity import can_stop, reachable
 from lutlm.automata.extraction import finite_graph
-from lutlm.automata.graph import Flags, Graph, Indices, distinct, run_starts, sum_by
+from lutlm.automata.graph import Graph
 from lutlm.automata.kinds import AnyAutomaton, as_model
 from lutlm.automata.linear import sum_paths
 from lutlm.automata.walkers import DEFAULT_BUDGET
 from lutlm.errors import AutomatonError, BudgetError, TooLargeError, require_at_least
-from lutlm.model import ROUNDING_MISS
+from lutlm.guarantees import ROUNDING_MISS
 
 
 @dataclass(frozen=True)

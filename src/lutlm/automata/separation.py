@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import numpy as np
 
+from lutlm.arrays import Indices, distinct
 from lutlm.automata.connectivity import reachable
-from lutlm.automata.graph import BYTES_PER_ARC, Graph, Indices, distinct
+from lutlm.automata.graph import BYTES_PER_ARC, Graph
 from lutlm.automata.kinds import AnyAutomaton, graph_of, of_same_kind, require_deterministic
 from lutlm.automata.weighted import WeightedAutomaton
 from lutlm.memory import require_memory

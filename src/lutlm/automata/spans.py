@@ -9,7 +9,8 @@ from __future__ import annotations
 
 import numpy as np
 
-from lutlm.automata.graph import Floats, Graph, Indices, sum_by
+from lutlm.arrays import Floats, Indices, sum_by
+from lutlm.automata.graph import Graph
 
 _INDEPENDENCE = 1e-12
 _PRIME = 8_388_593  # below 2^23, so that sums of products stay inside int64

@@ -12,7 +12,8 @@ from typing import Any
 
 import numpy as np
 
-from lutlm.automata.graph import BYTES_PER_ARC, Floats, Graph, Indices, log, log_sum_by, run_starts
+from lutlm.arrays import Floats, Indices, log, log_sum_by, run_starts
+from lutlm.automata.graph import BYTES_PER_ARC, Graph
 from lutlm.errors import AutomatonError, BudgetError, require_at_least
 from lutlm.memory import require_memory
 from lutlm.model import LanguageModel

@@ -9,8 +9,9 @@ from typing import Any, TypeVar
 import numpy as np
 from numpy.typing import ArrayLike
 
+from lutlm.arrays import Floats, first_true, log
 from lutlm.automata import drawing
-from lutlm.automata.graph import Floats, Graph, first_true, lexicon_of, log
+from lutlm.automata.graph import Graph, lexicon_of
 from lutlm.errors import AutomatonError
 from lutlm.text.sources import as_text
 

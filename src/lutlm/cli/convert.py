@@ -88,10 +88,8 @@ def _say_loss(
     model: lutlm.LanguageModel, ngram: NgramModel, text: list[str] | None, seed: int
 ) -> None:
     if text is None:
-        where, (before, after) = (
-            "the model's own sentences",
-            perplexities_on_samples(model, ngram, seed),
-        )
+        where = "the model's own sentences"
+        before, after = perplexities_on_samples(model, ngram, seed)
     else:
         where, before, after = "the validation text", model.perplexity(text), ngram.perplexity(text)
     print(

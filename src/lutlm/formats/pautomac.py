@@ -15,7 +15,8 @@ from pathlib import Path
 import numpy as np
 
 from lutlm import files
-from lutlm.automata.graph import Graph, lexicon_of, run_starts, sum_by
+from lutlm.arrays import run_starts, sum_by
+from lutlm.automata.graph import Graph, lexicon_of
 from lutlm.errors import ModelFileError, OptionError, OutputError
 from lutlm.formats.fields import is_index, line_error, naming, numbered_lines, parse_number
 from lutlm.model import LanguageModel

@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from lutlm.automata.graph import Flags, Floats
+from lutlm.arrays import Flags, Floats
 from lutlm.errors import OptionError
 from lutlm.model import LanguageModel, State
 from lutlm.text.corpus import Ids, Stops

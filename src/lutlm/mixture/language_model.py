@@ -10,11 +10,12 @@ from typing import Any
 import numpy as np
 
 from lutlm import container
-from lutlm.automata.graph import Floats, log
+from lutlm.arrays import Floats, log
 from lutlm.errors import UnknownKindError
+from lutlm.guarantees import Guarantees
 from lutlm.kinds import class_of
 from lutlm.mixture.components import Component, Votes, joint_lexicon
-from lutlm.model import Guarantees, LanguageModel, State, foreign_state_error
+from lutlm.model import LanguageModel, State, foreign_state_error
 from lutlm.text.corpus import Ids, Stops
 from lutlm.text.sources import as_text
 from lutlm.text.tokenizers import BEGIN, UNKNOWN

@@ -7,7 +7,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from lutlm.automata.graph import Floats, sum_by
+from lutlm.arrays import Floats, sum_by
 from lutlm.errors import TextError
 from lutlm.mixture.components import Component, Votes
 from lutlm.mixture.language_model import Mixture

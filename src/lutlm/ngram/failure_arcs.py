@@ -6,8 +6,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from lutlm.arrays import Indices, distinct
 from lutlm.automata.backoff import NO_FALLBACK, FailureGraph
-from lutlm.automata.graph import BYTES_PER_ARC, Graph, Indices, distinct
+from lutlm.automata.graph import BYTES_PER_ARC, Graph
 from lutlm.automata.walkers import with_end_last
 from lutlm.errors import AutomatonError
 from lutlm.memory import require_memory

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from lutlm.automata.graph import Floats
+from lutlm.arrays import Floats
 from lutlm.ngram.language_model import NgramModel
 from lutlm.ngram.levels import Rows, log_probs_of, rows_of, to_logs, to_probabilities
 from lutlm.ngram.normalisation import normalised

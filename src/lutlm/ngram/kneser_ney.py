@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from lutlm.automata.graph import Flags, Floats, Indices, run_starts, sum_by
+from lutlm.arrays import Flags, Floats, Indices, run_starts, sum_by
 from lutlm.errors import LutlmWarning, TooLargeError
 from lutlm.memory import require_memory
 from lutlm.ngram.levels import MOST_NGRAMS, Level, Nodes, to_logs, with_children

@@ -11,11 +11,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from lutlm import container, extension
+from lutlm.arrays import LN_10, Floats
 from lutlm.automata.backoff import NGRAM_MISS, BackoffAutomaton, FailureGraph
-from lutlm.automata.exact_model import LN_10, ExactModel
-from lutlm.automata.graph import Floats, Graph
+from lutlm.automata.exact_model import ExactModel
+from lutlm.automata.graph import Graph
 from lutlm.automata.weighted import WeightedAutomaton
-from lutlm.model import Guarantees, State
+from lutlm.guarantees import Guarantees
+from lutlm.model import State
 from lutlm.ngram.failure_arcs import from_failure_graph, to_failure_graph
 from lutlm.ngram.levels import HIGHEST_ORDER, Level, Levels
 from lutlm.ngram.normalisation import normalised, range_of_sums

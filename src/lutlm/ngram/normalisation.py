@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from lutlm.automata.graph import Floats, sum_by
+from lutlm.arrays import Floats, sum_by
 from lutlm.ngram.levels import (
     Level,
     Levels,

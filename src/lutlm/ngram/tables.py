@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from lutlm.automata.graph import run_starts
+from lutlm.arrays import run_starts
 from lutlm.ngram.levels import NO_NODE, Level, Logs, Rows, find, with_children
 
 NEVER_SEEN = -100.0  # KenLM's log10 probability for `<unk>` in a model that has none

@@ -8,9 +8,9 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
+from lutlm.arrays import Floats
 from lutlm.assembly.language_model import AssemblyModel
 from lutlm.assembly.stages import CODES, Table
-from lutlm.automata.graph import Floats
 from lutlm.model import State
 from lutlm.report.walk import Stop
 from lutlm.text.tokenizers import END
@@ -61,11 +61,11 @@ def pushes(model: AssemblyModel, stops: list[Stop]) -> tuple[list[str], Floats]:
     """The tokens tried, and (token, machine): the mean change in the state's number."""
     tokens = _tried_tokens(model)
     places = np.linspace(0, len(stops) - 1, _CONTEXTS).astype(int)
-    total = 0.0
+    total = np.zeros((len(tokens), sum(stage.machines for stage in model._program.machines)))
     for context in (stops[at].before for at in places):
         after = model.step_batch(itertools.repeat(context, len(tokens)), tokens)[1]
         total += machine_states(model, after).astype(np.float32) - machine_states(model, [context])
-    return tokens, np.asarray(total, np.float64) / _CONTEXTS
+    return tokens, total / _CONTEXTS
 
 
 def _tried_tokens(model: AssemblyModel) -> list[str]:

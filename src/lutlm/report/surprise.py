@@ -52,7 +52,7 @@ def comparison_section(
         lines.append([compared(a.token, a.bits, b.bits) for a, b in pairs])
         for a, b in pairs:
             if a.is_known and b.is_known and math.isfinite(a.bits + b.bits):
-                gains.update({a.token: b.bits - a.bits})  # type: ignore[dict-item]
+                gains.update({a.token: b.bits - a.bits})
 
     totals = (
         [name, _in_bits(_bits(walk)), f"{_perplexity(walk):,.2f}", f"{_unknown(walk):,}"]

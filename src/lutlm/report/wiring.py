@@ -55,7 +55,7 @@ def _diagram(program: Program) -> Element:
     for source, reader, is_delayed in edges:
         (x0, y0), (x1, y1) = corners[source], corners[reader]
         if is_delayed:
-            x0, x1, arch = x0 + width / 2, x1 + width / 2, min(y0, y1) - 30
+            x0, x1, arch = x0 + width // 2, x1 + width // 2, min(y0, y1) - 30
             path = f"M{x0},{y0} C{x0},{arch} {x1},{arch} {x1},{y1}"
         else:
             path = f"M{x0 + width},{y0 + height / 2} L{x1},{y1 + height / 2}"

@@ -6,8 +6,9 @@ import functools
 
 import numpy as np
 
-from lutlm.automata.graph import Graph, sum_by
-from lutlm.model import Guarantees
+from lutlm.arrays import sum_by
+from lutlm.automata.graph import Graph
+from lutlm.guarantees import Guarantees
 from lutlm.rnn.stepper import Stepper, pack
 from lutlm.rnn.weights import Weights
 from lutlm.text.lexicon import Lexicon

@@ -11,14 +11,15 @@ from numpy.typing import NDArray
 from scipy.special import expit, log_softmax, logsumexp
 
 from lutlm import container
-from lutlm.model import Guarantees, State
+from lutlm.guarantees import Guarantees
+from lutlm.model import State
 from lutlm.text.corpus import Ids, Stops
 from lutlm.text.lexicon import Lexicon
 from lutlm.text.sources import as_text
 from lutlm.text.tokenizers import BEGIN
 from lutlm.trained_model import TrainedModel
 
-Floats = NDArray[np.float32]
+Singles = NDArray[np.float32]
 
 _LINES_AT_ONCE = 512
 _TOKEN_BYTES = 4
@@ -26,14 +27,14 @@ _TOKEN_BYTES = 4
 
 class BaselineWeights(NamedTuple):
     word_class: NDArray[np.int32]  # (tokens,)
-    features: Floats  # (tokens, features)
-    projection: Floats  # (sums, features); a GRU's are for its reset, keep and new state
-    feedback: Floats  # (sums, units)
-    bias: Floats  # (sums,)
-    class_weights: Floats  # (classes, units)
-    class_biases: Floats  # (tokens, classes), by the token just read
-    word_weights: Floats  # (tokens, up to units)
-    word_biases: Floats  # (tokens,)
+    features: Singles  # (tokens, features)
+    projection: Singles  # (sums, features); a GRU's are for its reset, keep and new state
+    feedback: Singles  # (sums, units)
+    bias: Singles  # (sums,)
+    class_weights: Singles  # (classes, units)
+    class_biases: Singles  # (tokens, classes), by the token just read
+    word_weights: Singles  # (tokens, up to units)
+    word_biases: Singles  # (tokens,)
 
     def check(self, tokens: int) -> None:
         (sums, features), (classes, units) = self.projection.shape, self.class_weights.shape
@@ -79,9 +80,8 @@ class Baseline(TrainedModel):
             return 0.0, state
         number = self._lexicon.ids.get(token, self._lexicon.unknown)
         log10_prob = float(self._log_probs(hidden, last, np.array([number]))[0]) / math.log(10)
-        return log10_prob, self._start if number == self._restarts_after else self._after(
-            hidden, number
-        )
+        following = self._start if number == self._restarts_after else self._after(hidden, number)
+        return log10_prob, following
 
     def distribution(self, state: State) -> NDArray[np.float64]:
         (hidden, last), logs = self._unpack(state), np.empty(len(self.vocabulary))
@@ -106,7 +106,7 @@ class Baseline(TrainedModel):
                 )
         return scores / math.log(10)
 
-    def _advance(self, hidden: Floats, tokens: NDArray[Any]) -> Any:
+    def _advance(self, hidden: Singles, tokens: NDArray[Any]) -> Any:
         weights = self._weights
         sums = weights.features[tokens] @ weights.projection.T + weights.bias
         fed = hidden @ weights.feedback.T
@@ -117,7 +117,7 @@ class Baseline(TrainedModel):
         new = np.tanh(sums[:, gated:] + reset * fed[:, gated:])
         return new + keep * (hidden - new)
 
-    def _log_probs(self, hidden: Floats, last: NDArray[Any], tokens: NDArray[Any]) -> Any:
+    def _log_probs(self, hidden: Singles, last: NDArray[Any], tokens: NDArray[Any]) -> Any:
         classes = self._weights.word_class[tokens]
         logs = self._class_logs(hidden, last)[np.arange(len(tokens)), classes]
         for number in np.unique(classes):
@@ -126,20 +126,20 @@ class Baseline(TrainedModel):
             logs[rows] += self._word_logs(hidden[rows], number)[np.arange(len(rows)), places]
         return logs
 
-    def _class_logs(self, hidden: Floats, last: NDArray[Any]) -> Any:
+    def _class_logs(self, hidden: Singles, last: NDArray[Any]) -> Any:
         logits = hidden @ self._weights.class_weights.T + self._weights.class_biases[last]
         return log_softmax(logits.astype(np.float64), 1)
 
-    def _word_logs(self, hidden: Floats, number: int) -> Any:
+    def _word_logs(self, hidden: Singles, number: int) -> Any:
         weights, biases = self._word_weights[number], self._weights.word_biases
         logits = hidden[:, : len(weights)] @ weights + biases[self._members[number]]
         return log_softmax(logits.astype(np.float64), 1)
 
-    def _after(self, hidden: Floats, token: int) -> bytes:
+    def _after(self, hidden: Singles, token: int) -> bytes:
         last = np.array([token], np.int32)
         return self._fingerprint + last.tobytes() + bytes(self._advance(hidden, last).data)
 
-    def _unpack(self, state: State) -> tuple[Floats, NDArray[np.int32]]:
+    def _unpack(self, state: State) -> tuple[Singles, NDArray[np.int32]]:
         memory = self._memory(state)
         hidden = np.frombuffer(memory, np.float32, offset=_TOKEN_BYTES)
         return hidden[None], np.frombuffer(memory, np.int32, 1)

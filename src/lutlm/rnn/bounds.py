@@ -7,8 +7,9 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import sparse
 
+from lutlm.arrays import Floats
 from lutlm.automata.connectivity import can_stop
-from lutlm.automata.graph import Floats, Graph
+from lutlm.automata.graph import Graph
 from lutlm.automata.kinds import AnyAutomaton, probabilistic_graph, require_deterministic
 from lutlm.automata.minimisation import minimised
 from lutlm.errors import AutomatonError, require_choice

@@ -16,7 +16,7 @@ import numpy as np
 from scipy import sparse
 from scipy.sparse import csgraph
 
-from lutlm.automata.graph import Flags, Floats, Indices, run_starts, spread
+from lutlm.arrays import Flags, Floats, Indices, run_starts, spread
 from lutlm.memory import require_memory
 from lutlm.rnn.weights import Matrix
 

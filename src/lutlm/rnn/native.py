@@ -6,7 +6,7 @@ import numpy as np
 from scipy import sparse
 
 from lutlm import extension
-from lutlm.automata.graph import Floats
+from lutlm.arrays import Floats
 from lutlm.rnn.stepper import pack
 from lutlm.rnn.weights import Matrix, Weights
 

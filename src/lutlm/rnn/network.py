@@ -10,11 +10,13 @@ from typing import TYPE_CHECKING, Any, TypeVar
 import numpy as np
 
 from lutlm import container, extension
+from lutlm.arrays import Floats
 from lutlm.automata.exact_model import ExactModel, LineScorer
-from lutlm.automata.graph import Floats, Graph, lexicon_of
+from lutlm.automata.graph import Graph, lexicon_of
 from lutlm.errors import MissingDependencyError, NetworkError
+from lutlm.guarantees import Guarantees
 from lutlm.memory import require_memory
-from lutlm.model import Guarantees, State
+from lutlm.model import State
 from lutlm.rnn import analysis, native
 from lutlm.rnn.stepper import Stepper, pack, unpack
 from lutlm.rnn.weights import MATRICES, OPTIONS, VECTORS, Weights, assemble

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
-from lutlm.automata.graph import Floats, log
+from lutlm.arrays import Floats, log
 from lutlm.rnn.weights import Matrix, Weights
 
 # Rounding leaks about 1e-16 onto outputs that should be 0, which would change the support.

@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-from lutlm.automata.graph import Floats
+from lutlm.arrays import Floats
 from lutlm.errors import NetworkError, require_choice
 from lutlm.text.lexicon import Lexicon
 

@@ -7,7 +7,7 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from lutlm.automata.graph import Floats
+from lutlm.arrays import Floats
 from lutlm.errors import OptionError
 from lutlm.model import LanguageModel, refuse_single_line
 from lutlm.tasks.judge import Judge

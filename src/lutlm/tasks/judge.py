@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from lutlm.automata.graph import Floats
+from lutlm.arrays import Floats
 from lutlm.errors import LutlmWarning, require_at_least, require_choice
 from lutlm.model import LanguageModel
 

@@ -13,7 +13,7 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from lutlm.automata.graph import Floats, Indices
+from lutlm.arrays import Floats, Indices
 from lutlm.errors import LutlmWarning, TextError
 from lutlm.formats.fields import is_index, parse_number
 from lutlm.text import sources

@@ -8,7 +8,7 @@ from dataclasses import astuple, dataclass
 
 import numpy as np
 
-from lutlm.automata.graph import Floats, Indices
+from lutlm.arrays import Floats, Indices
 from lutlm.errors import OptionError
 from lutlm.model import LanguageModel
 from lutlm.tasks.judge import Judge

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from lutlm.automata.graph import Flags
+from lutlm.arrays import Flags
 from lutlm.text.corpus import RUNS_ON, Ids, as_plain, sentence_stops
 from lutlm.text.id_file import IdFile
 

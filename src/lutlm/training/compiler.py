@@ -11,6 +11,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from lutlm.arrays import Floats
 from lutlm.assembly import stages
 from lutlm.assembly.language_model import AssemblyModel
 from lutlm.assembly.program import Program
@@ -127,7 +128,7 @@ class _Compiler:
         recipe, name = self._recipe, f"{name}_{symbol.name}"
         first, by_block = layer.symbols.index(symbol) * layer.count, recipe.prune_by == "block"
 
-        def in_steps(weights: Tensor) -> integers.Floats:
+        def in_steps(weights: Tensor) -> Floats:
             return to_numpy(symbol.steps * weights[first : first + layer.count])
 
         weights = in_steps(layer.projection()), in_steps(layer.bias)

@@ -9,10 +9,10 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from lutlm.arrays import Floats
 from lutlm.assembly import stages
 from lutlm.assembly.blocks import dense_weights
 from lutlm.assembly.program import Program
-from lutlm.training.integers import Floats
 from lutlm.training.machines import Machines, cell
 from lutlm.training.network import EMBEDDING_GAIN, SHORTCUT_STEPS, Network
 from lutlm.training.origins import LAYER, OUTPUT, SHORTCUT, named_stages

@@ -9,9 +9,9 @@ import numpy as np
 from numpy.typing import NDArray
 from torch import Tensor
 
+from lutlm.arrays import Floats
 from lutlm.assembly import blocks, stages
 
-Floats = NDArray[np.float64]
 Rows = tuple[NDArray[np.int8], Floats]
 
 _INT16_MAX = (1 << 15) - 1

@@ -57,11 +57,8 @@ class Run:
     def __init__(
         self, job: Job, reporter: Reporter, checkpoint_path: Path | None, saved: Checkpoint | None
     ) -> None:
-        self._data, self._options, self._recipe = data, _, recipe = (
-            job.data,
-            job.options,
-            job.recipe,
-        )
+        data, recipe = job.data, job.recipe
+        self._data, self._options, self._recipe = data, job.options, recipe
         self._origins, self._group, self._budget = job.origins, job.group, job.budget
         self._reporter, self._keeper = reporter, Keeper(checkpoint_path, saved, self._checkpoint)
         self._position = saved.position if saved else Position()

@@ -46,7 +46,7 @@ class OutputGate(nn.Module):
         if self.from_states:
             sums = sums + product(levels, self.from_states(step))
         shares, middle = torch.sigmoid(sums), self.middle
-        outputs = levels * shares
+        outputs: Tensor = levels * shares
         with torch.no_grad():  # in place, so the gradient passes straight through
             torch.mul(shares, top, out=outputs).round_().mul_(levels).mul_(middle / top)
             outputs.add_(middle).round_().sub_(middle).div_(middle)

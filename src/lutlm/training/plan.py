@@ -50,9 +50,8 @@ def recipe_cost(recipe: Recipe, tokens: int) -> Cost:
     if recipe.shortcut:
         cost += _rows(recipe, tokens, recipe.classes)
     if recipe.shortcut or (recipe.family == "sparse" and not (recipe.direct and recipe.feedback)):
-        cost += Cost(
-            array_bytes=tokens * recipe.features * recipe.feature_bits // 8
-        )  # which all rows are built from
+        # The features, which all rows are built from.
+        cost += Cost(array_bytes=tokens * recipe.features * recipe.feature_bits // 8)
     if recipe.family != "sparse":
         others = (recipe.machines - 1) * (recipe.family == "product")
         return cost + _direct(recipe, tokens * recipe.codes**others, others)

@@ -15,7 +15,7 @@ _FEWEST_FEATURES = 64
 
 @dataclass(frozen=True)
 class Recipe:
-    """Everything about a run that does not come from the text. docs/configuration.md explains."""
+    """Everything about a run that does not come from the text. docs/training.md explains."""
 
     family: Literal["sparse", "monolithic", "product", "cartesian", "float"] = "sparse"
     machines: int = 256  # in each layer

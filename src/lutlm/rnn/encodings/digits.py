@@ -16,7 +16,8 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import sparse
 
-from lutlm.automata.graph import Floats, Graph, Indices, lexicon_of
+from lutlm.arrays import Floats, Indices
+from lutlm.automata.graph import Graph, lexicon_of
 from lutlm.rnn import covers
 from lutlm.rnn.covers import Cells, Detectors
 from lutlm.rnn.encodings import plan

@@ -9,7 +9,8 @@ from __future__ import annotations
 import numpy as np
 from scipy import sparse
 
-from lutlm.automata.graph import Graph, distinct
+from lutlm.arrays import distinct
+from lutlm.automata.graph import Graph
 from lutlm.errors import AutomatonError
 from lutlm.rnn import covers
 from lutlm.rnn.covers import Cells, Detectors

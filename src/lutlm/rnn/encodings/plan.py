@@ -9,7 +9,8 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from lutlm.automata.graph import Floats, Graph, Indices, log
+from lutlm.arrays import Floats, Indices, log
+from lutlm.automata.graph import Graph
 from lutlm.rnn.weights import Matrix
 
 Parts = dict[str, Any]  # some of `ElmanNetwork`'s arguments
@@ -49,11 +50,8 @@ def one_hot_output(graph: Graph, states: Indices, options: Options) -> Parts:
     Columns are copied and not multiplied, so -inf survives.
     """
     table = predictions(graph)
-    return {
-        "output": sparse.csc_array(log(table) if options.projection == "softmax" else table)[
-            :, states
-        ]
-    }
+    logits = log(table) if options.projection == "softmax" else table
+    return {"output": sparse.csc_array(logits)[:, states]}
 
 
 def decoded_output(graph: Graph, decoder: Matrix, options: Options) -> Parts:

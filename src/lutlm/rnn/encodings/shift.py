@@ -5,7 +5,8 @@ from __future__ import annotations
 import numpy as np
 from scipy import sparse
 
-from lutlm.automata.graph import Floats, Graph, Indices
+from lutlm.arrays import Floats, Indices
+from lutlm.automata.graph import Graph
 from lutlm.errors import AutomatonError
 from lutlm.rnn.encodings import plan
 from lutlm.rnn.encodings.plan import Options, Parts, Plan

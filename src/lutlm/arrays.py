@@ -1,0 +1,58 @@
+"""Small operations on NumPy arrays that several kinds of model need."""
+
+from __future__ import annotations
+
+import math
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+Floats: TypeAlias = NDArray[np.float64]
+Indices: TypeAlias = NDArray[np.int64]
+Flags: TypeAlias = NDArray[np.bool_]
+
+LN_10 = math.log(10)
+
+
+def log(values: ArrayLike) -> Floats:
+    """The natural logarithm, with -inf for 0 and no warning."""
+    with np.errstate(divide="ignore"):
+        return np.asarray(np.log(values), np.float64)
+
+
+def sum_by(groups: NDArray[np.integer[Any]], values: ArrayLike, count: int) -> Floats:
+    return np.bincount(groups, np.asarray(values), count).astype(np.float64, copy=False)
+
+
+def log_sum_by(keys: Indices, logs: Floats) -> tuple[Indices, Floats]:
+    """The distinct keys in order, and the logarithm of the sum for each."""
+    order = keys.argsort(kind="stable")
+    firsts = run_starts(keys := keys[order])
+    return keys[firsts], np.logaddexp.reduceat(logs[order], firsts)
+
+
+def first_true(flags: Flags) -> int | None:
+    return int(flags.argmax()) if flags.any() else None
+
+
+def distinct(keys: Indices) -> Indices:
+    """As `np.unique`, which in NumPy 2.3 and later hashes, many times more slowly."""
+    keys = np.sort(keys)
+    return keys[run_starts(keys)]
+
+
+def run_starts(*columns: NDArray[Any]) -> Indices:
+    """Where each run of equal rows starts."""
+    changes = np.zeros(len(columns[0]), bool)
+    changes[:1] = True
+    for column in columns:
+        changes[1:] |= column[1:] != column[:-1]
+    return changes.nonzero()[0]
+
+
+def spread(starts: Indices, stops: Indices) -> tuple[Indices, Indices]:
+    """Every number in each range, and beside it the range that it is from."""
+    sizes = stops - starts
+    owners = np.arange(len(sizes)).repeat(sizes)
+    return owners, np.arange(len(owners)) + (stops - sizes.cumsum())[owners]

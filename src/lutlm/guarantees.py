@@ -1,0 +1,36 @@
+"""What a kind of model can prove of itself."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from lutlm.errors import AutomatonError
+
+ROUNDING_MISS = 1e-3  # how far a sum may be from 1 when logarithms were written to four decimals
+
+
+@dataclass(frozen=True)
+class Guarantees:
+    """What follows from a model's form, with no need to visit its states."""
+
+    finite_state: bool = False  # deterministic, with finitely many states
+    can_always_stop: bool = False  # `</s>` is possible after every prefix
+    full_support: bool = False  # and so is every other token
+    expected_length_at_most: float | None = None
+    # The least and greatest sum of a state's predictions, where the form does not make them 1.
+    sums: tuple[float, float] = (1.0, 1.0)
+
+    @property
+    def largest_miss(self) -> float:
+        return max(1 - self.sums[0], self.sums[1] - 1)
+
+    @property
+    def normalised(self) -> bool:
+        return self.largest_miss <= ROUNDING_MISS
+
+    def require_normalised(self) -> None:
+        if not self.normalised:
+            raise AutomatonError(
+                f"The model is not normalised: its predictions sum to between {self.sums[0]:.4g} "
+                f"and {self.sums[1]:.4g}. Correct that with `lutlm convert --normalise`."
+            )
