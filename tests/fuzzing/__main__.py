@@ -14,16 +14,16 @@ HANG_SECONDS = 20
 
 parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("--targets", nargs="+", choices=TARGETS, default=TARGETS)
-parser.add_argument("--minutes", type=float, default=10, help="for each target")
+parser.add_argument("--minutes", type=float, default=10, help="of CPU time, for each target")
 parser.add_argument("--first-seed", type=int, default=0)
 parser.add_argument("--work", type=Path, default=Path("build/fuzz"))
 arguments, faults = parser.parse_args(), set()
 arguments.work.mkdir(parents=True, exist_ok=True)
 
 for target in arguments.targets:
-    deadline, trials, accepted = time.monotonic() + 60 * arguments.minutes, 0, 0
+    deadline, trials, accepted = time.process_time() + 60 * arguments.minutes, 0, 0
     for seed in itertools.takewhile(
-        lambda _, deadline=deadline: time.monotonic() < deadline,
+        lambda _, deadline=deadline: time.process_time() < deadline,
         itertools.count(arguments.first_seed),
     ):
         faulthandler.dump_traceback_later(HANG_SECONDS, exit=True)

@@ -1,5 +1,9 @@
+import errno
+import os
 import pickle
 import shutil
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -129,3 +133,56 @@ def test_a_corpus_of_several_rounds_resumes_exactly(tmp_path, monkeypatch):
     stop(tmp_path / "checkpoint", monkeypatch, 19)
     resumed = train(checkpoint=tmp_path / "checkpoint", resume=True)
     assert pickle.dumps(resumed) == pickle.dumps(train())
+
+
+KILLED_OFTEN = """
+import os, pathlib, pickle, random, time, pytest
+from lutlm.training.checkpoint import Checkpoint
+from tests.training.stopping import checkpoint_at_every_step, train
+
+unbroken, path = pickle.dumps(train()), pathlib.Path("checkpoint")
+for seed in range(6):
+    written = lambda: path.exists() and path.stat().st_mtime_ns
+    before = written()
+    if not (child := os.fork()):
+        checkpoint_at_every_step(pytest.MonkeyPatch())
+        train(checkpoint=path, resume=path.exists())
+        time.sleep(60)
+    while written() == before:
+        time.sleep(0.001)
+    time.sleep(random.Random(seed).random() / 10)
+    os.kill(child, 9), os.waitpid(child, 0)
+    print(Checkpoint.load(path).position.step, flush=True)
+assert pickle.dumps(train(checkpoint=path, resume=True)) == unbroken
+"""
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="It needs fork.")
+def test_kills_at_random_moments_change_nothing(tmp_path):
+    environment = os.environ | {"PYTHONPATH": str(FIXTURES.parents[1]), "CUDA_VISIBLE_DEVICES": ""}
+    command = [sys.executable, "-c", KILLED_OFTEN]
+    output = subprocess.check_output(command, cwd=tmp_path, env=environment, timeout=200)
+    steps = list(map(int, output.split()))
+    assert steps == sorted(steps) and steps[0] < steps[-1]
+
+
+def test_a_full_disk_spares_the_checkpoint_and_the_run(tmp_path, monkeypatch):
+    def no_room(_):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    path = tmp_path / "checkpoint"
+    stop(path, monkeypatch, 2)
+    before = path.read_bytes()
+    monkeypatch.setattr(os, "fsync", no_room)
+    with pytest.warns(lutlm.LutlmWarning, match="No space left.*goes on without"):
+        assert pickle.dumps(train(checkpoint=path, resume=True)) == pickle.dumps(train())
+    assert os.listdir(tmp_path) == ["checkpoint"] and path.read_bytes() == before
+
+
+def test_a_version_1_checkpoint_of_a_student_that_carries_its_state_still_resumes(tmp_path):
+    path = Path(shutil.copy(FIXTURES / "v1-taught.checkpoint", tmp_path))
+    assert 0.2 < Checkpoint.load(path).position.progress < 0.8
+    options = {"teacher": FIXTURES / "v1-gated.lutlm", "carry_state": True, "epochs": 8}
+    options["config"] = Checkpoint.load(path).options.config
+    model = train(FIXTURES / "v1-corpus.txt", checkpoint=path, resume=True, **options)
+    assert model.perplexity(echo_lines(100, seed=1)) < 1.2 * FORGETFUL_PERPLEXITY
