@@ -4,7 +4,8 @@ BIN := $(VENV)/bin
 TORCH := torch==2.13.0
 NATIVE := CMakeLists.txt $(shell find native -type f)
 
-.PHONY: demo test benchmark benchmark-automata benchmark-corpus benchmark-family benchmark-ngrams benchmark-scale benchmark-speech format fuzz races
+.PHONY: demo test format fuzz races benchmark
+.PHONY: $(addprefix benchmark-,automata corpus endurance family ngrams scale speech)
 
 demo: $(VENV)/.lutlm
 	$(BIN)/python examples/demo.py $(if $(CORPUS),"$(CORPUS)")
@@ -33,6 +34,10 @@ benchmark: $(VENV)/.matplotlib build/kenlm/bin/lmplz
 benchmark-automata: $(VENV)/.aalpy
 	$(BIN)/python -m benchmarks.automata
 	$(if $(DATA),$(BIN)/python -m benchmarks.pautomac "$(DATA)")
+
+benchmark-endurance: $(VENV)/.lutlm
+	$(if $(and $(DATA),$(MODELS)),,$(error Give DATA=text and MODELS="files..."))
+	$(BIN)/python -m benchmarks.endurance "$(DATA)" $(MODELS)
 
 benchmark-family: $(VENV)/.lutlm
 	$(if $(DATA),,$(error Give DATA=folder, which holds train.txt, valid.txt and test.txt))

@@ -1,62 +1,107 @@
 import doctest
+import gzip
+import json
 import re
 from pathlib import Path
 
 import pytest
 
+import lutlm
 from lutlm import assembly, automata, formats, ngram, rnn, tasks
 from lutlm.training.recipe import KEYS
+from tests.manual import PAGES, ROOT, examples, run_example, text_of
+from tests.ngram_builders import estimate, hugging_face_tokenizer, zipf_lines
+from tests.outside import peer
 
-ROOT = Path(__file__).parents[1]
+WORKED_PAGES = {"docs/automata/README.md": 40, "docs/automata/assemblies.md": 25}
 
 
-@pytest.mark.parametrize(("page", "examples"), [("tour", 40), ("assemblies", 25)])
-def test_the_worked_pages_run(page, examples):
-    result = doctest.testfile(
-        str(ROOT / f"docs/{page}.md"), False, optionflags=doctest.ELLIPSIS, encoding="utf-8"
+@pytest.fixture
+def names(tmp_path, monkeypatch):
+    """Makes the files that the examples take for granted, and gives the variables."""
+    monkeypatch.chdir(tmp_path)
+    lines = ["the market fell", "the stock rose", *zipf_lines(30, words=12)]
+    for name in "train", "valid", "test", "reviews", "lines", "text":
+        Path(f"{name}.txt").write_text("\n".join(lines))
+    records = "".join(json.dumps({"text": line}) + "\n" for line in lines)
+    Path("crawl.jsonl").write_text(records)
+    Path("crawl.jsonl.gz").write_bytes(gzip.compress(records.encode()))
+    for name in "dev", "test", "new":
+        Path(f"{name}.nbest.tsv").write_text("u\t1\t-1\tthe market sell\nu\t2\t-2\tthe market fell")
+        Path(f"{name}.ref.txt").write_text("u the market fell")
+    for name in "news.lutlm", "news.arpa":
+        formats.write(estimate(lines, 3), name)
+    formats.write(automata.dyck(2, 2), "model.fst.txt")
+    Path("strings.txt").write_text("a b\na a b\nb\n" * 20)
+    monkeypatch.setattr(tasks.approximation, "_NATIVE_TOKENS", 2000)
+    return {"__name__": "manual", "lutlm": lutlm, "model": lutlm.load("news.lutlm")}
+
+
+def stand_ins_for_speech():
+    Path("openai/whisper-tiny").mkdir(parents=True)
+    hugging_face_tokenizer().save("openai/whisper-tiny/tokenizer.json")
+    torch, transformers, _, _ = map(peer, ("torch", "transformers", "datatrove", "pyctcdecode"))
+    processor = transformers.PreTrainedTokenizerFast(
+        tokenizer_object=hugging_face_tokenizer(), eos_token="<|end|>"
     )
-    assert result.attempted > examples and not result.failed
+    sizes = {"vocab_size": len(processor), "n_embd": 8, "n_layer": 1, "n_head": 2}
+    config = transformers.GPT2Config(**sizes, bos_token_id=0, eos_token_id=0, pad_token_id=1)
+    return {
+        "labels": ["", " ", "a", "k"],
+        "logits": torch.eye(4).log_softmax(1).numpy(),
+        "processor": processor,
+        "network": transformers.GPT2LMHeadModel(config).eval(),
+        "features": torch.tensor([[5]]),
+    }
+
+
+@pytest.mark.filterwarnings("ignore::lutlm.LutlmWarning")  # of how small the text is
+@pytest.mark.parametrize("page", [p for p in PAGES if p not in WORKED_PAGES and examples(p)])
+def test_every_example_runs(page, names):
+    if page == "docs/scoring.md":
+        names |= stand_ins_for_speech()
+    for language, text in examples(page):
+        run_example(language, text, names)
+
+
+@pytest.mark.parametrize(("page", "count"), WORKED_PAGES.items())
+def test_the_worked_pages_give_what_they_show(page, count):
+    result = doctest.testfile(
+        str(ROOT / page), False, optionflags=doctest.ELLIPSIS, encoding="utf-8"
+    )
+    assert result.attempted > count and not result.failed
+
+
+def anchors_of(page):
+    headings = re.findall(r"^#+ (.*)", text_of(page), re.MULTILINE)
+    return [re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings]
+
+
+@pytest.mark.parametrize("page", PAGES)
+def test_every_link_leads_somewhere(page):
+    for name, anchor in re.findall(r"\]\(([^)#]*)#?([^)]*)\)", text_of(page)):
+        target = (ROOT / page).parent / name if name else ROOT / page
+        assert target.exists()
+        assert not anchor or anchors_of(target).count(anchor) == 1, anchor
 
 
 def test_every_key_is_in_the_manual():
-    text = (ROOT / "docs/configuration.md").read_text("utf-8")
-    assert [key for key in KEYS if f"`{key}`" not in text] == []
-
-
-def run_the_example_that_asserts(page):
-    blocks = re.findall(r"```python\n(.*?)```", (ROOT / page).read_text("utf-8"), re.DOTALL)
-    (example,) = (block for block in blocks if "assert" in block)
-    exec(example, {})
-
-
-@pytest.mark.parametrize("page", ["README.md", "docs/automata.md"])
-def test_examples_of_automata_run(page):
-    run_the_example_that_asserts(page)
-
-
-@pytest.mark.filterwarnings("ignore:The text is too small")
-@pytest.mark.parametrize("page", ["docs/kenlm.md", "docs/ngrams.md"])
-def test_examples_of_ngrams_run(page, tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    Path("train.txt").write_text("the market fell\nthe dollar rose\nthe market rose again\n")
-    Path("valid.txt").write_text("the dollar fell again\nthe market rose\n")
-    formats.write(ngram.estimate("train.txt", 3), "news.arpa")
-    run_the_example_that_asserts(page)
+    assert [key for key in KEYS if f"`{key}`" not in text_of("docs/training.md")] == []
 
 
 @pytest.mark.parametrize(
     ("package", "pages"),
     [
-        (assembly, "assemblies"),
-        (automata, "automata"),
-        (rnn, "networks"),
-        (formats, "formats"),
-        (ngram, "ngrams"),
-        (tasks, "ngrams decoding"),
+        (assembly, "automata/assemblies"),
+        (automata, "automata/algorithms"),
+        (rnn, "automata/networks"),
+        (formats, "file-format"),
+        (ngram, "kenlm"),
+        (tasks, "kenlm scoring"),
     ],
 )
 def test_every_public_function_is_in_the_manual(package, pages):
-    text = "".join((ROOT / f"docs/{page}.md").read_text("utf-8") for page in pages.split())
+    text = "".join(text_of(f"docs/{page}.md") for page in pages.split())
     assert [
         name for name in package.__all__ if name.islower() and not re.search(rf"[`.]{name}\b", text)
     ] == []

@@ -1,0 +1,90 @@
+"""Memory over long use, time on huge lines, and how soon Ctrl-C is heard. It needs Linux."""
+
+from __future__ import annotations
+
+import argparse
+import contextlib
+import itertools
+import signal
+import sys
+import time
+from collections.abc import Callable
+from pathlib import Path
+
+import lutlm
+from benchmarks.common import describe_machine, lines_of, table
+from benchmarks.footprint import resident_bytes
+
+SCORED_TOKENS, STEPS = 100_000_000, 10_000_000
+LINE_MEGABYTES = 25, 100
+INTERRUPT_DELAYS = 0.01, 0.1, 0.3, 0.6  # seconds into a call; the first fall in its splitting
+
+
+def growth(one_pass: Callable[[], object], passes: int) -> str:
+    """From after the first pass, which fills the caches."""
+    one_pass()
+    before = resident_bytes()
+    for _ in range(passes):
+        one_pass()
+    return f"{(resident_bytes() - before) / 1e6:+.1f}"
+
+
+def seconds_to_score(model: lutlm.LanguageModel, line: str) -> float:
+    started = time.perf_counter()
+    model.score(line)
+    return time.perf_counter() - started
+
+
+def seconds_to_stop(work: Callable[[], object], delay: float) -> float:
+    signal.signal(signal.SIGALRM, signal.default_int_handler)
+    due = time.perf_counter() + delay
+    signal.setitimer(signal.ITIMER_REAL, delay)
+    with contextlib.suppress(KeyboardInterrupt):
+        while True:
+            work()
+    return time.perf_counter() - due
+
+
+def measure(model: lutlm.LanguageModel, lines: list[str]) -> list[str]:
+    tokens = [token for line in lines for token in (*model.tokenize(line), "</s>")]
+
+    def step_through() -> None:
+        state = model.start()
+        for token in tokens:
+            state = model.step(state, token)[1]
+
+    cells = [
+        growth(lambda: model.score_batch(lines), -(-SCORED_TOKENS // len(tokens))),
+        growth(step_through, -(-STEPS // len(tokens))),
+    ]
+    text = " ".join(lines) + " "
+    for size in (megabytes * 10**6 for megabytes in LINE_MEGABYTES):
+        line = (text * -(-size // len(text)))[:size]
+        cells.append(f"{seconds_to_score(model, line):.1f}")
+    calls = lambda: model.score(line), lambda: model.score_batch([line, line], threads=2)
+    stops = itertools.starmap(seconds_to_stop, itertools.product(calls, INTERRUPT_DELAYS))
+    return [*cells, f"{max(stops):.2f}"]
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("text", type=Path)
+    parser.add_argument("models", type=Path, nargs="+")
+    arguments = parser.parse_args()
+    lines = list(lines_of(arguments.text))
+    rows = [[path.stem, *measure(lutlm.load(path), lines)] for path in arguments.models]
+    header = [
+        "model",
+        f"MB gained in {SCORED_TOKENS:,} tokens",
+        f"in {STEPS:,} steps",
+        *(f"a {size} MB line, s" for size in LINE_MEGABYTES),
+        "Ctrl-C, s",
+    ]
+    print(f"{describe_machine()}.\n\n{table(header, rows)}")
+
+
+if __name__ == "__main__":
+    try:
+        main()
+    except lutlm.LutlmError as error:
+        sys.exit(f"error: {error}")
