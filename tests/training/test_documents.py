@@ -43,9 +43,9 @@ def test_it_remembers_across_sentences_and_not_across_documents(model):
     assert 10 ** model.score_batch(["the vole"] * 2) == pytest.approx([0.25] * 2, abs=0.1)
 
 
-@pytest.mark.parametrize("lines_per_part", [1, 3, 11, 4096])
-def test_perplexity_is_that_of_stepping(model, kernel, lines_per_part, monkeypatch):
-    monkeypatch.setattr(corpus, "_LINES_PER_PART", lines_per_part)
+@pytest.mark.parametrize("part_size", [1, 40, 150, 1 << 18])
+def test_perplexity_is_that_of_stepping(model, kernel, part_size, monkeypatch):
+    monkeypatch.setattr(corpus, "_CHARACTERS_PER_PART", part_size)
     loaded, lines = pickle.loads(pickle.dumps(model)), ["", *LINES[:23], "", "", *LINES[23:42]]
     assert loaded.info()["carries_state"]
     assert loaded.perplexity(lines) == pytest.approx(by_steps(loaded, lines), rel=1e-6)

@@ -11,6 +11,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
+from typing import TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -28,7 +29,8 @@ Stops = NDArray[np.int64]  # the offset just past each line
 RUNS_ON = -2  # in the ids of documents: a `</s>` after which the state runs on
 DEFAULT_VOCABULARY_SIZE = 50_000
 _END_ID, _UNKNOWN_ID = 0, 1
-_LINES_PER_PART = 4096
+_CHARACTERS_PER_PART = 1 << 18
+_Item = TypeVar("_Item")
 
 
 @dataclass(frozen=True)
@@ -144,17 +146,26 @@ def _encoded(
     documents: bool,
 ) -> Iterator[Ids]:
     if not documents:
-        remaining = iter(lines)
-        while batch := list(itertools.islice(remaining, _LINES_PER_PART)):
-            yield encode(batch)[0]
+        yield from (encode(batch)[0] for batch in _in_parts(lines, len))
         return
     pairs = itertools.pairwise(itertools.chain(lines, [""]))
     sentences = ((line, _is_blank(after)) for line, after in pairs if not _is_blank(line))
-    while marked := list(itertools.islice(sentences, _LINES_PER_PART)):
+    for marked in _in_parts(sentences, lambda sentence: len(sentence[0])):
         ids, stops = encode([line for line, _ in marked])
         ids[ids == end] = RUNS_ON
         ids[stops[[closes for _, closes in marked]] - 1] = end
         yield ids
+
+
+def _in_parts(items: Iterable[_Item], length: Callable[[_Item], int]) -> Iterator[list[_Item]]:
+    part, characters = [], 0
+    for item in items:
+        part.append(item)
+        if (characters := characters + length(item) + 1) >= _CHARACTERS_PER_PART:
+            yield part
+            part, characters = [], 0
+    if part:
+        yield part
 
 
 def _is_blank(line: str) -> bool:
