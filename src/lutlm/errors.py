@@ -5,7 +5,7 @@ import importlib
 from collections.abc import Sequence
 from types import ModuleType
 
-_MOST_TO_LIST = 40
+_MOST_TO_LIST = 60  # room for every key of a configuration
 
 
 class LutlmError(Exception):

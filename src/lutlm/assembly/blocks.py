@@ -31,7 +31,7 @@ def dense_weights(stage: SparseSum | WireSum, columns: int) -> NDArray[np.int32]
     if isinstance(stage, WireSum):
         np.add.at(matrix, (rows[:, None], stage.columns), stage.weights)
     else:
-        within = stage.columns[..., None, None] + np.arange(BLOCK_COLUMNS, dtype=np.int16)
+        within = stage.columns[..., None, None] + np.arange(BLOCK_COLUMNS)
         np.add.at(matrix, (rows.reshape(-1, 1, BLOCK_ROWS, 1), within), stage.weights)
     return matrix
 

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import math
+
 import numpy as np
 import torch
 from numpy.typing import NDArray
@@ -27,7 +29,7 @@ class OutputGate(nn.Module):
         self._codes, count = recipe.codes, recipe.machines
 
         def normal(columns: int) -> Tensor:
-            return 0.3 * torch.randn(count, columns, generator=generator) / columns**0.5
+            return 0.3 * torch.randn(count, columns, generator=generator) / math.sqrt(columns)
 
         self.projection = nn.Parameter(normal(recipe.features))
         self.bias = nn.Parameter(torch.zeros(count))
@@ -46,7 +48,7 @@ class OutputGate(nn.Module):
         if self.from_states:
             sums = sums + product(levels, self.from_states(step))
         shares, middle = torch.sigmoid(sums), self.middle
-        outputs: Tensor = levels * shares
+        outputs = levels * shares
         with torch.no_grad():  # in place, so the gradient passes straight through
             torch.mul(shares, top, out=outputs).round_().mul_(levels).mul_(middle / top)
             outputs.add_(middle).round_().sub_(middle).div_(middle)
