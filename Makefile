@@ -4,6 +4,9 @@ BIN := $(VENV)/bin
 TORCH := torch==2.13.0
 NATIVE := CMakeLists.txt $(shell find native -type f)
 
+# Only what is imported gets compiled, and the tests' many processes must share that work.
+unexport PYTHONDONTWRITEBYTECODE
+
 .PHONY: demo test format fuzz races benchmark
 .PHONY: $(addprefix benchmark-,automata corpus endurance family ngrams scale speech)
 
@@ -65,35 +68,35 @@ format: $(VENV)/.dev
 
 build/%/.built: pyproject.toml $(NATIVE)
 	$(PYTHON) -m venv $(@D)
-	CXXFLAGS="-fsanitize=$* -fno-sanitize-recover=all -g1" $(@D)/bin/pip install --quiet pytest \
+	CXXFLAGS="-fsanitize=$* -fno-sanitize-recover=all -g1" $(@D)/bin/pip install --quiet --no-compile pytest \
 	  --editable . --config-settings cmake.build-type=RelWithDebInfo
 	touch $@
 
 $(VENV)/.torch:
 	$(PYTHON) -m venv $(VENV)
-	$(BIN)/pip install --quiet $(TORCH)
+	$(BIN)/pip install --quiet --no-compile $(TORCH)
 	touch $@
 
 # An editable install, so only a change to the native core calls for another.
 $(VENV)/.lutlm: $(VENV)/.torch pyproject.toml $(NATIVE)
-	$(BIN)/pip install --quiet $(TORCH) --editable ".[train]"
+	$(BIN)/pip install --quiet --no-compile $(TORCH) --editable ".[train]"
 	touch $@
 
 $(VENV)/.dev: $(VENV)/.torch pyproject.toml $(NATIVE)
-	$(BIN)/pip install --quiet $(TORCH) --editable ".[all,dev]"
-	$(BIN)/pip install --quiet --no-deps pyctcdecode==0.5.0  # it works on NumPy 2, which datatrove needs
+	$(BIN)/pip install --quiet --no-compile $(TORCH) --editable ".[all,dev]"
+	$(BIN)/pip install --quiet --no-compile --no-deps pyctcdecode==0.5.0  # it works on NumPy 2, which datatrove needs
 	touch $@ $(VENV)/.lutlm
 
 $(VENV)/.soundfile: | $(VENV)/.dev
-	$(BIN)/pip install --quiet soundfile
+	$(BIN)/pip install --quiet --no-compile soundfile
 	touch $@
 
 $(VENV)/.matplotlib: | $(VENV)/.dev
-	$(BIN)/pip install --quiet matplotlib
+	$(BIN)/pip install --quiet --no-compile matplotlib
 	touch $@
 
 $(VENV)/.aalpy: | $(VENV)/.dev
-	$(BIN)/pip install --quiet aalpy==2.0.0
+	$(BIN)/pip install --quiet --no-compile aalpy==2.0.0
 	touch $@
 
 build/kenlm/bin/lmplz: | $(VENV)/.dev
