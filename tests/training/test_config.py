@@ -135,3 +135,12 @@ def test_a_large_corpus_or_a_small_vocabulary_leaves_given_keys_workable():
     assert fit_recipe("default", {"embedding": 96, "machines": 128}, 10**6, 300).word_columns == 96
     with pytest.raises(lutlm.LutlmError, match="feature_bits"):
         lutlm.plan(config={"feature_bits": 4.0})
+
+
+@pytest.mark.parametrize("tokens", [3 * 10**6, 10**7, 10**9])
+def test_more_text_does_not_let_the_weights_grow(tokens):
+    """AdamW's weights settle at a size that follows the root of the rate over the decay."""
+    tuned, large = (fit_recipe("default", {}, each, 10_000) for each in (930_000, tokens))
+    assert large.learning_rate / large.weight_decay == pytest.approx(
+        tuned.learning_rate / tuned.weight_decay
+    )

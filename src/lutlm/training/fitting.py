@@ -61,7 +61,9 @@ def fit_recipe(
     recipe = _fit_shape(tuned, given, tokens, vocabulary_size)
     # A small text needs small batches to give enough steps.
     streams = min(_MOST_STREAMS, _power_of_two(max(4, tuned.streams * math.sqrt(size))))
-    learning_rate = tuned.learning_rate * math.sqrt(min(1, streams / tuned.streams))
+    # On a large text the rate falls with the decay, or weights would grow until sums saturate.
+    pace = streams / tuned.streams / max(1, size)
+    learning_rate = tuned.learning_rate * math.sqrt(min(1, pace))
     # Weights fade over the same number of epochs, however many steps an epoch has.
     decay = min(4, streams / tuned.streams / size) * tuned.learning_rate / learning_rate
     if vocabulary_size <= _SMALL_VOCABULARY:
