@@ -30,11 +30,10 @@ LUTLM_INLINE void narrow_products(BlockRow row, ptrdiff_t first, ptrdiff_t stop,
                                   const uint8_t* const* inputs, __m256i (&sums)[N][2]) {
   Words narrow[N][2] = {};
   ptrdiff_t block = first;
-#pragma GCC unroll 2
   do {
     __m256i upper = load(row.weights(block)), lower = load(row.weights(block) + 32);
-    asm("" : "+x"(upper), "+x"(lower));  // or GCC loads them again for each input
-    row.prefetch(block);
+    asm("" : "+x"(upper), "+x"(lower));        // or GCC loads them again for each input
+    if constexpr (N > 1) row.prefetch(block);  // only a batch goes on to the next class
     for (int n = 0; n < N; n++) {
       const __m256i four = _mm256_set1_epi32(four_bytes(inputs[n] + row.column(block)));
       narrow[n][0] += Words(_mm256_maddubs_epi16(four, upper));

@@ -28,7 +28,8 @@ LUTLM_INLINE void add_products(const Blocks& blocks, int first, const uint8_t* c
     for (int r = 0; r < R; r++) {
       const __m512i weights = load(top.weights(block + r * count));
       const ptrdiff_t column = top.column(block + (IsDense ? 0 : r * count));
-      __builtin_prefetch(top.weights(block + (r + R) * count));
+      // Only a batch goes on to the next class. For one input this would push out what is needed.
+      if constexpr (N > 1) __builtin_prefetch(top.weights(block + (r + R) * count));
 #pragma GCC unroll 8
       for (int n = 0; n < N; n++) {
         const __m512i four = _mm512_set1_epi32(four_bytes(inputs[n] + column));
