@@ -15,6 +15,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TypeVar
 
+from lutlm import LanguageModel
 from lutlm.text.sources import read_lines
 
 Key = TypeVar("Key")
@@ -55,6 +56,12 @@ def default_assembly(data: Path, work: Path, reuse: bool) -> Path:
     if not (reuse and path.exists()):
         train_lutlm(find_split(data, "train"), find_split(data, "valid"), "default", path)
     return path
+
+
+def change_from_compiling(model: LanguageModel) -> float:
+    record = model.info()["training"]
+    compiled = record.get("uncalibrated_perplexity", record["validation_perplexity"])
+    return float(compiled / record["uncompiled_perplexity"] - 1)
 
 
 def time_in_turn(

@@ -103,9 +103,7 @@ def cost_table(everyone: list[Entrant]) -> str:
         seconds, resident = footprint(each)
         compiling = ""
         if not each.is_kenlm:
-            record = lutlm.load(each.path).info()["training"]
-            change = record["validation_perplexity"] / record["uncompiled_perplexity"] - 1
-            compiling = f"{change:+.2%}"
+            compiling = f"{common.change_from_compiling(lutlm.load(each.path)):+.2%}"
         cost = each.cost
         numbers = (
             resident / 1e6,

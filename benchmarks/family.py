@@ -14,7 +14,14 @@ from typing import Any, NamedTuple
 import numpy as np
 
 import lutlm
-from benchmarks.common import describe_machine, find_split, lines_of, table, train_lutlm
+from benchmarks.common import (
+    change_from_compiling,
+    describe_machine,
+    find_split,
+    lines_of,
+    table,
+    train_lutlm,
+)
 from lutlm import assembly
 from lutlm.training.config import show
 
@@ -34,7 +41,8 @@ PUBLISHED = {
     "slides-10": Run("slides-10"),
     "direct": Run(
         "default",
-        {"direct": True, "layers": 2, "inputs": 2, "shortcut": False, "gate_codes": 4, "epochs": 6},
+        {"direct": True, "layers": 2, "inputs": 2, "shortcut": False, "gate_codes": 4, "epochs": 6}
+        | {"calibrate": False},
     ),
 }
 # Shopov & Mihov's perplexity and cost.
@@ -117,8 +125,8 @@ class Trained:
 def published_table(models: list[Trained]) -> str:
     rows = []
     for each in models:
-        record, cost = each.record, each.cost
-        change = record["validation_perplexity"] / record["uncompiled_perplexity"] - 1
+        cost = each.cost
+        change = change_from_compiling(each.model)
         counts = cost.lookups, cost.multiply_adds, cost.additions, each.decoder_work()
         rows.append(
             [

@@ -26,7 +26,7 @@ _OF_SPARSE = (
     "prune_by",
     "fit_to_corpus",
 )
-_OF_QUANTISED = ("machines", "quantiser", "codes", "bit_cost", "feature_bits")
+_OF_QUANTISED = ("machines", "quantiser", "codes", "bit_cost", "feature_bits", "calibrate")
 _OF_CLASSES = ("classes", "class_density", "row_cost", "shortcut")
 _HARMLESS = (("layers", 1), ("machines", 1))
 

@@ -14,7 +14,7 @@ from lutlm.assembly import stages
 from lutlm.assembly.blocks import dense_weights
 from lutlm.assembly.program import Program
 from lutlm.training.machines import Machines, cell
-from lutlm.training.network import EMBEDDING_GAIN, SHORTCUT_STEPS, Network
+from lutlm.training.network import EMBEDDING_GAIN, Network
 from lutlm.training.origins import LAYER, OUTPUT, SHORTCUT, named_stages
 from lutlm.training.output_gate import OUTPUT_GAIN
 from lutlm.training.recipe import VALUE_CODES
@@ -36,7 +36,7 @@ def load_compiled(network: Network, program: Program) -> None:
     network.class_embedding.zero_()
     network.narrow.zero_()
 
-    def projection(rows: stages.RowLookup, steps: int) -> Floats:
+    def projection(rows: stages.RowLookup, steps: float) -> Floats:
         scales = np.ldexp(rows.multipliers * unit, -rows.shift) / _FINE / steps
         return np.asarray(rows.projection * scales[:, None])
 
@@ -44,7 +44,8 @@ def load_compiled(network: Network, program: Program) -> None:
     _set(layer.projection.weights, np.vstack([projection(*each) for each in lookups]))
     _set(layer.bias, np.hstack([rows.bias / _FINE / steps for rows, steps in lookups]))
     if network.shortcut is not None:
-        _set(network.shortcut, projection(found[SHORTCUT], SHORTCUT_STEPS)[: len(network.shortcut)])
+        steps = 1 / (program.decoder.addend_scale * math.log(2))  # in a nat
+        _set(network.shortcut, projection(found[SHORTCUT], steps)[: len(network.shortcut)])
     if layer.feedback:
         fed = layer.symbols[: network.recipe.fed_sums]
         sums = [_dense(found[f"{LAYER}_{s.name}_sum"], layer.count) / s.steps for s in fed]

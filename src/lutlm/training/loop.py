@@ -16,11 +16,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from lutlm import container
+from lutlm.assembly.language_model import AssemblyModel
 from lutlm.errors import LutlmWarning, TrainingError
-from lutlm.model import Evaluation, LanguageModel
-from lutlm.text.corpus import Ids, as_plain, sentence_stops
+from lutlm.model import LanguageModel
+from lutlm.text.corpus import Ids
 from lutlm.trained_model import CURVE
-from lutlm.training import classes
+from lutlm.training import calibration, classes
 from lutlm.training.batches import as_sentence_streams, as_streams
 from lutlm.training.checkpoint import Arrays, Checkpoint, Position
 from lutlm.training.compiler import compile_network
@@ -86,7 +87,7 @@ class Run:
                     self._keeper.write_now()
                 if interrupts:
                     self._announce_stop()
-        return self._finish()
+        return self._calibrate(self._finish())
 
     def _new_trainer(self) -> Trainer:
         word_class = self._origins.word_class
@@ -171,7 +172,7 @@ class Run:
         if valid is None or (can_wait and position.progress < 1):
             return
         started = time.monotonic()
-        perplexity = _evaluate(self._compile(), valid).perplexity
+        perplexity = calibration.perplexity_on(self._compile(), valid)
         if all(perplexity < earlier for _, earlier in position.curve):
             self._best_weights = self._trainer.weights()
         position.curve.append([position.progress, perplexity])
@@ -240,6 +241,16 @@ class Run:
             record["uncompiled_perplexity"] = self._trainer.perplexity(valid)
         return self._compile(record)
 
+    def _calibrate(self, model: LanguageModel) -> LanguageModel:
+        valid = self._data.valid
+        if valid is None or len(valid) < calibration.FEWEST_TOKENS or not self._recipe.calibrate:
+            return model
+        seconds = calibration.TRIALS * self._validation_seconds / len(self._position.curve)
+        is_late = self._group.total(seconds > self._budget.left() and self._group.leads)[0]
+        if is_late or not isinstance(model, AssemblyModel):
+            return model
+        return calibration.calibrated(model, valid)
+
     def _checkpoint(self) -> Checkpoint:
         return Checkpoint(
             self._options,
@@ -278,9 +289,3 @@ class Run:
                 f"Stopped at {self._keeper.progress:.0%}. To go on from "
                 f"{self._keeper.path}, run the same command with --resume."
             )
-
-
-def _evaluate(model: LanguageModel, ids: Ids) -> Evaluation:
-    end = model._lexicon.end
-    scores = model._score_ids(as_plain(ids, end), sentence_stops(ids, end))
-    return Evaluation(float(scores.sum()), len(ids), int((ids == model._lexicon.unknown).sum()))

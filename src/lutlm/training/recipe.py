@@ -71,6 +71,7 @@ class Recipe:
     streams: int = 128
     window: int = 32  # the tokens of each stream in a batch
     validations: int = 20
+    calibrate: bool = False
 
     teacher_share: float = 0.7
     drawn_streams: float = 0.0  # for each stream of the corpus
