@@ -61,7 +61,7 @@ def measure(model: lutlm.LanguageModel, lines: list[str]) -> list[str]:
     for size in (megabytes * 10**6 for megabytes in LINE_MEGABYTES):
         line = (text * -(-size // len(text)))[:size]
         cells.append(f"{seconds_to_score(model, line):.1f}")
-    calls = lambda: model.score(line), lambda: model.score_batch([line, line], threads=2)
+    calls = lambda: model.score(line), lambda: model.score_batch([line])
     stops = itertools.starmap(seconds_to_stop, itertools.product(calls, INTERRUPT_DELAYS))
     return [*cells, f"{max(stops):.2f}"]
 

@@ -84,6 +84,12 @@ def test_a_table_with_its_fields_in_quotes(tmp_path):
     assert rescore(tmp_path, quoted) == rescore(tmp_path)
 
 
+def test_ranks_with_decimals_and_a_typeset_minus(tmp_path):
+    nbest = "u1\t2.0\t\u22121,5\ta a\nu1\t1,0\t\u22121\tb\nu2\t10\t-1\ta b b\n"
+    result = rescore(tmp_path, nbest, weights=tasks.Weights(0, 0.6, 0))
+    assert (result.wer_before, result.wer) == (40, 0)
+
+
 def test_an_impossible_hypothesis_loses_to_any_other(tmp_path):
     (tmp_path / "nbest").write_text("u 1 0 z\nu 2 -50 a\nv 1 0 y\nv 2 -1 z")
     model = Automaton([(0, "a", 0, 0.5)], {0: 0.5})

@@ -22,7 +22,8 @@ def numbered_lines(path: Path) -> Iterator[tuple[int, str]]:
 
 
 def parse_number(field: str) -> float | None:
-    """Also with a decimal comma, which cannot be anything else in these formats."""
+    """Also with a decimal comma or a typeset minus, which can be nothing else in these formats."""
+    field = field.replace("\u2212", "-")
     try:
         return float(field.replace(",", ".")) if field.isascii() and "_" not in field else None
     except ValueError:

@@ -20,6 +20,7 @@ from lutlm.text import sources
 from lutlm.text.tokenizers import split_at_spaces
 
 _SPACES = re.compile(f"[{sources.ASCII_SPACE}]+")
+_ZERO_DECIMALS = re.compile(r"[.,]0+$")  # as pandas writes a column of whole numbers
 
 
 @dataclass(frozen=True)
@@ -53,7 +54,7 @@ def read_nbest(path: Path) -> NBest:
     name, lists = sources.describe([path]), dict[str, list[tuple[int, float, str]]]()
     for position, (number, line) in enumerate(_lines(path)):
         utterance, rank, score_field, text = [*_SPACES.split(line, maxsplit=3), "", "", ""][:4]
-        score = parse_number(score_field)
+        rank, score = _ZERO_DECIMALS.sub("", rank), parse_number(score_field)
         if "\t" in text and parse_number(text.partition("\t")[0]) is not None:
             raise TextError(
                 f"{name}, line {number}: there is a second score before the words; add the scores "
