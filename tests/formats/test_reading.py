@@ -132,3 +132,23 @@ def test_a_binary_openfst_file_is_recognised(tmp_path):
     (tmp_path / "model.fst").write_bytes(b"\xd6\xfd\xb2\x7e\x06\0\0\0vector")
     with pytest.raises(ModelFileError, match="fstprint"):
         lutlm.load(tmp_path / "model.fst")
+
+
+@pytest.mark.parametrize("number", [2**64, 1e308, 1e-320])
+@pytest.mark.parametrize("setting", ["weight", "band_factors"])
+def test_a_mixtures_weights_are_held_to_what_floats_can_multiply(setting, number, tmp_path):
+    contents = container.read(FIXTURES / "v1-mixture.lutlm")
+    ngram = contents.description["models"][0]
+    ngram[setting] = number if setting == "weight" else [number] * 17
+    container.write(tmp_path / "file", contents)
+    with pytest.raises(ModelFileError, match="out of range"):
+        lutlm.load(tmp_path / "file")
+
+
+def test_pieces_that_are_not_utf8_are_refused(tmp_path):
+    contents = container.read(FIXTURES / "v1-subword.lutlm")
+    pieces = contents.arrays["sentencepiece"].tobytes().replace(b"newt", b"ne\xfft")
+    contents.arrays["sentencepiece"] = np.frombuffer(pieces, np.uint8)
+    container.write(tmp_path / "file", contents)
+    with pytest.raises(ModelFileError, match="tokenizer is invalid"):
+        lutlm.load(tmp_path / "file").score("newt")

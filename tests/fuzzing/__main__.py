@@ -3,6 +3,7 @@
 import argparse
 import faulthandler
 import itertools
+import signal
 import sys
 import time
 import traceback
@@ -10,7 +11,7 @@ from pathlib import Path
 
 from tests.fuzzing.targets import TARGETS, is_accepted
 
-HANG_SECONDS = 20
+HANG_SECONDS = 20  # of CPU time
 
 parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("--targets", nargs="+", choices=TARGETS, default=TARGETS)
@@ -19,6 +20,7 @@ parser.add_argument("--first-seed", type=int, default=0)
 parser.add_argument("--work", type=Path, default=Path("build/fuzz"))
 arguments, faults = parser.parse_args(), set()
 arguments.work.mkdir(parents=True, exist_ok=True)
+faulthandler.register(signal.SIGPROF, chain=True)  # which then ends the process
 
 for target in arguments.targets:
     deadline, trials, accepted = time.process_time() + 60 * arguments.minutes, 0, 0
@@ -26,7 +28,7 @@ for target in arguments.targets:
         lambda _, deadline=deadline: time.process_time() < deadline,
         itertools.count(arguments.first_seed),
     ):
-        faulthandler.dump_traceback_later(HANG_SECONDS, exit=True)
+        signal.setitimer(signal.ITIMER_PROF, HANG_SECONDS)
         trials += 1
         try:
             accepted += is_accepted(target, seed, arguments.work)

@@ -90,6 +90,12 @@ def test_ranks_with_decimals_and_a_typeset_minus(tmp_path):
     assert (result.wer_before, result.wer) == (40, 0)
 
 
+def test_the_lowest_float_is_an_impossible_score(tmp_path):
+    nbest = NBEST.replace("-2.5", "-1.7e308").replace("-3", "-1e308")
+    result = rescore(tmp_path, nbest, tune=(tmp_path / "nbest", tmp_path / "reference"))
+    assert result.transcripts == {"u1": "a a", "u2": "a x"}
+
+
 def test_an_impossible_hypothesis_loses_to_any_other(tmp_path):
     (tmp_path / "nbest").write_text("u 1 0 z\nu 2 -50 a\nv 1 0 y\nv 2 -1 z")
     model = Automaton([(0, "a", 0, 0.5)], {0: 0.5})

@@ -17,6 +17,8 @@ from lutlm.model import LanguageModel, State
 from lutlm.text.corpus import Ids, Stops
 from lutlm.text.lexicon import OUTSIDE, Lexicon
 
+_LARGEST_FACTOR = 1e12
+
 
 def joint_lexicon(models: Sequence[LanguageModel]) -> Lexicon:
     first, *others = (model._lexicon.tokenizer for model in models)
@@ -45,8 +47,11 @@ class Component:
     band_factors: Sequence[float] = ()
 
     def __post_init__(self) -> None:
+        # A file may hold any number, and their products must neither vanish nor overflow.
+        object.__setattr__(self, "band_factors", [float(each) for each in self.band_factors])
         if not (
-            all(0 < number < math.inf for number in (self.weight, *self.band_factors))
+            1e-310 < self.weight < _LARGEST_FACTOR
+            and all(1 / _LARGEST_FACTOR < each < _LARGEST_FACTOR for each in self.band_factors)
             and (self.unknown_share is None or 0 < self.unknown_share < 1)
             and len(self.band_factors) in (0, self.model._count_bands())
         ):

@@ -20,6 +20,7 @@ from lutlm.text import sources
 from lutlm.text.tokenizers import split_at_spaces
 
 _SPACES = re.compile(f"[{sources.ASCII_SPACE}]+")
+_HUGE_SCORE = 1e30  # a recogniser's stand-in for infinity, which arithmetic would overflow on
 _ZERO_DECIMALS = re.compile(r"[.,]0+$")  # as pandas writes a column of whole numbers
 
 
@@ -60,7 +61,8 @@ def read_nbest(path: Path) -> NBest:
                 f"{name}, line {number}: there is a second score before the words; add the scores "
                 "up, so that a line has four fields."
             )
-        if is_index(rank) and score is not None and score < math.inf:
+        if is_index(rank) and score is not None and score < _HUGE_SCORE:
+            score = score if score > -_HUGE_SCORE else -math.inf
             lists.setdefault(utterance, []).append((int(rank), score, text))
         elif position or is_index(rank) or score is not None:  # else it is a row of headings
             raise TextError(

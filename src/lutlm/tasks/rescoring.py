@@ -31,8 +31,8 @@ class Weights:
     unknown_penalty: float = 6.0
 
     def __post_init__(self) -> None:
-        if not all(map(math.isfinite, astuple(self))):
-            raise OptionError(f"The weights are {astuple(self)}; give finite numbers.")
+        if not all(abs(each) < 1e100 for each in astuple(self)):
+            raise OptionError(f"The weights are {astuple(self)}; give finite numbers, below 1e100.")
 
 
 @dataclass(frozen=True)

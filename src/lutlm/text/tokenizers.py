@@ -82,6 +82,7 @@ class SubwordTokenizer(Tokenizer):
         processor = import_sentencepiece().SentencePieceProcessor()
         try:
             processor.LoadFromSerializedProto(self.pieces)
+            _pieces_of(processor)  # loading does not check that they are UTF-8
         except (RuntimeError, OSError, ValueError) as error:
             raise ModelFileError(
                 "The model's subword tokenizer is invalid; train the model again."
@@ -90,7 +91,7 @@ class SubwordTokenizer(Tokenizer):
 
     @cached_property
     def tokens(self) -> list[str]:
-        return list(self._processor.id_to_piece(list(range(self._processor.get_piece_size()))))
+        return _pieces_of(self._processor)
 
     def split(self, line: str) -> list[str]:
         tokens, ids = self.tokens, list[int]()
@@ -122,6 +123,10 @@ def strip_markers(line: str) -> str:
     if (trimmed := line.rstrip(ASCII_SPACE)).endswith(END):
         line = trimmed.removesuffix(END).removesuffix(" ")
     return line
+
+
+def _pieces_of(processor: Any) -> list[str]:
+    return list(processor.id_to_piece(list(range(processor.get_piece_size()))))
 
 
 def import_sentencepiece() -> ModuleType:
