@@ -95,9 +95,7 @@ def train(
     native.choose_kernel()  # a bad LUTLM_KERNEL must fail now, not at the first validation
     group, settled = Group.from_environment(), origins.settled_keys(options.given)
     path = None if checkpoint is None else Path(checkpoint)
-    # Each step's arrays are fresh memory, which large pages make far cheaper to touch.
-    if sys.platform == "linux":
-        os.environ.setdefault("THP_MEM_ALLOC_ENABLE", "1")
+    _tune_pytorch()
     import_extra("torch", "Training", "train")
 
     from lutlm.training.device import using_device
@@ -131,6 +129,17 @@ def train(
     if data.valid is None:
         return mix([model, counted])
     return tuned_mixture([model, counted], data.lexicon, data.valid)
+
+
+def _tune_pytorch() -> None:
+    """By variables, which PyTorch reads once, when it first needs them."""
+    # Each step's arrays are fresh memory, which large pages make far cheaper to touch.
+    if sys.platform == "linux":
+        os.environ.setdefault("THP_MEM_ALLOC_ENABLE", "1")
+    # oneDNN keeps a plan for each shape of product, and each batch has its own number of distinct
+    # words. At their usual size, its caches would take several times the memory of all else.
+    for cache in "LRU_CACHE_CAPACITY", "ONEDNN_PRIMITIVE_CACHE_CAPACITY":
+        os.environ.setdefault(cache, "16")
 
 
 def _cutting(
