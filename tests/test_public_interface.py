@@ -11,7 +11,7 @@ from pathlib import Path
 import typer.main
 
 from lutlm import LanguageModel
-from lutlm.cli.main import app
+from lutlm.cli.commands import app
 
 PINNED = Path(__file__).with_name("public_interface.txt")
 PACKAGES = ["", ".assembly", ".automata", ".formats", ".ngram", ".rnn", ".tasks"]

@@ -6,68 +6,23 @@ import io
 import os
 import sys
 import warnings
-from typing import Annotated, Any
-
-import typer
+from pathlib import Path
+from typing import Any
 
 import lutlm
-from lutlm.cli import (
-    algorithms,
-    convert,
-    cost,
-    encode,
-    finite_state,
-    mix,
-    ngram,
-    pipelines,
-    query,
-    report,
-    train,
-)
-from lutlm.cli.lists import ListCommand
-from lutlm.cli.printing import print_error
-
-app = typer.Typer(
-    no_args_is_help=True,
-    add_completion=False,
-    pretty_exceptions_enable=False,
-    rich_markup_mode=None,
-    context_settings={"help_option_names": ["-h", "--help"]},
-)
-app.command()(train.train)
-app.command(cls=ListCommand)(ngram.ngram)
-app.command(cls=ListCommand)(mix.mix)
-app.command()(cost.cost)
-app.command()(query.score)
-app.command()(query.perplexity)
-app.command("next")(query.next_tokens)
-app.command()(query.sample)
-app.command()(query.info)
-app.command()(report.report)
-app.command()(pipelines.rescore)
-app.command("filter")(pipelines.filter_corpus)
-app.command(cls=ListCommand)(convert.convert)
-app.command()(finite_state.learn)
-app.command()(encode.encode)
-app.command()(finite_state.extract)
-app.command()(finite_state.check)
-app.command()(finite_state.equivalent)
-app.add_typer(algorithms.app, name="automaton")
+from lutlm.cli.printing import print_error, print_scores
+from lutlm.text.sources import STANDARD_INPUT
 
 
-def _print_version(asked: bool) -> None:
-    if asked:
-        print(f"lutlm {lutlm.__version__}")
-        raise typer.Exit
+def _run(arguments: list[str]) -> None:
+    # Scripts call `score` again and again, and Typer would take a third of each call's time.
+    is_plain = len(arguments) in (2, 3) and not any(each.startswith("-") for each in arguments)
+    if is_plain and arguments[0] == "score":
+        print_scores(lutlm.load(Path(arguments[1])), (*arguments, STANDARD_INPUT)[2], threads=1)
+    else:
+        from lutlm.cli.commands import app
 
-
-@app.callback()
-def _options(
-    version: Annotated[
-        bool, typer.Option("--version", callback=_print_version, help="Print the version.")
-    ] = False,
-) -> None:
-    """Train like an RNN, run like a lookup table, check like an automaton."""
+        app(prog_name="lutlm")
 
 
 def _show_warning(message: Warning | str, *_: Any, **__: Any) -> None:
@@ -81,9 +36,11 @@ def main() -> None:
         sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
     try:
         try:
-            app(prog_name="lutlm")
+            _run(sys.argv[1:])
         finally:
             sys.stdout.flush()
+    except KeyboardInterrupt:
+        sys.exit(130)
     except lutlm.LutlmError as error:
         print_error(error)
         sys.exit(1)

@@ -13,7 +13,9 @@ from typing import Any
 from lutlm import formats
 from lutlm.automata.kinds import AnyAutomaton
 from lutlm.automata.weighted import WeightedAutomaton
+from lutlm.model import LanguageModel
 from lutlm.ngram.language_model import NgramModel
+from lutlm.text.sources import existing_path, read_batches
 
 _STRING_OR_INFINITY = re.compile(r'("(?:[^"\\]|\\.)*")|Infinity')
 
@@ -30,6 +32,11 @@ def print_facts(facts: Mapping[str, Any], as_json: bool, indent: str = "") -> No
             print_facts(value, as_json, indent + "  ")
         else:
             print(f"{indent}{name:{width}}  {_in_words(value)}")
+
+
+def print_scores(model: LanguageModel, file: str, threads: int) -> None:
+    for lines in read_batches(existing_path(file)):
+        print("\n".join(f"{total:.6f}" for total in model.score_batch(lines, threads)), flush=True)
 
 
 def print_table(rows: Sequence[Sequence[str]]) -> None:

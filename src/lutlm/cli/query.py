@@ -10,17 +10,15 @@ from typer import Argument, Option
 
 import lutlm
 from lutlm.cli.arguments import AsJson, KeepEmptyLines, Model, Text, Threads
-from lutlm.cli.printing import print_facts
+from lutlm.cli.printing import print_facts, print_scores
 from lutlm.errors import require_at_least
 from lutlm.model import DEFAULT_MAX_TOKENS
-from lutlm.text.sources import STANDARD_INPUT, existing_path, read_batches
+from lutlm.text.sources import STANDARD_INPUT, existing_path
 
 
 def score(model: Model, file: Text = STANDARD_INPUT, threads: Threads = 1) -> None:
     """Print the log10 probability of each line."""
-    loaded = lutlm.load(model)
-    for lines in read_batches(existing_path(file)):
-        print("\n".join(f"{total:.6f}" for total in loaded.score_batch(lines, threads)), flush=True)
+    print_scores(lutlm.load(model), file, threads)
 
 
 def perplexity(
