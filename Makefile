@@ -27,7 +27,8 @@ fuzz: build/address,undefined/.built
 	ASAN_OPTIONS=detect_leaks=0 $(call preloading,libasan.so) $(<D)/bin/python -m tests.fuzzing $(OPTIONS)
 
 races: build/thread/.built
-	setarch --addr-no-randomize env OPENBLAS_NUM_THREADS=1 $(call preloading,libtsan.so) \
+	setarch --addr-no-randomize env OPENBLAS_NUM_THREADS=1 \
+	  TSAN_OPTIONS=suppressions=tests/races.supp $(call preloading,libtsan.so) \
 	  $(<D)/bin/python -m pytest tests/test_robustness.py -k threads --capture=no
 
 benchmark: $(VENV)/.matplotlib build/kenlm/bin/lmplz

@@ -19,7 +19,7 @@ from lutlm.text import decoding
 from tests.builders import random_lines, random_model
 
 FIXTURES = Path(__file__).parent / "fixtures"
-KINDS = ["word", "layers", "baseline", "ngram", "mixture", "automaton", "network"]
+KINDS = ["word", "gated", "layers", "baseline", "ngram", "mixture", "automaton", "network"]
 on_linux = pytest.mark.skipif(sys.platform != "linux", reason="It needs fork and resource limits.")
 
 
