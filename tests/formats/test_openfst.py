@@ -190,6 +190,7 @@ def test_a_symbol_table_that_is_there_already_is_not_harmed(tmp_path):
     ("name", "seen", "reversed_"),
     [("earnest.mod.txt.gz", 29.9312, 738.944), ("earnest-seymore.pru.txt", 76.2407, 521.110)],
 )
+@pytest.mark.filterwarnings("ignore:The model has the word <UNK>")  # as one of these has
 def test_opengrms_models_give_its_own_perplexities(name, seen, reversed_, tmp_path):
     """The figures are from ngramperplexity 1.3.17. Reversed lines force the failure arcs."""
     folder = data_folder("openfst") / "opengrm"

@@ -62,7 +62,8 @@ def openfst(chance, folder):
     arcs, symbols = chance.choice(pairs)
     written(folder / "model.syms", symbols if chance.randrange(3) else mutate(symbols, chance))
     model = lutlm.formats.read(written(folder / "model.fst.txt", mutate(arcs, chance)))
-    assert not np.isnan(model.log10_weight(" ".join(model.alphabet[:3])))
+    if isinstance(model, lutlm.automata.WeightedAutomaton):
+        assert not np.isnan(model.log10_weight(" ".join(model.alphabet[:3])))
     if isinstance(model, lutlm.LanguageModel):
         use(model, chance)
 

@@ -98,5 +98,5 @@ class Group:
             return module
         from torch.nn.parallel import DistributedDataParallel
 
-        # A quantiser's noise is unused once it has settled.
-        return DistributedDataParallel(module, find_unused_parameters=True)
+        # Masks follow from the weights, and a quantiser's noise is unused once it has settled.
+        return DistributedDataParallel(module, broadcast_buffers=False, find_unused_parameters=True)
