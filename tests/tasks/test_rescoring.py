@@ -84,6 +84,10 @@ def test_a_table_with_its_fields_in_quotes(tmp_path):
     assert rescore(tmp_path, quoted) == rescore(tmp_path)
 
 
+def test_a_row_of_empty_quotes_is_blank(tmp_path):
+    assert rescore(tmp_path, NBEST + '""\t""\n', '""\n' + REFERENCE) == rescore(tmp_path)
+
+
 def test_ranks_with_decimals_and_a_typeset_minus(tmp_path):
     nbest = "u1\t2.0\t\u22121,5\ta a\nu1\t1,0\t\u22121\tb\nu2\t10\t-1\ta b b\n"
     result = rescore(tmp_path, nbest, weights=tasks.Weights(0, 0.6, 0))

@@ -133,8 +133,10 @@ def _warn_if_cases_differ(references: list[list[str]], hypotheses: list[str], na
 
 def _lines(path: Path) -> Iterator[tuple[int, str]]:
     for number, line in enumerate(sources.read_lines([path], keep_empty_lines=True), 1):
-        if line := line.strip(sources.ASCII_SPACE):
-            yield number, "\t".join(map(_unquoted, line.split("\t"))) if line[0] == '"' else line
+        if (line := line.strip(sources.ASCII_SPACE)).startswith('"'):
+            line = "\t".join(map(_unquoted, line.split("\t"))).strip(sources.ASCII_SPACE)
+        if line:
+            yield number, line
 
 
 def _unquoted(field: str) -> str:
