@@ -26,17 +26,23 @@ void make_index(WordIndex* index, const nb::list& words, int32_t end, int32_t un
   new (index) WordIndex(views_of(words), end, unknown);
 }
 
-nb::tuple encode_lines(const WordIndex& index, const nb::list& lines) {
+template <auto Encode>
+nb::tuple encode_lines(WordIndex& index, const nb::list& lines) {
   Text text;
   nb::object spare;
   for (const nb::handle line : lines) text.add_line(utf8_of(line, spare));
   std::vector<int64_t> stops;
   const auto ids = released([&] {
     std::vector<int32_t> found;
-    index.encode(text, found, stops);
+    (index.*Encode)(text, found, stops);
     return found;
   });
   return nb::make_tuple(ids, to_numpy(std::move(stops)));
+}
+
+nb::bytes word_of(const WordIndex& index, size_t id) {
+  require(id < index.size(), "no word has this id");
+  return as_bytes(index.word(static_cast<int32_t>(id)));
 }
 
 }  // namespace
@@ -55,9 +61,13 @@ NB_MODULE(_native, module) {
 
   nb::class_<lutlm::WordIndex>(module, "WordIndex")
       .def("__init__", &lutlm::make_index)
-      .def("encode", &lutlm::encode_lines);
+      .def("__len__", &lutlm::WordIndex::size)
+      .def("word", &lutlm::word_of)
+      .def("encode", &lutlm::encode_lines<&lutlm::WordIndex::encode>)
+      .def("encode_adding", &lutlm::encode_lines<&lutlm::WordIndex::encode_adding>);
 
   lutlm::bind_engine(module);
   lutlm::bind_automata(module);
   lutlm::bind_ngram(module);
+  lutlm::bind_training(module);
 }

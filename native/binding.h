@@ -108,5 +108,6 @@ inline void check_stops(View<int32_t> ids, View<int64_t> stops) {
 void bind_engine(nb::module_& module);
 void bind_automata(nb::module_& module);
 void bind_ngram(nb::module_& module);
+void bind_training(nb::module_& module);
 
 }  // namespace lutlm

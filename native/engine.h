@@ -9,6 +9,9 @@
 
 namespace lutlm {
 
+enum class Totals { kByLine, kByToken };
+constexpr int32_t kDraw = -1;
+
 class Engine {
  public:
   // Unless it `carries`, the end token leads back to the start.
@@ -27,7 +30,6 @@ class Engine {
   void distribution(const uint8_t* memory, double* probabilities) const;
 
   // Many streams: line i ends before tokens[stops[i]]. The results equal `score`'s exactly.
-  enum class Totals { kByLine, kByToken };
   std::vector<double> score_many(View<int32_t> tokens, View<int64_t> stops, Totals totals) const;
 
   // Whole sentences, until there are `count` tokens. One of `longest` tokens is ended there.
@@ -36,7 +38,6 @@ class Engine {
   // Steps streams side by side. `tokens` and `runs_on` are (time, stream), and `memories` has one
   // more time, of which the first is given. Each kDraw is replaced by a token of the model's own.
   // An end token leads back to the start unless it runs on and the model carries its state.
-  static constexpr int32_t kDraw = -1;
   void follow(size_t streams, size_t times, int32_t* tokens, const uint8_t* runs_on, uint64_t seed,
               uint8_t* memories) const;
   // For each memory in turn, how its node shares its probability among its children.

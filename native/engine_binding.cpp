@@ -1,20 +1,26 @@
-// The engine as Python sees it. A state is the model's fingerprint, and then its memory.
+// The engines as Python sees them. A state is the model's fingerprint, and then its memory.
+#include <nanobind/stl/pair.h>
+#include <nanobind/stl/vector.h>
+
 #include "binding.h"
 #include "dispatch.h"
 #include "engine.h"
+#include "tree/classes.h"
 
 namespace lutlm {
 namespace {
 
 constexpr int32_t kPassOver = -1;  // `<s>`, which leaves a state as it is
 
+// `Runner` is Engine or TreeEngine.
+template <typename Runner>
 class BoundEngine {
  public:
-  // Leaves `program` empty.
-  BoundEngine(Program& program, const char* kernel, int32_t end, bool carries)
-      : engine_(std::move(program), find_kernel(kernel), end, carries) {}
+  template <typename... Arguments>
+  explicit BoundEngine(std::in_place_t, Arguments&&... arguments)
+      : engine_(std::forward<Arguments>(arguments)...) {}
 
-  const Engine& engine() const { return engine_; }
+  const Runner& engine() const { return engine_; }
   nb::bytes start() const { return as_bytes(engine_.start()); }
 
   nb::tuple step(const nb::bytes& memory, int32_t token) const {
@@ -45,11 +51,11 @@ class BoundEngine {
   }
 
   auto score_lines(View<int32_t> ids, View<int64_t> stops) const {
-    return score_many(ids, stops, Engine::Totals::kByLine);
+    return score_many(ids, stops, Totals::kByLine);
   }
 
   auto score_tokens(View<int32_t> ids, View<int64_t> stops) const {
-    return score_many(ids, stops, Engine::Totals::kByToken);
+    return score_many(ids, stops, Totals::kByToken);
   }
 
   auto sample(size_t count, size_t longest, uint64_t seed) const {
@@ -62,7 +68,7 @@ class BoundEngine {
     require(streams && first.size % bytes == 0 && given.size % streams == 0 &&
                 runs_on.size == given.size,
             "the streams differ in size");
-    require_range(given, Engine::kDraw, engine_.token_count());
+    require_range(given, kDraw, engine_.token_count());
     std::vector<int32_t> tokens(given.begin(), given.end());
     const auto memories = released([&] {
       std::vector<uint8_t> all(first.size + given.size * bytes);
@@ -73,14 +79,9 @@ class BoundEngine {
     return nb::make_tuple(to_numpy(std::move(tokens)), memories);
   }
 
-  auto shares(View<uint8_t> memories, View<int32_t> rows, View<int32_t> nodes) const {
-    const size_t bytes = engine_.start().size();
-    require(rows.size == nodes.size, "each memory needs a node");
-    require_range(rows, 0, memories.size / bytes);
-    require_range(nodes, 0, engine_.node_count());
-    std::vector<const uint8_t*> chosen;
-    for (const int32_t row : rows) chosen.push_back(memories.data + row * bytes);
-    return released([&] { return engine_.shares({chosen.data(), chosen.size()}, nodes.data); });
+  const uint8_t* checked(const nb::bytes& memory) const {
+    require(memory.size() == engine_.start().size(), "the memory has the wrong size");
+    return static_cast<const uint8_t*>(memory.data());
   }
 
  private:
@@ -92,7 +93,7 @@ class BoundEngine {
   }
 
   nb::ndarray<nb::numpy, double, nb::ndim<1>> score_many(View<int32_t> ids, View<int64_t> stops,
-                                                         Engine::Totals totals) const {
+                                                         Totals totals) const {
     return released([&] {
       check(ids);
       check_stops(ids, stops);
@@ -106,20 +107,16 @@ class BoundEngine {
     if (highest >= engine_.token_count()) throw std::out_of_range("no token has this id");
   }
 
-  const uint8_t* checked(const nb::bytes& memory) const {
-    require(memory.size() == engine_.start().size(), "the memory has the wrong size");
-    return static_cast<const uint8_t*>(memory.data());
-  }
-
-  Engine engine_;
+  Runner engine_;
 };
 
 // A model's `step` and `step_batch`, whole: a Python frame around them would cost as much again.
+template <typename Runner>
 class StateStepper {
  public:
   // `look_up` gives the id of a token that is not a short string, and `refuse` raises the error
   // for a foreign state. `reduce` pickles it.
-  StateStepper(const BoundEngine& bound, const nb::bytes& fingerprint, const WordIndex& index,
+  StateStepper(const BoundEngine<Runner>& bound, const nb::bytes& fingerprint, const WordIndex& index,
                nb::callable look_up, nb::callable refuse, nb::callable reduce)
       : engine_(bound.engine()),
         fingerprint_(fingerprint.c_str(), fingerprint.size()),
@@ -203,11 +200,87 @@ class StateStepper {
     return state;
   }
 
-  const Engine& engine_;
+  const Runner& engine_;
   const std::string fingerprint_;
   const WordIndex& index_;
   const nb::callable look_up_, refuse_, reduce_;
 };
+
+// `Source` is Engine or TreeClasses.
+template <typename Source>
+auto shares_of(const Source& source, size_t bytes, View<uint8_t> memories, View<int32_t> rows,
+               View<int32_t> nodes) {
+  require(rows.size == nodes.size, "each memory needs a node");
+  require_range(rows, 0, memories.size / bytes);
+  require_range(nodes, 0, source.node_count());
+  std::vector<const uint8_t*> chosen;
+  for (const int32_t row : rows) chosen.push_back(memories.data + row * bytes);
+  return released([&] { return source.shares({chosen.data(), chosen.size()}, nodes.data); });
+}
+
+// Binds what both engines have, and gives the class for the rest.
+template <typename Runner>
+auto bind_runner(nb::module_& module, const char* name, const char* stepper_name) {
+  using Bound = BoundEngine<Runner>;
+  using Stepper = StateStepper<Runner>;
+  nb::class_<Bound> bound(module, name);
+  bound.def("start", &Bound::start)
+      .def("step", &Bound::step)
+      .def("distribution", &Bound::distribution)
+      .def("score_from", &Bound::score_from)
+      .def("score_ids", &Bound::score_ids)
+      .def("score_words", &Bound::score_words)
+      .def("score_lines", &Bound::score_lines)
+      .def("score_tokens", &Bound::score_tokens)
+      .def("sample", &Bound::sample)
+      .def("follow", &Bound::follow);
+
+  nb::class_<Stepper>(module, stepper_name)
+      .def(nb::init<const Bound&, const nb::bytes&, const WordIndex&, nb::callable, nb::callable,
+                    nb::callable>(),
+           nb::keep_alive<1, 2>(), nb::keep_alive<1, 4>())
+      .def("step", &Stepper::step, nb::arg("state").none(), nb::arg("token").none(),
+           "The token's log10 probability, and the state after it.")
+      .def("__reduce__", &Stepper::reduce)
+      .def("step_batch", &Stepper::step_batch);
+  return bound;
+}
+
+void bind_tree_engine(nb::module_& module) {
+  using Bound = BoundEngine<TreeEngine>;
+  bind_runner<TreeEngine>(module, "TreeEngine", "TreeStepper")
+      .def("__init__",
+           [](Bound* bound, const char* kernel, int32_t end, bool carries, int slices,
+              View<int32_t> prefixes, View<int32_t> last_tokens, View<int32_t> context_rows,
+              View<uint8_t> rows, View<int32_t> children, View<uint8_t> byte_weights,
+              View<uint8_t> nibble_weights, View<int32_t> multipliers, View<int16_t> biases) {
+             const DecoderArrays decoder{children, byte_weights, nibble_weights, multipliers, biases};
+             const TreeArrays arrays{prefixes, last_tokens, context_rows, rows, decoder};
+             new (bound) Bound(std::in_place, arrays, slices, find_kernel(kernel), end, carries);
+           })
+      .def("top",
+           [](const Bound& bound, const nb::bytes& memory, size_t count) {
+             const TreeEngine& engine = bound.engine();
+             return engine.decoder().top(engine.outputs_of(bound.checked(memory)), count);
+           })
+      .def("draw", [](const Bound& bound, const nb::bytes& memory, double uniform) {
+        const TreeEngine& engine = bound.engine();
+        return engine.decoder().draw(engine.outputs_of(bound.checked(memory)), uniform);
+      });
+
+  nb::class_<TreeClasses>(module, "TreeClasses")
+      .def(
+          "__init__",
+          [](TreeClasses* classes, const Bound& bound, size_t count) {
+            new (classes) TreeClasses(bound.engine(), count);
+          },
+          nb::keep_alive<1, 2>())
+      .def("token_classes", [](const TreeClasses& classes) { return to_numpy(classes.token_classes()); })
+      .def("shares", [](const TreeClasses& classes, View<uint8_t> memories, View<int32_t> rows,
+                        View<int32_t> nodes) {
+        return shares_of(classes, classes.engine().start().size(), memories, rows, nodes);
+      });
+}
 
 }  // namespace
 
@@ -226,28 +299,17 @@ void bind_engine(nb::module_& module) {
       .def("set_output_tree", &Program::set_output_tree)
       .def("set_root_addend", &Program::set_root_addend);
 
-  nb::class_<BoundEngine>(module, "Engine")
-      .def(nb::init<Program&, const char*, int32_t, bool>())
-      .def("start", &BoundEngine::start)
-      .def("step", &BoundEngine::step)
-      .def("distribution", &BoundEngine::distribution)
-      .def("score_from", &BoundEngine::score_from)
-      .def("score_ids", &BoundEngine::score_ids)
-      .def("score_words", &BoundEngine::score_words)
-      .def("score_lines", &BoundEngine::score_lines)
-      .def("score_tokens", &BoundEngine::score_tokens)
-      .def("sample", &BoundEngine::sample)
-      .def("follow", &BoundEngine::follow)
-      .def("shares", &BoundEngine::shares);
-
-  nb::class_<StateStepper>(module, "StateStepper")
-      .def(nb::init<const BoundEngine&, const nb::bytes&, const WordIndex&, nb::callable,
-                    nb::callable, nb::callable>(),
-           nb::keep_alive<1, 2>(), nb::keep_alive<1, 4>())
-      .def("step", &StateStepper::step, nb::arg("state").none(), nb::arg("token").none(),
-           "The token's log10 probability, and the state after it.")
-      .def("__reduce__", &StateStepper::reduce)
-      .def("step_batch", &StateStepper::step_batch);
+  using Bound = BoundEngine<Engine>;
+  bind_runner<Engine>(module, "Engine", "StateStepper")
+      .def("__init__",  // which leaves `program` empty
+           [](Bound* bound, Program& program, const char* kernel, int32_t end, bool carries) {
+             new (bound) Bound(std::in_place, std::move(program), find_kernel(kernel), end, carries);
+           })
+      .def("shares",
+           [](const Bound& bound, View<uint8_t> memories, View<int32_t> rows, View<int32_t> nodes) {
+             return shares_of(bound.engine(), bound.engine().start().size(), memories, rows, nodes);
+           });
+  bind_tree_engine(module);
 }
 
 }  // namespace lutlm

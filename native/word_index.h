@@ -36,8 +36,10 @@ class WordIndex {
 
   // All the lines' ids, each line closed by the end token, and the offset just past each line.
   void encode(const Text& text, std::vector<int32_t>& ids, std::vector<int64_t>& stops) const;
+  // The same, but a new word is added, after the begin marker, with the next id.
+  void encode_adding(const Text& text, std::vector<int32_t>& ids, std::vector<int64_t>& stops);
 
-  // The begin marker counts as the last word. A word that is asked for must be padded as in a Text.
+  // The begin marker follows the first words. A word that is asked for must be padded as in a Text.
   size_t size() const { return words_.lines(); }
   std::string_view word(int32_t id) const { return words_.line(id); }
   int32_t id_of(std::string_view word) const;
@@ -51,12 +53,16 @@ class WordIndex {
   };
 
   // The word's slot, or the free one where it would go. The word must lie in a Text.
-  size_t find(std::string_view word) const;
+  size_t find(std::string_view word, uint64_t hash) const;
+  void fill_slots();
+  template <typename LookUp>
+  void split(const Text& text, std::vector<int32_t>& ids, std::vector<int64_t>& stops,
+             LookUp look_up) const;
 
   Text words_;  // by id, and then the begin marker
   std::vector<Slot> slots_;
   int shift_;
-  int32_t begin_, end_;
+  int32_t begin_, end_, unknown_;
 };
 
 }  // namespace lutlm

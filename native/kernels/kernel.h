@@ -7,10 +7,15 @@
 #include <cstddef>
 #include <cstdint>
 
+#include "tree_kernel.h"
+
 #if defined(__GNUC__)
 #define LUTLM_INLINE inline __attribute__((always_inline))
+// Early enough that an array of vectors can live in registers.
+#define LUTLM_UNROLL _Pragma("GCC unroll 16")
 #else
 #define LUTLM_INLINE inline
+#define LUTLM_UNROLL
 #endif
 
 namespace lutlm {
@@ -104,6 +109,7 @@ struct Kernel {
   void (*powers)(const float* logits, size_t count, float* powers);
   // Whole vectors. A wide load of what narrower stores have just written would have to wait.
   void (*copy)(uint8_t* to, const uint8_t* from, size_t bytes);
+  const TreeKernel* tree;
 };
 
 extern const Kernel kPlainKernel;

@@ -10,12 +10,14 @@ namespace {
 
 #ifdef LUTLM_NEON_DOT
 #define LUTLM_NEON_KERNEL kNeonDotKernel
+#define LUTLM_NEON_TREE_KERNEL kNeonDotTreeKernel
 constexpr char kName[] = "neon-dot";
 LUTLM_INLINE int32x4_t add_dot(int32x4_t sums, int8x16_t weights, int8x16_t four) {
   return vdotq_s32(sums, weights, four);
 }
 #else
 #define LUTLM_NEON_KERNEL kNeonKernel
+#define LUTLM_NEON_TREE_KERNEL kNeonTreeKernel
 constexpr char kName[] = "neon";
 LUTLM_INLINE int32x4_t add_dot(int32x4_t sums, int8x16_t weights, int8x16_t four) {
   const int16x8_t first = vmull_s8(vget_low_s8(weights), vget_low_s8(four));
@@ -197,6 +199,6 @@ void gating(const Gating& shared, Frames frames) {
 
 const Kernel LUTLM_NEON_KERNEL = {
     kName,  tiled_sparse_sum<Neon>, quantise,          table,
-    gating, tiled_softmax<Neon>,    vector_powers<16>, vector_copy<16>};
+    gating, tiled_softmax<Neon>,    vector_powers<16>, vector_copy<16>, &LUTLM_NEON_TREE_KERNEL};
 
 }  // namespace lutlm

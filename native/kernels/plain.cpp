@@ -109,6 +109,6 @@ void copy(uint8_t* to, const uint8_t* from, size_t bytes) { std::copy_n(from, by
 
 }  // namespace
 
-const Kernel kPlainKernel = {"plain", sparse_sum, quantise, table, gating, softmax, powers, copy};
+const Kernel kPlainKernel = {"plain", sparse_sum, quantise, table, gating, softmax, powers, copy, &kPlainTreeKernel};
 
 }  // namespace lutlm

@@ -25,7 +25,7 @@ from lutlm.errors import ModelFileError, OptionError, OutputError, UnknownKindEr
 
 _Data: TypeAlias = bytes | mmap.mmap
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 FINGERPRINT_BYTES = 8
 MOST_HEADER_BYTES = 100_000_000  # as in safetensors; parsed JSON takes many times its size
 
@@ -58,6 +58,7 @@ class Contents:
     description: Mapping[str, Any]  # anything that JSON can hold
     arrays: Mapping[str, NDArray[Any]]
     checksum: bytes | None = None  # known only if these are the contents of a file
+    version: int = 1  # the first that can hold them, so that an older lutlm opens all it can
 
 
 def to_bytes(contents: Contents) -> bytes:
@@ -93,7 +94,7 @@ def from_bytes(data: _Data, name: str) -> Contents:
         arrays = {key: _view(memoryview(data)[body:], entry) for key, entry in entries.items()}
         description = dict(json.loads(metadata["description"]))
         checksum = data[_CHECKSUM_START:_CHECKSUM_STOP]
-        return Contents(str(metadata["kind"]), description, arrays, checksum)
+        return Contents(str(metadata["kind"]), description, arrays, checksum, version)
 
 
 @contextlib.contextmanager
@@ -161,7 +162,7 @@ def _parts(contents: Contents) -> list[memoryview]:
             "format": "lutlm",
             "sha256": _BLANK_CHECKSUM.decode(),
             "bytes": f"{file_bytes:020}",
-            "version": str(FORMAT_VERSION),
+            "version": str(contents.version),
             "kind": contents.kind,
             "description": json.dumps(contents.description, sort_keys=True),
         }

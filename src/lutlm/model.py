@@ -176,9 +176,7 @@ class LanguageModel(ABC):
     def top(self, state: State, count: int = 10) -> list[tuple[str, float]]:
         """The likeliest next tokens with their probabilities, likeliest first."""
         require_at_least("The number of tokens", count, 0)
-        probabilities = self.distribution(state)
-        likeliest = np.argsort(-probabilities, kind="stable")[:count]
-        return [(self.vocabulary[token], float(probabilities[token])) for token in likeliest]
+        return [(self.vocabulary[token], share) for token, share in self._likeliest(state, count)]
 
     def sample(
         self,
@@ -197,15 +195,12 @@ class LanguageModel(ABC):
         random, join = np.random.default_rng(seed), self._lexicon.tokenizer.join
         tokens, state = self.tokenize(prefix), self.state_after(prefix)
         for _ in range(max_tokens):
-            probabilities = self.distribution(state)
-            if not probabilities.any():
+            if (number := self._draw(state, temperature, random)) is None:
                 raise OptionError(
                     f"The model gives nothing that can follow {join(tokens)[-200:]!r}; give a "
                     "prefix whose probability is above 0."
                 )
-            totals = np.cumsum((probabilities / probabilities.max()) ** (1 / temperature))
-            token = self.vocabulary[totals.searchsorted(random.random() * totals[-1], "right")]
-            if token == END:
+            if (token := self.vocabulary[number]) == END:
                 return join(tokens)
             tokens.append(token)
             state = self.step(state, token)[1]
@@ -247,6 +242,19 @@ class LanguageModel(ABC):
         """Natural logarithms. A kind whose probabilities can underflow to 0 overrides this."""
         with np.errstate(divide="ignore"):
             return np.log(self.distribution(state))
+
+    def _likeliest(self, state: State, count: int) -> Iterable[tuple[int, float]]:
+        probabilities = self.distribution(state)
+        likeliest = np.argsort(-probabilities, kind="stable")[:count]
+        return zip(likeliest.tolist(), probabilities[likeliest].tolist(), strict=True)
+
+    def _draw(self, state: State, temperature: float, random: np.random.Generator) -> int | None:
+        """A next token, or None if none can follow."""
+        probabilities = self.distribution(state)
+        if not probabilities.any():
+            return None
+        totals = np.cumsum((probabilities / probabilities.max()) ** (1 / temperature))
+        return int(totals.searchsorted(random.random() * totals[-1], "right"))
 
     def _follow(self, state: State, token: int) -> State:
         """The state after a token that is known to be possible. It may be quicker than `step`."""

@@ -5,7 +5,7 @@ from __future__ import annotations
 import dataclasses
 from dataclasses import dataclass
 
-from lutlm.assembly.program import Program
+from lutlm.assembly.program import AnyProgram, Program, TreeProgram, to_stored
 from lutlm.assembly.stages import (
     CODES,
     Direct,
@@ -17,7 +17,9 @@ from lutlm.assembly.stages import (
     Table,
     Total,
     WireSum,
+    padded,
 )
+from lutlm.assembly.tree_stages import PARTS
 
 
 @dataclass(frozen=True)
@@ -37,11 +39,43 @@ class Cost:
         return Cost(*map(sum, pairs))
 
 
-def program_cost(program: Program) -> Cost:
+@dataclass(frozen=True)
+class TreeShape:
+    """All that the default model's cost depends on."""
+
+    machines: int
+    tokens: int
+    runs: int
+    rows: int
+    byte_nodes: int
+    nibble_nodes: int
+
+    @classmethod
+    def of(cls, program: TreeProgram) -> TreeShape:
+        tree, blend, runs = program.decoder, program.blend, len(program.context.prefixes)
+        nodes = len(tree.byte_weights), len(tree.nibble_weights)
+        return cls(blend.machines, program.tokens, runs, len(blend.rows), *nodes)
+
+    def cost(self) -> Cost:
+        """The context machine has an arc for each context, and is not among the `machines`."""
+        contexts, machines, nodes = self.tokens + self.runs, self.machines, self.tokens - 1
+        nibbles = len(PARTS) * self.rows + 2 * self.byte_nodes + self.nibble_nodes
+        return Cost(
+            machines=machines,
+            transitions=contexts + machines * (len(PARTS) * self.rows + CODES**3 + CODES**2),
+            lookups=1 + machines * (len(PARTS) + 2),
+            decoder_multiply_adds=machines * (self.byte_nodes + self.nibble_nodes),
+            array_bytes=nibbles * padded(machines) // 2 + 4 * contexts + 8 * self.runs + 14 * nodes,
+        )
+
+
+def program_cost(program: AnyProgram) -> Cost:
+    if isinstance(program, TreeProgram):
+        return TreeShape.of(program).cost()
     tree = program.decoder
     whole = Cost(
         decoder_multiply_adds=tree.branch_weights.size + tree.token_weights.size,
-        array_bytes=sum(array.nbytes for array in program.to_stored()[1].values()),
+        array_bytes=sum(array.nbytes for array in to_stored(program)[1].values()),
     )
     return sum((_stage_cost(stage, program) for stage in program.encoder), whole)
 

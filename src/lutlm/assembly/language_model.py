@@ -7,7 +7,7 @@ import functools
 import itertools
 import math
 import types
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 import numpy as np
@@ -16,9 +16,10 @@ from numpy.typing import NDArray
 from lutlm import container, extension
 from lutlm.assembly import native
 from lutlm.assembly.costs import program_cost
-from lutlm.assembly.program import Program
+from lutlm.assembly.program import AnyProgram, TreeProgram, from_stored, to_stored
 from lutlm.assembly.stepper import Stepper
 from lutlm.assembly.tightness import expected_length_bound
+from lutlm.assembly.tree_stepper import TreeStepper
 from lutlm.guarantees import Guarantees
 from lutlm.model import DEFAULT_MAX_TOKENS, State
 from lutlm.text.corpus import Ids, Stops
@@ -28,6 +29,7 @@ from lutlm.text.tokenizers import BEGIN
 from lutlm.trained_model import TrainedModel
 
 _SAMPLED_PER_CALL = 100_000  # few enough that Ctrl-C is heard
+_MOST_REJECTIONS = 100  # after which the whole distribution is the quicker way
 
 
 class AssemblyModel(TrainedModel):
@@ -37,20 +39,22 @@ class AssemblyModel(TrainedModel):
 
     def __init__(
         self,
-        program: Program,
+        program: AnyProgram,
         lexicon: Lexicon,
         training: Mapping[str, Any] | None = None,
         carries_state: bool = False,
     ) -> None:
         if program.tokens != len(lexicon.tokens):
             raise ValueError("the vocabulary and the decoder differ in size")
+        if isinstance(program, TreeProgram) and lexicon.end in program.context.last_tokens:
+            raise ValueError("a run ends with the end of a sentence")
         self._program = program
         super().__init__(lexicon, training, carries_state)
         self._kernel = native.choose_kernel()
         self._native = self._stepper = None
         if self._kernel != native.NUMPY_KERNEL:
             self._native = native.build_engine(program, lexicon, self._kernel, carries_state)
-        self._engine = self._native or Stepper(program, lexicon.end, carries_state)
+        self._engine = self._native or _numpy_stepper(program, lexicon.end, carries_state)
         self._start = self._fingerprint + self._engine.start()
         if self._native and lexicon.unknown != OUTSIDE:
             reduce = functools.partial(_reduce_stepper, self._contents_with(training={}))
@@ -102,6 +106,29 @@ class AssemblyModel(TrainedModel):
             return native_engine.score_tokens(ids, stops)
         return super()._score_tokens(ids, stops)
 
+    def _likeliest(self, state: State, count: int) -> Iterable[tuple[int, float]]:
+        if (tree := self._tree_engine()) is None:
+            return super()._likeliest(state, count)
+        return tree.top(self._memory(state), min(count, len(self.vocabulary)))
+
+    def _draw(self, state: State, temperature: float, random: np.random.Generator) -> int | None:
+        """A walk down the tree. Below a temperature of 1, some draws are rejected to sharpen it."""
+        if (tree := self._tree_engine()) is not None and temperature <= 1:
+            memory = self._memory(state)
+            if temperature == 1:
+                return tree.draw(memory, random.random())
+            highest = math.log10(tree.top(memory, 1)[0][1])
+            for _ in range(_MOST_REJECTIONS):
+                token = tree.draw(memory, random.random())
+                gap = min(0.0, tree.step(memory, token)[0] - highest)
+                if random.random() < 10 ** (gap * (1 / temperature - 1)):
+                    return token
+        return super()._draw(state, temperature, random)
+
+    def _tree_engine(self) -> TreeStepper | extension.core.TreeEngine | None:
+        engine: Any = self._engine
+        return engine if isinstance(self._program, TreeProgram) else None
+
     def _sample_ids(self, count: int, random: np.random.Generator) -> Ids:
         if self._native is None:
             return super()._sample_ids(count, random)
@@ -110,7 +137,7 @@ class AssemblyModel(TrainedModel):
         limits = itertools.repeat(DEFAULT_MAX_TOKENS)
         return np.concatenate(list(map(self._native.sample, sizes, limits, seeds)))
 
-    def _native_for(self, ids: Ids) -> extension.core.Engine | None:
+    def _native_for(self, ids: Ids) -> native.Engine | None:
         """A model built by hand may have no `<unk>`, and only `step` takes what it lacks."""
         return None if self._lexicon.unknown == OUTSIDE and OUTSIDE in ids else self._native
 
@@ -124,28 +151,37 @@ class AssemblyModel(TrainedModel):
         return Guarantees(True, True, True, expected_length_at_most=bound)
 
     def _details(self) -> dict[str, Any]:
-        cost = dataclasses.asdict(program_cost(self._program))
+        program = self._program
+        cost = dataclasses.asdict(program_cost(program))
         return {
             "machines": cost.pop("machines"),
-            "classes": len(self._program.decoder.branch_parents),
+            "classes": 0 if isinstance(program, TreeProgram) else len(program.decoder.branch_parents),
             "kernel": self._kernel,
             "cost": cost,
             "training": self._training_facts(),
         }
 
     def _contents_with(self, training: Mapping[str, Any]) -> container.Contents:
-        stages, arrays = self._program.to_stored()
+        stages, arrays = to_stored(self._program)
         description = self._description(training) | {"stages": stages}
-        return container.Contents(self.kind, description, arrays | self._lexicon.to_arrays())
+        version = 2 if isinstance(self._program, TreeProgram) else 1
+        arrays |= self._lexicon.to_arrays()
+        return container.Contents(self.kind, description, arrays, version=version)
 
     @classmethod
     def _from_contents(cls, contents: container.Contents) -> AssemblyModel:
         description, arrays = contents.description, contents.arrays
-        program = Program.from_stored(description["stages"], arrays)
+        program = from_stored(description["stages"], arrays)
         lexicon = Lexicon.from_arrays(description["unit"], arrays)
         return cls(
             program, lexicon, description["training"], bool(description.get("carries_state"))
         )
+
+
+def _numpy_stepper(program: AnyProgram, end: int, carries_state: bool) -> Stepper | TreeStepper:
+    if isinstance(program, TreeProgram):
+        return TreeStepper(program, end, carries_state)
+    return Stepper(program, end, carries_state)
 
 
 def _reduce_stepper(contents: container.Contents) -> tuple[Any, ...]:

@@ -11,12 +11,15 @@ import numpy as np
 from lutlm.assembly import stages
 from lutlm.assembly.graph import Assembly
 from lutlm.assembly.machines import INPUT, Delayed, Edge, Machine, Sum
-from lutlm.assembly.program import Program
-from lutlm.assembly.transducer import Alphabet, Transducer
+from lutlm.assembly.program import AnyProgram, Program, TreeProgram
+from lutlm.assembly.transducer import Alphabet, Transducer, stateless
+from lutlm.assembly.tree_lifting import lift_tree
 from lutlm.errors import AssemblyError
 
 
-def lift(program: Program, tokens: Alphabet) -> Assembly:
+def lift(program: AnyProgram, tokens: Alphabet) -> Assembly:
+    if isinstance(program, TreeProgram):
+        return lift_tree(program, tokens)
     return _Lifter(program, tokens).assembly()
 
 
@@ -25,9 +28,7 @@ def _count(size: int) -> Alphabet:
 
 
 def _stateless(outputs: int, writes: Any) -> Transducer:
-    table = np.asarray(writes)[None]
-    tapes = tuple(map(_count, table.shape[1:]))
-    return Transducer._of(tapes, _count(outputs), (0,), 0, 0 * table, table)
+    return stateless(tuple(map(_count, np.shape(writes))), _count(outputs), writes)
 
 
 class _Lifter:

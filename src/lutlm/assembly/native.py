@@ -4,14 +4,14 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
 from lutlm import extension
 from lutlm.assembly.blocks import pack_wires
-from lutlm.assembly.program import Program
+from lutlm.assembly.program import AnyProgram, Program, TreeProgram
 from lutlm.assembly.stages import (
     BLOCK_ROWS,
     Codebook,
@@ -30,6 +30,8 @@ from lutlm.model import foreign_state_error
 from lutlm.text.lexicon import Lexicon
 from lutlm.text.sources import as_text
 from lutlm.text.tokenizers import BEGIN
+
+Engine: TypeAlias = "extension.core.Engine | extension.core.TreeEngine"
 
 KERNEL_VARIABLE = "LUTLM_KERNEL"
 NUMPY_KERNEL = "numpy"
@@ -55,19 +57,22 @@ def choose_kernel() -> str:
 
 
 def build_engine(
-    program: Program, lexicon: Lexicon, kernel: str, carries_state: bool
-) -> extension.core.Engine:
+    program: AnyProgram, lexicon: Lexicon, kernel: str, carries_state: bool
+) -> Engine:
+    if isinstance(program, TreeProgram):
+        settings = kernel, lexicon.end, carries_state, program.blend.slices
+        return extension.core.TreeEngine(*settings, *tree_arrays(program))
     native = extension.core.Program()
     load_program(native, program)
     return extension.core.Engine(native, kernel, lexicon.end, carries_state)
 
 
 def build_stepper(
-    engine: extension.core.Engine,
+    engine: Engine,
     lexicon: Lexicon,
     fingerprint: bytes,
     reduce: Callable[[], object],
-) -> extension.core.StateStepper:
+) -> extension.core.StateStepper | extension.core.TreeStepper:
     """For a vocabulary with `<unk>`. If it held the model, that could never be freed."""
 
     def look_up(token: str | bytes) -> int:
@@ -77,9 +82,18 @@ def build_stepper(
     def refuse() -> None:
         raise foreign_state_error()
 
-    return extension.core.StateStepper(
-        engine, fingerprint, lexicon.token_index, look_up, refuse, reduce
-    )
+    others = fingerprint, lexicon.token_index, look_up, refuse, reduce
+    if isinstance(engine, extension.core.TreeEngine):
+        return extension.core.TreeStepper(engine, *others)
+    return extension.core.StateStepper(engine, *others)
+
+
+def tree_arrays(program: TreeProgram) -> list[NDArray[Any]]:
+    """In the order of `TreeArrays` in `native/tree/tree_engine.h`."""
+    context, blend, tree = program.context, program.blend, program.decoder
+    encoder = [context.prefixes, context.last_tokens, blend.context_rows, blend.rows]
+    weights = tree.byte_weights, tree.nibble_weights
+    return [*encoder, tree.children, *weights, tree.multipliers, tree.biases]
 
 
 def load_program(native: extension.core.Program, program: Program) -> None:

@@ -6,7 +6,7 @@ import dataclasses
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any, get_args
+from typing import Any, TypeAlias, get_args
 
 import numpy as np
 from numpy.typing import NDArray
@@ -24,9 +24,11 @@ from lutlm.assembly.stages import (
     padded,
     reads,
 )
+from lutlm.assembly.tree_stages import BinaryTree, Blend, ContextMachine
 from lutlm.errors import ModelFileError
 
-_STAGE_TYPES = {stage_type.tag: stage_type for stage_type in get_args(Stage)}
+_TREE_STAGES = ContextMachine, Blend, BinaryTree
+_STAGE_TYPES = {stage_type.tag: stage_type for stage_type in (*get_args(Stage), *_TREE_STAGES)}
 _PACKED_FIELD = "embedding"
 
 
@@ -107,36 +109,69 @@ class Program:
                 memory[place] = values.get(name, 0)
         return memory.tobytes()
 
-    def to_stored(self) -> tuple[list[dict[str, Any]], dict[str, NDArray[Any]]]:
-        """A JSON object for each stage, and the arrays they name. A shared array is stored once."""
-        stages, arrays, names = [], {}, dict[int, str]()
-        stage: Stage
-        for stage in (*self.encoder, self.decoder):
-            stored: dict[str, Any] = {"type": stage.tag, "arrays": {}}
-            for part in dataclasses.fields(stage):
-                value = getattr(stage, part.name)
-                if isinstance(value, np.ndarray):
-                    name = names.setdefault(id(value), f"{stage.name}.{part.name}")
-                    stored["arrays"][part.name] = name
-                    if name not in arrays:
-                        arrays[name] = _packed(value) if part.name == _PACKED_FIELD else value
-                else:
-                    stored[part.name] = value
-            stages.append(stored)
-        return stages, arrays
 
-    @classmethod
-    def from_stored(
-        cls, stages: Sequence[Mapping[str, Any]], arrays: Mapping[str, NDArray[Any]]
-    ) -> Program:
-        packed = {dict(stored["arrays"]).get(_PACKED_FIELD) for stored in stages}
-        arrays = {
-            name: _unpacked(each) if name in packed else each for name, each in arrays.items()
-        }
-        *encoder, decoder = (_stage_from_stored(stored, arrays) for stored in stages)
-        if not isinstance(decoder, OutputTree) or any(isinstance(s, OutputTree) for s in encoder):
-            raise ValueError("the last stage, and no other, must be an output tree")
-        return cls(tuple(encoder), decoder)
+@dataclass(frozen=True, eq=False)
+class TreeProgram:
+    """The default model's stages. A memory is the machines' cells, padded, and then the context."""
+
+    context: ContextMachine
+    blend: Blend
+    decoder: BinaryTree
+    signals: dict[str, Signal] = field(init=False, default_factory=dict)
+
+    def __post_init__(self) -> None:
+        if len({stage.name for stage in (*self.encoder, self.decoder)}) != 3:
+            raise ValueError("two stages have the same name")
+        for stage in self.encoder:
+            self.signals[stage.name] = stage.writes(self.signals)
+        self.decoder.check_signals(self.signals)
+        if self.context.tokens != self.tokens:
+            raise ValueError(f"stage {self.context.name!r} and the decoder differ in vocabulary")
+
+    @property
+    def encoder(self) -> tuple[ContextMachine, Blend]:
+        return self.context, self.blend
+
+    @property
+    def tokens(self) -> int:
+        return self.decoder.tokens
+
+
+AnyProgram: TypeAlias = Program | TreeProgram
+
+
+def to_stored(program: AnyProgram) -> tuple[list[dict[str, Any]], dict[str, NDArray[Any]]]:
+    """A JSON object for each stage, and the arrays they name. A shared array is stored once."""
+    stages, arrays, names = [], {}, dict[int, str]()
+    stage: Any
+    for stage in (*program.encoder, program.decoder):
+        stored: dict[str, Any] = {"type": stage.tag, "arrays": {}}
+        for part in dataclasses.fields(stage):
+            value = getattr(stage, part.name)
+            if isinstance(value, np.ndarray):
+                name = names.setdefault(id(value), f"{stage.name}.{part.name}")
+                stored["arrays"][part.name] = name
+                if name not in arrays:
+                    arrays[name] = _packed(value) if part.name == _PACKED_FIELD else value
+            else:
+                stored[part.name] = value
+        stages.append(stored)
+    return stages, arrays
+
+
+def from_stored(
+    stages: Sequence[Mapping[str, Any]], arrays: Mapping[str, NDArray[Any]]
+) -> AnyProgram:
+    packed = {dict(stored["arrays"]).get(_PACKED_FIELD) for stored in stages}
+    arrays = {name: _unpacked(each) if name in packed else each for name, each in arrays.items()}
+    *encoder, decoder = found = [_stage_from_stored(stored, arrays) for stored in stages]
+    if tuple(map(type, found)) == _TREE_STAGES:
+        return TreeProgram(*found)
+    if any(isinstance(stage, _TREE_STAGES) for stage in found):
+        raise ValueError("a context, a blend and a binary tree come only together, in that order")
+    if not isinstance(decoder, OutputTree) or any(isinstance(s, OutputTree) for s in encoder):
+        raise ValueError("the last stage, and no other, must be an output tree")
+    return Program(tuple(encoder), decoder)
 
 
 def _packed(features: NDArray[np.int8]) -> NDArray[Any]:

@@ -11,9 +11,12 @@ import numpy as np
 
 @dataclass(frozen=True)
 class Signal:
-    """`sums` are int8. `symbols` and `levels` run from 0 to `symbols` - 1; levels can be added."""
+    """`sums` are int8. `symbols` and `levels` run from 0 to `symbols` - 1; levels can be added.
 
-    kind: Literal["sums", "symbols", "levels"]
+    A `context` is one of `symbols` too, however many those are, and `products` are signed.
+    """
+
+    kind: Literal["sums", "symbols", "levels", "context", "products"]
     width: int
     symbols: int = 0
 

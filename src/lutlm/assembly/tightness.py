@@ -12,14 +12,32 @@ import functools
 import numpy as np
 from numpy.typing import NDArray
 
-from lutlm.assembly.program import Program
+from lutlm.assembly.program import AnyProgram, Program, TreeProgram
 from lutlm.assembly.stages import Codebook, RowLookup, Table
+from lutlm.assembly.tree_stages import HIGHEST_OUTPUT, LOWEST_OUTPUT, SCORE_UNIT
 
 _SUM_RANGE = 255
 
 
-def expected_length_bound(program: Program, end: int) -> float:
+def expected_length_bound(program: AnyProgram, end: int) -> float:
     """Infinity if the bound, which always exists, is beyond float64."""
+    if isinstance(program, TreeProgram):
+        bits = _most_bits_in_tree(program, end)
+    else:
+        bits = _most_bits(program, end)
+    with np.errstate(over="ignore"):
+        return float(np.expm1(bits * np.log(2)))
+
+
+def _most_bits_in_tree(program: TreeProgram, end: int) -> float:
+    nodes, sides = np.divmod(program.decoder.path(end), 2)
+    extremes = program.decoder.weights(nodes)[..., None] * np.array([LOWEST_OUTPUT, HIGHEST_OUTPUT])
+    products = extremes.min(2).sum(1), extremes.max(2).sum(1)
+    worst = np.minimum(*(program.decoder.scores(nodes, each) for each in products))
+    return float(-worst[np.arange(len(nodes)), sides].sum() * SCORE_UNIT * np.log2(10))
+
+
+def _most_bits(program: Program, end: int) -> float:
     tree, codes = program.decoder, _possible_inputs(program)
     parents, biases = tree.stacked("parents"), tree.stacked("biases").astype(np.float64)
     weights = tree.stacked_weights(program.signals[tree.source].width)
@@ -36,8 +54,7 @@ def expected_length_bound(program: Program, end: int) -> float:
         if node == 0:
             gaps += _addend_gaps(program, len(siblings), own)
         bits, child = bits + np.logaddexp2.reduce(gaps), node - 1
-    with np.errstate(over="ignore"):
-        return float(np.expm1(bits * np.log(2)))
+    return bits
 
 
 def _possible_inputs(program: Program) -> NDArray[np.float64]:

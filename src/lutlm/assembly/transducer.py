@@ -7,7 +7,7 @@ import math
 import reprlib
 from array import array
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -104,11 +104,18 @@ class Transducer:
 
     def _adopt(self, *parts: Any) -> None:
         self.tapes, self.outputs, self.states, self.start, self.targets, self.writes = parts
-        self.targets.flags.writeable = self.writes.flags.writeable = False
+        for table in self.targets, self.writes:
+            if isinstance(table, np.ndarray):  # a context machine's are worked out when indexed
+                table.flags.writeable = False
 
     @cached_property
     def _numbers(self) -> list[dict[Hashable, int]]:
         return [numbered(each) for each in (self.states, *self.tapes)]
+
+
+def stateless(tapes: tuple[Alphabet, ...], outputs: Alphabet, writes: Any) -> Transducer:
+    table = np.asarray(writes)[None]
+    return Transducer._of(tapes, outputs, (0,), 0, np.broadcast_to(0, table.shape), table)
 
 
 def product(*transducers: Transducer, budget: int = DEFAULT_BUDGET) -> Transducer:
@@ -177,6 +184,8 @@ def places_in(
     alphabet: Alphabet, symbols: Sequence[Hashable], subject: str, name: str
 ) -> NDArray[np.intp]:
     """Each symbol's place in the alphabet, or an error that starts with `subject`."""
+    if symbols is alphabet:
+        return np.broadcast_to(_first_numbers(len(alphabet)), len(alphabet))
     numbers = numbered(alphabet)
     for symbol in symbols:
         if symbol not in numbers:
@@ -184,6 +193,12 @@ def places_in(
                 f"{subject} {symbol!r}, which is not in {name}; {suggest(symbol, alphabet)}"
             )
     return np.array([numbers[symbol] for symbol in symbols], np.intp)
+
+
+@lru_cache(maxsize=4)
+def _first_numbers(count: int) -> NDArray[np.intp]:
+    """Shared, since hundreds of machines may read one large alphabet."""
+    return np.arange(count)
 
 
 def _explore(

@@ -128,10 +128,11 @@ class Mixture(LanguageModel):
         }
 
     def _to_contents(self) -> container.Contents:
-        arrays, models = self._lexicon.to_arrays(), []
+        arrays, models, version = self._lexicon.to_arrays(), [], 1
         for number, component in enumerate(self._components):
             own = component.model._to_contents()
             arrays |= {f"{number}/{name}": array for name, array in own.arrays.items()}
+            version = max(version, own.version)
             settings = {name: getattr(component, name) for name in _SETTINGS}
             models.append({"kind": own.kind, "description": own.description, **settings})
         description = {
@@ -139,7 +140,7 @@ class Mixture(LanguageModel):
             "models": models,
             "tuning": self._tuning,
         }
-        return container.Contents(self.kind, description, arrays, self._checksum)
+        return container.Contents(self.kind, description, arrays, self._checksum, version)
 
     @classmethod
     def _from_contents(cls, contents: container.Contents) -> Mixture:

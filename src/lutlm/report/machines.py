@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 
 from lutlm.assembly.language_model import AssemblyModel
 from lutlm.assembly.stages import CODES, Direct, Table
+from lutlm.assembly.tree_stages import Blend, blended
 from lutlm.report import probes
 from lutlm.report.markup import note, section, side_by_side, tag, visible
 from lutlm.report.pictures import line_chart
@@ -33,13 +34,13 @@ def training_section(model: TrainedModel) -> Element | None:
 
 def assembly_sections(model: AssemblyModel, walk: Walk) -> Iterator[Element]:
     yield wiring_section(model._program)
-    if model._program.machines:
+    if probes.inspected(model):
         yield _inspector(model, [stop for line in walk for stop in line])
 
 
 def _inspector(model: AssemblyModel, stops: list[Stop]) -> Element:
     """`page.js` draws the chosen machine from this data."""
-    stages = model._program.machines
+    stages = probes.inspected(model)
     count = sum(stage.machines for stage in stages)
     traced = stops[: min(_MOST_TRACED_TOKENS, _MOST_TRACED // count + 1)]
     tokens, pushes = probes.pushes(model, stops)
@@ -84,9 +85,12 @@ def _panel(title: str, name: str, explanation: str) -> Element:
     return tag("div", tag("h3", title), note(explanation), tag("div", id=name), class_="panel")
 
 
-def _stage_data(model: AssemblyModel, stage: Table | Direct) -> dict[str, Any]:
+def _stage_data(model: AssemblyModel, stage: Table | Direct | Blend) -> dict[str, Any]:
     """Its tables are (bank or machine, gate, state, input)."""
-    if isinstance(stage, Table):
+    if isinstance(stage, Blend):
+        keeps, states, values = np.indices((CODES,) * 3)
+        tables = blended(states, values, keeps)[None]
+    elif isinstance(stage, Table):
         gates, values = (model._program.signals[name].symbols for name in (stage.gate, stage.value))
         tables = stage.transitions[:, :gates, :, :values] // CODES
     else:
@@ -96,7 +100,8 @@ def _stage_data(model: AssemblyModel, stage: Table | Direct) -> dict[str, Any]:
         "name": stage.name,
         "machines": stage.machines,
         "isBanked": isinstance(stage, Table),
-        "inputs": tables.shape[3] if isinstance(stage, Table) else stage.transitions.shape[2],
+        "selector": {Table: "gate", Blend: "keep"}.get(type(stage)),
+        "inputs": stage.transitions.shape[2] if isinstance(stage, Direct) else tables.shape[3],
         "shape": tables.shape,
         "tables": _packed(tables),
     }

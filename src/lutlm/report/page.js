@@ -73,7 +73,7 @@ function tablePictures(stage, table, highest) {
       pen.fillStyle = colour(table[gate * states * inputs + at], highest);
       pen.fillRect((at % inputs) * cell, Math.floor(at / inputs) * cell, cell, cell);
     }
-    const caption = stage.isBanked ? `gate ${gate}` : `${inputs} of its ${stage.inputs} inputs`;
+    const caption = stage.selector ? `${stage.selector} ${gate}` : `${inputs} of its ${stage.inputs} inputs`;
     return element("figure", {}, canvas, element("figcaption", {}, caption));
   });
   return element("div", { className: "row" }, ...figures);

@@ -10,7 +10,9 @@ from numpy.typing import NDArray
 
 from lutlm.arrays import Floats
 from lutlm.assembly.language_model import AssemblyModel
-from lutlm.assembly.stages import CODES, Table
+from lutlm.assembly.program import TreeProgram
+from lutlm.assembly.stages import CODES, Direct, Table
+from lutlm.assembly.tree_stages import Blend
 from lutlm.model import State
 from lutlm.report.walk import Stop
 from lutlm.text.tokenizers import END
@@ -20,13 +22,22 @@ MOST_TRIED_TOKENS = 2000
 _TRIALS, _CONTEXTS = 300, 8
 
 
+def inspected(model: AssemblyModel) -> Sequence[Table | Direct | Blend]:
+    """The stages whose machines' states fit in a byte."""
+    program = model._program
+    return [program.blend] if isinstance(program, TreeProgram) else program.machines
+
+
 def machine_states(model: AssemblyModel, states: Sequence[State]) -> NDArray[np.uint8]:
     """(state of the model, machine)."""
     program, parts = model._program, []
     memories = np.frombuffer(b"".join(map(model._memory, states)), np.uint8)
+    memories = memories.reshape(len(states), -1)
+    if isinstance(program, TreeProgram):
+        return memories[:, : program.blend.machines] // CODES
     places, _ = program.memory_layout()
     for stage in program.machines:
-        cells = memories.reshape(len(states), -1)[:, places[stage.name]]
+        cells = memories[:, places[stage.name]]
         parts.append(cells // CODES if isinstance(stage, Table) else cells)
     return np.hstack(parts)
 
@@ -44,7 +55,7 @@ def lingering(model: AssemblyModel, stops: list[Stop]) -> Floats:
     true = altered = [starts[at] for at in places]
     others, gaps = _tried_tokens(model), []
     widest = np.hstack(
-        [[CODES if isinstance(s, Table) else 1] * s.machines for s in model._program.machines]
+        [[1 if isinstance(s, Direct) else CODES] * s.machines for s in inspected(model)]
     )
     for later in range(HORIZON + 1):
         read = [tokens[at] for at in (places + later) % len(tokens)]
@@ -61,7 +72,7 @@ def pushes(model: AssemblyModel, stops: list[Stop]) -> tuple[list[str], Floats]:
     """The tokens tried, and (token, machine): the mean change in the state's number."""
     tokens = _tried_tokens(model)
     places = np.linspace(0, len(stops) - 1, _CONTEXTS).astype(int)
-    total = np.zeros((len(tokens), sum(stage.machines for stage in model._program.machines)))
+    total = np.zeros((len(tokens), sum(stage.machines for stage in inspected(model))))
     for context in (stops[at].before for at in places):
         after = model.step_batch(itertools.repeat(context, len(tokens)), tokens)[1]
         total += machine_states(model, after).astype(np.float32) - machine_states(model, [context])

@@ -6,7 +6,7 @@ from collections import Counter
 from xml.etree.ElementTree import Element
 
 from lutlm.assembly.blocks import dense_weights
-from lutlm.assembly.program import Program
+from lutlm.assembly.program import AnyProgram, TreeProgram
 from lutlm.assembly.stages import SparseSum, WireSum, reads
 from lutlm.report.markup import figure, note, section, side_by_side, tag
 from lutlm.report.pictures import SIGNS, heat_map
@@ -15,7 +15,7 @@ _BOX, _COLUMN, _ROW = (136, 38), 166, 62  # in pixels
 _MOST_WEIGHTS = 1 << 22  # to draw, in all
 
 
-def wiring_section(program: Program) -> Element:
+def wiring_section(program: AnyProgram) -> Element:
     maps, room = [], _MOST_WEIGHTS
     for stage in program.encoder:
         if isinstance(stage, SparseSum | WireSum):
@@ -33,14 +33,23 @@ def wiring_section(program: Program) -> Element:
     )
 
 
-def _diagram(program: Program) -> Element:
+def _edges(program: AnyProgram) -> list[tuple[str, str, bool]]:
+    """Each one's source, its reader, and whether it is delayed."""
+    if isinstance(program, TreeProgram):
+        return [(stage.source, stage.name, False) for stage in (program.blend, program.decoder)]
     tree = program.decoder
     edges = [
         (name, s.name, program.is_delayed(s, name)) for s in program.encoder for name in reads(s)
     ]
-    edges += [(name, tree.name, False) for name in (tree.source, tree.addend) if name]
+    return edges + [(name, tree.name, False) for name in (tree.source, tree.addend) if name]
+
+
+def _diagram(program: AnyProgram) -> Element:
+    edges = _edges(program)
     labels = {s.name: f"{s.tag}, {program.signals[s.name].width:,}" for s in program.encoder}
-    labels[tree.name] = f"{program.tokens:,} tokens"
+    if isinstance(program, TreeProgram):
+        labels[program.context.name] = f"{program.context.contexts:,} states"
+    labels[program.decoder.name] = f"{program.tokens:,} tokens"
     # Each stage stands just before its first reader, so that most edges are short.
     heights = dict[str, int]()
     for name in reversed(labels):

@@ -16,12 +16,13 @@ from typing import TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
+from lutlm import extension
 from lutlm.errors import TextError
 from lutlm.text.id_file import IdFile
-from lutlm.text.lexicon import Lexicon
+from lutlm.text.lexicon import Lexicon, to_utf8
 from lutlm.text.sources import ASCII_SPACE
 from lutlm.text.subwords import learn_subwords
-from lutlm.text.tokenizers import BEGIN, END, PLAIN_TOKENIZERS, UNKNOWN, SubwordTokenizer, Tokenizer
+from lutlm.text.tokenizers import BEGIN, END, PLAIN_TOKENIZERS, UNKNOWN, SubwordTokenizer, Tokenizer, WordTokenizer
 
 Ids = NDArray[np.int32]  # sentence after sentence, each closed by `</s>`
 Stops = NDArray[np.int64]  # the offset just past each line
@@ -109,34 +110,61 @@ def _count(
     documents: bool,
     known_tokens: Iterable[str] = (),
 ) -> Corpus:
-    first_seen: defaultdict[str, int] = defaultdict(itertools.count().__next__)
-    number = first_seen.__getitem__
-    for token in (END, UNKNOWN, *known_tokens):
-        number(token)
-
-    def encode(batch: list[str]) -> tuple[Ids, Stops]:
-        ids, stops = array("i"), array("q")
-        for line in batch:
-            ids.extend(map(number, tokenizer.split(line)))
-            ids.append(_END_ID)
-            stops.append(len(ids))
-        return np.asarray(ids, np.int32), np.asarray(stops, np.int64)
-
-    stream = IdFile(_encoded(lines, encode, _END_ID, documents))
-    tokens = list(first_seen)
-    counts = count_tokens(stream, _END_ID, len(tokens))
+    is_native = isinstance(tokenizer, WordTokenizer) and not extension.MISSING
+    numbering = _WordNumbering() if is_native else _Numbering(tokenizer, known_tokens)
+    stream = IdFile(_encoded(lines, numbering.encode, _END_ID, documents))
+    counts = count_tokens(stream, _END_ID, len(numbering))
     if counts[_END_ID] == len(stream):
         raise empty_text_error(name)
 
     marks_unknowns = bool(counts[_UNKNOWN_ID])
     if vocabulary_size is None:
-        vocabulary_size = len(tokens) if marks_unknowns else usual_size
+        vocabulary_size = len(counts) if marks_unknowns else usual_size
     counts[[_END_ID, _UNKNOWN_ID]] = len(stream) + 1
-    kept = np.argsort(-counts, kind="stable")[:vocabulary_size]
-    renumbered = np.full(len(tokens) - RUNS_ON, _UNKNOWN_ID, np.int32)
+    # The native numbering keeps an id for `<s>`, which is the only one there that is never seen.
+    kept = np.argsort(-counts, kind="stable")[: min(vocabulary_size, len(counts) - is_native)]
+    renumbered = np.full(len(counts) - RUNS_ON, _UNKNOWN_ID, np.int32)
     renumbered[kept], renumbered[RUNS_ON] = np.arange(len(kept)), RUNS_ON
-    lexicon = Lexicon(tokenizer, tuple(tokens[old] for old in kept))
+    lexicon = Lexicon(tokenizer, numbering.tokens(kept.tolist()))
     return Corpus(lexicon, IdFile(renumbered[part] for part in stream.parts()), marks_unknowns)
+
+
+class _Numbering:
+    """Gives each token the next id when it is first seen."""
+
+    def __init__(self, tokenizer: Tokenizer, known_tokens: Iterable[str]) -> None:
+        self._tokenizer = tokenizer
+        self._ids: defaultdict[str, int] = defaultdict(itertools.count().__next__)
+        for token in (END, UNKNOWN, *known_tokens):
+            _ = self._ids[token]
+
+    def __len__(self) -> int:
+        return len(self._ids)
+
+    def encode(self, lines: list[str]) -> tuple[Ids, Stops]:
+        ids, stops, number = array("i"), array("q"), self._ids.__getitem__
+        for line in lines:
+            ids.extend(map(number, self._tokenizer.split(line)))
+            ids.append(_END_ID)
+            stops.append(len(ids))
+        return np.asarray(ids, np.int32), np.asarray(stops, np.int64)
+
+    def tokens(self, ids: list[int]) -> tuple[str, ...]:
+        return tuple(map(list(self._ids).__getitem__, ids))
+
+
+class _WordNumbering:
+    """The same for words, natively."""
+
+    def __init__(self) -> None:
+        self._index = extension.core.WordIndex(to_utf8([END, UNKNOWN]), _END_ID, _UNKNOWN_ID)
+        self.encode = self._index.encode_adding
+
+    def __len__(self) -> int:
+        return len(self._index)
+
+    def tokens(self, ids: list[int]) -> tuple[str, ...]:
+        return tuple(self._index.word(each).decode("utf-8", "surrogatepass") for each in ids)
 
 
 def _encoded(

@@ -1,0 +1,187 @@
+#include "train/passes.h"
+
+#include "kernels/kernel.h"
+#include "train/lanes.h"
+
+namespace lutlm {
+namespace {
+
+constexpr int kRowSize = kParts * kSlice;
+constexpr int kLine = 32;                // numbers in a cache line
+constexpr int16_t kOne = INT16_MAX;      // of a fraction
+constexpr int16_t kFifteenth = kOne / 15;
+
+inline void fetch([[maybe_unused]] const int16_t* numbers, [[maybe_unused]] int count) {
+#if defined(__GNUC__)
+  for (int i = 0; i < count; i += kLine) __builtin_prefetch(numbers + i, 0, 2);
+#endif
+}
+
+// sign(x) * (1 - t^4) with t = 1 - |x| / 4, whose slope is t^3. It is close to x / sqrt(1 + x^2).
+struct Squashed {
+  Lanes value, slope;
+
+  explicit Squashed(Lanes sum) {
+    const Lanes rest = subtract(all(kOne), higher(sum, subtract(all(0), sum)));
+    const Lanes square = scaled(rest, rest);
+    slope = scaled(square, rest);
+    value = signed_as(subtract(all(kOne), scaled(square, square)), sum);
+  }
+  Lanes in_sevenths() const { return scaled(value, all(7)); }
+  // Of (1 + value) / 2.
+  Lanes in_fifteenths() const {
+    return scaled(add(scaled(value, all(1 << 14)), all(1 << 14)), all(15));
+  }
+};
+
+inline void sum_rows(const int16_t* deltas, const Visit* row, const Visit* stop, int16_t* sums) {
+  constexpr int kVectors = 12;  // as many as there are registers for
+  for (int first = 0; first < kRowSize; first += kVectors * kLanes) {
+    Lanes totals[kVectors];
+    LUTLM_UNROLL for (Lanes& each : totals) each = all(0);
+    for (const Visit* each = row; each != stop; each++) {
+      const int16_t* delta = deltas + size_t{each->index} * kRowSize + first;
+      LUTLM_UNROLL for (int i = 0; i < kVectors; i++)
+        totals[i] = add(totals[i], load(delta + i * kLanes));
+    }
+    LUTLM_UNROLL for (int i = 0; i < kVectors; i++) store(sums + first + i * kLanes, totals[i]);
+  }
+}
+
+void forward(const Slices& slices, const Input* inputs, int count, const Visit* rows,
+             const int16_t* masks, int16_t* states, Activation* at) {
+  for (const Input* input = inputs; input != inputs + count; input++) {
+    const Lanes carried = all(input->is_first ? 0 : -1);
+    for (int slice = 0; slice < slices.count; slice++)
+      sum_rows(slices.deltas + slice * slices.delta_stride, rows + input[0].first_row,
+               rows + input[1].first_row, reinterpret_cast<int16_t*>(at[slice].slopes));
+    for (int slice = 0; slice < slices.count; slice++, at++) {
+      for (int i = 0; i < kSlice; i += kLanes) {
+        const int machine = slice * kSlice + i;
+        const Lanes mask = load(masks + input->mask + machine);
+        const Squashed values(load(at->slopes[0] + i)), keeps(load(at->slopes[1] + i));
+        const Lanes value = values.in_sevenths();
+        const Lanes keep = times(keeps.in_fifteenths(), all(kFifteenth));
+        const Lanes gap = subtract(both(load(states + machine), carried), value);
+        const Lanes state = add(value, scaled(gap, keep));
+        store(states + machine, state);
+        store(at->keep + i, keep);
+        store(at->slopes[0] + i, scaled(values.slope, subtract(all(kOne), keep)));
+        store(at->slopes[1] + i, scaled(keeps.slope, times(gap, all(kOne / 14))));
+
+        const Squashed gates(load(at->slopes[2] + i));
+        const Lanes gate = both(gates.in_fifteenths(), mask);
+        store(at->slopes[2] + i, scaled(gates.slope, times(both(state, mask), all(kOne / 14))));
+        store(at->gate + i, times(gate, all(kFifteenth)));
+        store(at->output + i, times(times(gate, all(kOutputStep)), state));
+        store(at->output_gradient + i, all(0));
+      }
+    }
+  }
+}
+
+void products(const Slices& shared, const Visit* turns, int count, const Activation* activations,
+              uint32_t* totals) {
+  const Slices slices = shared;  // which the stores below then cannot be thought to change
+  for (int n = 0; n < count; n++) {
+    const int16_t* weights = slices.weights + size_t{turns[n].index / 2} * kSlice;
+    const Activation* at = activations + turns[n].place * slices.count;
+    Sums sums = no_sums();
+    for (int slice = 0; slice < slices.count; slice++, at++, weights += slices.weight_stride)
+      for (int i = 0; i < kSlice; i += kLanes)
+        sums = add_products(sums, load(weights + i), load(at->output + i));
+    totals[n] = total(sums);
+  }
+}
+
+void update_nodes(const Slices& shared, const Visit* turns, const NodeStep* steps, int count,
+                  Activation* activations) {
+  const Slices slices = shared;
+  for (int n = 0; n < count; n++) {
+    const Lanes error = all(steps[n].error), factor = all(steps[n].factor);
+    const Lanes dither = all(steps[n].dither);
+    const int fine_bits = steps[n].fine_bits;
+    int16_t* weights = slices.weights + size_t{turns[n].index / 2} * kSlice;
+    const int16_t* later = slices.weights + size_t{turns[n + kNodesAhead].index / 2} * kSlice;
+    Activation* at = activations + turns[n].place * slices.count;
+    for (int slice = 0; slice < slices.count; slice++, at++) {
+      fetch(later, kSlice);
+      for (int i = 0; i < kSlice; i += kLanes) {
+        const Lanes weight = load(weights + i);
+        store(at->output_gradient + i, add(load(at->output_gradient + i), scaled(weight, error)));
+        const Lanes step = add(scaled(load(at->output + i), factor), dither);
+        store(weights + i, subtract(weight, shifted(step, fine_bits)));
+      }
+      weights += slices.weight_stride;
+      later += slices.weight_stride;
+    }
+  }
+}
+
+void backward(const Slices& slices, const Input* inputs, int count, Activation* activations,
+              uint64_t* squares) {
+  for (int place = 0; place < count; place++) squares[place] = 0;
+  for (int slice = 0, slice_count = slices.count; slice < slice_count; slice++) {
+    Lanes from_later[kSlice / kLanes];
+    LUTLM_UNROLL for (Lanes& each : from_later) each = all(0);
+    for (int place = count; place-- > 0;) {
+      Activation& at = activations[place * slice_count + slice];
+      const Lanes carried = all(inputs[place].is_first ? 0 : -1);
+      Sums sums = no_sums();
+      LUTLM_UNROLL for (int i = 0; i < kSlice; i += kLanes) {
+        const Lanes of_output = load(at.output_gradient + i);
+        const Lanes of_state = add(from_later[i / kLanes], scaled(of_output, load(at.gate + i)));
+        from_later[i / kLanes] = both(scaled(of_state, load(at.keep + i)), carried);
+        for (int part = 0; part < kParts; part++) {
+          Lanes gradient = scaled(part < 2 ? of_state : of_output, load(at.slopes[part] + i));
+          gradient = lower(higher(gradient, all(-kLargestGradient)), all(kLargestGradient));
+          store(at.slopes[part] + i, gradient);
+          sums = add_products(sums, gradient, gradient);
+        }
+      }
+      squares[place] += total(sums);
+    }
+  }
+}
+
+void update_rows(const Slices& shared, const Visit* rows, const RowStep* steps, int count,
+                 const Activation* activations) {
+  const Slices slices = shared;
+  for (int n = 0; n < count; n++) {
+    const Lanes whole = all(steps[n].whole), fraction = all(steps[n].fraction);
+    const Lanes dither = all(steps[n].dither);
+    const int fine_bits = steps[n].fine_bits;
+    int16_t* delta = slices.deltas + size_t{rows[n].index} * kRowSize;
+    const int16_t* later = slices.deltas + size_t{rows[n + kRowsAhead].index} * kRowSize;
+    const Activation* at = activations + rows[n].place * slices.count;
+    for (int slice = 0; slice < slices.count; slice++, at++) {
+      fetch(later, kRowSize);
+      LUTLM_UNROLL for (int i = 0; i < kRowSize; i += kLanes) {
+        const Lanes gradient = load(reinterpret_cast<const int16_t*>(at->slopes) + i);
+        const Lanes step = add(times(gradient, whole), scaled(gradient, fraction));
+        store(delta + i, subtract(load(delta + i), shifted(add(step, dither), fine_bits)));
+      }
+      delta += slices.delta_stride;
+      later += slices.delta_stride;
+    }
+  }
+}
+
+void shrink(int16_t* numbers, int count, int16_t share) {
+  for (int i = 0; i < count; i += kLanes)
+    store(numbers + i, subtract(load(numbers + i), scaled(load(numbers + i), all(share))));
+}
+
+void fold(const int16_t* deltas, const Visit* rows, int count, int16_t* codes) {
+  sum_rows(deltas, rows, rows + count, codes);
+  for (int i = 0; i < kRowSize; i += kLanes) {
+    const Squashed sums(load(codes + i));
+    store(codes + i, i < kSlice ? add(sums.in_sevenths(), all(7)) : sums.in_fifteenths());
+  }
+}
+
+}  // namespace
+
+const Passes LUTLM_PASSES{forward, products, update_nodes, backward, update_rows, shrink, fold};
+
+}  // namespace lutlm

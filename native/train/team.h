@@ -1,0 +1,39 @@
+// Threads that do one piece of work together, and meet often.
+#pragma once
+
+#include <atomic>
+#include <chrono>
+#include <condition_variable>
+#include <exception>
+#include <functional>
+#include <mutex>
+
+namespace lutlm {
+
+class Team {
+ public:
+  // Calls `work(team, member)` on each of `size` threads, this one among them, and passes on the
+  // first exception. Returns the share of their time that the members spent asleep in `meet`.
+  static double run(int size, const std::function<void(Team&, int)>& work);
+
+  int size() const { return size_; }
+  // Waits until every member has come. All that they wrote before is then visible.
+  void meet();
+
+ private:
+  using Clock = std::chrono::steady_clock;
+  struct Abandoned {};
+
+  explicit Team(int size) : size_(size) {}
+  void abandon(std::exception_ptr error);
+
+  const int size_;
+  alignas(64) std::atomic<uint64_t> arrivals_{0};
+  alignas(64) std::atomic<int> sleepers_{0};
+  std::mutex mutex_;  // for the rest
+  std::condition_variable wake_;
+  std::exception_ptr error_;
+  Clock::duration asleep_{};
+};
+
+}  // namespace lutlm

@@ -1,0 +1,255 @@
+"""The stages of the default model: a context machine, machines that blend, and a binary tree.
+
+They come only together, in that order. The native engine checks these arrays again for itself.
+"""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any, ClassVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from lutlm.assembly.signals import Signal, check_array, check_number, read_signal, require
+from lutlm.assembly.stages import CODES, MAX_WIDTH, VECTOR_BYTES, padded
+
+SLICE = VECTOR_BYTES  # machines are stored in whole slices
+PARTS = ("value", "keep", "gate")
+MIDDLE_STATE, HIGHEST_CODE = 7, CODES - 1
+LOWEST_OUTPUT = -MIDDLE_STATE * HIGHEST_CODE
+HIGHEST_OUTPUT = (HIGHEST_CODE - MIDDLE_STATE) * HIGHEST_CODE
+CONTEXT_BYTES = 4
+LONGEST_RUN, DEEPEST, MOST_TOKENS = 8, 128, 1 << 24
+
+BYTE_ZERO, NIBBLE_ZERO = 64, 8  # the stored weights that stand for 0
+LOGIT_STEPS = 64  # to a nat
+LARGEST_LOGIT = 16 * LOGIT_STEPS
+MULTIPLIER_BITS = 24
+SCORE_UNIT = 2.0**-28  # of log10
+
+
+@dataclass(frozen=True, eq=False)
+class ContextMachine:
+    """One machine. Its state, a context, is the longest kept run of tokens that ends the text.
+
+    Context i is token i alone, and the runs follow the tokens. A run is an earlier context, its
+    prefix, and one more token. Without its first token, it must be an earlier context too.
+    """
+
+    tag: ClassVar[str] = "context"
+    name: str
+    tokens: int
+    prefixes: NDArray[np.int32]  # (runs,)
+    last_tokens: NDArray[np.int32]
+
+    def __post_init__(self) -> None:
+        check_number(self, "tokens", MOST_TOKENS)
+        shape = check_array(self, "prefixes", np.int32, (np.size(self.prefixes),), (0, np.inf))
+        check_array(self, "last_tokens", np.int32, shape, (0, self.tokens - 1))
+        ordered = (self.prefixes < self._runs).all()
+        require(self, bool(ordered), "a run comes before its prefix")
+        require(self, bool(np.diff(self._sorted_keys[0]).all()), "a run is listed twice")
+        _ = self.suffixes
+
+    @property
+    def contexts(self) -> int:
+        return self.tokens + len(self.prefixes)
+
+    @functools.cached_property
+    def suffixes(self) -> NDArray[np.int64]:
+        """For each context, the one without its first token; -1 for a token alone."""
+        suffixes, shorter = np.full(self.contexts, -1), np.arange(self.contexts) < self.tokens
+        for length in range(2, LONGEST_RUN + 1):
+            (runs,) = np.nonzero(shorter[self.prefixes] & ~shorter[self.tokens :])
+            found = self.last_tokens[runs].astype(np.int64)
+            if length > 2:
+                found = self.extended(suffixes[self.prefixes[runs]], found)
+            runs += self.tokens
+            require(self, bool(((found >= 0) & (found < runs)).all()), "a run lacks its suffix")
+            suffixes[runs], shorter[runs] = found, True
+        require(self, bool(shorter.all()), f"a run has over {LONGEST_RUN} tokens")
+        return suffixes
+
+    def extended(self, contexts: Any, tokens: Any) -> NDArray[np.int64]:
+        """The run that is each context and then its token, or -1 if that is not kept."""
+        keys, runs = self._sorted_keys
+        wanted = np.asarray(contexts, np.int64) * self.tokens + tokens
+        places = keys.searchsorted(wanted)
+        return np.where(keys[places] == wanted, runs[places], -1)
+
+    def following(self, contexts: Any, tokens: Any) -> NDArray[np.int64]:
+        """The next state, for arrays of states and tokens or for one of each."""
+        found = np.full(np.broadcast(contexts, tokens).shape, -1)
+        while (is_open := (found < 0) & (contexts >= 0)).any():
+            found = np.where(is_open, self.extended(contexts, tokens), found)
+            contexts = np.where(is_open, self.suffixes[contexts], -1)
+        return np.where(found < 0, tokens, found)
+
+    def writes(self, signals: Mapping[str, Signal]) -> Signal:
+        return Signal("context", 1, self.contexts)
+
+    @property
+    def _runs(self) -> NDArray[np.int64]:
+        return np.arange(self.tokens, self.contexts)
+
+    @functools.cached_property
+    def _sorted_keys(self) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
+        """They end with one above any that is looked for."""
+        keys = self.prefixes.astype(np.int64) * self.tokens + self.last_tokens
+        order = keys.argsort()
+        return np.append(keys[order], 1 << 62), np.append(self._runs[order], -1)
+
+
+@dataclass(frozen=True, eq=False)
+class Blend:
+    """Machines that each read three nibbles from the context's row, and do not read each other.
+
+    The next state is `(keep * state + (15 - keep) * value) / 15`, rounded, and the output is
+    `(state - 7) * gate`. A machine's cell is a byte: 16 * its state + its gate.
+    """
+
+    tag: ClassVar[str] = "blend"
+    name: str
+    source: str
+    machines: int
+    context_rows: NDArray[np.int32]  # (contexts,): rare ones share rows
+    rows: NDArray[np.uint8]  # (rows, slices, PARTS, SLICE / 2), as `pack_nibbles` gives them
+
+    def __post_init__(self) -> None:
+        check_number(self, "machines", MAX_WIDTH)
+        require(self, self.machines > 0, "it has no machines")
+        rows, *_ = check_array(self, "rows", np.uint8, (None, self.slices, len(PARTS), SLICE // 2))
+        check_array(self, "context_rows", np.int32, (None,), (0, rows - 1))
+
+    @property
+    def slices(self) -> int:
+        return padded(self.machines) // SLICE
+
+    @property
+    def output(self) -> Signal:
+        return Signal("products", self.machines)
+
+    def writes(self, signals: Mapping[str, Signal]) -> Signal:
+        contexts = read_signal(self, signals, self.source, "context").symbols
+        require(self, len(self.context_rows) == contexts, "not every context has one row")
+        return self.output
+
+    def codes(self, rows: Any) -> NDArray[np.uint8]:
+        """(..., part, machine) for some rows, with the machines that pad the last slice."""
+        nibbles = unpack_nibbles(self.rows[rows]).swapaxes(-3, -2)
+        return nibbles.reshape(*nibbles.shape[:-2], -1)
+
+
+@dataclass(frozen=True, eq=False)
+class BinaryTree:
+    """A token's probability is the product of a sigmoid at each node on its path from node 0.
+
+    A node's logit for its second child, in 64ths of a nat and held to 16 nats, is
+    `round((weights @ source) * multiplier / 2^24) + bias`. The first nodes have a byte for each
+    weight, the next a nibble, and the rest have none. A turn is 2 * node + side.
+    """
+
+    tag: ClassVar[str] = "binary_tree"
+    name: str
+    source: str
+    children: NDArray[np.int32]  # (nodes, 2): a later node, or ~token
+    byte_weights: NDArray[np.uint8]  # (nodes, slices, SLICE), each plus BYTE_ZERO
+    nibble_weights: NDArray[np.uint8]  # (nodes, slices, SLICE / 2), each plus NIBBLE_ZERO
+    multipliers: NDArray[np.int32]  # (nodes,)
+    biases: NDArray[np.int16]
+
+    def __post_init__(self) -> None:
+        nodes, _ = check_array(self, "children", np.int32, (None, 2))
+        check_array(self, "multipliers", np.int32, (nodes,))
+        check_array(self, "biases", np.int16, (nodes,))
+        in_bytes, in_nibbles = len(self.byte_weights), len(self.nibble_weights)
+        shape = check_array(self, "byte_weights", np.uint8, (in_bytes, None, SLICE), (0, 127))
+        check_array(self, "nibble_weights", np.uint8, (in_nibbles, shape[1], SLICE // 2))
+        require(self, in_bytes + in_nibbles <= nodes, "it has more weights than nodes")
+        each_once = np.delete(np.arange(-self.tokens, nodes), self.tokens)
+        is_tree = np.array_equal(np.sort(self.children, None), each_once)
+        require(self, is_tree, "not every node and token has one parent")
+        ordered = (self.children < 0) | (self.children > np.arange(nodes)[:, None])
+        require(self, bool(ordered.all()), "a node comes before its parent")
+        _ = self.levels
+
+    @property
+    def tokens(self) -> int:
+        return len(self.children) + 1
+
+    @functools.cached_property
+    def levels(self) -> list[NDArray[np.int32]]:
+        """The nodes at each depth."""
+        levels = [np.zeros(1, np.int32)]
+        while len(below := (below := self.children[levels[-1]])[below >= 0]):
+            levels.append(below)
+            require(self, len(levels) <= DEEPEST, f"it is over {DEEPEST} nodes deep")
+        return levels
+
+    def path(self, token: int) -> NDArray[np.int64]:
+        turns = [self._turns_into[~token]]
+        while node := turns[-1] // 2:
+            turns.append(self._turns_into[node])
+        return np.array(turns[::-1])
+
+    def weights(self, nodes: NDArray[Any]) -> NDArray[np.int8]:
+        """(node, machine), with the machines that pad the last slice."""
+        in_bytes, slices, _ = self.byte_weights.shape
+        weights = np.zeros((len(nodes), slices, SLICE), np.int8)
+        first, second = nodes < in_bytes, nodes < in_bytes + len(self.nibble_weights)
+        second &= ~first
+        weights[first] = self.byte_weights[nodes[first]].view(np.int8) - BYTE_ZERO
+        nibbles = unpack_nibbles(self.nibble_weights[nodes[second] - in_bytes])
+        weights[second] = nibbles.view(np.int8) - NIBBLE_ZERO
+        return weights.reshape(len(nodes), -1)
+
+    def scores(self, nodes: NDArray[Any], products: NDArray[Any]) -> NDArray[np.int64]:
+        """(node, side), in SCORE_UNIT, given each node's weights times the source."""
+        scaled = products.astype(np.int64) * self.multipliers[nodes] + (1 << MULTIPLIER_BITS - 1)
+        logits = (scaled >> MULTIPLIER_BITS) + self.biases[nodes]
+        return np.asarray(_LOG_SIGMOIDS[logits.clip(-LARGEST_LOGIT, LARGEST_LOGIT) + LARGEST_LOGIT])
+
+    def check_signals(self, signals: Mapping[str, Signal]) -> None:
+        width = read_signal(self, signals, self.source, "products").width
+        fits = self.byte_weights.shape[1] * SLICE == padded(width)
+        require(self, fits, f"its weights are not as wide as {self.source!r}")
+        if width % SLICE:
+            padding = self.weights(np.arange(len(self.children)))[:, width:]
+            require(self, not padding.any(), f"a weight lies outside {self.source!r}")
+
+    @functools.cached_property
+    def _turns_into(self) -> NDArray[np.int64]:
+        """Indexed by a child, so the tokens count back from the end."""
+        turns = np.zeros(2 * self.tokens, np.int64)
+        turns[self.children.ravel()] = np.arange(self.children.size)
+        return turns
+
+
+def blended(states: Any, values: Any, keeps: Any) -> Any:
+    return (keeps * states + (HIGHEST_CODE - keeps) * values + HIGHEST_CODE // 2) // HIGHEST_CODE
+
+
+def outputs_of(cells: Any) -> Any:
+    states, gates = np.divmod(np.asarray(cells, np.int32), CODES)
+    return (states - MIDDLE_STATE) * gates
+
+
+def pack_nibbles(nibbles: NDArray[np.uint8]) -> NDArray[np.uint8]:
+    """Along the last axis: its first half in the low nibbles, and its second in the high."""
+    low, high = np.split(nibbles, 2, -1)
+    return np.asarray(low | high << 4)
+
+
+def unpack_nibbles(packed: NDArray[np.uint8]) -> NDArray[np.uint8]:
+    return np.concatenate([packed & 15, packed >> 4], -1)
+
+
+def _log_sigmoids() -> NDArray[np.int64]:
+    against = np.outer(np.arange(-LARGEST_LOGIT, LARGEST_LOGIT + 1) / LOGIT_STEPS, [1, -1])
+    return np.asarray(np.rint(-np.logaddexp(0, against) / np.log(10) / SCORE_UNIT), np.int64)
+
+
+_LOG_SIGMOIDS = _log_sigmoids()
