@@ -29,7 +29,7 @@ fuzz: build/address,undefined/.built
 races: build/thread/.built
 	setarch --addr-no-randomize env OPENBLAS_NUM_THREADS=1 \
 	  TSAN_OPTIONS=suppressions=tests/races.supp $(call preloading,libtsan.so) \
-	  $(<D)/bin/python -m pytest tests/test_robustness.py -k threads --capture=no
+	  $(<D)/bin/python -m pytest tests/test_robustness.py tests/training/native/test_loop.py -k threads --capture=no
 
 benchmark: $(VENV)/.matplotlib build/kenlm/bin/lmplz
 	$(if $(DATA),,$(error Give DATA=folder, which holds train.txt, valid.txt and test.txt))
@@ -43,7 +43,7 @@ benchmark-endurance: $(VENV)/.lutlm
 	$(if $(and $(DATA),$(MODELS)),,$(error Give DATA=text and MODELS="files..."))
 	$(BIN)/python -m benchmarks.endurance "$(DATA)" $(MODELS)
 
-benchmark-family: $(VENV)/.lutlm
+benchmark-family: $(VENV)/.dev
 	$(if $(DATA),,$(error Give DATA=folder, which holds train.txt, valid.txt and test.txt))
 	$(BIN)/python -m benchmarks.family "$(DATA)" $(OPTIONS)
 
@@ -73,17 +73,16 @@ build/%/.built: pyproject.toml $(NATIVE)
 	  --editable . --config-settings cmake.build-type=RelWithDebInfo
 	touch $@
 
-$(VENV)/.torch:
+$(VENV)/.made:
 	$(PYTHON) -m venv $(VENV)
-	$(BIN)/pip install --quiet --no-compile $(TORCH)
 	touch $@
 
 # An editable install, so only a change to the native core calls for another.
-$(VENV)/.lutlm: $(VENV)/.torch pyproject.toml $(NATIVE)
-	$(BIN)/pip install --quiet --no-compile $(TORCH) --editable ".[train]"
+$(VENV)/.lutlm: $(VENV)/.made pyproject.toml $(NATIVE)
+	$(BIN)/pip install --quiet --no-compile --editable .
 	touch $@
 
-$(VENV)/.dev: $(VENV)/.torch pyproject.toml $(NATIVE)
+$(VENV)/.dev: $(VENV)/.made pyproject.toml $(NATIVE)
 	$(BIN)/pip install --quiet --no-compile $(TORCH) --editable ".[all,dev]"
 	$(BIN)/pip install --quiet --no-compile --no-deps pyctcdecode==0.5.0  # it works on NumPy 2, which datatrove needs
 	touch $@ $(VENV)/.lutlm

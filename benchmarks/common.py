@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import argparse
+import dataclasses
+import json
 import os
 import platform
 import re
@@ -32,6 +34,13 @@ class Cost:
         return Cost(self.seconds + other.seconds, peak, self.cpu_seconds + other.cpu_seconds)
 
 
+def remembered(record: Path, reuse: bool, build: Callable[[], list[Cost]]) -> list[Cost]:
+    """What building cost, which is done again unless it may be reused."""
+    if not (reuse and record.exists()):
+        record.write_text(json.dumps([dataclasses.asdict(cost) for cost in build()]))
+    return [Cost(**cost) for cost in json.loads(record.read_text())]
+
+
 def run_measured(command: list[str | Path]) -> Cost:
     started = time.perf_counter()
     process = subprocess.Popen(command, stdout=sys.stderr)
@@ -51,10 +60,10 @@ def train_lutlm(train: Path, valid: Path, preset: str, output: Path, *more: str 
     return run_lutlm("train", train, "--valid", valid, "--preset", preset, "-o", output, *more)
 
 
-def default_assembly(data: Path, work: Path, reuse: bool) -> Path:
-    path = work / "default.lutlm"
+def trained_assembly(data: Path, work: Path, reuse: bool, preset: str = "default") -> Path:
+    path = work / f"{preset}.lutlm"
     if not (reuse and path.exists()):
-        train_lutlm(find_split(data, "train"), find_split(data, "valid"), "default", path)
+        train_lutlm(find_split(data, "train"), find_split(data, "valid"), preset, path)
     return path
 
 

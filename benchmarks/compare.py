@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import argparse
+import functools
 import json
 import os
 import statistics
@@ -18,7 +19,7 @@ from benchmarks.contenders import CALLS, Scorer
 from lutlm.assembly.native import available_kernels
 
 PROBING, TRIE = "KenLM 5-gram, probing", "KenLM 5-gram, trie"
-LOADS = 5
+LOADS, CONTEXTS = 5, 100
 THREADED_TOKENS = 1_000_000
 
 
@@ -50,6 +51,7 @@ def parse_arguments() -> argparse.Namespace:
         "--models", nargs="+", choices=entrants.COMMANDS, default=["fast", "default"]
     )
     parser.add_argument("--kernels", nargs="+", help="by default, all that use vectors")
+    parser.add_argument("--no-trie", action="store_true", help="leave KenLM's trie out")
     parser.add_argument("--rounds", type=int, default=15)
     arguments = parser.parse_args()
     arguments.kernels = arguments.kernels or available_kernels()[:-2] or ["plain"]
@@ -67,10 +69,12 @@ def enter_all(arguments: argparse.Namespace, test: list[str]) -> list[Entrant]:
         }
         ours.append(Entrant(f"`{entrants.COMMANDS[name]}`", path, cost, test, scorers))
     model, paths = lutlm.load(ours[0].path), [work / "kenlm.bin", work / "kenlm-trie.bin"]
+    paths = paths[: 1 if arguments.no_trie else 2]
     text = contenders.in_vocabulary_of(model, lines_of(find_split(data, "train")))
-    costs = contenders.train_kenlm(text, arguments.kenlm_programs, *paths)
+    build = functools.partial(contenders.train_kenlm, text, arguments.kenlm_programs, *paths)
+    costs = common.remembered(work / "kenlm.json", arguments.reuse, build)
     lines, theirs = list(contenders.in_vocabulary_of(model, test)), []
-    for name, path, cost in zip((PROBING, TRIE), paths, costs, strict=True):
+    for name, path, cost in zip((PROBING, TRIE), paths, costs, strict=False):
         calls = contenders.kenlm_scorers(path, lines)
         theirs.append(Entrant(name, path, cost, lines, {("", c): job for c, job in calls.items()}))
     return theirs + ours
@@ -93,8 +97,49 @@ def headline_table(everyone: list[Entrant], kernels: list[str]) -> str:
     for each in everyone:
         ratios = (f"{each.best_speed(k) / everyone[0].best_speed(k):.2f}×" for k in kernels)
         size = f"{each.path.stat().st_size / 1e6:.1f} MB"
-        rows.append([each.name, f"{each.perplexity:.1f}", size, *ratios])
-    return table(["model", "perplexity", "file", *(f"speed, {k}" for k in kernels)], rows)
+        rows.append(
+            [each.name, f"{each.perplexity:.1f}", size, f"{each.cost.cpu_seconds:,.0f} s", *ratios]
+        )
+    return table(
+        ["model", "perplexity", "file", "building", *(f"speed, {k}" for k in kernels)], rows
+    )
+
+
+def ratio_table(everyone: list[Entrant], kernels: list[str]) -> str:
+    """Each as a multiple of the probing model's."""
+    peer, rows = everyone[0], []
+    for each in (each for each in everyone if not each.is_kenlm):
+        perplexity, size = (
+            each.perplexity / peer.perplexity,
+            each.path.stat().st_size / peer.path.stat().st_size,
+        )
+        speeds = (f"{each.best_speed(k) / peer.best_speed(k):.2f}" for k in kernels)
+        building = each.cost.cpu_seconds / peer.cost.cpu_seconds
+        rows.append([each.name, f"{perplexity:.3f}", *speeds, f"{size:.3f}", f"{building:.2f}"])
+    return table(
+        ["model", "perplexity", *(f"speed, {k}" for k in kernels), "file", "building"], rows
+    )
+
+
+def walking_table(everyone: list[Entrant], rounds: int) -> str:
+    def row(entrant: Entrant) -> list[str]:
+        model = lutlm.load(entrant.path)
+        states = [
+            model.state_after(line[: len(line) // 2].rpartition(" ")[0])
+            for line in entrant.lines[:CONTEXTS]
+        ]
+        drawn = sum(len(model.sample(seed).split()) + 1 for seed in range(CONTEXTS))
+        jobs = {
+            "top": lambda: [model.top(state, 10) for state in states],
+            "sample": lambda: [model.sample(seed) for seed in range(CONTEXTS)],
+            "distribution": lambda: [model.distribution(state)[0] for state in states],
+        }
+        seconds = common.time_in_turn(jobs, rounds, enough_seconds=0.3).values()
+        counts = len(states), drawn, len(states)
+        return [entrant.name, *(f"{1e6 * s / n:.1f}" for s, n in zip(seconds, counts, strict=True))]
+
+    rows = [row(each) for each in everyone if not each.is_kenlm]
+    return table(["microseconds", "`top`, 10 tokens", "`sample`, a token", "`distribution`"], rows)
 
 
 def cost_table(everyone: list[Entrant]) -> str:
@@ -164,6 +209,8 @@ def main() -> None:
     report = [
         f"{common.describe_machine()}; {tokens:,} test tokens.",
         headline_table(everyone, arguments.kernels),
+        ratio_table(everyone, arguments.kernels),
+        walking_table(everyone, arguments.rounds),
         "Millions of tokens a second, on one thread:",
         speed_table(everyone),
         whole_runs(first_of_ours, work, tokens, arguments.rounds),
@@ -171,7 +218,12 @@ def main() -> None:
     ]
     common.publish(report, work / "results.md")
     points = [
-        plot.Point(e.name.strip("`"), e.best_speed(arguments.kernels[0]), e.perplexity, e.is_kenlm)
+        plot.Point(
+            f"{e.name.strip('`')} ({e.cost.cpu_seconds:.0f} s)",
+            e.best_speed(arguments.kernels[-1]),
+            e.perplexity,
+            e.is_kenlm,
+        )
         for e in everyone
     ]
     plot.draw(points, work / "plot.svg")

@@ -46,10 +46,9 @@ def build_binary(programs: Path, arpa: Path, output: Path, form: str = "probing"
 def train_kenlm(lines: Iterable[str], programs: Path, *outputs: Path) -> list[Cost]:
     """The probing binary, and then the trie if there is a second output."""
     text, arpa = write_lines(lines, outputs[0].with_suffix(".txt")), outputs[0].with_suffix(".arpa")
-    counting, forms = (
-        run_lmplz(programs, text, arpa),
-        zip(outputs, ("probing", "trie"), strict=False),
-    )
+    # Enough for it to sort in memory, and no more, since touching memory takes it time.
+    counting = run_lmplz(programs, text, arpa, "1G" if text.stat().st_size < 2e7 else "4G")
+    forms = zip(outputs, ("probing", "trie"), strict=False)
     costs = [counting.then(build_binary(programs, arpa, *each)) for each in forms]
     text.unlink()
     arpa.unlink()

@@ -2,20 +2,20 @@
 
 from __future__ import annotations
 
-import dataclasses
-import json
 from pathlib import Path
 
-from benchmarks.common import Cost, find_split, train_lutlm
+from benchmarks.common import Cost, find_split, remembered, train_lutlm
 
 TEACHER = "best"
 COMMANDS = {
     "fast": "fast",
     "default": "default",
+    "3-mb": "default --size 3",
     "best": "best",
     "best-carried": "best --carry-state",
-    "fast-taught": "fast --teacher",
-    "default-taught": "default --teacher",
+    "feedback-256": "feedback-256",
+    "feedback-128-taught": "feedback-128 --teacher",
+    "feedback-256-taught": "feedback-256 --teacher",
 }
 
 
@@ -24,13 +24,12 @@ def path_of(name: str, work: Path) -> Path:
 
 
 def train(name: str, data: Path, work: Path, reuse: bool) -> Cost:
-    record = work / f"{name}.json"
-    if not (reuse and record.exists()):
+    def build() -> list[Cost]:
         preset, *flags = COMMANDS[name].split()
         if "--teacher" in flags:
             train(TEACHER, data, work, reuse=True)
             flags.append(str(path_of(TEACHER, work)))
         texts = find_split(data, "train"), find_split(data, "valid")
-        cost = train_lutlm(*texts, preset, path_of(name, work), *flags)
-        record.write_text(json.dumps(dataclasses.asdict(cost)))
-    return Cost(**json.loads(record.read_text()))
+        return [train_lutlm(*texts, preset, path_of(name, work), *flags)]
+
+    return remembered(work / f"{name}.json", reuse, build)[0]

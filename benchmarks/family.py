@@ -23,7 +23,7 @@ from benchmarks.common import (
     train_lutlm,
 )
 from lutlm import assembly
-from lutlm.training.config import show
+from lutlm.training.config.settings import show
 
 TIMINGS = 5
 
@@ -40,7 +40,7 @@ PUBLISHED = {
     "slides-4": Run("slides-4"),
     "slides-10": Run("slides-10"),
     "direct": Run(
-        "default",
+        "feedback-256",
         {"direct": True, "layers": 2, "inputs": 2, "shortcut": False, "gate_codes": 4, "epochs": 6}
         | {"calibrate": False},
     ),
@@ -54,7 +54,8 @@ THEIRS = {
 _SMALL = {"epochs": 6, "input_dropout": 0.2, "output_dropout": 0.04, "validations": 2}
 CHOICES = {
     f"{quantiser}-{sparsifier}": Run(
-        "fast", _SMALL | {"tables": "machine", "quantiser": quantiser, "sparsifier": sparsifier}
+        "feedback-128",
+        _SMALL | {"tables": "machine", "quantiser": quantiser, "sparsifier": sparsifier},
     )
     for quantiser, sparsifier in itertools.product(
         ("uniform", "codebook", "mixed"), ("projection", "l0")
@@ -62,11 +63,11 @@ CHOICES = {
 }
 _PLAIN = _SMALL | {"epochs": 3, "shortcut": False}
 FAMILIES = {
-    "monolithic": Run("fast", _PLAIN | {"family": "monolithic", "codes": 256}),
-    "product": Run("fast", _PLAIN | {"family": "product", "machines": 4, "codes": 4}),
-    "cartesian": Run("fast", _PLAIN | {"family": "cartesian", "machines": 16, "codes": 16}),
-    "float-gru": Run("fast", _PLAIN | {"family": "float", "cell": "gru"}),
-    "float-elman": Run("fast", _PLAIN | {"family": "float", "cell": "elman"}),
+    "monolithic": Run("feedback-128", _PLAIN | {"family": "monolithic", "codes": 256}),
+    "product": Run("feedback-128", _PLAIN | {"family": "product", "machines": 4, "codes": 4}),
+    "cartesian": Run("feedback-128", _PLAIN | {"family": "cartesian", "machines": 16, "codes": 16}),
+    "float-gru": Run("feedback-128", _PLAIN | {"family": "float", "cell": "gru"}),
+    "float-elman": Run("feedback-128", _PLAIN | {"family": "float", "cell": "elman"}),
 }
 
 

@@ -96,7 +96,7 @@ def distribution_table(work: Path, assembly: Path, lines: list[str], rounds: int
     jobs = {
         "KenLM, a loop over `BaseScore`": lambda: sum(len(looped(s)) for s in their_states),
         "lutlm, 5-gram": whole(ngram),
-        "lutlm, `default` assembly": whole(lutlm.load(assembly)),
+        "lutlm, `feedback-256` assembly": whole(lutlm.load(assembly)),
     }
     seconds = common.time_in_turn(jobs, rounds)
     loop = next(iter(seconds.values()))
@@ -117,7 +117,7 @@ def mixture_table(data: Path, work: Path, assembly: Path) -> str:
     train, valid, test = (find_split(data, name) for name in ("train", "valid", "test"))
     paths = {
         "5-gram": work / "plain.lutlm",
-        "`default` assembly": assembly,
+        "`feedback-256` assembly": assembly,
         "both, by `lutlm mix`": work / "mixture.lutlm",
         "the assembly as ARPA": work / "assembly.arpa",
         "the mixture as ARPA": work / "mixture.arpa",
@@ -140,7 +140,7 @@ def main() -> None:
     arguments = parse_arguments()
     data, work, programs = arguments.data, arguments.work, arguments.kenlm_programs
     work.mkdir(parents=True, exist_ok=True)
-    assembly = common.default_assembly(data, work, arguments.reuse)
+    assembly = common.trained_assembly(data, work, arguments.reuse, "feedback-256")
     train, test = (
         contenders.in_vocabulary_of(lutlm.load(assembly), lines_of(find_split(data, name)))
         for name in ("train", "test")

@@ -54,7 +54,7 @@ def trained_assembly(problem: Problem, work: Path) -> lutlm.LanguageModel:
     if not path.exists():
         lines = problem.training_lines()
         epochs = math.ceil(TRAINING_TOKENS / sum(len(line.split()) + 1 for line in lines))
-        lutlm.train(lines, preset="fast", epochs=epochs, progress=False).save(path)
+        lutlm.train(lines, preset="feedback-128", epochs=epochs, progress=False).save(path)
     return lutlm.load(path)
 
 

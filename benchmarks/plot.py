@@ -26,7 +26,7 @@ def draw(points: list[Point], path: Path) -> None:
         )
         axes.annotate(point.name, place, xytext=(6, -3), textcoords="offset points", fontsize=9)
     axes.set_xlim(0, 1.3 * max(point.tokens_a_second for point in points) / 1e6)
-    axes.set_xlabel("millions of tokens a second, on one thread")
+    axes.set_xlabel("millions of tokens a second, on one thread (in brackets: CPU time to build)")
     axes.set_ylabel("test perplexity (lower is better)")
     axes.spines[["top", "right"]].set_visible(False)
     # As text and not outlines, and with nothing that differs from run to run.

@@ -72,7 +72,7 @@ def parse_arguments() -> argparse.Namespace:
 
 def make_models(arguments: argparse.Namespace) -> dict[str, lutlm.LanguageModel]:
     data = arguments.data
-    assembly = lutlm.load(common.default_assembly(data, arguments.work, arguments.reuse))
+    assembly = lutlm.load(common.trained_assembly(data, arguments.work, arguments.reuse))
     five = ngram.estimate(find_split(data, "train"), vocabulary_size=len(assembly.vocabulary))
     mixture = lutlm.mix([assembly, five], find_split(data, "valid"))
     return {"lutlm 5-gram": five, "`default` assembly": assembly, "both, mixed": mixture}

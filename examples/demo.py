@@ -18,7 +18,7 @@ from pathlib import Path
 import lutlm
 from lutlm.text.sources import read_lines
 
-MINUTES = 2
+MINUTES = 0.5  # which only a large corpus of your own would need
 MODEL_PATH = Path("demo.lutlm")
 HELD_OUT_EVERY = 20
 # Installations differ in whether they have these.
@@ -78,7 +78,7 @@ def main() -> None:
     lines = list(read_lines(corpus, keep_empty_lines=False)) if corpus else library_sentences()
     training, held_out = split(lines)
     unit = choose_unit(lines)
-    lutlm.train(iter(training), preset="fast", unit=unit, minutes=MINUTES).save(MODEL_PATH)
+    lutlm.train(iter(training), unit=unit, minutes=MINUTES).save(MODEL_PATH)
 
     model = lutlm.load(MODEL_PATH)
     result, info = model.evaluate(held_out), model.info()

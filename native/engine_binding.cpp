@@ -116,8 +116,9 @@ class StateStepper {
  public:
   // `look_up` gives the id of a token that is not a short string, and `refuse` raises the error
   // for a foreign state. `reduce` pickles it.
-  StateStepper(const BoundEngine<Runner>& bound, const nb::bytes& fingerprint, const WordIndex& index,
-               nb::callable look_up, nb::callable refuse, nb::callable reduce)
+  StateStepper(const BoundEngine<Runner>& bound, const nb::bytes& fingerprint,
+               const WordIndex& index, nb::callable look_up, nb::callable refuse,
+               nb::callable reduce)
       : engine_(bound.engine()),
         fingerprint_(fingerprint.c_str(), fingerprint.size()),
         index_(index),
@@ -254,18 +255,17 @@ void bind_tree_engine(nb::module_& module) {
               View<int32_t> prefixes, View<int32_t> last_tokens, View<int32_t> context_rows,
               View<uint8_t> rows, View<int32_t> children, View<uint8_t> byte_weights,
               View<uint8_t> nibble_weights, View<int32_t> multipliers, View<int16_t> biases) {
-             const DecoderArrays decoder{children, byte_weights, nibble_weights, multipliers, biases};
+             const DecoderArrays decoder{children, byte_weights, nibble_weights, multipliers,
+                                         biases};
              const TreeArrays arrays{prefixes, last_tokens, context_rows, rows, decoder};
              new (bound) Bound(std::in_place, arrays, slices, find_kernel(kernel), end, carries);
            })
       .def("top",
            [](const Bound& bound, const nb::bytes& memory, size_t count) {
-             const TreeEngine& engine = bound.engine();
-             return engine.decoder().top(engine.outputs_of(bound.checked(memory)), count);
+             return bound.engine().decoder().top(bound.checked(memory), count);
            })
       .def("draw", [](const Bound& bound, const nb::bytes& memory, double uniform) {
-        const TreeEngine& engine = bound.engine();
-        return engine.decoder().draw(engine.outputs_of(bound.checked(memory)), uniform);
+        return bound.engine().decoder().draw(bound.checked(memory), uniform);
       });
 
   nb::class_<TreeClasses>(module, "TreeClasses")
@@ -275,7 +275,8 @@ void bind_tree_engine(nb::module_& module) {
             new (classes) TreeClasses(bound.engine(), count);
           },
           nb::keep_alive<1, 2>())
-      .def("token_classes", [](const TreeClasses& classes) { return to_numpy(classes.token_classes()); })
+      .def("token_classes",
+           [](const TreeClasses& classes) { return to_numpy(classes.token_classes()); })
       .def("shares", [](const TreeClasses& classes, View<uint8_t> memories, View<int32_t> rows,
                         View<int32_t> nodes) {
         return shares_of(classes, classes.engine().start().size(), memories, rows, nodes);
@@ -303,7 +304,8 @@ void bind_engine(nb::module_& module) {
   bind_runner<Engine>(module, "Engine", "StateStepper")
       .def("__init__",  // which leaves `program` empty
            [](Bound* bound, Program& program, const char* kernel, int32_t end, bool carries) {
-             new (bound) Bound(std::in_place, std::move(program), find_kernel(kernel), end, carries);
+             new (bound)
+                 Bound(std::in_place, std::move(program), find_kernel(kernel), end, carries);
            })
       .def("shares",
            [](const Bound& bound, View<uint8_t> memories, View<int32_t> rows, View<int32_t> nodes) {

@@ -78,11 +78,14 @@ void WordIndex::fill_slots() {
     const std::string_view word = words_.line(id);
     if (!word.empty())
       slots_[find(word, hash_of(word))] = {head_of(word.data(), word.size()),
-                                           static_cast<uint32_t>(word.size()), static_cast<int32_t>(id)};
+                                           static_cast<uint32_t>(word.size()),
+                                           static_cast<int32_t>(id)};
   }
 }
 
-int32_t WordIndex::id_of(std::string_view word) const { return slots_[find(word, hash_of(word))].id; }
+int32_t WordIndex::id_of(std::string_view word) const {
+  return slots_[find(word, hash_of(word))].id;
+}
 
 // Words are cut some at a time and then looked up, so that their slots are fetched side by side.
 template <typename LookUp>

@@ -21,7 +21,9 @@ def kernel(request, monkeypatch):
 @pytest.fixture(scope="session")
 def echo_model():
     # The echo is found suddenly, after about 15 epochs; these leave room for an unlucky CPU.
-    return lutlm.train(echo_lines(1500), echo_lines(200, seed=1), "fast", epochs=50, progress=False)
+    return lutlm.train(
+        echo_lines(1500), echo_lines(200, seed=1), "feedback-128", epochs=50, progress=False
+    )
 
 
 @pytest.fixture(scope="session")

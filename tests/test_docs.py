@@ -8,7 +8,7 @@ import pytest
 
 import lutlm
 from lutlm import assembly, automata, formats, ngram, rnn, tasks
-from lutlm.training.recipe import KEYS
+from lutlm.training.config.recipe import KEYS
 from tests.manual import PAGES, ROOT, examples, run_example, text_of
 from tests.ngram_builders import estimate, hugging_face_tokenizer, zipf_lines
 from tests.outside import peer

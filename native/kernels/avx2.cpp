@@ -258,7 +258,9 @@ void gating(const Gating& stage, Frames frames) {
 
 }  // namespace
 
-const Kernel kAvx2Kernel = {"avx2", tiled_sparse_sum<Avx2>, quantise,          table,
-                            gating, tiled_softmax<Avx2>,    vector_powers<32>, vector_copy<32>, &kAvx2TreeKernel};
+const Kernel kAvx2Kernel = {
+    "avx2",          tiled_sparse_sum<Avx2>, quantise,          table,
+    gating,          tiled_softmax<Avx2>,    vector_powers<32>, vector_copy<32>,
+    &kAvx2TreeKernel};
 
 }  // namespace lutlm

@@ -214,7 +214,8 @@ void gating(const Gating& shared, Frames frames) {
 
 }  // namespace
 
-const Kernel kAvx512Kernel = {"avx512", sparse_sum, quantise,          table,
-                              gating,   softmax,    vector_powers<64>, vector_copy<64>, &kAvx512TreeKernel};
+const Kernel kAvx512Kernel = {
+    "avx512",          sparse_sum,      quantise,          table, gating, softmax,
+    vector_powers<64>, vector_copy<64>, &kAvx512TreeKernel};
 
 }  // namespace lutlm

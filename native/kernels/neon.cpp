@@ -197,8 +197,14 @@ void gating(const Gating& shared, Frames frames) {
 
 }  // namespace
 
-const Kernel LUTLM_NEON_KERNEL = {
-    kName,  tiled_sparse_sum<Neon>, quantise,          table,
-    gating, tiled_softmax<Neon>,    vector_powers<16>, vector_copy<16>, &LUTLM_NEON_TREE_KERNEL};
+const Kernel LUTLM_NEON_KERNEL = {kName,
+                                  tiled_sparse_sum<Neon>,
+                                  quantise,
+                                  table,
+                                  gating,
+                                  tiled_softmax<Neon>,
+                                  vector_powers<16>,
+                                  vector_copy<16>,
+                                  &LUTLM_NEON_TREE_KERNEL};
 
 }  // namespace lutlm

@@ -109,6 +109,7 @@ void copy(uint8_t* to, const uint8_t* from, size_t bytes) { std::copy_n(from, by
 
 }  // namespace
 
-const Kernel kPlainKernel = {"plain", sparse_sum, quantise, table, gating, softmax, powers, copy, &kPlainTreeKernel};
+const Kernel kPlainKernel = {"plain", sparse_sum, quantise,         table, gating, softmax,
+                             powers,  copy,       &kPlainTreeKernel};
 
 }  // namespace lutlm

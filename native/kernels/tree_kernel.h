@@ -8,33 +8,43 @@
 namespace lutlm {
 
 constexpr int kSlice = 64;  // machines; their nibbles fill 32 bytes, the first 32 in the low halves
+constexpr int kMostSlices = 256;
 constexpr int kNibbleBytes = kSlice / 2;
 constexpr int kSliceRowBytes = 3 * kNibbleBytes;  // values, keeps and gates
 constexpr int kMiddleState = 7;
-// A visit is a turn in the tree, 2 * node + side, and above that the place of its outputs.
-constexpr int kTurnBits = 25;
-constexpr uint32_t kTurnMask = (1u << kTurnBits) - 1;
-// Entries past the last that a kernel may read, to fetch ahead, and which must be valid.
-constexpr int kRowsToFetch = 6, kVisitsToFetch = 16;
+constexpr int kLogitSteps = 64, kLargestLogit = 16 * kLogitSteps, kMultiplierBits = 16;
+constexpr int kTurnsAtOnce = 4;  // a turn is 2 * node + side
 
-// The weights of some nodes, each with an offset that makes it from 0 to 127.
-struct NodeWeights {
-  const uint8_t* bytes;
-  uint32_t first_node;
+// A logit is (product * multiplier + offset) >> kMultiplierBits, in 32 bits that wrap.
+struct NodeScale {
+  uint32_t multiplier, offset;
+};
+
+struct TreeTables {
+  const int8_t* weights;  // (node, machine), from -32 to 31, and aligned
+  const NodeScale* scales;
+  const int32_t* scores;  // at each entry, which is 2 * logit + side; any four add up in 32 bits
   int slices;
 };
 
-// Cells and outputs are (place, machine), and aligned. A cell is 16 * state + gate.
+// One token: first it is predicted, and then it is read.
+struct TreeStep {
+  const uint32_t *turns, *turns_end;  // a multiple of kTurnsAtOnce
+  const uint8_t* row;
+  int64_t score;  // which those of the turns are added to
+  bool restarts;  // the row is read from the middle state
+};
+
+// A cell is 16 * state + gate, and its output is (state - 7) * gate.
 struct TreeKernel {
-  // From the cells at place 0, writes those after each row. A restart is 0xFF, and otherwise 0.
-  void (*blend)(const uint8_t* const* rows, const uint8_t* restarts, int count, int slices,
-                uint8_t* cells);
-  // (state - 7) * gate for each cell, and the total at each place.
-  void (*outputs)(const uint8_t* cells, int count, int slices, int8_t* outputs, int32_t* totals);
-  // Each visit's weights times its outputs. `count` may be rounded up to a multiple of 4.
-  using Products = void (*)(NodeWeights, const uint32_t* visits, int count, const int8_t* outputs,
-                            int32_t* sums);
-  Products byte_products, nibble_products;
+  // What the kernel adds to every output before its products. The offsets must take it away again.
+  int output_zero;
+  // One stream. `following` may be `cells`.
+  void (*walk)(const TreeTables&, TreeStep* steps, int count, const uint8_t* cells,
+               uint8_t* following);
+  // The entry of each turn. Their count is a multiple of kTurnsAtOnce.
+  void (*entries)(const TreeTables&, const uint32_t* turns, int count, const uint8_t* cells,
+                  int32_t* entries);
 };
 
 extern const TreeKernel kPlainTreeKernel;

@@ -28,8 +28,10 @@ class BoundTrainer {
                 weights.size() == slices * nodes * kSlice && biases.size() == nodes &&
                 moments.size() == 2 * rows,
             "the arrays differ in size");
-    Network network{contexts, {first_rows.begin(), first_rows.end()}, {}, Paths(children), {},
-                    static_cast<int>(slices), end, dropout};
+    Network network{contexts, {first_rows.begin(), first_rows.end()},
+                    {},       Paths(children),
+                    {},       static_cast<int>(slices),
+                    end,      dropout};
     for (const float* rule = row_rules.begin(); rule != row_rules.end(); rule += 3)
       network.rows.push_back({parents[network.rows.size()], rule[0], rule[1], rule[2]});
     for (const float* rule = node_rules.begin(); rule != node_rules.end(); rule += 2)
@@ -38,13 +40,19 @@ class BoundTrainer {
     trainer_ = std::make_unique<Trainer>(std::move(network), parameters, find_kernel(kernel).name);
   }
 
-  nb::tuple learn(View<int32_t> ids, uint64_t seed, float first_pace, float last_pace, int threads) {
+  nb::tuple learn(View<int32_t> ids, uint64_t seed, float first_pace, float last_pace,
+                  int threads) {
     Trainer::Result result;
     {
       const nb::gil_scoped_release released;
       result = trainer_->learn(ids, seed, first_pace, last_pace, threads);
     }
     return nb::make_tuple(result.loss, result.asleep);
+  }
+
+  double measure(View<int32_t> ids, int threads) const {
+    const nb::gil_scoped_release released;
+    return trainer_->measure(ids, threads).loss;
   }
 
   void add_outputs(View<int32_t> ids, Writable<int64_t> sums, int threads) const {
@@ -71,6 +79,19 @@ auto seen_at_least(const RunCounter& counter, uint32_t least) {
   return to_numpy(std::move(fields));
 }
 
+// The context after each of the ids, which follow `context`.
+auto match(const Contexts& contexts, int32_t context, View<int32_t> ids) {
+  return released([&] {
+    require_range<int32_t>({&context, 1}, 0, contexts.size());
+    require_range(ids, 0, contexts.tokens());
+    std::vector<int32_t> found(ids.size);
+    for (size_t at = 0; at < ids.size; at += Contexts::kMostToMatch)
+      contexts.match(at ? found[at - 1] : context,
+                     {&ids[at], std::min(ids.size - at, Contexts::kMostToMatch)}, &found[at]);
+    return found;
+  });
+}
+
 auto reorder_lines(View<int32_t> ids, View<int64_t> stops, View<int64_t> order) {
   return released([&] {
     check_stops(ids, stops);
@@ -78,7 +99,8 @@ auto reorder_lines(View<int32_t> ids, View<int64_t> stops, View<int64_t> order) 
     std::vector<int32_t> reordered;
     reordered.reserve(ids.size);
     for (const int64_t line : order)
-      reordered.insert(reordered.end(), ids.data + (line ? stops[line - 1] : 0), ids.data + stops[line]);
+      reordered.insert(reordered.end(), ids.data + (line ? stops[line - 1] : 0),
+                       ids.data + stops[line]);
     return reordered;
   });
 }
@@ -87,7 +109,9 @@ auto reorder_lines(View<int32_t> ids, View<int64_t> stops, View<int64_t> order) 
 
 void bind_training(nb::module_& module) {
   using namespace nb::literals;
-  nb::class_<Contexts>(module, "Contexts").def(nb::init<size_t, View<int32_t>, View<int32_t>>());
+  nb::class_<Contexts>(module, "Contexts")
+      .def(nb::init<size_t, View<int32_t>, View<int32_t>>())
+      .def("match", &match);
 
   nb::class_<RunCounter>(module, "RunCounter")
       .def(nb::init<Contexts, View<uint8_t>, int, int32_t, int>())
@@ -95,9 +119,10 @@ void bind_training(nb::module_& module) {
       .def("seen_at_least", &seen_at_least);
 
   module.def("reorder_lines", &reorder_lines);
-  module.def("grow_tree", [](View<float> features, View<float> weights, float balance, int threads) {
-    return released([&] { return grow_tree(features, weights, balance, threads); });
-  });
+  module.def("grow_tree",
+             [](View<float> features, View<float> weights, float balance, int threads) {
+               return released([&] { return grow_tree(features, weights, balance, threads); });
+             });
 
   nb::class_<BoundTrainer>(module, "Trainer")
       .def(nb::init<const Contexts&, View<int32_t>, View<int32_t>, View<float>, View<int32_t>,
@@ -107,6 +132,7 @@ void bind_training(nb::module_& module) {
            "end"_a, "dropout"_a, "deltas"_a.noconvert(), "weights"_a.noconvert(),
            "biases"_a.noconvert(), "moments"_a.noconvert(), "kernel"_a)
       .def("learn", &BoundTrainer::learn)
+      .def("measure", &BoundTrainer::measure)
       .def("add_outputs", &BoundTrainer::add_outputs, "ids"_a, "sums"_a.noconvert(), "threads"_a)
       .def("fold", &BoundTrainer::fold);
 }

@@ -7,8 +7,8 @@ namespace lutlm {
 namespace {
 
 constexpr int kRowSize = kParts * kSlice;
-constexpr int kLine = 32;                // numbers in a cache line
-constexpr int16_t kOne = INT16_MAX;      // of a fraction
+constexpr int kLine = 32;            // numbers in a cache line
+constexpr int16_t kOne = INT16_MAX;  // of a fraction
 constexpr int16_t kFifteenth = kOne / 15;
 
 inline void fetch([[maybe_unused]] const int16_t* numbers, [[maybe_unused]] int count) {
@@ -41,8 +41,8 @@ inline void sum_rows(const int16_t* deltas, const Visit* row, const Visit* stop,
     LUTLM_UNROLL for (Lanes& each : totals) each = all(0);
     for (const Visit* each = row; each != stop; each++) {
       const int16_t* delta = deltas + size_t{each->index} * kRowSize + first;
-      LUTLM_UNROLL for (int i = 0; i < kVectors; i++)
-        totals[i] = add(totals[i], load(delta + i * kLanes));
+      LUTLM_UNROLL for (int i = 0; i < kVectors; i++) totals[i] =
+          add(totals[i], load(delta + i * kLanes));
     }
     LUTLM_UNROLL for (int i = 0; i < kVectors; i++) store(sums + first + i * kLanes, totals[i]);
   }

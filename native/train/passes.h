@@ -11,9 +11,9 @@
 
 namespace lutlm {
 
-constexpr int kParts = 3;        // of a row: value, keep and gate
-constexpr int kWeightOne = 8192; // deltas and node weights run from -4 to 4
-constexpr int kOutputStep = 64;  // an output is state * gate * this
+constexpr int kParts = 3;         // of a row: value, keep and gate
+constexpr int kWeightOne = 8192;  // deltas and node weights run from -4 to 4
+constexpr int kOutputStep = 64;   // an output is state * gate * this
 constexpr int kOutputOne = 7 * 15 * kOutputStep;
 // With these two, a row's step cannot leave 16 bits.
 constexpr int kLargestGradient = 2047, kLargestRowFactor = 15;

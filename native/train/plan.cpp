@@ -1,13 +1,12 @@
 #include "train/plan.h"
 
 #include <algorithm>
-#include <cstdlib>
 
 namespace lutlm {
 namespace {
 
 // With more, a window's rows and weights would leave the second-level cache between the passes.
-static const size_t kShortestWindow = getenv("WIN") ? atoi(getenv("WIN")) : 48;
+constexpr size_t kShortestWindow = 48;
 constexpr size_t kPathsAhead = 8, kTokensPerNodeDecay = 8;
 
 }  // namespace
@@ -17,7 +16,9 @@ std::vector<uint32_t> cut_windows(View<int32_t> ids, int32_t end) {
   for (size_t at = 0; at < ids.size; offsets.push_back(static_cast<uint32_t>(at))) {
     const size_t stop = std::min(ids.size, at + kLongestWindow);
     at = std::min(stop, at + kShortestWindow);
-    while (at < stop && ids[at - 1] != end && (ids[at - 1] != kRunsOn || stop - at > kLongestWindow / 2)) at++;
+    while (at < stop && ids[at - 1] != end &&
+           (ids[at - 1] != kRunsOn || stop - at > kLongestWindow / 2))
+      at++;
   }
   return offsets;
 }
@@ -59,7 +60,8 @@ void Plan::make(const Network& network, View<int32_t> ids, View<uint32_t> offset
       prefetch(network.paths.of(targets[std::min<size_t>(at + kPathsAhead, count - 1)]).data);
       const int32_t read = first + at ? ids[first + at - 1] : network.end;
       if (!place || plain(read) == network.end) mask = random.bits() % kMasks;
-      inputs[at].first_row = visit, inputs[at].mask = mask, inputs[at].is_first = read == network.end;
+      inputs[at].first_row = visit, inputs[at].mask = mask,
+      inputs[at].is_first = read == network.end;
 
       int32_t row = starts[at];
       while (pace > 0 && random.uniform() < network.rows[row].cut) row = network.rows[row].parent;

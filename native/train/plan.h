@@ -8,8 +8,8 @@
 
 namespace lutlm {
 
-constexpr int kLongestWindow = 128;  // gradients stop at a window's edges; the state runs on
-constexpr int kMasks = 1 << 12;      // places where a dropout mask may start
+constexpr int kLongestWindow = 128;       // gradients stop at a window's edges; the state runs on
+constexpr int kMasks = 1 << 12;           // places where a dropout mask may start
 constexpr int16_t kShrinkShare = 1 << 9;  // of 2^15
 
 // The offset of each window, and then the text's length. Most are whole sentences.

@@ -7,7 +7,9 @@ namespace lutlm {
 
 class Random {
  public:
-  Random(uint64_t seed, uint64_t stream) : state_(seed) { state_ = bits() + stream, state_ = bits(); }
+  Random(uint64_t seed, uint64_t stream) : state_(seed) {
+    state_ = bits() + stream, state_ = bits();
+  }
 
   uint64_t bits() {
     uint64_t mixed = state_ += 0x9E3779B97F4A7C15;

@@ -4,7 +4,8 @@
 
 namespace lutlm {
 
-RunCounter::RunCounter(Contexts contexts, View<uint8_t> extendable, int length, int32_t end, int bits)
+RunCounter::RunCounter(Contexts contexts, View<uint8_t> extendable, int length, int32_t end,
+                       int bits)
     : contexts_(std::move(contexts)),
       extendable_(extendable.begin(), extendable.end()),
       end_(end),

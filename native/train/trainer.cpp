@@ -11,25 +11,26 @@ namespace lutlm {
 namespace {
 
 constexpr size_t kWindowsPerPlan = 32;
-constexpr size_t kMostTurns = size_t{kLongestWindow} * kDeepest + 80;  // no two arrays share a cache set
+constexpr size_t kMostTurns =
+    size_t{kLongestWindow} * kDeepest + 80;  // no two arrays share a cache set
 constexpr int kRowSize = kParts * kSlice;
 constexpr int kFinest = (1 << kFineBits) - 1;
 constexpr float kMomentVisits = 200;
-static const float kBiasPace = getenv("BP") ? atof(getenv("BP")) : 0.3f;
-constexpr int kLogitSteps = 32, kLargestLogit = 12 * kLogitSteps, kLossSteps = 1 << 13;
+constexpr float kBiasPace = 0.3f;  // of the weights'
+constexpr int kOutcomeSteps = 32, kLastOutcome = 12 * kOutcomeSteps, kLossSteps = 1 << 13;
 
 // For each logit against the turn that was taken.
 struct Outcome {
   int32_t loss;
   float slope;
 };
-using Outcomes = std::array<Outcome, 2 * kLargestLogit + 1>;
+using Outcomes = std::array<Outcome, 2 * kLastOutcome + 1>;
 
 const Outcomes& outcomes() {
   static const Outcomes table = [] {
     Outcomes made;
-    for (int at = 0; at <= 2 * kLargestLogit; at++) {
-      const double against = double{1} * (at - kLargestLogit) / kLogitSteps;
+    for (int at = 0; at <= 2 * kLastOutcome; at++) {
+      const double against = double{1} * (at - kLastOutcome) / kOutcomeSteps;
       made[at] = {static_cast<int32_t>(std::lround(kLossSteps * std::log1p(std::exp(against)))),
                   static_cast<float>(1 / (1 + std::exp(-against)))};
     }
@@ -66,7 +67,8 @@ struct Trainer::Job {
   View<int32_t> ids;
   uint64_t seed;
   float first_pace, last_pace;
-  int64_t* output_sums;  // null for learning
+  bool learns;
+  int64_t* output_sums;  // or null
   std::vector<uint32_t> offsets{};
   std::vector<int16_t> masks{};
   std::vector<Desk> desks{};
@@ -116,10 +118,12 @@ class Trainer::Member {
       for (size_t plan = first; plan < std::min(plans, first + members); plan++)
         follow(job_.desks[plan - first].plans[side], pace_of(plan));
     }
-    if (number_ || job_.output_sums || !plans) return;
+    if (number_) return;
     job_.loss = loss_;
+    if (!job_.learns || !plans) return;
     std::copy(moments_.begin(), moments_.end(), parameters_.moments);
-    for (size_t node = 0; node < nodes_.size(); node++) parameters_.biases[node] = nodes_[node].bias;
+    for (size_t node = 0; node < nodes_.size(); node++)
+      parameters_.biases[node] = nodes_[node].bias;
   }
 
  private:
@@ -129,7 +133,8 @@ class Trainer::Member {
 
   void follow(const Plan& plan, float pace) {
     Job::Desk& desk = job_.desks[number_];
-    for (const Plan::Window* window = plan.windows.data(); window != &plan.windows.back(); window++) {
+    for (const Plan::Window* window = plan.windows.data(); window != &plan.windows.back();
+         window++) {
       const Input* inputs = &plan.inputs[window->first_input];
       const int count = window[1].first_input - window->first_input;
       passes_.forward(slices_, inputs, count, plan.rows.data(), &job_.masks[first_slice_ * kSlice],
@@ -143,13 +148,19 @@ class Trainer::Member {
       passes_.products(slices_, turns, turn_count, activations_.get(), desk.sums.get());
       team_.meet();
       choose_node_steps(turns, turn_count, pace, inputs->mask);
+      if (!job_.learns) {
+        team_.meet();
+        continue;
+      }
       passes_.update_nodes(slices_, turns, node_steps_, turn_count, activations_.get());
       passes_.backward(slices_, inputs, count, activations_.get(), desk.squares.get());
       team_.meet();
       const uint32_t first_row = inputs[0].first_row;
       const int row_count = inputs[count].first_row - first_row;
-      choose_row_steps(&plan.rows[first_row], &plan.row_rates[first_row], row_count, count, pace, inputs->mask >> kFineBits);
-      passes_.update_rows(slices_, &plan.rows[first_row], row_steps_, row_count, activations_.get());
+      choose_row_steps(&plan.rows[first_row], &plan.row_rates[first_row], row_count, count, pace,
+                       inputs->mask >> kFineBits);
+      passes_.update_rows(slices_, &plan.rows[first_row], row_steps_, row_count,
+                          activations_.get());
     }
     for (int slice = 0; slice < slices_.count; slice++) {
       int16_t* deltas = slices_.deltas + slice * slices_.delta_stride;
@@ -174,11 +185,12 @@ class Trainer::Member {
       prefetch(&nodes[turns[n + kNodesAhead].index / 2]);
       looked_up_[n] = nodes[turns[n].index / 2];
     }
-    const float scale = 1 / (float{kOutputOne} * kWeightOne * (1 - network_.dropout));
+    const float scale = 1 / (float{kOutputOne} * kWeightOne * (1 - job_.learns * network_.dropout));
     for (int n = 0; n < count; n++) {
       const float sign = static_cast<float>(1 - 2 * static_cast<int>(turns[n].index % 2));
       const float against = sign * (static_cast<int32_t>(sums[n]) * scale + looked_up_[n].bias);
-      const float place = held(against * kLogitSteps + (kLargestLogit + 0.5f), 0, 2 * kLargestLogit);
+      const float place =
+          held(against * kOutcomeSteps + (kLastOutcome + 0.5f), 0, 2 * kLastOutcome);
       places_[n] = static_cast<int32_t>(place), signs_[n] = sign;
     }
     const Outcome* table = outcomes().data();
@@ -202,7 +214,8 @@ class Trainer::Member {
   }
 
   // Each step is divided by the root of its row's mean square gradient.
-  void choose_row_steps(const Visit* rows, const float* rates, int count, int tokens, float pace, int chance) {
+  void choose_row_steps(const Visit* rows, const float* rates, int count, int tokens, float pace,
+                        int chance) {
     float squares[kLongestWindow], means[kLongestWindow * kLongestChain];
     for (int place = 0; place < tokens; place++) {
       int64_t total = 0;
@@ -218,8 +231,8 @@ class Trainer::Member {
     for (int n = 0; n < count; n++) {
       const float factor = pace * rates[n] * kWeightOne / std::sqrt(means[n] + 1);
       const int fine = factor * (1 << kFineBits) < kLargestRowFactor ? -1 : 0;
-      const auto fixed = static_cast<int32_t>(held(factor, 0, kLargestRowFactor) *
-                                              ((1 + (kFinest & fine)) << 15));
+      const auto fixed =
+          static_cast<int32_t>(held(factor, 0, kLargestRowFactor) * ((1 + (kFinest & fine)) << 15));
       row_steps_[n].whole = static_cast<int16_t>(fixed >> 15);
       row_steps_[n].fraction = static_cast<int16_t>(fixed & INT16_MAX);
       row_steps_[n].dither = static_cast<int16_t>((chance + 7 * n) & kFinest & fine);
@@ -230,7 +243,8 @@ class Trainer::Member {
   void add_outputs(const int32_t* targets, int count) {
     const Activation* at = activations_.get();
     for (int place = 0; place < count; place++) {
-      int64_t* sums = job_.output_sums + (size_t{1} * targets[place] * network_.slices + first_slice_) * kSlice;
+      int64_t* sums =
+          job_.output_sums + (size_t{1} * targets[place] * network_.slices + first_slice_) * kSlice;
       for (int slice = 0; slice < slices_.count; slice++, at++)
         for (const int16_t output : at->output) *sums++ += output;
     }
@@ -280,16 +294,20 @@ Trainer::Result Trainer::learn(View<int32_t> ids, uint64_t seed, float first_pac
                                int threads) {
   require(std::isfinite(first_pace + last_pace) && first_pace >= 0 && last_pace >= 0,
           "a pace is out of range");
-  Job job{ids, seed, first_pace, last_pace, nullptr};
+  Job job{ids, seed, first_pace, last_pace, true, nullptr};
   Random random(seed, 0);
   job.masks.resize(kMasks + network_.slices * kSlice);
   for (int16_t& mask : job.masks) mask = random.uniform() < network_.dropout ? 0 : -1;
   return run(job, threads);
 }
 
+Trainer::Result Trainer::measure(View<int32_t> ids, int threads) const {
+  Job job{ids, 0, 0, 0, false, nullptr};
+  return run(job, threads);
+}
+
 Trainer::Result Trainer::add_outputs(View<int32_t> ids, int64_t* sums, int threads) const {
-  Job job{ids, 0, 0, 0, sums};
-  job.masks.assign(kMasks + network_.slices * kSlice, -1);
+  Job job{ids, 0, 0, 0, false, sums};
   return run(job, threads);
 }
 
@@ -297,6 +315,7 @@ Trainer::Result Trainer::run(Job& job, int threads) const {
   require(job.ids.size < UINT32_MAX, "there are too many ids for one pass");
   for (const int32_t id : job.ids)
     require(id == kRunsOn || static_cast<uint32_t>(id) < network_.paths.tokens(), "no such token");
+  job.masks.resize(kMasks + network_.slices * kSlice, -1);
   job.offsets = cut_windows(job.ids, network_.end);
   job.desks.resize(std::clamp(threads, 1, network_.slices));
   const double asleep = Team::run(static_cast<int>(job.desks.size()), [&](Team& team, int number) {
@@ -315,7 +334,8 @@ std::vector<uint8_t> Trainer::fold(View<int32_t> chains) const {
     for (; row >= 0; row = network_.rows[row].parent) chain[length++].index = row;
     for (int slice = 0; slice < network_.slices; slice++) {
       int16_t codes[kRowSize];
-      passes_.fold(parameters_.deltas + slice * network_.rows.size() * kRowSize, chain, length, codes);
+      passes_.fold(parameters_.deltas + slice * network_.rows.size() * kRowSize, chain, length,
+                   codes);
       for (const int16_t code : codes) *next++ = static_cast<uint8_t>(code);
     }
   }

@@ -21,9 +21,12 @@ class Trainer {
   // One pass over `ids`, which start a sentence. The rates are multiplied by a pace, which goes
   // evenly from the first to the last.
   Result learn(View<int32_t> ids, uint64_t seed, float first_pace, float last_pace, int threads);
+  // The loss alone, with no dropout.
+  Result measure(View<int32_t> ids, int threads) const;
   // Adds the machines' outputs before each token to its row of `sums`, and changes nothing else.
   Result add_outputs(View<int32_t> ids, int64_t* sums, int threads) const;
-  // For each chain's first row, a byte for each machine of each part: (chain, slice, part, machine).
+  // For each chain's first row, a byte for each machine of each part: (chain, slice, part,
+  // machine).
   std::vector<uint8_t> fold(View<int32_t> chains) const;
 
   const Network& network() const { return network_; }

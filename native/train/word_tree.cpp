@@ -10,7 +10,7 @@
 namespace lutlm {
 namespace {
 
-static const int kAxisRounds = getenv("AR") ? atoi(getenv("AR")) : 5, kMeansRounds = getenv("MR") ? atoi(getenv("MR")) : 8;
+constexpr int kAxisRounds = 5, kMeansRounds = 8;
 constexpr size_t kStride = 16;  // sums kept apart, which a compiler may then put in vectors
 
 // Tokens that lie side by side in the order. With n of them, it has n - 1 nodes from `node` on.
@@ -33,7 +33,8 @@ class Grower {
 
   // A level at a time, since its branches do not touch each other.
   void grow(int threads) {
-    for (std::vector<Branch> level{{0, order_.size(), 0}}, below; !level.empty(); level.swap(below)) {
+    for (std::vector<Branch> level{{0, order_.size(), 0}}, below; !level.empty();
+         level.swap(below)) {
       below.assign(2 * level.size(), Branch{});
       std::atomic<size_t> taken{0};
       Team::run(static_cast<int>(std::min<size_t>(threads, level.size())), [&](Team&, int) {
@@ -47,8 +48,10 @@ class Grower {
   std::vector<int32_t> heaviest_first() const {
     std::vector<int32_t> nodes(masses_.size()), numbers(nodes.size()), children;
     std::iota(nodes.begin(), nodes.end(), 0);
-    std::stable_sort(nodes.begin(), nodes.end(), [&](int a, int b) { return masses_[a] > masses_[b]; });
-    for (size_t number = 0; number < nodes.size(); number++) numbers[nodes[number]] = static_cast<int32_t>(number);
+    std::stable_sort(nodes.begin(), nodes.end(),
+                     [&](int a, int b) { return masses_[a] > masses_[b]; });
+    for (size_t number = 0; number < nodes.size(); number++)
+      numbers[nodes[number]] = static_cast<int32_t>(number);
     for (const int32_t node : nodes)
       for (const int32_t child : {children_[2 * node], children_[2 * node + 1]})
         children.push_back(child < 0 ? child : numbers[child]);
@@ -104,7 +107,8 @@ class Grower {
       std::fill(axis.begin(), axis.end(), 0.0f);
       float pulls = 0;
       for (const Point* point = begin + parts * cut; point != end; point++) {
-        const auto pull = static_cast<float>(weights_[point->token] / mass) * (parts ? 1 : point->along);
+        const auto pull =
+            static_cast<float>(weights_[point->token] / mass) * (parts ? 1 : point->along);
         add(axis.data(), row(*point), pull);
         pulls += pull;
       }
@@ -144,12 +148,14 @@ class Grower {
 
 }  // namespace
 
-std::vector<int32_t> grow_tree(View<float> features, View<float> weights, float balance, int threads) {
+std::vector<int32_t> grow_tree(View<float> features, View<float> weights, float balance,
+                               int threads) {
   require(weights.size > 1 && features.size % (weights.size * kStride) == 0,
           "each token needs features, in sixteens");
   require(0 < balance && balance < 0.5f && threads > 0, "a setting is out of range");
   for (const float feature : features) require(std::abs(feature) < 1e6f, "a feature is too large");
-  for (const float weight : weights) require(0 < weight && weight < 1e15f, "a weight is out of range");
+  for (const float weight : weights)
+    require(0 < weight && weight < 1e15f, "a weight is out of range");
   Grower grower(features, weights, balance);
   grower.grow(threads);
   return grower.heaviest_first();

@@ -28,7 +28,8 @@ TreeClasses::TreeClasses(const TreeEngine& engine, size_t count)
   }
   for (int32_t turn = 0; turn < 2 * (tokens - 1); turn++) {
     const int32_t child = decoder.child(turn), group = group_of[turn / 2];
-    groups_[group].children.push_back(group_of[child] == group ? place_of[child] : -group_of[child]);
+    groups_[group].children.push_back(group_of[child] == group ? place_of[child]
+                                                               : -group_of[child]);
   }
 }
 
@@ -38,8 +39,7 @@ std::vector<float> TreeClasses::shares(View<const uint8_t*> memories, const int3
   for (size_t at = 0; at < memories.size; at++) {
     const Group& group = groups_[groups[at]];
     turns.resize(group.children.size());
-    engine_.decoder().split({group.nodes.data(), group.nodes.size()},
-                            engine_.outputs_of(memories[at]), turns.data());
+    engine_.decoder().split({group.nodes.data(), group.nodes.size()}, memories[at], turns.data());
     storage.assign(2 * group.members, 1.0);
     double* reached = &storage[group.members];
     for (size_t turn = 0; turn < turns.size(); turn++)

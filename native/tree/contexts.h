@@ -14,7 +14,7 @@ constexpr int kLongestRun = 8;
 // prefix, and one more token. The run without its first token must be an earlier context too.
 class Contexts {
  public:
-  static constexpr size_t kMostToMatch = 128;
+  static constexpr size_t kMostToMatch = 256;
 
   // Throws std::invalid_argument unless the runs have that form.
   Contexts(size_t tokens, View<int32_t> prefixes, View<int32_t> last_tokens);

@@ -36,23 +36,19 @@ class TreeEngine {
   void follow(size_t streams, size_t times, int32_t* tokens, const uint8_t* runs_on, uint64_t seed,
               uint8_t* memories) const;
 
-  // For the decoder's calls. They last until this thread's next call of any engine.
-  Outputs outputs_of(const uint8_t* memory) const;
-
  private:
-  struct Scratch;
-
-  Scratch& scratch() const;
   int32_t context_in(const uint8_t* memory) const;
-  const uint8_t* row_of(int32_t context) const { return &rows_[context_rows_[context] * row_bytes_]; }
+  const uint8_t* row_of(int32_t context) const {
+    return &rows_[context_rows_[context] * row_bytes_];
+  }
+  void fetch_ahead(const TreeStep& step) const;
   void advance(const uint8_t* memory, int32_t token, bool restarts, uint8_t* following) const;
-  // Scores up to kMostPlaces tokens, and leaves the memory after them in `following`. Bit i of
-  // `closes` says that a line ends with token i.
-  void score_block(const uint8_t* memory, View<int32_t> tokens, uint64_t closes, int64_t* scores,
+  // Scores up to kMostToMatch tokens, each in its step, and leaves the memory after them in
+  // `following`. The caller sets `restarts` in those steps that end a line.
+  void score_block(const uint8_t* memory, View<int32_t> tokens, TreeStep* steps,
                    uint8_t* following) const;
 
   const TreeKernel& kernel_;
-  const int slices_;
   const size_t width_, row_bytes_;
   const Decoder decoder_;
   const Contexts contexts_;

@@ -8,6 +8,8 @@
 
 #include "dispatch.h"
 #include "engine.h"
+#include "train/trainer.h"
+#include "tree/tree_engine.h"
 #include "word_index.h"
 
 namespace lutlm {
@@ -36,7 +38,9 @@ enum Call {
   kGating,
   kOutputTree,
   kRootAddend,
-  kRun
+  kRun,
+  kRunTree,
+  kTrain
 };
 
 void read(void* into, size_t bytes) {
@@ -87,7 +91,8 @@ void write(const std::vector<T>& items) {
   std::fwrite(items.data(), sizeof(T), items.size(), stdout);
 }
 
-void run(const Engine& engine) {
+template <typename Runner>
+void run(const Runner& engine) {
   const WordIndex index(strings(), 0, 1);
   Text text;
   for (const std::string_view line : strings()) text.add_line(line);
@@ -96,8 +101,8 @@ void run(const Engine& engine) {
   index.encode(text, ids, stops);
 
   std::vector<double> steps, distribution(engine.token_count());
-  const std::vector<double> batch = engine.score_many(
-      {ids.data(), ids.size()}, {stops.data(), stops.size()}, Engine::Totals::kByLine);
+  const std::vector<double> batch =
+      engine.score_many({ids.data(), ids.size()}, {stops.data(), stops.size()}, Totals::kByLine);
   std::vector<uint8_t> memory = engine.start();
   for (const int32_t token : ids) {
     uint8_t* bytes = memory.data();
@@ -110,6 +115,40 @@ void run(const Engine& engine) {
   write(distribution);
 }
 
+void run_tree(const Kernel& kernel) {
+  const int slices = number();
+  const TreeArrays arrays{
+      array<int32_t>(),
+      array<int32_t>(),
+      array<int32_t>(),
+      array<uint8_t>(),
+      {array<int32_t>(), array<uint8_t>(), array<uint8_t>(), array<int32_t>(), array<int16_t>()}};
+  run(TreeEngine(arrays, slices, kernel, 0, false));
+}
+
+template <typename T>
+std::vector<T> items() {
+  const View<T> view = array<T>();
+  return {view.begin(), view.end()};
+}
+
+void train(const char* kernel) {
+  Network network{Contexts{static_cast<size_t>(number()), array<int32_t>(), array<int32_t>()},
+                  items<int32_t>(),
+                  items<RowRule>(),
+                  Paths(array<int32_t>()),
+                  items<NodeRule>(),
+                  number(),
+                  0,
+                  0.25f};
+  std::vector<int16_t> deltas = items<int16_t>(), weights = items<int16_t>();
+  std::vector<float> biases = items<float>(), moments = items<float>();
+  Trainer trainer(std::move(network),
+                  {deltas.data(), weights.data(), biases.data(), moments.data()}, kernel);
+  trainer.learn(array<int32_t>(), 5, 1, 0, 1);
+  write(deltas), write(weights), write(biases);
+}
+
 }  // namespace
 
 int main(int count, char** arguments) {
@@ -119,6 +158,8 @@ int main(int count, char** arguments) {
   }
   Program program;
   for (int call; (call = number()) != kRun;) {
+    if (call == kRunTree) return run_tree(kernel_named(arguments[1])), 0;
+    if (call == kTrain) return train(arguments[1]), 0;
     if (call == kFrame) replay(program, &Program::set_frame);
     if (call == kRows) replay(program, &Program::add_rows);
     if (call == kSparseSum) replay(program, &Program::add_sparse_sum);

@@ -10,11 +10,15 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from lutlm.assembly.native import load_program
+from lutlm import extension
+from lutlm.assembly.native import load_program, tree_arrays
 from lutlm.assembly.stepper import Stepper
+from lutlm.assembly.tree_stepper import TreeStepper
 from lutlm.text.lexicon import to_utf8
+from lutlm.training.native.contexts import native_contexts
 from tests.builders import random_assembly, random_lexicon, random_lines
 from tests.outside import require
+from tests.tree_builders import likely_ids, likely_lines, random_tree_program
 
 CALLS = [
     "set_frame",
@@ -29,6 +33,8 @@ CALLS = [
     "set_output_tree",
     "set_root_addend",
     "run",
+    "run_tree",
+    "train",
 ]
 SIMDE = Path("/usr/include/simde")
 
@@ -84,30 +90,67 @@ def x86(tmp_path_factory):
     return build(tmp_path_factory.mktemp("x86"), f"-DEMULATE_AVX512={SIMDE.exists()}")
 
 
+def answer(command, recorder):
+    return subprocess.run(command, input=recorder.data, capture_output=True, check=True).stdout
+
+
+def check_scores(output, stepper, lexicon, lines, tolerance):
+    (ids, stops), memory, memories, steps = lexicon.encode(lines), stepper.start(), b"", []
+    for token in ids:
+        log10_prob, memory = stepper.step(memory, token)
+        memories += memory
+        steps.append(log10_prob)
+    assert output[: len(memories)] == memories
+    totals = [line.sum() for line in np.split(steps, stops[:-1])]
+    scores, shares = np.split(np.frombuffer(output[len(memories) :]), [len(totals) + len(steps)])
+    np.testing.assert_allclose(scores, np.append(totals, steps), atol=tolerance, rtol=0)
+    np.testing.assert_allclose(
+        shares, stepper.distribution(memory), atol=tolerance or 1e-12, rtol=0
+    )
+
+
 def check_against_the_stepper(command):
     for seed in range(8):
         tokens = [3, 17, 70, 300][seed % 4]
         assembly, lexicon = random_assembly(seed, tokens), random_lexicon(tokens)
-        lines = random_lines(lexicon.tokens, seed, count=15)
-        recorder = Recorder()
+        lines, recorder = random_lines(lexicon.tokens, seed, count=15), Recorder()
         load_program(recorder, assembly)
         recorder.run(to_utf8(lexicon.tokens), [line.encode() for line in lines])
-        output = subprocess.run(
-            command, input=recorder.data, capture_output=True, check=True
-        ).stdout
+        check_scores(answer(command, recorder), Stepper(assembly, 0), lexicon, lines, 1e-4)
 
-        stepper, (ids, stops) = Stepper(assembly, lexicon.end), lexicon.encode(lines)
-        memory, memories, steps = stepper.start(), b"", []
-        for token in ids:
-            log10_prob, memory = stepper.step(memory, token)
-            memories += memory
-            steps.append(log10_prob)
-        assert output[: len(memories)] == memories
-        totals = [line.sum() for line in np.split(steps, stops[:-1])]
-        wanted = np.concatenate([totals, steps, stepper.distribution(memory)])
-        np.testing.assert_allclose(
-            np.frombuffer(output[len(memories) :]), wanted, atol=1e-4, rtol=0
-        )
+        program, recorder = random_tree_program(seed, tokens), Recorder()
+        lines = [line[:1200] for line in likely_lines(lexicon.tokens, seed, count=4)]
+        text = to_utf8(lexicon.tokens), [line.encode() for line in lines]
+        recorder.run_tree(program.blend.slices, *tree_arrays(program), *text)
+        check_scores(answer(command, recorder), TreeStepper(program, 0), lexicon, lines, 0)
+
+
+def check_training(command):
+    """Against this CPU's own, bit for bit."""
+    program, random, recorder = random_tree_program(0), np.random.default_rng(0), Recorder()
+    context, children, ids = program.context, program.decoder.children, likely_ids(random, 70, 900)
+    first_rows, parents = (
+        np.arange(context.contexts, dtype=np.int32),
+        context.suffixes.astype(np.int32),
+    )
+    rules = np.outer(1 + (parents >= 0), [0.05, 0.3, 0.002]).astype(np.float32) - np.float32(
+        [0, 0.3, 0]
+    )
+    node_rules = np.tile(np.float32([0.1, 0.001]), (len(children), 1))
+    shapes = (2, context.contexts, 3, 64), (2, len(children), 64)
+    learnt = [
+        random.normal(0, 9000, shape).clip(-32768, 32767).astype(np.int16) for shape in shapes
+    ]
+    learnt += [np.zeros(len(children), np.float32), np.zeros((context.contexts, 2), np.float32)]
+    runs, row_rules = (context.prefixes, context.last_tokens), np.c_[parents, rules.view(np.int32)]
+    recorder.train(
+        70, *runs, first_rows, row_rules, children, node_rules, 2, *learnt, ids.astype(np.int32)
+    )
+    layout = native_contexts(context), first_rows, parents, rules, children, node_rules
+    extension.core.Trainer(*layout, 0, 0.25, *learnt, "plain").learn(
+        ids.astype(np.int32), 5, 1, 0, 1
+    )
+    assert answer(command, recorder) == b"".join(each.tobytes() for each in learnt[:3])
 
 
 def check_emulated_cpu(emulator, cpu, program, kernels):
@@ -115,6 +158,7 @@ def check_emulated_cpu(emulator, cpu, program, kernels):
     assert subprocess.run(command, capture_output=True, text=True).stdout.split() == kernels
     for kernel in kernels:
         check_against_the_stepper([*command, kernel])
+        check_training([*command, kernel])
 
 
 @pytest.mark.parametrize(

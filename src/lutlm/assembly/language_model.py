@@ -155,7 +155,9 @@ class AssemblyModel(TrainedModel):
         cost = dataclasses.asdict(program_cost(program))
         return {
             "machines": cost.pop("machines"),
-            "classes": 0 if isinstance(program, TreeProgram) else len(program.decoder.branch_parents),
+            "classes": 0
+            if isinstance(program, TreeProgram)
+            else len(program.decoder.branch_parents),
             "kernel": self._kernel,
             "cost": cost,
             "training": self._training_facts(),

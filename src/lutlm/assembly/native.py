@@ -56,9 +56,7 @@ def choose_kernel() -> str:
     return available[0]
 
 
-def build_engine(
-    program: AnyProgram, lexicon: Lexicon, kernel: str, carries_state: bool
-) -> Engine:
+def build_engine(program: AnyProgram, lexicon: Lexicon, kernel: str, carries_state: bool) -> Engine:
     if isinstance(program, TreeProgram):
         settings = kernel, lexicon.end, carries_state, program.blend.slices
         return extension.core.TreeEngine(*settings, *tree_arrays(program))
@@ -91,7 +89,7 @@ def build_stepper(
 def tree_arrays(program: TreeProgram) -> list[NDArray[Any]]:
     """In the order of `TreeArrays` in `native/tree/tree_engine.h`."""
     context, blend, tree = program.context, program.blend, program.decoder
-    encoder = [context.prefixes, context.last_tokens, blend.context_rows, blend.rows]
+    encoder = context.prefixes, context.last_tokens, blend.context_rows, blend.rows
     weights = tree.byte_weights, tree.nibble_weights
     return [*encoder, tree.children, *weights, tree.multipliers, tree.biases]
 

@@ -28,7 +28,9 @@ from lutlm.assembly.tree_stages import BinaryTree, Blend, ContextMachine
 from lutlm.errors import ModelFileError
 
 _TREE_STAGES = ContextMachine, Blend, BinaryTree
-_STAGE_TYPES = {stage_type.tag: stage_type for stage_type in (*get_args(Stage), *_TREE_STAGES)}
+_STAGE_TYPES: dict[str, Any] = {
+    stage_type.tag: stage_type for stage_type in (*get_args(Stage), *_TREE_STAGES)
+}
 _PACKED_FIELD = "embedding"
 
 

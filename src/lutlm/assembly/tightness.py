@@ -14,7 +14,13 @@ from numpy.typing import NDArray
 
 from lutlm.assembly.program import AnyProgram, Program, TreeProgram
 from lutlm.assembly.stages import Codebook, RowLookup, Table
-from lutlm.assembly.tree_stages import HIGHEST_OUTPUT, LOWEST_OUTPUT, SCORE_UNIT
+from lutlm.assembly.tree_stages import (
+    HIGHEST_OUTPUT,
+    LOWEST_OUTPUT,
+    LOWEST_SCORE,
+    MULTIPLIER_BITS,
+    SCORE_UNIT,
+)
 
 _SUM_RANGE = 255
 
@@ -34,6 +40,12 @@ def _most_bits_in_tree(program: TreeProgram, end: int) -> float:
     extremes = program.decoder.weights(nodes)[..., None] * np.array([LOWEST_OUTPUT, HIGHEST_OUTPUT])
     products = extremes.min(2).sum(1), extremes.max(2).sum(1)
     worst = np.minimum(*(program.decoder.scores(nodes, each) for each in products))
+    reach = np.maximum(*map(abs, products)) * abs(
+        program.decoder.multipliers[nodes] / 2**MULTIPLIER_BITS
+    )
+    worst[reach + abs(program.decoder.biases[nodes].astype(int)) >= np.iinfo(np.int16).max] = (
+        LOWEST_SCORE  # it may wrap
+    )
     return float(-worst[np.arange(len(nodes)), sides].sum() * SCORE_UNIT * np.log2(10))
 
 

@@ -22,7 +22,10 @@ def lift_tree(program: TreeProgram, tokens: Alphabet) -> Assembly:
     look up its nibbles in that row, and one more multiplies its state by its gate."""
     context, blend = program.context, program.blend
     rows, codes = tuple(range(len(blend.rows))), tuple(range(CODES))
-    tables = _ContextTable(context, np.arange(context.contexts)), _ContextTable(context, blend.context_rows)
+    tables = (
+        _ContextTable(context, np.arange(context.contexts)),
+        _ContextTable(context, blend.context_rows),
+    )
     reader = Transducer._of((tokens,), rows, tuple(range(context.contexts)), 0, *tables)
 
     following = tree_stages.blended(*np.indices((CODES,) * 3))
@@ -46,7 +49,10 @@ class _ContextTable:
 
     def __init__(self, machine: tree_stages.ContextMachine, values: NDArray[Any]) -> None:
         self._machine, self._values = machine, values
-        self.shape, self.size = (machine.contexts, machine.tokens), machine.contexts * machine.tokens
+        self.shape, self.size = (
+            (machine.contexts, machine.tokens),
+            machine.contexts * machine.tokens,
+        )
 
     def __getitem__(self, index: Any) -> Any:
         axes = np.broadcast_arrays(*np.indices(self.shape, sparse=True))

@@ -24,11 +24,11 @@ HIGHEST_OUTPUT = (HIGHEST_CODE - MIDDLE_STATE) * HIGHEST_CODE
 CONTEXT_BYTES = 4
 LONGEST_RUN, DEEPEST, MOST_TOKENS = 8, 128, 1 << 24
 
-BYTE_ZERO, NIBBLE_ZERO = 64, 8  # the stored weights that stand for 0
+BYTE_ZERO, NIBBLE_ZERO = 32, 8  # the stored weights that stand for 0
 LOGIT_STEPS = 64  # to a nat
 LARGEST_LOGIT = 16 * LOGIT_STEPS
-MULTIPLIER_BITS = 24
-SCORE_UNIT = 2.0**-28  # of log10
+MULTIPLIER_BITS = 16
+SCORE_UNIT = 2.0**-26  # of log10
 
 
 @dataclass(frozen=True, eq=False)
@@ -148,7 +148,7 @@ class BinaryTree:
     """A token's probability is the product of a sigmoid at each node on its path from node 0.
 
     A node's logit for its second child, in 64ths of a nat and held to 16 nats, is
-    `round((weights @ source) * multiplier / 2^24) + bias`. The first nodes have a byte for each
+    `round((weights @ source) * multiplier / 2^16) + bias`, wrapped to 16 bits. The first nodes have a byte for each
     weight, the next a nibble, and the rest have none. A turn is 2 * node + side.
     """
 
@@ -156,7 +156,7 @@ class BinaryTree:
     name: str
     source: str
     children: NDArray[np.int32]  # (nodes, 2): a later node, or ~token
-    byte_weights: NDArray[np.uint8]  # (nodes, slices, SLICE), each plus BYTE_ZERO
+    byte_weights: NDArray[np.uint8]  # (nodes, slices, SLICE), each plus BYTE_ZERO, to 63
     nibble_weights: NDArray[np.uint8]  # (nodes, slices, SLICE / 2), each plus NIBBLE_ZERO
     multipliers: NDArray[np.int32]  # (nodes,)
     biases: NDArray[np.int16]
@@ -166,14 +166,10 @@ class BinaryTree:
         check_array(self, "multipliers", np.int32, (nodes,))
         check_array(self, "biases", np.int16, (nodes,))
         in_bytes, in_nibbles = len(self.byte_weights), len(self.nibble_weights)
-        shape = check_array(self, "byte_weights", np.uint8, (in_bytes, None, SLICE), (0, 127))
+        shape = check_array(self, "byte_weights", np.uint8, (in_bytes, None, SLICE), (0, 63))
         check_array(self, "nibble_weights", np.uint8, (in_nibbles, shape[1], SLICE // 2))
         require(self, in_bytes + in_nibbles <= nodes, "it has more weights than nodes")
-        each_once = np.delete(np.arange(-self.tokens, nodes), self.tokens)
-        is_tree = np.array_equal(np.sort(self.children, None), each_once)
-        require(self, is_tree, "not every node and token has one parent")
-        ordered = (self.children < 0) | (self.children > np.arange(nodes)[:, None])
-        require(self, bool(ordered.all()), "a node comes before its parent")
+        require(self, is_tree(self.children), "not every node and token has one earlier parent")
         _ = self.levels
 
     @property
@@ -209,7 +205,7 @@ class BinaryTree:
     def scores(self, nodes: NDArray[Any], products: NDArray[Any]) -> NDArray[np.int64]:
         """(node, side), in SCORE_UNIT, given each node's weights times the source."""
         scaled = products.astype(np.int64) * self.multipliers[nodes] + (1 << MULTIPLIER_BITS - 1)
-        logits = (scaled >> MULTIPLIER_BITS) + self.biases[nodes]
+        logits = ((scaled >> MULTIPLIER_BITS) + self.biases[nodes]).astype(np.int16)
         return np.asarray(_LOG_SIGMOIDS[logits.clip(-LARGEST_LOGIT, LARGEST_LOGIT) + LARGEST_LOGIT])
 
     def check_signals(self, signals: Mapping[str, Signal]) -> None:
@@ -222,10 +218,21 @@ class BinaryTree:
 
     @functools.cached_property
     def _turns_into(self) -> NDArray[np.int64]:
-        """Indexed by a child, so the tokens count back from the end."""
-        turns = np.zeros(2 * self.tokens, np.int64)
-        turns[self.children.ravel()] = np.arange(self.children.size)
-        return turns
+        return turns_into(self.children)
+
+
+def is_tree(children: NDArray[np.int32]) -> bool:
+    nodes = len(children)
+    each_once = np.delete(np.arange(-nodes - 1, nodes), nodes + 1)
+    ordered = (children < 0) | (children > np.arange(nodes)[:, None])
+    return np.array_equal(np.sort(children, None), each_once) and bool(ordered.all())
+
+
+def turns_into(children: NDArray[np.int32]) -> NDArray[np.int64]:
+    """Indexed by a child, so the tokens count back from the end."""
+    turns = np.zeros(children.size + 2, np.int64)
+    turns[children.ravel()] = np.arange(children.size)
+    return turns
 
 
 def blended(states: Any, values: Any, keeps: Any) -> Any:
@@ -253,3 +260,4 @@ def _log_sigmoids() -> NDArray[np.int64]:
 
 
 _LOG_SIGMOIDS = _log_sigmoids()
+LOWEST_SCORE = int(_LOG_SIGMOIDS.min())

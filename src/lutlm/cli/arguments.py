@@ -8,7 +8,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 from lutlm.text.tokenizers import UNITS
-from lutlm.training.config import PRESETS
+from lutlm.training.config.settings import PRESETS
 
 Model = Annotated[Path, Argument(help="A model file.")]
 AutomatonFile = Annotated[Path, Argument(help="A .lutlm file, OpenFst text or a PAutomaC model.")]
@@ -42,7 +42,12 @@ AsJson = Annotated[bool, Option("--json", help="Print one JSON object.")]
 Budget = Annotated[int, Option(help="The most states to visit.")]
 Tolerance = Annotated[float, Option(help="The relative difference within which weights are equal.")]
 Unit = Annotated[str, Option(metavar="word|char", help="What a symbol is.")]
-Preset = Annotated[str, Option(metavar="|".join(PRESETS), help="The configuration to start from.")]
+Preset = Annotated[
+    str,
+    Option(
+        metavar="NAME", help=f"One of {', '.join(PRESETS)}. All but fast and default need PyTorch."
+    ),
+]
 Config = Annotated[
     str | None, Option(metavar="F.toml", help="Keys that take the place of the preset's.")
 ]

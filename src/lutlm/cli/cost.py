@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import dataclasses
+import sys
 from decimal import Decimal
 from typing import Annotated
 
@@ -11,7 +12,9 @@ from typer import Option
 import lutlm
 from lutlm.cli.arguments import AsJson, Config, Preset
 from lutlm.cli.printing import print_facts
-from lutlm.training.fitting import TUNED_TOKENS, TUNED_VOCABULARY
+from lutlm.training.config.fitting import TUNED_TOKENS, TUNED_VOCABULARY
+from lutlm.training.config.resolve import Request, choose
+from lutlm.training.config.settings import read_config
 
 _MOST_TO_SPELL_OUT = 10**100
 
@@ -24,7 +27,10 @@ def cost(
     as_json: AsJson = False,
 ) -> None:
     """Count what a model will cost, without training it."""
-    counts = lutlm.plan(preset, config, vocabulary_size=vocabulary_size, tokens=tokens)
+    settings = read_config(config)
+    counts = lutlm.plan(preset, settings, vocabulary_size=vocabulary_size, tokens=tokens)
+    if notice := choose(Request(preset, settings)).notice:
+        print(notice, file=sys.stderr)
     facts = {
         name: count if count < _MOST_TO_SPELL_OUT else f"{Decimal(count):.3e}"
         for name, count in dataclasses.asdict(counts).items()

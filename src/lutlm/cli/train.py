@@ -51,6 +51,12 @@ def train(
     minutes: Annotated[
         float | None, Option(help="A time limit, which the schedule is compressed to fit.")
     ] = None,
+    size: Annotated[
+        float | None, Option(metavar="MB", help="Give the best model whose file fits in this.")
+    ] = None,
+    threads: Annotated[
+        int | None, Option(help="Threads to train on; by default, one for each core.")
+    ] = None,
     vocabulary_size: VocabularySize = None,
     seed: Annotated[int, Option(help="The same seed gives the same model.")] = 0,
     keep_empty_lines: KeepEmptyLines = False,
@@ -80,6 +86,8 @@ def train(
         carry_state=carry_state,
         epochs=epochs,
         minutes=minutes,
+        size=size,
+        threads=threads,
         vocabulary_size=vocabulary_size,
         keep_empty_lines=keep_empty_lines,
         checkpoint=checkpoint,

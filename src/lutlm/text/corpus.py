@@ -22,7 +22,15 @@ from lutlm.text.id_file import IdFile
 from lutlm.text.lexicon import Lexicon, to_utf8
 from lutlm.text.sources import ASCII_SPACE
 from lutlm.text.subwords import learn_subwords
-from lutlm.text.tokenizers import BEGIN, END, PLAIN_TOKENIZERS, UNKNOWN, SubwordTokenizer, Tokenizer, WordTokenizer
+from lutlm.text.tokenizers import (
+    BEGIN,
+    END,
+    PLAIN_TOKENIZERS,
+    UNKNOWN,
+    SubwordTokenizer,
+    Tokenizer,
+    WordTokenizer,
+)
 
 Ids = NDArray[np.int32]  # sentence after sentence, each closed by `</s>`
 Stops = NDArray[np.int64]  # the offset just past each line

@@ -1,1 +1,1 @@
-"""Training and compiling: the only code that uses PyTorch. `api` loads it when it is needed."""
+"""`train` and `plan`, and what the native and PyTorch trainers share."""

@@ -1,7 +1,8 @@
-"""`lutlm.train`. It checks all it can before any long work, and imports PyTorch only when run."""
+"""`lutlm.train`. It checks all it can before any long work, and imports PyTorch only if needed."""
 
 from __future__ import annotations
 
+import dataclasses
 import math
 import operator
 import os
@@ -10,9 +11,9 @@ import time
 import warnings
 from pathlib import Path
 
-from lutlm import files
+from lutlm import extension, files
 from lutlm.assembly import native
-from lutlm.errors import LutlmWarning, OptionError, TrainingError, import_extra
+from lutlm.errors import LutlmWarning, OptionError, TrainingError, import_extra, require_at_least
 from lutlm.formats.reading import ModelSource
 from lutlm.mixture.tuning import tuned_mixture
 from lutlm.model import LanguageModel
@@ -26,13 +27,18 @@ from lutlm.text.lexicon import Lexicon
 from lutlm.text.tokenizers import Tokenizer
 from lutlm.tokenizer_sources import TokenizerSource, choose_tokenizer
 from lutlm.training.checkpoint import Checkpoint
-from lutlm.training.config import ConfigSource, read_config
-from lutlm.training.data import TrainingData, read_training_data
+from lutlm.training.config.options import Options
+from lutlm.training.config.recipe import Recipe
+from lutlm.training.config.resolve import Choice, Request, choose, resolve
+from lutlm.training.config.runs import building_on, shared_among
+from lutlm.training.config.settings import ConfigSource, Settings, read_config
+from lutlm.training.config.tree_recipe import TreeRecipe
+from lutlm.training.data.corpus import TrainingData, read_training_data
 from lutlm.training.group import Group
-from lutlm.training.options import Options
 from lutlm.training.origins import Origins
 from lutlm.training.plan import require_room
-from lutlm.training.runs import fit_to_run, shared_among
+from lutlm.training.progress import reporting
+from lutlm.training.run import Job
 from lutlm.training.schedule import Budget
 
 
@@ -56,13 +62,16 @@ def train(
     checkpoint: str | os.PathLike[str] | None = None,
     resume: bool = False,
     progress: bool = True,
+    threads: int | None = None,
+    size: float | None = None,
 ) -> LanguageModel:
     """Train an assembly and compile it.
 
     Args:
         corpus: A file or folder, a list of them, or any iterable of lines. A line is a sentence.
         valid: Validation text, given likewise. Without it, some of the corpus is held out.
-        preset: "fast", "default", "best", "slides-4" or "slides-10".
+        preset: "fast" or "default"; or, with PyTorch, "best", "feedback-128", "feedback-256",
+            "slides-4" or "slides-10".
         unit: "word", "char" or "subword".
         seed: On one machine, the same seed gives the same model, unless `minutes` cuts it short.
         config: A TOML file or a mapping, whose keys take the place of the preset's.
@@ -78,57 +87,110 @@ def train(
         checkpoint: A file that keeps the run's state, written every 30 seconds and on Ctrl-C.
         resume: Go on from `checkpoint`, with the same text and options.
         progress: Show progress on standard error.
+        threads: By default, one for each core. `fast` and `default` give the same model on any.
+        size: The most megabytes for the file of a `fast` or `default` model.
     """
     started = time.monotonic()
     epochs, vocabulary_size = (n and operator.index(n) for n in (epochs, vocabulary_size))
     choices = preset, unit, operator.index(seed), epochs, vocabulary_size, keep_empty_lines
     origins = Origins.open(teacher, start_from)
     carries = bool(carry_state or (origins.start and origins.start._carries_state))
-    marks = map(origins.marks().get, ("teacher", "start_from"))
-    options = Options(*choices, read_config(config), carries, *marks)
-    if minutes is not None and not minutes > 0:
-        raise OptionError(f"The time limit is {minutes} minutes; give a number above 0.")
+    marks = origins.marks()
+    models = marks.get("teacher"), marks.get("start_from")
+    options = Options(*choices, read_config(config), carries, *models, size and float(size))
+    file = ("the model to start from", origins.starts_from_tree) if origins.start else None
+    request = Request(preset, options.given, teacher is not None, options.size, file)
+    choose(request)  # a bad configuration must fail before anything is read
     if ngram is not None:
         require_order(ngram := operator.index(ngram))
+    _check_limits(minutes, threads, size, ngram)
     corpus, cutting = sources.resolve(corpus), _cutting(unit, tokenizer, origins)
     valid = None if valid is None else sources.resolve(valid)
     native.choose_kernel()  # a bad LUTLM_KERNEL must fail now, not at the first validation
     group, settled = Group.from_environment(), origins.settled_keys(options.given)
     path = None if checkpoint is None else Path(checkpoint)
-    _tune_pytorch()
-    import_extra("torch", "Training", "train")
+    if group.size > 1:
+        _tune_pytorch()
 
-    from lutlm.training.device import using_device
-    from lutlm.training.loop import Job, Run
-    from lutlm.training.progress import reporting
-
-    with group.connected():
-        saved = group.from_leader(lambda: _open_checkpoint(path, resume, options))
+    with group.connected(), reporting(progress and group.leads) as reporter:
+        if saved := group.from_leader(lambda: _open_checkpoint(path, resume)):
+            file = f"the run in {path}", isinstance(saved.recipe, TreeRecipe)
+            request = dataclasses.replace(request, file=file)
+        choice = choose(request)
+        options = dataclasses.replace(options, preset=choice.preset)
+        if path and saved:
+            saved.require_options(options, path)
+        if choice.notice:
+            reporter.say(choice.notice)
+        _require_trainer(choice)
         budget = _budget(started, minutes, saved, path)
         data = read_training_data(corpus, valid, cutting, options)
-        if group.from_leader(lambda: data.fingerprint) != data.fingerprint:
+        if group.size > 1 and group.from_leader(lambda: data.fingerprint) != data.fingerprint:
             raise TrainingError("The processes have read different text; give each the same files.")
-        recipe = fit_to_run(options, settled, len(data.train), len(data.lexicon.tokens))
+        recipe = _recipe_for(data, request, options, settled)
         if path and saved:
             saved.require_text(data.fingerprint, path)
-            recipe = saved.recipe_under(options, recipe)
+            recipe = saved.recipe_under(options, recipe.learning_rate)
         else:
             require_room(recipe, len(data.lexicon.tokens))
-        recipe = shared_among(recipe, group.size, is_resumed=bool(saved))
+        if isinstance(recipe, Recipe):
+            recipe = shared_among(recipe, group.size, is_resumed=bool(saved))
         # First, so that a lack of memory for it does not cost a whole training.
         counted = ngram and _ngrams_of(data, ngram)
         path = path if group.leads else None
         if path and path.exists() and not saved:
             _set_aside(path)
-        with reporting(progress and group.leads) as reporter, using_device():
-            reporter.say(data.describe())
-            job = Job(data, options, recipe, origins, group, budget)
-            model = Run(job, reporter, path, saved).train()
+        reporter.say(data.describe())
+        job = Job(data, options, origins, group, budget, threads, reporter, path, saved)
+        model = _run(job, recipe)
     if not counted:
         return model
     if data.valid is None:
         return mix([model, counted])
     return tuned_mixture([model, counted], data.lexicon, data.valid)
+
+
+def _check_limits(
+    minutes: float | None, threads: int | None, size: float | None, ngram: int | None
+) -> None:
+    if minutes is not None and not minutes > 0:
+        raise OptionError(f"The time limit is {minutes} minutes; give a number above 0.")
+    if threads is not None:
+        require_at_least("The number of threads", operator.index(threads), 1)
+    if size is not None and ngram:
+        raise OptionError(
+            "--size cannot bound the n-grams that --ngram adds; leave one out, or make a small "
+            "n-gram model with `lutlm ngram --prune` and add it with `lutlm mix`."
+        )
+
+
+def _require_trainer(choice: Choice) -> None:
+    if not choice.needs_torch:
+        return extension.require("Training")
+    _tune_pytorch()
+    import_extra(
+        "torch", f"{choice.notice} It" if choice.notice else f"The preset {choice.preset}", "train"
+    )
+
+
+def _recipe_for(
+    data: TrainingData, request: Request, options: Options, settled: Settings
+) -> Recipe | TreeRecipe:
+    text_bytes = sum(array.nbytes for array in data.lexicon.to_arrays().values())
+    recipe = resolve(request, len(data.train), len(data.lexicon.tokens), text_bytes)
+    return building_on(recipe, options, settled)
+
+
+def _run(job: Job, recipe: Recipe | TreeRecipe) -> LanguageModel:
+    if isinstance(recipe, TreeRecipe):
+        from lutlm.training.native.loop import NativeRun
+
+        return NativeRun(job, recipe).train()
+    from lutlm.training.torch.device import using_device
+    from lutlm.training.torch.loop import TorchRun
+
+    with using_device(job.threads):
+        return TorchRun(job, recipe).train()
 
 
 def _tune_pytorch() -> None:
@@ -171,7 +233,7 @@ def _ngrams_of(data: TrainingData, order: int) -> NgramModel:
     return NgramModel(*kneser_ney(ids, data.lexicon, order))
 
 
-def _open_checkpoint(path: Path | None, resume: bool, options: Options) -> Checkpoint | None:
+def _open_checkpoint(path: Path | None, resume: bool) -> Checkpoint | None:
     if path is None:
         if resume:
             raise OptionError("There is nothing to resume from; give the checkpoint's path too.")
@@ -182,9 +244,7 @@ def _open_checkpoint(path: Path | None, resume: bool, options: Options) -> Check
     if not path.exists():
         warnings.warn(f"There is no {path}, so training starts afresh.", LutlmWarning, stacklevel=3)
         return None
-    saved = Checkpoint.load(path)
-    saved.require_options(options, path)
-    return saved
+    return Checkpoint.load(path)
 
 
 def _set_aside(path: Path) -> None:

@@ -9,23 +9,24 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, TypeAlias
 
-import numpy as np
 from numpy.typing import NDArray
 
 from lutlm import container
 from lutlm.errors import ModelFileError, TrainingError
 from lutlm.formats.reading import CHECKPOINT_KIND
-from lutlm.training.options import Options
-from lutlm.training.recipe import Recipe
+from lutlm.training.config.options import Options
+from lutlm.training.config.recipe import Recipe
+from lutlm.training.config.settings import FEEDBACK_PRESETS
+from lutlm.training.config.tree_recipe import TreeRecipe
 
 Arrays: TypeAlias = Mapping[str, NDArray[Any]]
 
-_GROUPS = ("weights", "learning_state", "best_weights")
+_TREE = "tree_recipe"
 _MAY_CHANGE = "learning_rate"  # so that a run that has diverged can go on
 # From the names in a checkpoint whose recipe has no `family`.
 _RENAMINGS = {
-    r"^mask\.feedback$": "layers.0.feedback.sparsifier.mask",
-    r"^mask\.class_weights$": "class_weights.sparsifier.mask",
+    r"(?<=/)mask\.feedback$": "layers.0.feedback.sparsifier.mask",
+    r"(?<=/)mask\.class_weights$": "class_weights.sparsifier.mask",
     r"machines\.(projection|feedback)$": r"layers.0.\1.weights",
     r"machines\.(bias|cell)$": r"layers.0.\1",
     r"class_weights$": "class_weights.weights",
@@ -44,25 +45,29 @@ class Position:
 @dataclass(frozen=True)
 class Checkpoint:
     options: Options
-    recipe: Recipe  # stored whole, so that a run goes on unchanged if the presets change
+    recipe: (
+        Recipe | TreeRecipe
+    )  # stored whole, so that a run goes on unchanged if the presets change
     text_fingerprint: str
     position: Position
-    word_class: NDArray[np.int64]
-    weights: Arrays
-    learning_state: Arrays
-    best_weights: Arrays  # from the lowest point of the curve; empty before the first
+    arrays: Arrays  # those of a group have its name and a slash before theirs
+
+    def group(self, name: str) -> Arrays:
+        parts = ((key.partition("/"), array) for key, array in self.arrays.items())
+        return {own: array for (group, _, own), array in parts if group == name}
 
     def save(self, path: Path) -> None:
         description = {
             "options": dataclasses.asdict(self.options),
-            "recipe": dataclasses.asdict(self.recipe),
+            _TREE if isinstance(self.recipe, TreeRecipe) else "recipe": dataclasses.asdict(
+                self.recipe
+            ),
             "text_fingerprint": self.text_fingerprint,
             "position": dataclasses.asdict(self.position),
         }
-        arrays = {"word_class": self.word_class}
-        for group in _GROUPS:
-            arrays |= {f"{group}/{name}": array for name, array in getattr(self, group).items()}
-        container.write(path, container.Contents(CHECKPOINT_KIND, description, arrays))
+        container.write(
+            path, container.Contents(CHECKPOINT_KIND, description, self.arrays, version=2)
+        )
 
     @classmethod
     def load(cls, path: Path) -> Checkpoint:
@@ -72,23 +77,22 @@ class Checkpoint:
             raise ModelFileError(f"{error} To start afresh, delete it.") from error
         if contents.kind != CHECKPOINT_KIND:
             raise ModelFileError(f"{path} is a finished model, not a checkpoint; train afresh.")
-        groups: dict[str, dict[str, NDArray[Any]]] = {group: {} for group in _GROUPS}
+        description, arrays = contents.description, contents.arrays
         with container.reporting_invalid(str(path)):
-            for key, array in contents.arrays.items():
-                if "/" in key:
-                    group, name = key.split("/")
-                    if "family" not in contents.description["recipe"]:
-                        for old, new in _RENAMINGS.items():
-                            name = re.sub(old, new, name)
-                    groups[group][name] = array
-            return cls(
-                Options(**contents.description["options"]),
-                Recipe(**contents.description["recipe"]),
-                contents.description["text_fingerprint"],
-                Position(**contents.description["position"]),
-                contents.arrays["word_class"],
-                **groups,
-            )
+            options = Options(**description["options"])
+            recipe: Recipe | TreeRecipe
+            if _TREE in description:
+                recipe = TreeRecipe.from_fields(description[_TREE])
+            else:
+                recipe = Recipe(**description["recipe"])
+                preset = FEEDBACK_PRESETS.get(
+                    options.preset, options.preset
+                )  # as version 1 means it
+                options = dataclasses.replace(options, preset=preset)
+                if "family" not in description["recipe"]:
+                    arrays = {_renamed(name): array for name, array in arrays.items()}
+            position = Position(**description["position"])
+            return cls(options, recipe, description["text_fingerprint"], position, arrays)
 
     def require_options(self, options: Options, path: Path) -> None:
         saved, asked = (
@@ -101,11 +105,11 @@ class Checkpoint:
                     f"{asked.get(name)!r}; resume with the same options, or train afresh."
                 )
 
-    def recipe_under(self, options: Options, fitted: Recipe) -> Recipe:
-        """The recipe to go on with. `fitted` is what a fresh run with these options would have."""
+    def recipe_under(self, options: Options, learning_rate: float) -> Recipe | TreeRecipe:
+        """The recipe to go on with. The rate is what a fresh run with these options would have."""
         if options.given.get(_MAY_CHANGE) == self.options.given.get(_MAY_CHANGE):
             return self.recipe
-        return dataclasses.replace(self.recipe, learning_rate=fitted.learning_rate)
+        return dataclasses.replace(self.recipe, learning_rate=learning_rate)
 
     def require_text(self, text_fingerprint: str, path: Path) -> None:
         if text_fingerprint != self.text_fingerprint:
@@ -113,3 +117,13 @@ class Checkpoint:
                 f"{path} is from a run on other text; resume with the same corpus and validation "
                 "text, or train afresh."
             )
+
+
+def grouped(**groups: Arrays) -> dict[str, NDArray[Any]]:
+    return {f"{name}/{own}": array for name in groups for own, array in groups[name].items()}
+
+
+def _renamed(name: str) -> str:
+    for old, new in _RENAMINGS.items():
+        name = re.sub(old, new, name)
+    return name

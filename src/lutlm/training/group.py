@@ -4,11 +4,14 @@ from __future__ import annotations
 
 import contextlib
 import os
+import sys
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, TypeVar
 
-from lutlm.errors import LutlmError, TrainingError
+from numpy.typing import NDArray
+
+from lutlm.errors import LutlmError, TrainingError, import_extra
 
 if TYPE_CHECKING:
     from torch import nn
@@ -40,6 +43,7 @@ class Group:
         if self.size == 1:
             yield
             return
+        import_extra("torch", "Training in several processes", "train")
         from torch import cuda, distributed
 
         if is_ours := not distributed.is_initialized():
@@ -92,6 +96,23 @@ class Group:
         totals = torch.tensor(numbers, dtype=torch.float64)
         torch.distributed.all_reduce(totals)
         return totals.tolist()
+
+    def leader_says(self, holds: bool) -> bool:
+        """For a choice that goes by the clock, which all must make alike."""
+        return bool(self.total(holds and self.leads)[0])
+
+    def add_up(self, array: NDArray[Any]) -> None:
+        """Each process's array becomes the sum of them all."""
+        if self.size > 1:
+            import torch
+
+            torch.distributed.all_reduce(torch.from_numpy(array))
+
+    def usual_threads(self) -> int:
+        """This process's share of the cores that it may use."""
+        cores = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
+        neighbours = int(os.environ.get("LOCAL_WORLD_SIZE", 1)) if self.size > 1 else 1
+        return max(1, cores // neighbours)
 
     def sharing_gradients(self, module: nn.Module) -> nn.Module:
         if self.size == 1:

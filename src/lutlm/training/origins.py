@@ -8,14 +8,17 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from lutlm import extension
 from lutlm.assembly import stages
+from lutlm.assembly.costs import TreeShape
 from lutlm.assembly.language_model import AssemblyModel
-from lutlm.assembly.program import Program
+from lutlm.assembly.program import Program, TreeProgram
 from lutlm.errors import OptionError
 from lutlm.formats.reading import ModelSource, as_loaded
 from lutlm.text.lexicon import OUTSIDE, Lexicon
-from lutlm.training.config import Settings, show
-from lutlm.training.recipe import VALUE_CODES
+from lutlm.training.config.fitting import count_classes
+from lutlm.training.config.recipe import VALUE_CODES, Recipe
+from lutlm.training.config.settings import Settings, show
 
 LAYER, OUTPUT, SHORTCUT = "layer1", "output", "shortcut"
 _NEEDED_STAGES = {
@@ -35,7 +38,12 @@ _USUAL_MACHINES: dict[str, Any] = {
     "prune_by": "block",
     "sparsifier": "projection",
 }
-_SETTLED_WITH = {"softmax": "classes", "row_cost": "classes", "feedback_density": "feedback"}
+_SETTLED_WITH = {
+    "softmax": "classes",
+    "row_cost": "classes",
+    "feedback_density": "feedback",
+    "longest_run": "rows",
+}
 
 
 @dataclass(frozen=True)
@@ -51,7 +59,7 @@ class Origins:
         )
         if origins.teacher and origins.teacher._native is None:
             raise OptionError("A teacher needs the native extension; unset LUTLM_KERNEL.")
-        if origins.teacher and origins.start:
+        if origins.teacher and origins.start and not origins.starts_from_tree:
             both = origins.teacher, origins.start
             if both[0]._lexicon != both[1]._lexicon or not np.array_equal(
                 _classes_of(both[0]), _classes_of(both[1])
@@ -68,6 +76,10 @@ class Origins:
         return model._lexicon if model else None
 
     @property
+    def starts_from_tree(self) -> bool:
+        return self.start is not None and isinstance(self.start._program, TreeProgram)
+
+    @property
     def word_class(self) -> NDArray[np.int64] | None:
         model = self.teacher or self.start
         return _classes_of(model) if model else None
@@ -79,7 +91,7 @@ class Origins:
 
     def settled_keys(self, given: Settings) -> Settings:
         """The keys of the recipe that these models leave no choice in."""
-        classes = self.word_class
+        classes = None if self.starts_from_tree else self.word_class
         keys: dict[str, Any] = {} if classes is None else {"classes": int(classes.max()) + 1}
         keys |= _shape_of(self.start) if self.start else {}
         if clash := next((key for key in given if _clashes(key, given, keys)), None):
@@ -106,6 +118,8 @@ def _clashes(key: str, given: Settings, settled: Settings) -> bool:
 def _open(source: ModelSource, role: str) -> AssemblyModel:
     model = as_loaded(source)
     if isinstance(model, AssemblyModel) and model._lexicon.unknown != OUTSIDE:
+        if isinstance(model._program, TreeProgram):
+            return model
         tree = model._program.decoder
         if tree.token_parents.all() and not tree.branch_parents.any():
             return model
@@ -115,11 +129,24 @@ def _open(source: ModelSource, role: str) -> AssemblyModel:
     )
 
 
+def tree_classes(model: AssemblyModel) -> extension.core.TreeClasses:
+    """The default model has no classes, so a student takes the branches of a cut through its tree."""
+    assert isinstance(model._native, extension.core.TreeEngine)
+    return extension.core.TreeClasses(model._native, count_classes(Recipe(), len(model.vocabulary)))
+
+
 def _classes_of(model: AssemblyModel) -> NDArray[np.int64]:
+    if isinstance(model._program, TreeProgram):
+        return tree_classes(model).token_classes().astype(np.int64)
     return model._program.decoder.token_parents.astype(np.int64) - 1
 
 
 def _shape_of(model: AssemblyModel) -> dict[str, Any]:
+    if isinstance(model._program, TreeProgram):
+        shape = TreeShape.of(model._program)
+        return {
+            key: getattr(shape, key) for key in ("machines", "rows", "byte_nodes", "nibble_nodes")
+        }
     found = named_stages(model._program)
     extras = found.keys() - _NEEDED_STAGES - {*_FEEDBACK_STAGES, *_OUTPUT_STAGES, SHORTCUT}
     fed = [found[name] for name in _FEEDBACK_STAGES if name in found]

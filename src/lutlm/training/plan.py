@@ -6,15 +6,19 @@ import dataclasses
 import operator
 
 from lutlm.assembly.costs import Cost
-from lutlm.assembly.stages import BLOCK_COLUMNS, BLOCK_ROWS, CODES, room_for_gates
-from lutlm.errors import require_at_least, require_choice
+from lutlm.assembly.stages import BLOCK_COLUMNS, BLOCK_ROWS, CODES, padded, room_for_gates
+from lutlm.errors import require_at_least
 from lutlm.memory import in_words, require_memory
-from lutlm.training.config import PRESETS, ConfigSource, read_config
-from lutlm.training.fitting import TUNED_TOKENS, TUNED_VOCABULARY, fit_recipe
-from lutlm.training.recipe import VALUE_CODES, Recipe
+from lutlm.training.config.fitting import TUNED_TOKENS, TUNED_VOCABULARY
+from lutlm.training.config.recipe import VALUE_CODES, Recipe
+from lutlm.training.config.resolve import Request, resolve
+from lutlm.training.config.settings import ConfigSource, read_config
+from lutlm.training.config.tree_recipe import TreeRecipe
 
 _COPIES_OF_TABLES = 5  # while compiling: the arrays, the engine's, and those made to hash and save
 _BYTES_PER_TRAINED_WEIGHT = 40  # with its gradient, Adam's moments, and a checkpoint's copies
+# For the default model, with a checkpoint's copy, and the sums that its tree is grown from.
+_BYTES_PER_ROW_MACHINE, _BYTES_PER_NODE_MACHINE = 14, 20
 
 
 def plan(
@@ -24,18 +28,22 @@ def plan(
     vocabulary_size: int = TUNED_VOCABULARY,
     tokens: int = TUNED_TOKENS,
 ) -> Cost:
-    """The cost of the model that `train` would make from so many tokens, however large it is."""
+    """The cost of the model that `train` would make from so many tokens, however large it is.
+
+    For `fast` and `default` it is the most, since their rows depend on the text itself.
+    """
     # NumPy's integers would overflow.
     vocabulary_size, tokens = operator.index(vocabulary_size), operator.index(tokens)
-    require_choice("preset", preset, PRESETS)
     require_at_least("The vocabulary size", vocabulary_size, 3)
     require_at_least("The number of tokens", tokens, 1)
-    recipe = fit_recipe(preset, read_config(config), tokens, vocabulary_size)
+    recipe = resolve(Request(preset, read_config(config)), tokens, vocabulary_size)
     return recipe_cost(recipe, vocabulary_size)
 
 
-def recipe_cost(recipe: Recipe, tokens: int) -> Cost:
+def recipe_cost(recipe: Recipe | TreeRecipe, tokens: int) -> Cost:
     """`tokens` is the size of the vocabulary."""
+    if isinstance(recipe, TreeRecipe):
+        return recipe.largest_shape(tokens).cost()
     decoder_weights = recipe.classes * recipe.width + tokens * recipe.word_columns
     if recipe.family == "float":
         sums = recipe.units * (3 if recipe.cell == "gru" else 1)
@@ -65,7 +73,15 @@ def recipe_cost(recipe: Recipe, tokens: int) -> Cost:
     return cost + Cost(additions=additions)
 
 
-def require_room(recipe: Recipe, tokens: int) -> None:
+def require_room(recipe: Recipe | TreeRecipe, tokens: int) -> None:
+    if isinstance(recipe, TreeRecipe):
+        numbers = padded(recipe.machines) * (
+            _BYTES_PER_ROW_MACHINE * recipe.rows + _BYTES_PER_NODE_MACHINE * tokens
+        )
+        require_memory(
+            numbers, "Training this model", "lower machines, rows or the vocabulary size"
+        )
+        return
     cost = recipe_cost(recipe, tokens)
     needed = _COPIES_OF_TABLES * cost.array_bytes
     what = f"Compiling {in_words(cost.array_bytes)} of tables and weights"

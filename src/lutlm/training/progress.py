@@ -8,9 +8,10 @@ import time
 from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import timedelta
+from typing import TYPE_CHECKING
 
-from rich.console import Console
-from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn
+if TYPE_CHECKING:
+    from rich.progress import Progress
 
 _SECONDS_BETWEEN_LINES = 30
 
@@ -70,6 +71,10 @@ class _Bar(Reporter):
 @contextlib.contextmanager
 def reporting(speaks: bool) -> Iterator[Reporter]:
     """A progress bar on a terminal, and plain lines anywhere else."""
+    # Here, so that scoring does not wait for them to load.
+    from rich.console import Console
+    from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn
+
     console = Console(stderr=True)
     if not speaks:
         yield Reporter()

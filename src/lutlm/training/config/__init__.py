@@ -1,0 +1,1 @@
+"""Presets, keys, and the one rule that turns them into a recipe."""

@@ -1,0 +1,53 @@
+"""The user's choices that shape the model."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass, field
+
+from lutlm.errors import OptionError, require_at_least, require_choice
+from lutlm.text.tokenizers import UNITS
+from lutlm.training.config.settings import PRESETS, Settings
+
+_HIGHEST_SEED = (1 << 63) - 1
+
+
+@dataclass(frozen=True)
+class Options:
+    preset: str
+    unit: str
+    seed: int
+    epochs: int | None
+    vocabulary_size: int | None
+    keep_empty_lines: bool
+    config: Settings = field(default_factory=dict)
+    carry_state: bool = False
+    teacher: str | None = None  # this and the next are those models' fingerprints
+    start_from: str | None = None
+    size: float | None = None  # in MB
+
+    def __post_init__(self) -> None:
+        require_choice("preset", self.preset, PRESETS)
+        require_choice("unit", self.unit, tuple(UNITS))
+        if not 0 <= self.seed <= _HIGHEST_SEED:
+            raise OptionError(f"The seed is {self.seed}; give one from 0 to {_HIGHEST_SEED}.")
+        if self.epochs is not None:
+            require_at_least("The number of epochs", self.epochs, 1)
+        if self.vocabulary_size is not None:
+            require_at_least("The vocabulary size", self.vocabulary_size, 3)
+        if (self.teacher or self.start_from) and self.vocabulary_size is not None:
+            raise OptionError("The given model settles the vocabulary; leave out its size.")
+        if not self.teacher and (idle := self.config.keys() & {"teacher_share", "drawn_streams"}):
+            raise OptionError(
+                f"The configuration sets {min(idle)}, which needs --teacher; give one."
+            )
+        if self.size is not None:
+            if not 0 < self.size < math.inf:
+                raise OptionError(f"The size is {self.size} MB; give a number above 0.")
+            if self.start_from:
+                raise OptionError("The given model settles the size; leave out --size.")
+
+    @property
+    def given(self) -> Settings:
+        """The keys of the recipe that the user has set."""
+        return {**self.config, **({"epochs": self.epochs} if self.epochs else {})}

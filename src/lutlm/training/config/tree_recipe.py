@@ -1,0 +1,139 @@
+"""The recipe of the default model, and how it follows the size of the corpus."""
+
+from __future__ import annotations
+
+import dataclasses
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from lutlm.assembly.costs import TreeShape
+from lutlm.assembly.tree_stages import SLICE
+
+USUAL_LEARNING_RATE = 0.01
+TREE_KEYS = ("machines", "epochs", "learning_rate", "dropout", "rows", "longest_run")
+
+_MACHINES = {"fast": 2 * SLICE, "default": 4 * SLICE}
+_TUNED_TOKENS, _TUNED_VOCABULARY, _TUNED_ROWS = 930_000, 10_000, 20_000
+_ROWS_POWER = 0.418
+_MOST_ROWS = 200_000  # so that training takes under 2 GB, however long the text
+_SMALL_VOCABULARY = 1000
+_TOKENS_PER_ROW = 3  # a run that is seen less often gets none
+
+
+@dataclass(frozen=True)
+class Rates:
+    """A rate is for something seen once, and falls as a power of the times that it is seen."""
+
+    word: float
+    run: float
+    group: float
+    row_power: float
+    node: float
+    node_power: float
+    # The share of a rate by which a visit shrinks a row, or a node's weights.
+    row_decay: float
+    node_decay: float
+    # The chance that a visit passes over the row of a rare word or run.
+    word_cut: float
+    run_cut: float
+
+
+@dataclass(frozen=True)
+class TreeRecipe:
+    """The first six are the keys of a `--config` file. docs/training.md explains them."""
+
+    machines: int
+    epochs: int
+    learning_rate: float
+    dropout: float
+    rows: int  # at most
+    longest_run: int
+
+    rates: Rates
+    groups: tuple[int, ...]  # how many at each level, from the coarsest
+    byte_nodes: int
+    nibble_nodes: int
+    validations: int = 10
+
+    @classmethod
+    def from_fields(cls, fields: dict[str, Any]) -> TreeRecipe:
+        rates, groups = Rates(**fields["rates"]), tuple(fields["groups"])
+        return dataclasses.replace(cls(**fields), rates=rates, groups=groups)
+
+    def largest_shape(self, vocabulary_size: int) -> TreeShape:
+        """As if every row were a run's, which takes the most room."""
+        nodes, runs = (self.byte_nodes, self.nibble_nodes), self.rows * (self.longest_run > 1)
+        return TreeShape(self.machines, vocabulary_size, runs, self.rows, *nodes)
+
+
+# The best values at some sizes of corpus, for 256 machines. Those between are interpolated.
+_SIZES = (2e4, 1.5e5, 9.3e5, 9.3e6, 5e7)
+_TUNED = {
+    "epochs": (8, 9, 8, 4, 2),
+    "dropout": (0.9, 0.52, 0.38, 0.07, 0.015),
+    "word": (0.06, 0.08, 0.09, 0.15, 0.16),
+    "run": (0.03, 0.03, 0.037, 0.075, 0.1),
+    "group": (0.015, 0.025, 0.035, 0.04, 0.04),
+    "row_power": (0.2, 0.2, 0.21, 0.25, 0.25),
+    "node": (0.06, 0.08, 0.12, 0.26, 0.3),
+    "node_power": (0.15, 0.15, 0.18, 0.2, 0.2),
+    "row_decay": (0.12, 0.09, 0.03, 0.012, 0.004),
+    "node_decay": (0.012, 0.008, 0.0024, 0.0003, 0.0001),
+    "word_cut": (0.6, 0.55, 0.45, 0.5, 0.5),
+    "run_cut": (0.7, 0.6, 0.52, 0.6, 0.6),
+}
+
+
+def fit_tree_recipe(
+    preset: str, given: Mapping[str, Any], tokens: int, vocabulary_size: int
+) -> TreeRecipe:
+    """A key that the user has set stays, and the rest suit it."""
+    # The same text teaches more of a small vocabulary.
+    size = math.log(tokens * (_TUNED_VOCABULARY / vocabulary_size) ** 0.4)
+    tuned = {
+        name: float(np.exp(np.interp(size, np.log(_SIZES), np.log(values))))
+        for name, values in _TUNED.items()
+    }
+    enough = SLICE * max(1, math.isqrt(tokens) // SLICE)
+    machines = given.get("machines", min(_MACHINES[preset], enough))
+    # More machines fit the text sooner, so they need smaller steps and more dropout.
+    width = max(SLICE, machines) / _MACHINES["default"]
+    tuned["node"] /= math.sqrt(width)
+    dropout = min(0.6, tuned.pop("dropout") * math.sqrt(width)) * (machines >= SLICE // 4)
+    epochs = max(1, round(tuned.pop("epochs") * (0.8 if preset == "fast" else 1)))
+    rows = round(_TUNED_ROWS * (tokens / _TUNED_TOKENS) ** _ROWS_POWER)
+    groups, nodes = _count_groups(tokens, vocabulary_size), vocabulary_size - 1
+    byte_nodes = min(nodes, 512)
+    recipe = TreeRecipe(
+        machines=machines,
+        epochs=epochs,
+        learning_rate=USUAL_LEARNING_RATE,
+        dropout=dropout,
+        rows=min(rows, useful_rows(tokens, vocabulary_size)),
+        longest_run=6 if vocabulary_size <= _SMALL_VOCABULARY else 3,
+        rates=Rates(**tuned),
+        groups=groups,
+        byte_nodes=byte_nodes,
+        nibble_nodes=nodes - byte_nodes,
+    )
+    return _with_room_for_groups(dataclasses.replace(recipe, **given))
+
+
+def useful_rows(tokens: int, vocabulary_size: int) -> int:
+    return min(_MOST_ROWS, 2 * vocabulary_size + tokens // _TOKENS_PER_ROW)
+
+
+def _count_groups(tokens: int, vocabulary_size: int) -> tuple[int, ...]:
+    root = math.sqrt(vocabulary_size)
+    groups = min(48, max(1, round(root / 2))), min(512, max(1, vocabulary_size // 8))
+    return tuple(sorted(set(groups)))
+
+
+def _with_room_for_groups(recipe: TreeRecipe) -> TreeRecipe:
+    """Words with no row of their own use their group's, so those count among the rows."""
+    groups = sorted({min(each, max(1, recipe.rows // 4)) for each in recipe.groups})
+    return dataclasses.replace(recipe, groups=tuple(groups))

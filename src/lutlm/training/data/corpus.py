@@ -1,0 +1,166 @@
+"""The text of a training run, ready for batching."""
+
+from __future__ import annotations
+
+import dataclasses
+import hashlib
+import itertools
+import warnings
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import NDArray
+
+from lutlm.errors import LutlmWarning
+from lutlm.text import sources
+from lutlm.text.corpus import (
+    RUNS_ON,
+    Corpus,
+    Ids,
+    as_plain,
+    count_tokens,
+    empty_text_error,
+    encode_text,
+    read_corpus,
+    sentence_stops,
+)
+from lutlm.text.id_file import IdFile
+from lutlm.text.lexicon import Lexicon
+from lutlm.text.tokenizers import Tokenizer
+from lutlm.training.config.options import Options
+from lutlm.training.data.batches import UnknownSwaps, hold_out, shuffle_sentences
+
+# An epoch takes blocks of the text in a random order, and reads a round of them at a time.
+ROUND_TOKENS, _BLOCK_TOKENS = 1 << 21, 1 << 13
+_SAMPLED_ROUNDS = 4
+# A model that carries its state must learn to start without one too, as `score` does.
+_FRESH_STARTS = 0.02
+
+
+@dataclass(frozen=True)
+class TrainingData:
+    lexicon: Lexicon
+    train: IdFile
+    valid: Ids | None
+    counts: NDArray[np.int64]
+    swaps: UnknownSwaps
+
+    @cached_property
+    def round_sizes(self) -> list[int]:
+        rounds = -(-len(self.train) // ROUND_TOKENS)
+        return [(len(self.train) + number) // rounds for number in range(rounds)]
+
+    def rounds(self, seed: int, epoch: int, first: int = 0) -> Iterator[Ids]:
+        """The training ids as one epoch sees them, from one of its rounds on."""
+        starts, end = self._block_starts, self.lexicon.end
+        order = np.arange(len(starts) - 1)
+        if len(self.round_sizes) > 1:
+            np.random.default_rng([seed, epoch, 2]).shuffle(order)
+        places = np.append(0, np.diff(starts)[order].cumsum())  # of the blocks, in this order
+        spans = list(itertools.pairwise([0, *itertools.accumulate(self.round_sizes)]))
+        for number, (start, stop) in enumerate(spans[first:], first):
+            lowest, highest = places.searchsorted(start, "right") - 1, places.searchsorted(stop)
+            blocks = [self.train.read(*starts[at : at + 2]) for at in order[lowest:highest]]
+            ids = np.concatenate(blocks)[start - places[lowest] :][: stop - start]
+            random = np.random.default_rng([seed, epoch, *([3, number] if number else [])])
+            ids, carried = self.swaps.apply(ids, random), np.flatnonzero(ids == RUNS_ON)
+            ids[carried[random.random(len(carried)) < _FRESH_STARTS]] = ids[-1] = end
+            yield shuffle_sentences(ids, end, random)
+
+    def sample(self, seed: int) -> Ids:
+        """Enough of the text to find classes on."""
+        rounds = itertools.islice(self.rounds(seed, 0), _SAMPLED_ROUNDS)
+        return np.concatenate([as_plain(ids, self.lexicon.end) for ids in rounds])
+
+    def describe(self) -> str:
+        validation = "" if self.valid is None else f" and {len(self.valid):,} to validate on"
+        return (
+            f"Read {len(self.train):,} tokens to train on{validation}; "
+            f"the vocabulary has {len(self.lexicon.tokens):,}."
+        )
+
+    @cached_property
+    def fingerprint(self) -> str:
+        digest = hashlib.sha256(self.lexicon.to_arrays()["vocabulary"].data)
+        for ids in itertools.chain(self.train.parts(), [] if self.valid is None else [self.valid]):
+            digest.update(ids.data)
+        return digest.hexdigest()
+
+    @cached_property
+    def _block_starts(self) -> NDArray[np.int64]:
+        """And then the text's length. A block starts with a sentence, unless one fills it."""
+        starts, end = [0], self.lexicon.end
+        for first in range(_BLOCK_TOKENS, len(self.train), _BLOCK_TOKENS):
+            ids = as_plain(self.train.read(first, first + _BLOCK_TOKENS), end)
+            starts.append(first + int(next(iter(sentence_stops(ids, end)), 0)))
+        return np.unique([*starts, len(self.train)])
+
+
+def read_training_data(
+    corpus: sources.Resolved,
+    valid: sources.Resolved | None,
+    unit: str | Tokenizer | Lexicon,
+    options: Options,
+) -> TrainingData:
+    """A lexicon as the `unit` settles the vocabulary too."""
+    if valid is not None:
+        _warn_of_overlap(corpus, valid)
+    lines, name, documents = _lines(corpus, options), sources.describe(corpus), options.carry_state
+    if isinstance(unit, Lexicon):
+        text = Corpus(unit, IdFile(encode_text(lines, unit, documents)), marks_unknowns=True)
+    else:
+        text = read_corpus(lines, unit, options.vocabulary_size, name, documents=documents)
+    lexicon, train, valid_ids = text.lexicon, text.stored, None
+    counts = count_tokens(train, lexicon.end, len(lexicon.tokens))
+    if isinstance(unit, Lexicon):
+        _require_known_words(counts, lexicon, name)
+    if valid is not None:
+        if not (parts := list(encode_text(_lines(valid, options), lexicon, documents))):
+            raise empty_text_error(sources.describe(valid, "The validation text"))
+        valid_ids = np.concatenate(parts)
+    else:
+        train, valid_ids = hold_out(train, lexicon.end)
+        counts = count_tokens(train, lexicon.end, len(counts))
+        if valid_ids is not None and not isinstance(unit, Lexicon):
+            # As they would be in a separate file, tokens that training never sees are unknown.
+            valid_ids[counts[as_plain(valid_ids, lexicon.end)] == 0] = lexicon.unknown
+    if valid_ids is None:
+        warnings.warn(
+            f"{len(train):,} tokens are too few to hold any out, so training goes without "
+            "validation. Give validation text to see a perplexity.",
+            LutlmWarning,
+            stacklevel=2,
+        )
+    swaps = UnknownSwaps.plan(counts, lexicon.end, lexicon.unknown, text.marks_unknowns)
+    if isinstance(unit, Lexicon):  # whose model has learnt `<unk>` already
+        swaps = dataclasses.replace(swaps, rate=0.0)
+    return TrainingData(lexicon, train, valid_ids, counts, swaps)
+
+
+def _lines(source: sources.Resolved, options: Options) -> Iterable[str]:
+    return sources.read_text(source, options.keep_empty_lines, options.carry_state)
+
+
+def _require_known_words(counts: NDArray[np.int64], lexicon: Lexicon, name: str) -> None:
+    if not (words := counts.sum() - counts[lexicon.end]):
+        raise empty_text_error(name)
+    if 2 * counts[lexicon.unknown] > words:
+        warnings.warn(
+            f"{name} has {counts[lexicon.unknown] / words:.0%} of its tokens outside the given "
+            "model's vocabulary, which stays as it is; check the language and the letter case.",
+            LutlmWarning,
+            stacklevel=2,
+        )
+
+
+def _warn_of_overlap(corpus: sources.Resolved, valid: sources.Resolved) -> None:
+    trained_on = {file.resolve() for file in sources.files_in(corpus)}
+    if shared := [file for file in sources.files_in(valid) if file.resolve() in trained_on]:
+        warnings.warn(
+            f"{shared[0]} is in the corpus as well as the validation text, so the validation "
+            "perplexity will be too low; leave it out of the corpus.",
+            LutlmWarning,
+            stacklevel=2,
+        )

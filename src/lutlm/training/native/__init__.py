@@ -1,0 +1,1 @@
+"""The default model: its contexts, its tree, and compiling it. None of this needs PyTorch."""

@@ -1,0 +1,85 @@
+"""Gradient steps on a network, on this process's threads and its share of the text."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterable
+
+import numpy as np
+
+from lutlm.assembly import native
+from lutlm.text.corpus import Ids, as_plain
+from lutlm.training.config.tree_recipe import TreeRecipe
+from lutlm.training.group import Group
+from lutlm.training.native.joining import Joiner
+from lutlm.training.native.network import OUTPUT_ONE, Network
+from lutlm.training.native.word_tree import WordTree
+
+_LONGEST_SEARCH = 1 << 10  # for the end of a sentence to cut at
+# Threads that sleep so much while they wait for each other lack cores, and one is then faster.
+_MOST_ASLEEP, _STEPS_ALONE = 0.3, 16
+_TOKENS_PER_CALL = 1 << 18  # so that Ctrl-C is heard
+
+
+def cut_evenly(ids: Ids, parts: int, end: int) -> list[Ids]:
+    """Between sentences, unless one is very long."""
+    cuts = np.arange(1, parts) * len(ids) // parts
+    for number, cut in enumerate(cuts.tolist()):
+        after = as_plain(ids[max(0, cut - 1) : cut + min(_LONGEST_SEARCH, len(ids) // parts)], end)
+        cuts[number] += (after == end).argmax()
+    return np.split(ids, cuts)
+
+
+class Learner:
+    def __init__(
+        self, network: Network, recipe: TreeRecipe, end: int, group: Group, threads: int
+    ) -> None:
+        self.network, self._end, self._group, self._threads = network, end, group, threads
+        kernel = native.choose_kernel()
+        if kernel == native.NUMPY_KERNEL:
+            kernel = native.available_kernels()[0]
+        self.trainer = network.trainer(recipe, end, kernel)
+        self._joiner = Joiner(network, group) if group.size > 1 else None
+        self._steps_alone = 0
+
+    def learn(self, ids: Ids, seed: list[int], first_pace: float, last_pace: float) -> float:
+        """The loss for each token, in nats."""
+        own = cut_evenly(ids, self._group.size, self._end)[self._group.rank]
+        number = int(np.random.default_rng([*seed, self._group.rank]).integers(1 << 63))
+        loss, asleep = self.trainer.learn(own, number, first_pace, last_pace, self._threads_now())
+        self._steps_alone = _STEPS_ALONE if asleep > _MOST_ASLEEP else max(0, self._steps_alone - 1)
+        if self._joiner:
+            self._joiner.after_step(len(ids), first_pace)
+        return self._group.total(loss)[0] / max(1, len(ids))
+
+    def join(self) -> None:
+        """Afterwards every process has the same network."""
+        if self._joiner:
+            self._joiner.join_all()
+
+    def perplexity(self, ids: Ids) -> float:
+        loss = sum(self.trainer.measure(part, self._threads_now()) for part in self._own_parts(ids))
+        return math.exp(min(self._group.total(loss)[0] / len(ids), 700))
+
+    def better_tree(self, text: Iterable[Ids]) -> WordTree:
+        self.join()
+        slices, nodes, width = self.network.weights.shape
+        sums, sightings = (
+            np.zeros((nodes + 1, slices * width), np.int64),
+            np.zeros(nodes + 1, np.int64),
+        )
+        for ids in text:
+            sightings += np.bincount(as_plain(ids, self._end), minlength=len(sightings))
+            for part in self._own_parts(ids):
+                self.trainer.add_outputs(part, sums, self._threads)
+        outputs = np.divide(sums, OUTPUT_ONE, dtype=np.float32)
+        del sums  # which for a large vocabulary are over a hundred megabytes
+        self._group.add_up(outputs)
+        return self.network.tree.regrown(outputs, sightings, self._threads)
+
+    def _own_parts(self, ids: Ids) -> list[Ids]:
+        parts = cut_evenly(ids, self._group.size * (1 + len(ids) // _TOKENS_PER_CALL), self._end)
+        return parts[self._group.rank :: self._group.size]
+
+    def _threads_now(self) -> int:
+        return 1 if self._steps_alone else self._threads

@@ -1,0 +1,171 @@
+"""One training run of the default model."""
+
+from __future__ import annotations
+
+import functools
+import json
+import math
+import time
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from lutlm import container
+from lutlm.assembly.language_model import AssemblyModel
+from lutlm.assembly.program import TreeProgram, from_stored, to_stored
+from lutlm.model import LanguageModel
+from lutlm.text.corpus import Ids
+from lutlm.training.checkpoint import Arrays, Checkpoint, grouped
+from lutlm.training.config.tree_recipe import TreeRecipe
+from lutlm.training.native import compiler, scouting
+from lutlm.training.native.contexts import choose_contexts
+from lutlm.training.native.decompiler import decompile
+from lutlm.training.native.learner import Learner, cut_evenly
+from lutlm.training.native.network import Chains, Network
+from lutlm.training.run import PREPARING_SHARE, Job, Run, counted
+from lutlm.training.schedule import advance
+
+# The tree is grown once more, from the network itself. The pace falls to that point, and then
+# from the top again.
+_REGROWS_AT, _PACE_AT_REGROWING = 0.25, 0.3
+_PACE_POWER = 0.85  # a little below 1, which would be a straight line
+_TOO_LATE_TO_REGROW = 0.5
+_TOKENS_TO_REGROW_FROM, _SHARE_TO_REGROW_FROM = 4_000_000, 0.12
+
+_STEP_TOKENS, _STEPS_WANTED = (64, 1 << 16), 200
+_SMALL_CORPUS = 200_000
+_FEWEST_TO_CALIBRATE = 100  # with fewer, chance would move the scales as far as the text does
+
+
+class NativeRun(Run[TreeRecipe, Ids]):
+    def __init__(self, job: Job, recipe: TreeRecipe) -> None:
+        sizes = job.data.round_sizes
+        self._step_tokens = int(np.clip(sum(sizes) * recipe.epochs // _STEPS_WANTED, *_STEP_TOKENS))
+        super().__init__(job, recipe, [-(-size // self._step_tokens) for size in sizes])
+        self._threads = job.threads or job.group.usual_threads()
+        self._best: TreeProgram | None = None
+        if job.saved:
+            with container.reporting_invalid(str(self._keeper.path)):
+                self._restore(job.saved)
+        else:
+            self._learner = self._learner_of(self._new_network())
+
+    def _new_network(self) -> Network:
+        data, recipe, seed = self._data, self._recipe, self._options.seed
+        if start := self._origins.start:
+            assert isinstance(start._program, TreeProgram)  # `choose` has seen to that
+            return decompile(start._program, data, recipe.groups[-1])
+        deadline = time.monotonic() + PREPARING_SHARE * self._budget.left()
+        rows = recipe.rows - recipe.groups[-1]  # a word with no row of its own uses its group's
+        contexts = choose_contexts(data, rows, recipe.longest_run)
+        tree = scouting.first_tree(
+            data, contexts, recipe, seed, self._group, self._threads, deadline
+        )
+        network = Network.blank(
+            contexts.machine, Chains.of(contexts, tree, recipe.groups, rows), tree, recipe.machines
+        )
+        network.initialise(recipe.machines, np.random.default_rng([seed, 6]))
+        return network
+
+    def _restore(self, saved: Checkpoint) -> None:
+        self._learner = self._learner_of(
+            Network.from_arrays(saved.group("network"), self._recipe.machines)
+        )
+        if best := saved.group("best"):
+            program = from_stored(json.loads(best["stages"].tobytes()), best)
+            self._best = program if isinstance(program, TreeProgram) else None
+
+    def _learner_of(self, network: Network) -> Learner:
+        return Learner(network, self._recipe, self._data.lexicon.end, self._group, self._threads)
+
+    def _describe(self) -> tuple[str, str]:
+        slices = len(self._learner.network.weights)
+        return counted(self._recipe.machines, "machine"), counted(
+            min(self._threads, slices), "thread"
+        )
+
+    def _batches_of(self, ids: Ids, steps: int, first_step: int) -> Iterator[Ids]:
+        return iter(cut_evenly(ids, steps, self._data.lexicon.end)[first_step:])
+
+    def _learn(self, batch: Ids) -> float:
+        position = self._position
+        after = advance(position.progress, self._total_steps - position.step, 0)
+        paces = self._pace(position.progress), self._pace(after)
+        return self._learner.learn(batch, [self._options.seed, 7, position.step], *paces)
+
+    def _pace(self, progress: float) -> float:
+        if self._origins.start:
+            return 1 - progress
+        if self._position.progress < _REGROWS_AT:
+            return max(0, 1 - (1 - _PACE_AT_REGROWING) * progress / _REGROWS_AT)
+        return float(((1 - progress) / (1 - _REGROWS_AT)) ** _PACE_POWER)
+
+    def _after_step(self, progress_before: float) -> None:
+        progress, size = self._position.progress, len(self._data.train)
+        if (
+            progress_before < _REGROWS_AT <= progress < _TOO_LATE_TO_REGROW
+            and not self._origins.start
+        ):
+            tokens = min(size, max(_TOKENS_TO_REGROW_FROM, int(_SHARE_TO_REGROW_FROM * size)))
+            if self._budget.seconds < math.inf:
+                tokens = min(tokens, self._position.step * self._step_tokens)
+            tree = self._learner.better_tree(
+                scouting.sample_of(self._data, tokens, self._options.seed, draw=9)
+            )
+            self._learner = self._learner_of(self._learner.network.with_tree(tree))
+
+    def _finishing_steps(self) -> float:
+        valid = 0 if self._data.valid is None else len(self._data.valid)
+        tokens = 3 * self._recipe.rows + 10 * len(self._data.lexicon.tokens) + 2 * valid
+        return tokens / self._step_tokens
+
+    def _validation_perplexity(self, valid: Ids) -> float:
+        if self._position.progress == 1 or self._keeps_best:
+            self._learner.join()
+        return self._learner.perplexity(valid)
+
+    @property
+    def _keeps_best(self) -> bool:
+        """A preset's own schedule ends at its best, so it is spared the time that this takes."""
+        is_small = len(self._data.train) < _SMALL_CORPUS
+        return is_small or bool(self._options.given or self._origins.start)
+
+    def _keep_as_best(self) -> None:
+        self._best = self._compile() if self._keeps_best and self._position.progress < 1 else None
+
+    def _state(self) -> Arrays:
+        best: dict[str, Any] = {}
+        if self._best:
+            stages, best = to_stored(self._best)
+            best["stages"] = np.frombuffer(json.dumps(stages).encode(), np.uint8)
+        return grouped(network=self._learner.network.to_arrays(), best=best)
+
+    def _compile(self) -> TreeProgram:
+        return compiler.compile_network(self._learner.network, self._learner.trainer, self._recipe)
+
+    def _finish(self, record: dict[str, Any]) -> LanguageModel:
+        self._learner.join()
+        program, valid, lexicon = self._compile(), self._data.valid, self._data.lexicon
+        carries_state = self._options.carry_state
+        if valid is None:
+            return AssemblyModel(program, lexicon, record, carries_state)
+        perplexity = functools.partial(
+            compiler.perplexity_of, lexicon=lexicon, ids=valid, carries_state=carries_state
+        )
+        last = {"uncompiled_perplexity": self._position.curve[-1][1]}
+        # Each program with what the record says of it.
+        choices = [(program, last)]
+        if len(valid) >= _FEWEST_TO_CALIBRATE and not self._group.leader_says(
+            self._budget.left() < 0
+        ):
+            scaled = compiler.calibrated(
+                program, self._learner.network.tree.prior_logits(), perplexity, len(valid)
+            )
+            choices.append((scaled, last | {"uncalibrated_perplexity": perplexity(program)}))
+        if self._best:
+            choices.append((self._best, {"uncompiled_perplexity": record["validation_perplexity"]}))
+        found = [perplexity(each) for each, _ in choices]
+        program, facts = choices[int(np.argmin(found))]
+        record |= facts | {"validation_perplexity": min(found)}
+        return AssemblyModel(program, lexicon, record, carries_state)

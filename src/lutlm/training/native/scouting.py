@@ -1,0 +1,69 @@
+"""A first tree, from small networks that are trained briefly. Each grows the next one's."""
+
+from __future__ import annotations
+
+import dataclasses
+import itertools
+import time
+from collections.abc import Iterator
+
+import numpy as np
+
+from lutlm.text.corpus import Ids
+from lutlm.training.config.tree_recipe import TreeRecipe, fit_tree_recipe
+from lutlm.training.data.corpus import TrainingData
+from lutlm.training.group import Group
+from lutlm.training.native.contexts import CountedContexts
+from lutlm.training.native.learner import Learner, cut_evenly
+from lutlm.training.native.network import Chains, Network
+from lutlm.training.native.word_tree import WordTree
+
+_MACHINES = 128
+_ROUNDS = (0.3, 1.0)  # each one's share of the tokens below
+_MOST_TOKENS, _MOST_EPOCHS = 3_000_000, 1.5
+_TOKENS_PER_ROW = 150
+_TOKENS_PER_STEP = 1 << 16
+
+
+def sample_of(data: TrainingData, tokens: int, seed: int, draw: int) -> Iterator[Ids]:
+    """So many tokens in a random order, which for each `draw` is not that of any epoch."""
+    epochs = (data.rounds(seed, (draw + 1) << 32 | epoch) for epoch in itertools.count())
+    for ids in itertools.chain.from_iterable(epochs):
+        yield ids[:tokens]
+        if (tokens := tokens - len(ids)) <= 0:
+            return
+
+
+def first_tree(
+    data: TrainingData,
+    contexts: CountedContexts,
+    recipe: TreeRecipe,
+    seed: int,
+    group: Group,
+    threads: int,
+    deadline: float,
+) -> WordTree:
+    """It stops early at `deadline`, a `time.monotonic` reading."""
+    end, vocabulary_size = data.lexicon.end, len(data.lexicon.tokens)
+    random = np.random.default_rng([seed, 4])
+    tree = WordTree.at_random(contexts.token_counts, random, threads)
+    for number, share in enumerate(_ROUNDS):
+        tokens = int(share * min(_MOST_TOKENS, _MOST_EPOCHS * len(data.train))) + 1
+        rows = 1 + tokens // _TOKENS_PER_ROW + min(vocabulary_size, 1000)
+        # A single pass over new text has nothing to overfit, so it learns as a large corpus does.
+        own = fit_tree_recipe("fast", {"machines": _MACHINES}, 1 << 30, vocabulary_size)
+        own = dataclasses.replace(own, groups=recipe.groups)
+        network = Network.blank(
+            contexts.machine, Chains.of(contexts, tree, own.groups, rows), tree, _MACHINES
+        )
+        network.initialise(_MACHINES, random)
+        learner, done = Learner(network, own, end, group, threads), 0
+        for ids in sample_of(data, tokens, seed, number):
+            for part in cut_evenly(ids, 1 + len(ids) // _TOKENS_PER_STEP, end):
+                if group.leader_says(time.monotonic() > deadline):
+                    return tree
+                paces = 1 - done / tokens, 1 - (done + len(part)) / tokens
+                learner.learn(part, [seed, 5, number, done], *paces)
+                done += len(part)
+        tree = learner.better_tree(sample_of(data, min(tokens, len(data.train)), seed, number))
+    return tree

@@ -1,0 +1,66 @@
+"""Distillation: what a compiled assembly predicts for a batch, and more text of its own."""
+
+from __future__ import annotations
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+
+from lutlm import extension
+from lutlm.assembly.language_model import AssemblyModel
+from lutlm.assembly.program import TreeProgram
+from lutlm.text.corpus import RUNS_ON, Ids, as_plain
+from lutlm.training.data.batches import PADDING
+from lutlm.training.origins import tree_classes
+from lutlm.training.torch.softmax import Lesson
+
+_DRAW = -1  # asks the engine for a token of its own
+_ROOT = 0
+
+
+class Teacher:
+    """It follows the student's streams of text, and writes `drawn` more beside them."""
+
+    def __init__(self, model: AssemblyModel, streams: int, drawn: int, carries: bool) -> None:
+        assert model._native is not None  # `Origins.open` has seen to that
+        self._engine, self._end = model._native, model._lexicon.end
+        self._softmax: extension.core.Engine | extension.core.TreeClasses
+        if isinstance(model._program, TreeProgram):
+            self._softmax = tree_classes(model)
+            self._nodes = self._softmax.token_classes() + 1
+        else:
+            assert isinstance(model._native, extension.core.Engine)
+            self._softmax, self._nodes = model._native, model._program.decoder.token_parents
+        self._streams, self._carries = streams, carries
+        start = np.frombuffer(self._engine.start(), np.uint8)
+        # A checkpoint keeps these two.
+        self.memories = np.tile(start, (streams + drawn, 1))
+        self.last_drawn = np.full(drawn, self._end, np.int32)
+
+    def start_round(self) -> None:
+        self.memories[: self._streams] = np.frombuffer(self._engine.start(), np.uint8)
+
+    def teach(self, inputs: Ids, targets: Ids, share: float, seed: int) -> tuple[Ids, Ids, Lesson]:
+        """The batch with the drawn streams added, and the lesson for it."""
+        asked = np.full((len(targets), len(self.last_drawn)), _DRAW, np.int32)
+        plain = np.where(targets == PADDING, np.int32(self._end), as_plain(targets, self._end))
+        runs_on = np.hstack([targets == RUNS_ON, np.full(asked.shape, self._carries)])
+        tokens, memories = self._engine.follow(
+            self.memories, np.hstack([plain, asked]).ravel(), runs_on.ravel().view(np.uint8), seed
+        )
+        tokens, memories = tokens.reshape(runs_on.shape), memories.reshape(-1, *self.memories.shape)
+        self.memories[:] = memories[-1]
+
+        drawn = np.where(runs_on & (tokens == self._end), np.int32(RUNS_ON), tokens)
+        drawn = np.vstack([self.last_drawn, drawn[:, self._streams :]])
+        self.last_drawn[:] = drawn[-1]
+        inputs, targets = np.hstack([inputs, drawn[:-1]]), np.hstack([targets, drawn[1:]])
+        real = np.flatnonzero(targets != PADDING)
+        words = tokens.ravel()[real]
+        order = np.lexsort((words, self._nodes[words]))
+        rows, nodes = real[order].astype(np.int32), self._nodes[words[order]]
+        classes = self._shares(memories, rows, np.full_like(nodes, _ROOT)).view(len(real), -1)
+        return inputs, targets, Lesson(share, classes, self._shares(memories, rows, nodes))
+
+    def _shares(self, memories: NDArray[np.uint8], rows: Ids, nodes: Ids) -> torch.Tensor:
+        return torch.from_numpy(self._softmax.shares(memories, rows, nodes))
