@@ -8,7 +8,7 @@ import pytest
 
 import lutlm
 from lutlm import assembly, automata, formats, ngram, rnn, tasks
-from lutlm.training.config.recipe import KEYS
+from lutlm.training.config.settings import ALL_KEYS
 from tests.manual import PAGES, ROOT, examples, run_example, text_of
 from tests.ngram_builders import estimate, hugging_face_tokenizer, zipf_lines
 from tests.outside import peer
@@ -86,7 +86,7 @@ def test_every_link_leads_somewhere(page):
 
 
 def test_every_key_is_in_the_manual():
-    assert [key for key in KEYS if f"`{key}`" not in text_of("docs/training.md")] == []
+    assert [key for key in ALL_KEYS if f"`{key}`" not in text_of("docs/training.md")] == []
 
 
 @pytest.mark.parametrize(

@@ -19,12 +19,12 @@ from lutlm.text import decoding
 from tests.builders import random_lines, random_model
 
 FIXTURES = Path(__file__).parent / "fixtures"
-KINDS = ["word", "gated", "layers", "baseline", "ngram", "mixture", "automaton", "network"]
+KINDS = ["tree", "word", "gated", "layers", "baseline", "ngram", "mixture", "automaton", "network"]
 on_linux = pytest.mark.skipif(sys.platform != "linux", reason="It needs fork and resource limits.")
 
 
 def fixture(name):
-    return lutlm.load(FIXTURES / f"v1-{name}.lutlm")
+    return lutlm.load(*FIXTURES.glob(f"v?-{name}.lutlm"))
 
 
 def answers(model):
@@ -53,6 +53,7 @@ def endless_work(kind):
     """A single native call, which takes seconds."""
     loop = automata.Automaton([(0, "a", 0, 0.5)], final={0: 0.5})
     models = {"automaton": loop, "network": rnn.encode(loop, "minsky"), "ngram": fixture("ngram")}
+    models["tree"] = fixture("tree")
     model, ids = models.get(kind) or random_model(0), np.zeros(50_000_000, np.int32)
     if kind == "line":
         return lambda: model._native.score_ids(ids)
@@ -60,7 +61,7 @@ def endless_work(kind):
 
 
 @on_linux
-@pytest.mark.parametrize("kind", ["line", "batch", "ngram", "automaton", "network"])
+@pytest.mark.parametrize("kind", ["line", "batch", "tree", "ngram", "automaton", "network"])
 def test_signals_are_heard_within_a_native_call(kind):
     """Python alone would run the handler once before the call, and once after it."""
     work, heard = endless_work(kind), []

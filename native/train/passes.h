@@ -18,7 +18,7 @@ constexpr int kOutputOne = 7 * 15 * kOutputStep;
 // With these two, a row's step cannot leave 16 bits.
 constexpr int kLargestGradient = 2047, kLargestRowFactor = 15;
 // Visits ahead of the one being updated whose memory is fetched, and so must be readable.
-constexpr int kNodesAhead = 704, kRowsAhead = 240;
+constexpr int kNodesAhead = 448, kRowsAhead = 160;
 
 // A thread's slices. `deltas` is (slice, row, part, machine) and `weights` (slice, node, machine).
 struct Slices {

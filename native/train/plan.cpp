@@ -6,7 +6,7 @@ namespace lutlm {
 namespace {
 
 // With more, a window's rows and weights would leave the second-level cache between the passes.
-constexpr size_t kShortestWindow = 48;
+constexpr size_t kShortestWindow = 28;
 constexpr size_t kPathsAhead = 8, kTokensPerNodeDecay = 8;
 
 }  // namespace

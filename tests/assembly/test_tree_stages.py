@@ -1,4 +1,4 @@
-"""The default model's stages: every kernel against the stepper, and the stepper against sums by hand."""
+"""The default model's stages: the kernels against the stepper, and that against sums by hand."""
 
 import dataclasses
 import itertools

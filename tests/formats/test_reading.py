@@ -34,6 +34,16 @@ def test_version_1_files_give_the_scores_they_always_gave(kernel, name):
     assert model.score_batch(scores) == pytest.approx(list(scores.values()), abs=1e-4)
 
 
+def test_a_version_2_file_gives_the_very_scores_it_always_gave(kernel):
+    scores = json.loads((FIXTURES / "v2-scores.json").read_text())
+    assert lutlm.load(FIXTURES / "v2-tree.lutlm").score_batch(scores).tolist() == [*scores.values()]
+
+
+def test_an_older_kind_of_model_is_still_saved_as_version_1(tmp_path):
+    lutlm.load(FIXTURES / "v1-mixture.lutlm").save(tmp_path / "model")
+    assert container.read(tmp_path / "model").version == 1
+
+
 @pytest.mark.parametrize(
     ("name", "message"),
     [

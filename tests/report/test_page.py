@@ -47,7 +47,7 @@ def show(browser, tmp_path):
 
 
 def fixture(name):
-    return lutlm.load(FIXTURES / f"v1-{name}.lutlm")
+    return lutlm.load(*FIXTURES.glob(f"v?-{name}.lutlm"))
 
 
 def test_pointing_at_a_token_shows_what_the_model_expected(show):
@@ -76,7 +76,7 @@ def test_models_that_cut_text_differently_are_compared_by_line(show):
     assert f"second: {-fixture('char').score(LINE) * math.log2(10):.1f} bits" in tip
 
 
-@pytest.mark.parametrize("name", ["word", "layers", "by-hand"])
+@pytest.mark.parametrize("name", ["tree", "word", "layers", "by-hand"])
 def test_a_chosen_machine_shows_the_states_that_its_transducer_takes(show, name):
     model = fixture(name)
     machines = assembly.machines_of(model)

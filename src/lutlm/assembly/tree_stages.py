@@ -148,8 +148,8 @@ class BinaryTree:
     """A token's probability is the product of a sigmoid at each node on its path from node 0.
 
     A node's logit for its second child, in 64ths of a nat and held to 16 nats, is
-    `round((weights @ source) * multiplier / 2^16) + bias`, wrapped to 16 bits. The first nodes have a byte for each
-    weight, the next a nibble, and the rest have none. A turn is 2 * node + side.
+    `round((weights @ source) * multiplier / 2^16) + bias`, wrapped to 16 bits. The first nodes
+    have a byte for each weight, the next a nibble, and the rest none. A turn is 2 * node + side.
     """
 
     tag: ClassVar[str] = "binary_tree"

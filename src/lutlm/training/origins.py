@@ -130,7 +130,7 @@ def _open(source: ModelSource, role: str) -> AssemblyModel:
 
 
 def tree_classes(model: AssemblyModel) -> extension.core.TreeClasses:
-    """The default model has no classes, so a student takes the branches of a cut through its tree."""
+    """The default model has no classes, so a student takes the branches of its tree."""
     assert isinstance(model._native, extension.core.TreeEngine)
     return extension.core.TreeClasses(model._native, count_classes(Recipe(), len(model.vocabulary)))
 

@@ -53,7 +53,7 @@ class Job:
 
 
 class Run(ABC, Generic[_Recipe, _Batch]):
-    """A step learns from one batch, and `round_steps` has their number in each round of an epoch."""
+    """A step learns from one batch, and `round_steps` has their number in each round."""
 
     def __init__(self, job: Job, recipe: _Recipe, round_steps: list[int]) -> None:
         self._recipe: _Recipe = recipe

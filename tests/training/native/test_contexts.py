@@ -52,13 +52,13 @@ def test_a_tree_parts_clusters_first_and_is_the_same_on_any_threads():
     clusters = np.arange(400) % 4
     centres = np.array([[9, 3], [9, -3], [-9, 3], [-9, -3]]).repeat(8, 1)
     features, counts = centres[clusters] + random.normal(size=(400, 16)), random.uniform(1, 2, 400)
-    tree = WordTree.grown(features, counts, threads=1)
+    tree = WordTree.grown(features, counts, 0.3, threads=1)
     assert len(set(zip(tree.cut(4), clusters, strict=True))) == 4
-    assert np.array_equal(tree.children, WordTree.grown(features, counts, threads=3).children)
+    assert np.array_equal(tree.children, WordTree.grown(features, counts, 0.3, threads=3).children)
     assert (np.diff(tree.taken.sum(1)) <= 1e-3).all()
     assert (tree.taken.min(1) / tree.taken.sum(1))[:40].min() >= 0.3
 
 
 def test_equal_features_and_wild_counts_still_give_a_shallow_tree():
-    tree = WordTree.grown(np.zeros((3000, 16)), np.geomspace(1e12, 0.1, 3000), threads=1)
+    tree = WordTree.grown(np.zeros((3000, 16)), np.geomspace(1e12, 0.1, 3000), 0.2, threads=1)
     assert tree.taken.sum() / tree.counts.sum() < 12

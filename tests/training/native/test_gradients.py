@@ -90,7 +90,7 @@ def test_a_step_follows_the_gradient(seed, kernel):
         trainer = extension.core.Trainer(
             *layout, *tree, 0, 0.0, *learnt, np.zeros((rows, 2), np.float32), kernel
         )
-        # A logit is looked up to a 32nd, and a code on the edge between two may round the other way.
+        # A logit is looked up to a 32nd, and a code on an edge may round the other way.
         assert trainer.learn(ids, seed, 1.0, 1.0, 2)[0] == pytest.approx(loss.item(), rel=0.003)
         after = by_machine(learnt[0]), by_machine(learnt[1]), learnt[2]
         return [old - new for old, new in zip(before, after, strict=True)]

@@ -14,7 +14,7 @@ from lutlm.training.config.tree_recipe import TreeRecipe, fit_tree_recipe, usefu
 
 _HEADER_BYTES = 4096
 _FEWEST_ROWS = 4
-# On Penn Treebank, weights for the last node are then worth as much for their bytes as the last row.
+# On Penn Treebank, the last node's weights are then worth as much for their bytes as the last row.
 _NODES_PER_ROW = 1.5
 _ROWS_PER_BYTE_NODE = 12
 _SHARE_OF_USUAL_ROWS = 0.5  # with fewer, a narrower model does better

@@ -17,8 +17,11 @@ USUAL_LEARNING_RATE = 0.01
 TREE_KEYS = ("machines", "epochs", "learning_rate", "dropout", "rows", "longest_run")
 
 _MACHINES = {"fast": 2 * SLICE, "default": 4 * SLICE}
-_TUNED_TOKENS, _TUNED_VOCABULARY, _TUNED_ROWS = 930_000, 10_000, 20_000
-_ROWS_POWER = 0.418
+# An uneven tree predicts a little better, and has longer paths.
+_BALANCES = {"fast": 0.3, "default": 0.2}
+_SCOUTING_TOKENS = {"fast": 3_000_000, "default": 6_000_000}
+_TUNED_TOKENS, _TUNED_VOCABULARY, _TUNED_ROWS = 930_000, 10_000, 21_000
+_ROWS_POWER = 0.408
 _MOST_ROWS = 200_000  # so that training takes under 2 GB, however long the text
 _SMALL_VOCABULARY = 1000
 _TOKENS_PER_ROW = 3  # a run that is seen less often gets none
@@ -55,6 +58,8 @@ class TreeRecipe:
 
     rates: Rates
     groups: tuple[int, ...]  # how many at each level, from the coarsest
+    balance: float  # the least share of a node's visits that each side gets
+    scouting_tokens: int  # at most, for the first tree
     byte_nodes: int
     nibble_nodes: int
     validations: int = 10
@@ -74,14 +79,15 @@ class TreeRecipe:
 _SIZES = (2e4, 1.5e5, 9.3e5, 9.3e6, 5e7)
 _TUNED = {
     "epochs": (8, 9, 8, 4, 2),
-    "dropout": (0.9, 0.52, 0.38, 0.07, 0.015),
-    "word": (0.06, 0.08, 0.09, 0.15, 0.16),
-    "run": (0.03, 0.03, 0.037, 0.075, 0.1),
+    "fast_epochs": (8, 8, 6.4, 2.2, 1.4),
+    "dropout": (0.9, 0.5, 0.34, 0.07, 0.015),
+    "word": (0.06, 0.08, 0.09, 0.105, 0.13),
+    "run": (0.03, 0.03, 0.037, 0.052, 0.08),
     "group": (0.015, 0.025, 0.035, 0.04, 0.04),
     "row_power": (0.2, 0.2, 0.21, 0.25, 0.25),
     "node": (0.06, 0.08, 0.12, 0.26, 0.3),
     "node_power": (0.15, 0.15, 0.18, 0.2, 0.2),
-    "row_decay": (0.12, 0.09, 0.03, 0.012, 0.004),
+    "row_decay": (0.12, 0.09, 0.03, 0.008, 0.003),
     "node_decay": (0.012, 0.008, 0.0024, 0.0003, 0.0001),
     "word_cut": (0.6, 0.55, 0.45, 0.5, 0.5),
     "run_cut": (0.7, 0.6, 0.52, 0.6, 0.6),
@@ -104,19 +110,25 @@ def fit_tree_recipe(
     width = max(SLICE, machines) / _MACHINES["default"]
     tuned["node"] /= math.sqrt(width)
     dropout = min(0.6, tuned.pop("dropout") * math.sqrt(width)) * (machines >= SLICE // 4)
-    epochs = max(1, round(tuned.pop("epochs") * (0.8 if preset == "fast" else 1)))
+    usual_epochs, fast_epochs = tuned.pop("epochs"), tuned.pop("fast_epochs")
+    epochs = fast_epochs if preset == "fast" else usual_epochs
+    # A shorter schedule needs larger steps.
+    haste = math.sqrt(usual_epochs / epochs)
+    tuned |= {name: haste * tuned[name] for name in ("word", "run")}
     rows = round(_TUNED_ROWS * (tokens / _TUNED_TOKENS) ** _ROWS_POWER)
     groups, nodes = _count_groups(tokens, vocabulary_size), vocabulary_size - 1
     byte_nodes = min(nodes, 512)
     recipe = TreeRecipe(
         machines=machines,
-        epochs=epochs,
+        epochs=round(epochs),
         learning_rate=USUAL_LEARNING_RATE,
         dropout=dropout,
         rows=min(rows, useful_rows(tokens, vocabulary_size)),
         longest_run=6 if vocabulary_size <= _SMALL_VOCABULARY else 3,
         rates=Rates(**tuned),
         groups=groups,
+        balance=_BALANCES[preset],
+        scouting_tokens=_SCOUTING_TOKENS[preset],
         byte_nodes=byte_nodes,
         nibble_nodes=nodes - byte_nodes,
     )

@@ -55,7 +55,7 @@ def compile_network(
         codes = trainer.fold(chains[first : first + size])
         rows[first : first + size] = pack_nibbles(codes.reshape(-1, slices, len(PARTS), SLICE))
     blend = Blend(
-        "machines", network.machine.name, recipe.machines, context_rows.astype(np.int32), rows
+        "state", network.machine.name, recipe.machines, context_rows.astype(np.int32), rows
     )
 
     steps, stop = np.zeros(nodes), recipe.byte_nodes + recipe.nibble_nodes

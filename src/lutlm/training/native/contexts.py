@@ -1,4 +1,4 @@
-"""Choosing the runs of tokens that the context machine keeps, in a pass over the text for each length."""
+"""Choosing the runs of tokens that the context machine keeps, in one pass for each length."""
 
 from __future__ import annotations
 
@@ -16,7 +16,7 @@ from lutlm.training.data.corpus import TrainingData
 
 NAME = "context"
 _FEWEST_SIGHTINGS = 3
-_WORD_WORTH = 4  # a row does a word as much good as a run that is seen this many times as often
+_WORD_WORTH = 8  # a row does a word as much good as a run that is seen this many times as often
 _TABLE_BITS = 16, 23  # of the slots that runs are counted in, each of 12 bytes
 _UNSEEN_COUNT = 0.1
 

@@ -40,7 +40,7 @@ class Learner:
             kernel = native.available_kernels()[0]
         self.trainer = network.trainer(recipe, end, kernel)
         self._joiner = Joiner(network, group) if group.size > 1 else None
-        self._steps_alone = 0
+        self._balance, self._steps_alone = recipe.balance, 0
 
     def learn(self, ids: Ids, seed: list[int], first_pace: float, last_pace: float) -> float:
         """The loss for each token, in nats."""
@@ -75,7 +75,7 @@ class Learner:
         outputs = np.divide(sums, OUTPUT_ONE, dtype=np.float32)
         del sums  # which for a large vocabulary are over a hundred megabytes
         self._group.add_up(outputs)
-        return self.network.tree.regrown(outputs, sightings, self._threads)
+        return self.network.tree.regrown(outputs, sightings, self._balance, self._threads)
 
     def _own_parts(self, ids: Ids) -> list[Ids]:
         parts = cut_evenly(ids, self._group.size * (1 + len(ids) // _TOKENS_PER_CALL), self._end)

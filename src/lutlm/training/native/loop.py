@@ -31,9 +31,10 @@ from lutlm.training.schedule import advance
 _REGROWS_AT, _PACE_AT_REGROWING = 0.25, 0.3
 _PACE_POWER = 0.85  # a little below 1, which would be a straight line
 _TOO_LATE_TO_REGROW = 0.5
-_TOKENS_TO_REGROW_FROM, _SHARE_TO_REGROW_FROM = 4_000_000, 0.12
+_MOST_TO_REGROW_FROM = 24_000_000  # tokens
 
 _STEP_TOKENS, _STEPS_WANTED = (64, 1 << 16), 200
+_MOST_THREADS = 256
 _SMALL_CORPUS = 200_000
 _FEWEST_TO_CALIBRATE = 100  # with fewer, chance would move the scales as far as the text does
 
@@ -43,7 +44,7 @@ class NativeRun(Run[TreeRecipe, Ids]):
         sizes = job.data.round_sizes
         self._step_tokens = int(np.clip(sum(sizes) * recipe.epochs // _STEPS_WANTED, *_STEP_TOKENS))
         super().__init__(job, recipe, [-(-size // self._step_tokens) for size in sizes])
-        self._threads = job.threads or job.group.usual_threads()
+        self._threads = min(_MOST_THREADS, job.threads or job.group.usual_threads())
         self._best: TreeProgram | None = None
         if job.saved:
             with container.reporting_invalid(str(self._keeper.path)):
@@ -107,7 +108,7 @@ class NativeRun(Run[TreeRecipe, Ids]):
             progress_before < _REGROWS_AT <= progress < _TOO_LATE_TO_REGROW
             and not self._origins.start
         ):
-            tokens = min(size, max(_TOKENS_TO_REGROW_FROM, int(_SHARE_TO_REGROW_FROM * size)))
+            tokens = min(size, _MOST_TO_REGROW_FROM)
             if self._budget.seconds < math.inf:
                 tokens = min(tokens, self._position.step * self._step_tokens)
             tree = self._learner.better_tree(

@@ -72,7 +72,7 @@ class Chains:
 
     @classmethod
     def in_order(cls, first_rows: Any, parents: Any, kinds: Any, visits: Any) -> Chains:
-        """The most visited first, where they share the cache and are soon sent to other processes."""
+        """The most visited first, since those are sent to other processes most often."""
         visits = visits.round(3)
         while (is_over := visits > np.append(visits, np.inf)[parents]).any():
             visits[is_over] = visits[parents[is_over]]

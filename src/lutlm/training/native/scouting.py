@@ -19,8 +19,8 @@ from lutlm.training.native.network import Chains, Network
 from lutlm.training.native.word_tree import WordTree
 
 _MACHINES = 128
-_ROUNDS = (0.3, 1.0)  # each one's share of the tokens below
-_MOST_TOKENS, _MOST_EPOCHS = 3_000_000, 1.5
+_ROUNDS = (0.3, 1.0)  # each one's share of the recipe's tokens for scouting
+_MOST_EPOCHS = 1.5
 _TOKENS_PER_ROW = 150
 _TOKENS_PER_STEP = 1 << 16
 
@@ -48,7 +48,7 @@ def first_tree(
     random = np.random.default_rng([seed, 4])
     tree = WordTree.at_random(contexts.token_counts, random, threads)
     for number, share in enumerate(_ROUNDS):
-        tokens = int(share * min(_MOST_TOKENS, _MOST_EPOCHS * len(data.train))) + 1
+        tokens = int(share * min(recipe.scouting_tokens, _MOST_EPOCHS * len(data.train))) + 1
         rows = 1 + tokens // _TOKENS_PER_ROW + min(vocabulary_size, 1000)
         # A single pass over new text has nothing to overfit, so it learns as a large corpus does.
         own = fit_tree_recipe("fast", {"machines": _MACHINES}, 1 << 30, vocabulary_size)

@@ -13,8 +13,7 @@ from lutlm import extension
 from lutlm.arrays import Floats, Indices
 from lutlm.assembly.tree_stages import is_tree, turns_into
 
-_BALANCE = 0.3  # the least share of a node's visits that each side gets
-_RANDOM_FEATURES = 16
+_RANDOM_FEATURES, _FIRST_BALANCE = 16, 0.3
 _PRIOR_SIGHTINGS = 3.0  # that a token's group's mean counts for, beside its own
 _GROUPS_FOR_PRIOR = 512
 
@@ -29,15 +28,21 @@ class WordTree:
             raise ValueError("the tokens' tree is not one")
 
     @classmethod
-    def grown(cls, features: NDArray[Any], counts: Floats, threads: int) -> WordTree:
+    def grown(
+        cls, features: NDArray[Any], counts: Floats, balance: float, threads: int
+    ) -> WordTree:
         floats = np.ascontiguousarray(features, np.float32), counts.astype(np.float32)
-        return cls(extension.core.grow_tree(*floats, _BALANCE, threads).reshape(-1, 2), counts)
+        return cls(extension.core.grow_tree(*floats, balance, threads).reshape(-1, 2), counts)
 
     @classmethod
     def at_random(cls, counts: Floats, random: np.random.Generator, threads: int) -> WordTree:
-        return cls.grown(random.normal(size=(len(counts), _RANDOM_FEATURES)), counts, threads)
+        return cls.grown(
+            random.normal(size=(len(counts), _RANDOM_FEATURES)), counts, _FIRST_BALANCE, threads
+        )
 
-    def regrown(self, sums: NDArray[Any], sightings: NDArray[Any], threads: int) -> WordTree:
+    def regrown(
+        self, sums: NDArray[Any], sightings: NDArray[Any], balance: float, threads: int
+    ) -> WordTree:
         """From the sums of a model's outputs before each token, so that tokens which are expected
         in the same places share their paths. A rare one's mean is drawn towards its group's."""
         groups = self.cut(min(_GROUPS_FOR_PRIOR, max(1, len(sums) // 8)))
@@ -49,7 +54,7 @@ class WordTree:
         means = (_PRIOR_SIGHTINGS * priors).astype(np.float32)[groups]
         means += sums
         means /= (sightings + _PRIOR_SIGHTINGS)[:, None]
-        return self.grown(means, self.counts, threads)
+        return self.grown(means, self.counts, balance, threads)
 
     def cut(self, parts: int) -> Indices:
         """Each token's group, where the groups are what hangs from the first `parts` - 1 nodes."""
