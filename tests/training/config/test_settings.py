@@ -19,7 +19,7 @@ TEXT = '# naïve\nlayers = 2\n\nquantiser = "codebook"\n'
         TEXT.encode(),
         TEXT.encode("utf-8-sig"),
         TEXT.replace("\n", "\r\n").encode("utf-16"),
-        gzip.compress(TEXT.encode()),
+        gzip.compress(TEXT.encode(), mtime=0),  # the same test in every process
     ],
 )
 def test_a_file_reads_the_same_however_it_was_saved(tmp_path, data):
