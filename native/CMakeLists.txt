@@ -35,9 +35,10 @@ if(NOT MSVC)
     target_compile_definitions(lutlm_core PRIVATE LUTLM_X86_KERNELS)
     add_kernel(lutlm_core lutlm_avx2 "kernels/avx2.cpp;kernels/tree_avx2.cpp" -mavx2 -mfma)
     # GCC 12's own AVX-512 headers set off its warnings of uninitialised values.
-    add_kernel(lutlm_core lutlm_avx512 "kernels/avx512.cpp;kernels/tree_avx512.cpp"
-      -mavx512f -mavx512bw -mavx512dq -mavx512vl -mavx512vnni -mavx512vbmi
+    set(avx512 -mavx512f -mavx512bw -mavx512dq -mavx512vl -mavx512vnni -mavx512vbmi
       -Wno-uninitialized $<$<CXX_COMPILER_ID:GNU>:-Wno-maybe-uninitialized>)
+    set(LUTLM_AVX512_OPTIONS ${avx512} PARENT_SCOPE)
+    add_kernel(lutlm_core lutlm_avx512 "kernels/avx512.cpp;kernels/tree_avx512.cpp" ${avx512})
   elseif(processor MATCHES "^(aarch64|arm64)$")
     set(LUTLM_KERNELS ARM PARENT_SCOPE)
     target_compile_definitions(lutlm_core PRIVATE LUTLM_ARM_KERNELS)

@@ -37,7 +37,7 @@ def random_contexts(random, tokens, longest):
 def random_tree_program(seed, tokens=70, machines=None, loudness=None):
     """Unlike a trained model wherever the format allows: every nibble, and logits that wrap."""
     random = np.random.default_rng(seed)
-    machines = machines or [128, 256, 64, 37, 320, 200][seed % 6]
+    machines = machines or [128, 256, 64, 37, 320, 200, 192][seed % 7]
     slices, nodes = -(-machines // 64), tokens - 1
     context = random_contexts(random, tokens, [3, 8, 1, 2][seed % 4])
     rows = random.integers(256, size=(int(random.integers(1, 60)), slices, 3, 32), dtype=np.uint8)
@@ -49,6 +49,8 @@ def random_tree_program(seed, tokens=70, machines=None, loudness=None):
     def weights(count, zero):
         whole = random.integers(2 * zero, size=(count, slices * 64), dtype=np.uint8)
         whole[:1], whole[1:2] = 0, 2 * zero - 1
+        if seed % 4 in (1, 2):  # light, as the compiler's are
+            whole = (zero + (whole.astype(int) - zero).clip(-9, 9)).astype(np.uint8)
         whole[:, machines:] = zero
         return whole.reshape(count, slices, 64)
 
@@ -68,6 +70,17 @@ def random_tree_program(seed, tokens=70, machines=None, loudness=None):
         random.integers(-100 * min(loudness, 300), 100 * min(loudness, 300), nodes, np.int16),
     )
     return TreeProgram(context, Blend("machines", "context", machines, context_rows, rows), tree)
+
+
+def heaviest_sum(tree):
+    """The most that positive weights, or negative ones, bring to one of AVX2's 16-bit sums."""
+    weights = tree.byte_weights.reshape(len(tree.byte_weights), -1).astype(int) - 32
+    sums = np.arange(weights.shape[1]) // 2 % 16
+    return max(
+        (sign * weights[:, sums == each]).clip(min=0).sum(1).max()
+        for sign in (1, -1)
+        for each in range(16)
+    )
 
 
 def random_tree_model(seed, tokens=70, carries_state=False, **options):

@@ -1,5 +1,5 @@
-// AVX2. vpmaddubsw needs unsigned outputs, from 0 to 225. Four of their products with weights,
-// which are at most 32 in size, are added in 16 bits.
+// AVX2. vpmaddubsw needs unsigned outputs, from 0 to 225. Their products with weights are added
+// in 16 bits: those of one slice, or of all if the weights are light.
 #include <immintrin.h>
 
 #include "tree_loops.h"
@@ -34,25 +34,25 @@ struct Avx2Set {
                                _mm256_mulhrs_epi16(second, fifteenth));
   }
 
-  // state * gate + 7 * (15 - gate). Bytes are multiplied as halves of words, and none overflows.
+  // Bytes are multiplied as halves of words. With kOutputZero, the lower half borrows nothing.
   static Bytes output(Bytes states, Bytes gates) {
-    const Bytes evens = _mm256_set1_epi16(0x00FF);
-    const Bytes even = _mm256_maddubs_epi16(_mm256_and_si256(states, evens), gates);
+    const Bytes centred = _mm256_sub_epi8(states, all(kMiddleState));
+    const Bytes even =
+        _mm256_maddubs_epi16(_mm256_and_si256(gates, _mm256_set1_epi16(0x000F)), centred);
     const Bytes odd =
-        _mm256_mullo_epi16(_mm256_srli_epi16(states, 8), _mm256_andnot_si256(evens, gates));
-    const Bytes rest =
-        _mm256_mullo_epi16(_mm256_xor_si256(gates, all(15)), _mm256_set1_epi16(kMiddleState));
-    return _mm256_add_epi8(_mm256_or_si256(even, odd), rest);
+        _mm256_maddubs_epi16(_mm256_and_si256(gates, _mm256_set1_epi16(0x0F00)), centred);
+    return _mm256_add_epi16(_mm256_add_epi16(even, all(kOutputZero)), _mm256_slli_epi16(odd, 8));
   }
 
   static __m256i products(const Bytes* outputs, const int8_t* weights) {
-    const __m256i fours = _mm256_add_epi16(_mm256_maddubs_epi16(outputs[0], load(weights)),
-                                           _mm256_maddubs_epi16(outputs[1], load(weights + 32)));
-    return _mm256_madd_epi16(fours, _mm256_set1_epi16(1));
+    return _mm256_add_epi16(_mm256_maddubs_epi16(outputs[0], load(weights)),
+                            _mm256_maddubs_epi16(outputs[1], load(weights + 32)));
   }
   static __m256i add_products(__m256i sums, const Bytes* outputs, const int8_t* weights) {
-    return _mm256_add_epi32(sums, products(outputs, weights));
+    return _mm256_add_epi16(sums, products(outputs, weights));
   }
+  static __m256i widened(__m256i sums) { return _mm256_madd_epi16(sums, _mm256_set1_epi16(1)); }
+  static __m256i add(__m256i a, __m256i b) { return _mm256_add_epi32(a, b); }
 
   // Unpacking and adding is quicker than vphaddd.
   static __m256i paired(__m256i a, __m256i b) {

@@ -52,6 +52,9 @@ struct Avx512Set {
     return add_products(_mm512_setzero_si512(), outputs, weights);
   }
 
+  static __m512i widened(__m512i sums) { return sums; }
+  static __m512i add(__m512i a, __m512i b) { return _mm512_add_epi32(a, b); }
+
   static __m512i paired(__m512i a, __m512i b) {
     return _mm512_add_epi32(_mm512_unpacklo_epi32(a, b), _mm512_unpackhi_epi32(a, b));
   }

@@ -1,6 +1,6 @@
 // The loops that the vector kernels share. `Set` has an instruction set's own operations.
 //
-// A token's outputs stay in registers while its path is scored four nodes at a time. Lists of
+// A token's outputs stay in registers while its path is scored a leg at a time. Lists of
 // nodes that span tokens mispredict no branch, but take nearly twice the instructions.
 #pragma once
 
@@ -9,7 +9,8 @@
 namespace lutlm {
 namespace {
 
-constexpr int kPathsAhead = 12, kRowsAhead = 8, kNodesAhead = 5;  // tokens
+constexpr int kLegsAhead = 8, kRowsAhead = 5, kNodesAhead = 3;  // tokens
+constexpr int kLegsHeld = 96;
 
 using Four = int32_t __attribute__((vector_size(16)));
 using UnsignedFour = uint32_t __attribute__((vector_size(16)));
@@ -27,7 +28,49 @@ LUTLM_INLINE void fetch(const void* bytes, size_t count) {
     __builtin_prefetch(static_cast<const char*>(bytes) + at);
 }
 
-// `Slices` is a preset's number, for which the loops are unrolled, or 0 for any other.
+// Intel's cores take an extra step for each load whose address is the sum of two registers.
+LUTLM_INLINE const int8_t* unindexed(const int8_t* address) {
+  __asm__("" : "+r"(address));
+  return address;
+}
+
+LUTLM_INLINE Four entries_of(UnsignedFour scaled, Four sides) {
+  Four logits = Four(scaled) >> kMultiplierBits;
+  const Four highest = Four{} + kLargestLogit, lowest = -highest;
+  logits = logits > highest ? highest : logits;
+  logits = logits < lowest ? lowest : logits;
+  return logits + logits + sides;
+}
+
+struct Held {
+  Four numbers;  // the products, and then their entries
+  const Leg* leg;
+  int64_t total;  // of the scores up to here
+};
+
+// Each of these steps waits for the last. Among the products, they would hold those up too.
+void add_scores(const int32_t* scores, Held* held, int count, TreeStep* step, TreeStep* stop) {
+  for (Held* each = held; each != held + count; each++) {
+    const Leg& leg = *each->leg;
+    each->numbers =
+        entries_of(UnsignedFour(each->numbers) * unaligned<UnsignedFour>(leg.multipliers) +
+                       unaligned<UnsignedFour>(leg.offsets),
+                   (Four{} + unaligned<int32_t>(leg.sides)) >> Four{0, 8, 16, 24} & 1);
+  }
+  int64_t total = 0;
+  for (Held* each = held; each != held + count; each++) {
+    const auto* found = reinterpret_cast<const int32_t*>(&each->numbers);
+    each->total = total +=
+        scores[found[0]] + scores[found[1]] + scores[found[2]] + scores[found[3]];
+  }
+  for (int64_t before = 0; step != stop; step++) {
+    const int64_t through = step->score ? held[step->score - 1].total : 0;
+    step->score = through - before + step->leg->rest;
+    before = through;
+  }
+}
+
+// `Slices` is a number for which the loops are unrolled and the weights light, or 0 for any other.
 template <typename Set, int Slices>
 class TreeLoops {
  public:
@@ -37,41 +80,61 @@ class TreeLoops {
     const int slices = Slices ? Slices : tables.slices, vectors = slices * kPerSlice;
     Bytes states[kMostVectors], outputs[kMostVectors];
     read(cells, vectors, states, outputs);
-    for (int at = 0; at < count; at++) {
-      TreeStep& step = steps[at];
-      if (at + kPathsAhead < count) fetch_path(steps[at + kPathsAhead]);
-      if (at + kRowsAhead < count) fetch(steps[at + kRowsAhead].row, slices * kSliceRowBytes);
-      if (at + kNodesAhead < count) fetch_last_nodes(tables, steps[at + kNodesAhead]);
-
-      int64_t score = step.score;
-      for (const uint32_t* turns = step.turns; turns != step.turns_end; turns += kTurnsAtOnce) {
-        const Four found = four_entries(tables, turns, outputs);
-        const int32_t* scores = tables.scores;
-        score += scores[found[0]] + scores[found[1]] + scores[found[2]] + scores[found[3]];
+    Held held[kLegsHeld + kDeepest / kTurnsAtOnce];
+    for (TreeStep *step = steps, *stop = steps + count; step != stop;) {
+      TreeStep* first = step;
+      int legs = 0;
+      for (; step != stop && legs <= kLegsHeld; step++) {
+        if (stop - step > kLegsAhead) {
+          __builtin_prefetch(step[kLegsAhead].leg);
+          fetch(step[kRowsAhead].row, slices * kSliceRowBytes);
+        }
+        for (const Leg* leg = step->leg; leg != tables.legs; leg = &tables.legs[leg->before]) {
+          const auto at = [&](int n) { return tables.weights + kWeightUnit * leg->weights[n]; };
+          held[legs].leg = leg;
+          held[legs++].numbers = Four(four_products(at, slices, outputs));
+        }
+        step->score = legs;  // until `add_scores`
+        if (stop - step > kNodesAhead) fetch_nodes(tables, *step[kNodesAhead].leg, slices);
+        if (step->restarts) {
+          LUTLM_UNROLL for (int i = 0; i < vectors; i++) states[i] = Set::all(kMiddleState);
+        }
+        const uint8_t* row = step->row;
+        LUTLM_UNROLL for (int i = 0; i < vectors; i++) {
+          const uint8_t* codes = row + i / kPerSlice * kSliceRowBytes;
+          const auto part = [&](int n) {
+            return Set::nibbles(codes + n * kNibbleBytes, i % kPerSlice);
+          };
+          states[i] = Set::blended(states[i], part(0), part(1));
+          outputs[i] = Set::output(states[i], part(2));
+        }
       }
-      step.score = score;
-
-      if (step.restarts) {
-        LUTLM_UNROLL for (int i = 0; i < vectors; i++) states[i] = Set::all(kMiddleState);
-      }
-      const uint8_t* row = step.row;
-      LUTLM_UNROLL for (int i = 0; i < vectors; i++) {
-        states[i] = Set::blended(states[i], code(row, i, 0), code(row, i, 1));
-        outputs[i] = Set::output(states[i], code(row, i, 2));
-      }
+      add_scores(tables.scores, held, legs, first, step);
     }
-    LUTLM_UNROLL for (int i = 0; i < vectors; i++) Set::store_cells(
-        following + i * sizeof(Bytes), states[i], code(steps[count - 1].row, i, 2));
+    const uint8_t* gates = steps[count - 1].row + 2 * kNibbleBytes;
+    LUTLM_UNROLL for (int i = 0; i < vectors; i++)
+        Set::store_cells(following + i * sizeof(Bytes), states[i],
+                         Set::nibbles(gates + i / kPerSlice * kSliceRowBytes, i % kPerSlice));
   }
 
   static void entries(const TreeTables& shared, const uint32_t* turns, int count,
                       const uint8_t* cells, int32_t* entries) {
     const TreeTables tables = shared;
+    const int slices = Slices ? Slices : tables.slices;
     Bytes states[kMostVectors], outputs[kMostVectors];
-    read(cells, (Slices ? Slices : tables.slices) * kPerSlice, states, outputs);
-    for (int at = 0; at < count; at += kTurnsAtOnce) {
-      const Four found = four_entries(tables, turns + at, outputs);
-      __builtin_memcpy(entries + at, &found, sizeof found);
+    read(cells, slices * kPerSlice, states, outputs);
+    for (const uint32_t* stop = turns + count; turns != stop; turns += kTurnsAtOnce) {
+      const auto at = [&](int n) {
+        return tables.weights + size_t{turns[n] / 2} * slices * kSlice;
+      };
+      const auto scale = [&](int n) { return unaligned<uint64_t>(&tables.scales[turns[n] / 2]); };
+      const auto a = UnsignedFour(TwoScales{scale(0), scale(1)}),
+                 b = UnsignedFour(TwoScales{scale(2), scale(3)});
+      const UnsignedFour multipliers{a[0], a[2], b[0], b[2]}, offsets{a[1], a[3], b[1], b[3]};
+      const Four found = entries_of(four_products(at, slices, outputs) * multipliers + offsets,
+                                    unaligned<Four>(turns) & 1);
+      __builtin_memcpy(entries, &found, sizeof found);
+      entries += kTurnsAtOnce;
     }
   }
 
@@ -87,72 +150,52 @@ class TreeLoops {
     }
   }
 
-  LUTLM_INLINE static Bytes code(const uint8_t* row, int vector, int part) {
-    return Set::nibbles(row + vector / kPerSlice * kSliceRowBytes + part * kNibbleBytes,
-                        vector % kPerSlice);
-  }
-
-  LUTLM_INLINE static const int8_t* weights_of(const TreeTables& tables, size_t turn) {
-    return tables.weights + (turn & ~size_t{1}) * (Slices ? Slices : tables.slices) * (kSlice / 2);
-  }
-  LUTLM_INLINE static const void* scale_of(const TreeTables& tables, size_t turn) {
-    return &tables.scales->multiplier + (turn & ~size_t{1});
-  }
-
-  LUTLM_INLINE static void fetch_path(const TreeStep& step) {
-    __builtin_prefetch(step.turns);
-    __builtin_prefetch(step.turns_end - 1);
-  }
-
   // The deepest are the likeliest to have left the cache.
-  LUTLM_INLINE static void fetch_last_nodes(const TreeTables& tables, const TreeStep& step) {
-    LUTLM_UNROLL for (int back = 1; back <= kTurnsAtOnce; back++) {
-      fetch(weights_of(tables, step.turns_end[-back]), (Slices ? Slices : tables.slices) * kSlice);
-      __builtin_prefetch(scale_of(tables, step.turns_end[-back]));
+  LUTLM_INLINE static void fetch_nodes(const TreeTables& tables, const Leg& leg, int slices) {
+    __builtin_prefetch(&tables.legs[leg.before]);
+    LUTLM_UNROLL for (int n = 1; n < kTurnsAtOnce; n++)
+        fetch(unindexed(tables.weights + kWeightUnit * leg.weights[n]), slices * kSlice);
+  }
+
+  LUTLM_INLINE static auto product(const int8_t* weights, int slices, const Bytes* outputs) {
+    auto sums = Set::products(outputs, weights = unindexed(weights));
+    if constexpr (Slices != 0) {
+      LUTLM_UNROLL for (int slice = 1; slice < Slices; slice++) sums =
+          Set::add_products(sums, outputs + slice * kPerSlice, weights + slice * kSlice);
     }
+    auto wide = Set::widened(sums);
+    for (int slice = 1; !Slices && slice < slices; slice++)
+      wide = Set::add(
+          wide, Set::widened(Set::products(outputs + slice * kPerSlice, weights + slice * kSlice)));
+    return wide;
   }
 
-  LUTLM_INLINE static auto product(const TreeTables& tables, size_t turn, const Bytes* outputs) {
-    const int8_t* weights = weights_of(tables, turn);
-    auto sums = Set::products(outputs, weights);
-    LUTLM_UNROLL for (int slice = 1; slice < (Slices ? Slices : tables.slices); slice++) sums =
-        Set::add_products(sums, outputs + slice * kPerSlice, weights + slice * kSlice);
-    return sums;
-  }
-
-  LUTLM_INLINE static Four four_entries(const TreeTables& tables, const uint32_t* turns,
-                                        const Bytes* outputs) {
-    const auto totals = UnsignedFour(
-        Set::totals(product(tables, turns[0], outputs), product(tables, turns[1], outputs),
-                    product(tables, turns[2], outputs), product(tables, turns[3], outputs)));
-    const auto scale = [&](int at) { return unaligned<uint64_t>(scale_of(tables, turns[at])); };
-    const auto a = UnsignedFour(TwoScales{scale(0), scale(1)}),
-               b = UnsignedFour(TwoScales{scale(2), scale(3)});
-    const UnsignedFour multipliers{a[0], a[2], b[0], b[2]}, offsets{a[1], a[3], b[1], b[3]};
-    Four logits = Four(totals * multipliers + offsets) >> kMultiplierBits;
-    const Four highest = Four{} + kLargestLogit, lowest = -highest;
-    logits = logits > highest ? highest : logits;
-    logits = logits < lowest ? lowest : logits;
-    return logits + logits + (unaligned<Four>(turns) & 1);
+  template <typename Weights>
+  LUTLM_INLINE static UnsignedFour four_products(Weights at, int slices, const Bytes* outputs) {
+    const auto a = product(at(0), slices, outputs), b = product(at(1), slices, outputs);
+    const auto c = product(at(2), slices, outputs), d = product(at(3), slices, outputs);
+    return UnsignedFour(Set::totals(a, b, c, d));
   }
 };
+
+template <typename Set, typename Job>
+void with_loops(const TreeTables& tables, Job job) {
+  if (tables.is_light && tables.slices == 2) return job(TreeLoops<Set, 2>{});
+  if (tables.is_light && tables.slices == 3) return job(TreeLoops<Set, 3>{});
+  if (tables.is_light && tables.slices == 4) return job(TreeLoops<Set, 4>{});
+  job(TreeLoops<Set, 0>{});
+}
 
 template <typename Set>
 void tree_walk(const TreeTables& tables, TreeStep* steps, int count, const uint8_t* cells,
                uint8_t* following) {
-  const auto walk = tables.slices == 2   ? TreeLoops<Set, 2>::walk
-                    : tables.slices == 4 ? TreeLoops<Set, 4>::walk
-                                         : TreeLoops<Set, 0>::walk;
-  walk(tables, steps, count, cells, following);
+  with_loops<Set>(tables, [&](auto loops) { loops.walk(tables, steps, count, cells, following); });
 }
 
 template <typename Set>
 void tree_entries(const TreeTables& tables, const uint32_t* turns, int count, const uint8_t* cells,
                   int32_t* found) {
-  const auto entries = tables.slices == 2   ? TreeLoops<Set, 2>::entries
-                       : tables.slices == 4 ? TreeLoops<Set, 4>::entries
-                                            : TreeLoops<Set, 0>::entries;
-  entries(tables, turns, count, cells, found);
+  with_loops<Set>(tables, [&](auto loops) { loops.entries(tables, turns, count, cells, found); });
 }
 
 }  // namespace

@@ -49,6 +49,9 @@ struct NeonSet {
     return add_products(vdupq_n_s32(0), outputs, weights);
   }
 
+  static int32x4_t widened(int32x4_t sums) { return sums; }
+  static int32x4_t add(int32x4_t a, int32x4_t b) { return vaddq_s32(a, b); }
+
   static int32x4_t totals(int32x4_t a, int32x4_t b, int32x4_t c, int32x4_t d) {
     return vpaddq_s32(vpaddq_s32(a, b), vpaddq_s32(c, d));
   }

@@ -14,14 +14,11 @@ void write_outputs(const uint8_t* cells, int width, int16_t* outputs) {
     outputs[i] = static_cast<int16_t>(((cells[i] >> 4) - kMiddleState) * (cells[i] & 15));
 }
 
-int32_t entry(const TreeTables& tables, uint32_t turn, const int16_t* outputs) {
-  const size_t node = turn / 2, width = size_t{kSlice} * tables.slices;
+int32_t entry(const int8_t* weights, const int16_t* outputs, int width, NodeScale scale, int side) {
   int32_t product = 0;
-  for (size_t i = 0; i < width; i++) product += tables.weights[node * width + i] * outputs[i];
-  const NodeScale scale = tables.scales[node];
+  for (int i = 0; i < width; i++) product += weights[i] * outputs[i];
   const auto scaled = static_cast<int32_t>(product * scale.multiplier + scale.offset);
-  return 2 * std::clamp(scaled >> kMultiplierBits, -kLargestLogit, kLargestLogit) +
-         static_cast<int32_t>(turn % 2);
+  return 2 * std::clamp(scaled >> kMultiplierBits, -kLargestLogit, kLargestLogit) + side;
 }
 
 void blend(const uint8_t* row, bool restarts, uint8_t* cells) {
@@ -43,8 +40,12 @@ void walk(const TreeTables& tables, TreeStep* steps, int count, const uint8_t* c
   std::memmove(following, cells, size_t{kSlice} * tables.slices);
   for (TreeStep* step = steps; step != steps + count; step++) {
     write_outputs(following, kSlice * tables.slices, outputs);
-    for (const uint32_t* turn = step->turns; turn != step->turns_end; turn++)
-      step->score += tables.scores[entry(tables, *turn, outputs)];
+    step->score = step->leg->rest;
+    for (const Leg* leg = step->leg; leg != tables.legs; leg = &tables.legs[leg->before])
+      for (int n = 0; n < kTurnsAtOnce; n++)
+        step->score += tables.scores[entry(tables.weights + kWeightUnit * leg->weights[n], outputs,
+                                           kSlice * tables.slices,
+                                           {leg->multipliers[n], leg->offsets[n]}, leg->sides[n])];
     for (int slice = 0; slice < tables.slices; slice++)
       blend(step->row + slice * kSliceRowBytes, step->restarts, following + slice * kSlice);
   }
@@ -53,8 +54,13 @@ void walk(const TreeTables& tables, TreeStep* steps, int count, const uint8_t* c
 void entries(const TreeTables& tables, const uint32_t* turns, int count, const uint8_t* cells,
              int32_t* entries) {
   int16_t outputs[kMostMachines];
-  write_outputs(cells, kSlice * tables.slices, outputs);
-  for (int at = 0; at < count; at++) entries[at] = entry(tables, turns[at], outputs);
+  const int width = kSlice * tables.slices;
+  write_outputs(cells, width, outputs);
+  for (int at = 0; at < count; at++) {
+    const size_t node = turns[at] / 2;
+    entries[at] =
+        entry(tables.weights + node * width, outputs, width, tables.scales[node], turns[at] % 2);
+  }
 }
 
 }  // namespace

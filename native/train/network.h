@@ -11,8 +11,6 @@ namespace lutlm {
 
 constexpr int32_t kRunsOn = -2;  // in a text's ids: an end token after which the state runs on
 
-constexpr int kLongestChain = 16;
-
 // A context's row is the sum of the deltas along a chain: its own, its parent's, and so on.
 struct RowRule {
   int32_t parent;  // an earlier row, or -1

@@ -2,6 +2,7 @@
 
 #include "kernels/kernel.h"
 #include "train/lanes.h"
+#include "train/step_sizes.h"
 
 namespace lutlm {
 namespace {
@@ -34,13 +35,14 @@ struct Squashed {
   }
 };
 
-inline void sum_rows(const int16_t* deltas, const Visit* row, const Visit* stop, int16_t* sums) {
-  constexpr int kVectors = 12;  // as many as there are registers for
+LUTLM_INLINE void sum_rows(const int16_t* deltas, const Visit* row, const Visit* stop,
+                           int16_t* sums) {
+  constexpr int kVectors = kLanes > 16 ? 6 : 12;  // as many as there are registers for
   for (int first = 0; first < kRowSize; first += kVectors * kLanes) {
     Lanes totals[kVectors];
     LUTLM_UNROLL for (Lanes& each : totals) each = all(0);
     for (const Visit* each = row; each != stop; each++) {
-      const int16_t* delta = deltas + size_t{each->index} * kRowSize + first;
+      const int16_t* delta = deltas + size_t{index_of(*each)} * kRowSize + first;
       LUTLM_UNROLL for (int i = 0; i < kVectors; i++) totals[i] =
           add(totals[i], load(delta + i * kLanes));
     }
@@ -49,13 +51,17 @@ inline void sum_rows(const int16_t* deltas, const Visit* row, const Visit* stop,
 }
 
 void forward(const Slices& slices, const Input* inputs, int count, const Visit* rows,
-             const int16_t* masks, int16_t* states, Activation* at) {
+             const int16_t* masks, int16_t* states, Activation* at, bool fetches) {
   for (const Input* input = inputs; input != inputs + count; input++) {
     const Lanes carried = all(input->is_first ? 0 : -1);
     for (int slice = 0; slice < slices.count; slice++)
       sum_rows(slices.deltas + slice * slices.delta_stride, rows + input[0].first_row,
                rows + input[1].first_row, reinterpret_cast<int16_t*>(at[slice].slopes));
     for (int slice = 0; slice < slices.count; slice++, at++) {
+      if (fetches) {
+        const size_t later = index_of(rows[input[kInputsAhead].first_row]);
+        fetch(slices.deltas + slice * slices.delta_stride + later * kRowSize, kRowSize);
+      }
       for (int i = 0; i < kSlice; i += kLanes) {
         const int machine = slice * kSlice + i;
         const Lanes mask = load(masks + input->mask + machine);
@@ -80,42 +86,61 @@ void forward(const Slices& slices, const Input* inputs, int count, const Visit* 
   }
 }
 
-void products(const Slices& shared, const Visit* turns, int count, const Activation* activations,
-              uint32_t* totals) {
-  const Slices slices = shared;  // which the stores below then cannot be thought to change
-  for (int n = 0; n < count; n++) {
-    const int16_t* weights = slices.weights + size_t{turns[n].index / 2} * kSlice;
-    const Activation* at = activations + turns[n].place * slices.count;
-    Sums sums = no_sums();
-    for (int slice = 0; slice < slices.count; slice++, at++, weights += slices.weight_stride)
-      for (int i = 0; i < kSlice; i += kLanes)
-        sums = add_products(sums, load(weights + i), load(at->output + i));
-    totals[n] = total(sums);
-  }
+// Gives `loop` the number of slices, as a constant where it is a usual one.
+template <int Value>
+struct Constant {
+  constexpr operator int() const { return Value; }
+};
+template <typename Loop>
+inline void with_count(const Slices& slices, Loop loop) {
+  if (slices.count == 1) return loop(Constant<1>{});
+  if (slices.count == 2) return loop(Constant<2>{});
+  loop(slices.count);
 }
 
-void update_nodes(const Slices& shared, const Visit* turns, const NodeStep* steps, int count,
+inline size_t node_of(Visit turn) { return index_of(turn) / 2; }
+
+void products(const Slices& slices, const Visit* turns, int count, const Activation* activations,
+              uint32_t* totals) {
+  // Copies, which the stores below then cannot be thought to change.
+  with_count(slices,
+             [=, all_weights = slices.weights, stride = slices.weight_stride](auto slice_count) {
+               const auto product = [&](Visit turn) {
+                 const int16_t* weights = all_weights + node_of(turn) * kSlice;
+                 const Activation* at = activations + place_of(turn) * slice_count;
+                 Sums sums = no_sums();
+                 for (int slice = 0; slice < slice_count; slice++, at++, weights += stride)
+                   for (int i = 0; i < kSlice; i += kLanes)
+                     sums = add_products(sums, load(weights + i), load(at->output + i));
+                 return sums;
+               };
+               for (int n = 0; n < count; n += 4)
+                 store_totals(totals + n, product(turns[n]), product(turns[n + 1]),
+                              product(turns[n + 2]), product(turns[n + 3]));
+             });
+}
+
+void update_nodes(const Slices& slices, const Visit* turns, const NodeSteps& steps, int count,
                   Activation* activations) {
-  const Slices slices = shared;
-  for (int n = 0; n < count; n++) {
-    const Lanes error = all(steps[n].error), factor = all(steps[n].factor);
-    const Lanes dither = all(steps[n].dither);
-    const int fine_bits = steps[n].fine_bits;
-    int16_t* weights = slices.weights + size_t{turns[n].index / 2} * kSlice;
-    const int16_t* later = slices.weights + size_t{turns[n + kNodesAhead].index / 2} * kSlice;
-    Activation* at = activations + turns[n].place * slices.count;
-    for (int slice = 0; slice < slices.count; slice++, at++) {
-      fetch(later, kSlice);
-      for (int i = 0; i < kSlice; i += kLanes) {
-        const Lanes weight = load(weights + i);
-        store(at->output_gradient + i, add(load(at->output_gradient + i), scaled(weight, error)));
-        const Lanes step = add(scaled(load(at->output + i), factor), dither);
-        store(weights + i, subtract(weight, shifted(step, fine_bits)));
+  with_count(slices, [=, &steps, all_weights = slices.weights,
+                      stride = slices.weight_stride](auto slice_count) {
+    for (int n = 0; n < count; n++) {
+      const Lanes error = all_of(steps.errors[n]), factor = all_of(steps.factors[n]);
+      const Lanes dither = all_of(steps.dithers[n]), unit = all_of(steps.units[n]);
+      int16_t* weights = all_weights + node_of(turns[n]) * kSlice;
+      const int16_t* later = all_weights + node_of(turns[n + kNodesAhead]) * kSlice;
+      Activation* at = activations + place_of(turns[n]) * slice_count;
+      for (int slice = 0; slice < slice_count; slice++, at++, weights += stride, later += stride) {
+        fetch(later, kSlice);
+        for (int i = 0; i < kSlice; i += kLanes) {
+          const Lanes weight = load(weights + i);
+          store(at->output_gradient + i, add(load(at->output_gradient + i), scaled(weight, error)));
+          const Lanes step = add(scaled(load(at->output + i), factor), dither);
+          store(weights + i, subtract(weight, scaled(step, unit)));
+        }
       }
-      weights += slices.weight_stride;
-      later += slices.weight_stride;
     }
-  }
+  });
 }
 
 void backward(const Slices& slices, const Input* inputs, int count, Activation* activations,
@@ -144,26 +169,38 @@ void backward(const Slices& slices, const Input* inputs, int count, Activation* 
   }
 }
 
-void update_rows(const Slices& shared, const Visit* rows, const RowStep* steps, int count,
+void update_rows(const Slices& slices, const Visit* rows, const RowSteps& steps, int count,
                  const Activation* activations) {
-  const Slices slices = shared;
-  for (int n = 0; n < count; n++) {
-    const Lanes whole = all(steps[n].whole), fraction = all(steps[n].fraction);
-    const Lanes dither = all(steps[n].dither);
-    const int fine_bits = steps[n].fine_bits;
-    int16_t* delta = slices.deltas + size_t{rows[n].index} * kRowSize;
-    const int16_t* later = slices.deltas + size_t{rows[n + kRowsAhead].index} * kRowSize;
-    const Activation* at = activations + rows[n].place * slices.count;
-    for (int slice = 0; slice < slices.count; slice++, at++) {
-      fetch(later, kRowSize);
-      LUTLM_UNROLL for (int i = 0; i < kRowSize; i += kLanes) {
-        const Lanes gradient = load(reinterpret_cast<const int16_t*>(at->slopes) + i);
-        const Lanes step = add(times(gradient, whole), scaled(gradient, fraction));
-        store(delta + i, subtract(load(delta + i), shifted(add(step, dither), fine_bits)));
+  with_count(slices, [=, &steps, deltas = slices.deltas,
+                      stride = slices.delta_stride](auto slice_count) {
+    for (int n = 0; n < count; n++) {
+      const Lanes whole = all_of(steps.wholes[n]), fraction = all_of(steps.fractions[n]);
+      const Lanes dither = all_of(steps.dithers[n]), unit = all_of(steps.units[n]);
+      int16_t* delta = deltas + size_t{index_of(rows[n])} * kRowSize;
+      const int16_t* later = deltas + size_t{index_of(rows[n + kRowsAhead])} * kRowSize;
+      const Activation* at = activations + place_of(rows[n]) * slice_count;
+      for (int slice = 0; slice < slice_count; slice++, at++, delta += stride, later += stride) {
+        fetch(later, kRowSize);
+        LUTLM_UNROLL for (int i = 0; i < kRowSize; i += kLanes) {
+          const Lanes gradient = load(reinterpret_cast<const int16_t*>(at->slopes) + i);
+          const Lanes step = add(times(gradient, whole), scaled(gradient, fraction));
+          store(delta + i, subtract(load(delta + i), scaled(add(step, dither), unit)));
+        }
       }
-      delta += slices.delta_stride;
-      later += slices.delta_stride;
     }
+  });
+}
+
+void add_outputs(int slices, const int32_t* targets, int count, const Activation* at,
+                 int64_t* all_sums, size_t stride) {
+  constexpr int kAhead = 4;
+  for (int place = 0; place < count; place++) {
+    if (place + kAhead < count)
+      fetch(reinterpret_cast<int16_t*>(all_sums + targets[place + kAhead] * stride),
+            4 * slices * kSlice);
+    int64_t* sums = all_sums + targets[place] * stride;
+    for (int slice = 0; slice < slices; slice++, at++)
+      for (const int16_t output : at->output) *sums++ += output;
   }
 }
 
@@ -182,6 +219,7 @@ void fold(const int16_t* deltas, const Visit* rows, int count, int16_t* codes) {
 
 }  // namespace
 
-const Passes LUTLM_PASSES{forward, products, update_nodes, backward, update_rows, shrink, fold};
+const Passes LUTLM_PASSES{forward,          products,    choose_node_steps, update_nodes, backward,
+                          choose_row_steps, update_rows, add_outputs,       shrink,       fold};
 
 }  // namespace lutlm

@@ -18,7 +18,7 @@ constexpr int kOutputOne = 7 * 15 * kOutputStep;
 // With these two, a row's step cannot leave 16 bits.
 constexpr int kLargestGradient = 2047, kLargestRowFactor = 15;
 // Visits ahead of the one being updated whose memory is fetched, and so must be readable.
-constexpr int kNodesAhead = 448, kRowsAhead = 160;
+constexpr int kNodesAhead = 448, kRowsAhead = 160, kInputsAhead = 6;
 
 // A thread's slices. `deltas` is (slice, row, part, machine) and `weights` (slice, node, machine).
 struct Slices {
@@ -33,11 +33,22 @@ struct alignas(64) Activation {
   int16_t keep[kSlice], gate[kSlice], output[kSlice], output_gradient[kSlice];
 };
 
-// One token's use of a row, or of a turn in the tree.
-struct Visit {
-  uint32_t index;
-  uint32_t place;  // of the token in its window
-};
+// One token's use of a row, or of a turn in the tree: its index, and the token's place in its
+// window.
+using Visit = uint32_t;
+constexpr int kPlaceBits = 7;
+constexpr size_t kMostIndices = size_t{1} << (32 - kPlaceBits);
+static constexpr Visit visit_of(uint32_t index, uint32_t place) {
+  return index << kPlaceBits | place;
+}
+static constexpr uint32_t index_of(Visit visit) { return visit >> kPlaceBits; }
+static constexpr uint32_t place_of(Visit visit) { return visit % (1 << kPlaceBits); }
+
+constexpr int kLongestWindow = 1 << kPlaceBits;  // gradients stop at its edges; the state runs on
+constexpr int kLongestChain = 16;
+// Of a window. With the odd part, no two arrays of this size share a cache set.
+constexpr int kMostTurns = kLongestWindow * kDeepest + 80;
+constexpr int kMostRows = kLongestWindow * kLongestChain + 80;
 
 // A token that is read.
 struct Input {
@@ -46,33 +57,66 @@ struct Input {
   bool is_first;       // the machines start afresh
 };
 
-// Rounding to the nearest would drop the many small steps and keep the few large ones, which cost
-// a fifth in perplexity. So a small step has `fine_bits` more, and `dither` rounds it at random.
-constexpr int kFineBits = 4;
-struct NodeStep {
-  int16_t error, factor, dither, fine_bits;
+struct Node {
+  float bias, rate;
 };
-struct RowStep {
-  int16_t whole, fraction, dither, fine_bits;
+
+// The mean square of a row's gradients, and the visits in that mean.
+struct Moment {
+  float mean, visits;
+};
+
+// For each logit against the turn that was taken.
+constexpr int kOutcomeSteps = 32, kLastOutcome = 12 * kOutcomeSteps, kLossSteps = 1 << 13;
+struct Outcome {
+  int32_t loss;
+  float slope;
+};
+
+// A number of 16 bits in both halves, from which a vector is filled in one instruction.
+using Twice = uint32_t;
+
+// Rounding to the nearest would drop the many small steps and keep the few large ones, which cost
+// a fifth in perplexity. So a small step has a finer unit, and a dither rounds it at random.
+struct alignas(64) NodeSteps {
+  uint32_t products[kMostTurns];  // these two are given, and the rest follow from them
+  Node nodes[kMostTurns];
+  int32_t places[kMostTurns];
+  Outcome outcomes[kMostTurns];
+  Twice errors[kMostTurns], factors[kMostTurns], dithers[kMostTurns], units[kMostTurns];
+  float of_biases[kMostTurns];
+};
+struct alignas(64) RowSteps {
+  Twice wholes[kMostRows], fractions[kMostRows], dithers[kMostRows], units[kMostRows];
 };
 
 struct Passes {
-  // `states` is (slice, machine), and `activations` (place, slice).
+  // `states` is (slice, machine), and `activations` (place, slice). It `fetches` later rows if no
+  // `update_rows` will.
   void (*forward)(const Slices&, const Input*, int count, const Visit* rows, const int16_t* masks,
-                  int16_t* states, Activation* activations);
-  // Each turn's weights times its token's outputs, modulo 2^32.
+                  int16_t* states, Activation* activations, bool fetches);
+  // Each turn's weights times its token's outputs, modulo 2^32, for whole fours of turns.
   void (*products)(const Slices&, const Visit* turns, int count, const Activation*, uint32_t* sums);
-  void (*update_nodes)(const Slices&, const Visit* turns, const NodeStep*, int count, Activation*);
+  // Returns the loss, in kLossSteps to a nat. `outcomes` has 2 * kLastOutcome + 1.
+  int32_t (*choose_node_steps)(const Visit* turns, int count, const Outcome* outcomes,
+                               float to_logit, float pace, int chance, NodeSteps&);
+  void (*update_nodes)(const Slices&, const Visit* turns, const NodeSteps&, int count, Activation*);
   // Writes the sum of the squares of each token's gradients.
   void (*backward)(const Slices&, const Input*, int count, Activation*, uint64_t* squares);
-  void (*update_rows)(const Slices&, const Visit* rows, const RowStep*, int count,
+  // `squares` has each token's mean square gradient.
+  void (*choose_row_steps)(const Visit* rows, const float* rates, int count, const float* squares,
+                           Moment*, float pace, int chance, RowSteps&);
+  void (*update_rows)(const Slices&, const Visit* rows, const RowSteps&, int count,
                       const Activation*);
+  // Adds each token's outputs to the row of `sums` for its target.
+  void (*add_outputs)(int slices, const int32_t* targets, int count, const Activation*,
+                      int64_t* sums, size_t sums_stride);
   // Takes `share` / 2^15 of each of `count` numbers away.
   void (*shrink)(int16_t* numbers, int count, int16_t share);
   // The nibbles of one slice's sum of rows: value + 7, keep and gate.
   void (*fold)(const int16_t* deltas, const Visit* rows, int count, int16_t* codes);
 };
 
-extern const Passes kPlainPasses, kAvx2Passes, kNeonPasses;
+extern const Passes kPlainPasses, kAvx2Passes, kAvx512Passes, kNeonPasses;
 
 }  // namespace lutlm

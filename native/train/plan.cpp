@@ -48,8 +48,8 @@ void Plan::make(const Network& network, View<int32_t> ids, View<uint32_t> offset
     prefetch(&network.rows[std::max(0, network.rows[starts[at]].parent)]);
 
   windows.clear(), shrunk_rows.clear(), shrunk_nodes.clear();
-  inputs.resize(count + 1), turns.resize(turn_count + kNodesAhead);
-  rows.resize(std::max(rows.size(), count * kLongestChain + kRowsAhead));
+  inputs.assign(count + kInputsAhead, Input{}), turns.resize(turn_count + 2 * kNodesAhead);
+  rows.resize(std::max(rows.size(), count * kLongestChain + 2 * kRowsAhead));
   row_rates.resize(rows.size());
   const float shrinks = pace * (1 << 15) / kShrinkShare;
   uint32_t turn = 0, visit = 0, at = 0;
@@ -57,7 +57,9 @@ void Plan::make(const Network& network, View<int32_t> ids, View<uint32_t> offset
   for (size_t window = 0; window + 1 < offsets.size; window++) {
     windows.push_back({at, turn});
     for (uint32_t place = 0; first + at < offsets[window + 1]; at++, place++) {
-      prefetch(network.paths.of(targets[std::min<size_t>(at + kPathsAhead, count - 1)]).data);
+      const uint32_t* later =
+          network.paths.of(targets[std::min<size_t>(at + kPathsAhead, count - 1)]).data;
+      prefetch(later), prefetch(later + Paths::kSlack - 1);
       const int32_t read = first + at ? ids[first + at - 1] : network.end;
       if (!place || plain(read) == network.end) mask = random.bits() % kMasks;
       inputs[at].first_row = visit, inputs[at].mask = mask,
@@ -67,7 +69,7 @@ void Plan::make(const Network& network, View<int32_t> ids, View<uint32_t> offset
       while (pace > 0 && random.uniform() < network.rows[row].cut) row = network.rows[row].parent;
       const float draw = random.uniform();
       for (; row >= 0; row = network.rows[row].parent, visit++) {
-        rows[visit].index = row, rows[visit].place = place;
+        rows[visit] = visit_of(row, place);
         row_rates[visit] = network.rows[row].rate;
         if (draw < shrinks * network.rows[row].decay) shrunk_rows.push_back(row);
       }
@@ -76,7 +78,7 @@ void Plan::make(const Network& network, View<int32_t> ids, View<uint32_t> offset
         uint32_t taken[Paths::kSlack];
         std::memcpy(taken, path.data + part, sizeof taken);
         Visit* next = &turns[turn + part];
-        for (size_t i = 0; i < Paths::kSlack; i++) next[i].index = taken[i], next[i].place = place;
+        for (size_t i = 0; i < Paths::kSlack; i++) next[i] = visit_of(taken[i], place);
       }
       turn += static_cast<uint32_t>(path.size);
       if (at % kTokensPerNodeDecay) continue;

@@ -8,7 +8,6 @@
 
 namespace lutlm {
 
-constexpr int kLongestWindow = 128;       // gradients stop at a window's edges; the state runs on
 constexpr int kMasks = 1 << 12;           // places where a dropout mask may start
 constexpr int16_t kShrinkShare = 1 << 9;  // of 2^15
 

@@ -40,14 +40,20 @@ double Team::run(int size, const std::function<void(Team&, int)>& work) {
   return team.asleep_.count() / (size * ((Clock::now() - began).count() + 1.0));
 }
 
-void Team::meet() {
-  if (size_ == 1) return;
+// A meeting is known by the count of arrivals that completes it.
+Team::Meeting Team::arrive() {
+  if (size_ == 1) return 0;
   const uint64_t arrived = ++arrivals_, complete = (arrived + size_ - 1) / size_ * size_;
-  if (arrived == complete) {
-    if (!sleepers_) return;
+  if (arrived != complete) return complete;
+  if (sleepers_) {
     const std::lock_guard<std::mutex> lock(mutex_);
-    return wake_.notify_all();
+    wake_.notify_all();
   }
+  return 0;
+}
+
+void Team::wait_for(Meeting complete) {
+  if (!complete) return;
   Clock::time_point began{};
   do {
     for (int spin = 0; spin < kSpinsBetweenLooks; spin++, relax())

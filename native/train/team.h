@@ -13,12 +13,16 @@ namespace lutlm {
 class Team {
  public:
   // Calls `work(team, member)` on each of `size` threads, this one among them, and passes on the
-  // first exception. Returns the share of their time that the members spent asleep in `meet`.
+  // first exception. Returns the share of their time that the members spent asleep at meetings.
   static double run(int size, const std::function<void(Team&, int)>& work);
 
   int size() const { return size_; }
   // Waits until every member has come. All that they wrote before is then visible.
-  void meet();
+  void meet() { wait_for(arrive()); }
+  // The same in two halves, between which a member may do work of its own.
+  using Meeting = uint64_t;
+  Meeting arrive();
+  void wait_for(Meeting meeting);
 
  private:
   using Clock = std::chrono::steady_clock;

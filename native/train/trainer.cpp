@@ -11,19 +11,8 @@ namespace lutlm {
 namespace {
 
 constexpr size_t kWindowsPerPlan = 32;
-constexpr size_t kMostTurns =
-    size_t{kLongestWindow} * kDeepest + 80;  // no two arrays share a cache set
 constexpr int kRowSize = kParts * kSlice;
-constexpr int kFinest = (1 << kFineBits) - 1;
-constexpr float kMomentVisits = 200;
-constexpr float kBiasPace = 0.3f;  // of the weights'
-constexpr int kOutcomeSteps = 32, kLastOutcome = 12 * kOutcomeSteps, kLossSteps = 1 << 13;
 
-// For each logit against the turn that was taken.
-struct Outcome {
-  int32_t loss;
-  float slope;
-};
 using Outcomes = std::array<Outcome, 2 * kLastOutcome + 1>;
 
 const Outcomes& outcomes() {
@@ -41,17 +30,12 @@ const Outcomes& outcomes() {
 
 const Passes& passes_for([[maybe_unused]] std::string_view kernel) {
 #if defined(LUTLM_X86_KERNELS)
+  if (kernel == "avx512") return kAvx512Passes;
   if (kernel != "plain") return kAvx2Passes;
 #elif defined(LUTLM_ARM_KERNELS)
   if (kernel != "plain") return kNeonPasses;
 #endif
   return kPlainPasses;
-}
-
-// Written so that NaN gives the lowest.
-float held(float value, float lowest, float highest) {
-  value = value > lowest ? value : lowest;
-  return value < highest ? value : highest;
 }
 
 }  // namespace
@@ -88,10 +72,12 @@ class Trainer::Member {
                 network_.rows.size() * kRowSize, network_.nodes.size() * kSlice,
                 network_.slices * (number + 1) / team.size() - first_slice_},
         parameters_(trainer.parameters_),
-        moments_(parameters_.moments, parameters_.moments + 2 * network_.rows.size()),
+        moments_(network_.rows.size()),
         states_(allocate<int16_t>(slices_.count * kSlice)),
-        activations_(allocate<Activation>(kLongestWindow * slices_.count)),
-        sums_(allocate<uint32_t>(kMostTurns)) {
+        activations_(allocate<Activation>(kLongestWindow * slices_.count)) {
+    std::memcpy(moments_.data(), parameters_.moments, moments_.size() * sizeof(Moment));
+    // `products` reads past the last turn, to places that no token may have filled.
+    std::fill_n(activations_.get(), kLongestWindow * slices_.count, Activation{});
     slices_.deltas += first_slice_ * slices_.delta_stride;
     slices_.weights += first_slice_ * slices_.weight_stride;
     std::fill_n(states_.get(), slices_.count * kSlice, int16_t{0});
@@ -121,46 +107,39 @@ class Trainer::Member {
     if (number_) return;
     job_.loss = loss_;
     if (!job_.learns || !plans) return;
-    std::copy(moments_.begin(), moments_.end(), parameters_.moments);
+    std::memcpy(parameters_.moments, moments_.data(), moments_.size() * sizeof(Moment));
     for (size_t node = 0; node < nodes_.size(); node++)
       parameters_.biases[node] = nodes_[node].bias;
   }
 
  private:
-  struct Node {
-    float bias, rate;
-  };
-
   void follow(const Plan& plan, float pace) {
-    Job::Desk& desk = job_.desks[number_];
     for (const Plan::Window* window = plan.windows.data(); window != &plan.windows.back();
          window++) {
       const Input* inputs = &plan.inputs[window->first_input];
       const int count = window[1].first_input - window->first_input;
       passes_.forward(slices_, inputs, count, plan.rows.data(), &job_.masks[first_slice_ * kSlice],
-                      states_.get(), activations_.get());
+                      states_.get(), activations_.get(), !job_.learns);
       if (job_.output_sums) {
-        add_outputs(&plan.targets[window->first_input], count);
+        passes_.add_outputs(slices_.count, &plan.targets[window->first_input], count,
+                            activations_.get(), job_.output_sums + first_slice_ * kSlice,
+                            network_.slices * kSlice);
         continue;
       }
       const Visit* turns = &plan.turns[window->first_turn];
       const int turn_count = window[1].first_turn - window->first_turn;
-      passes_.products(slices_, turns, turn_count, activations_.get(), desk.sums.get());
-      team_.meet();
-      choose_node_steps(turns, turn_count, pace, inputs->mask);
+      predict(turns, turn_count, pace, inputs->mask);
       if (!job_.learns) {
         team_.meet();
         continue;
       }
       passes_.update_nodes(slices_, turns, node_steps_, turn_count, activations_.get());
-      passes_.backward(slices_, inputs, count, activations_.get(), desk.squares.get());
-      team_.meet();
-      const uint32_t first_row = inputs[0].first_row;
-      const int row_count = inputs[count].first_row - first_row;
-      choose_row_steps(&plan.rows[first_row], &plan.row_rates[first_row], row_count, count, pace,
-                       inputs->mask >> kFineBits);
-      passes_.update_rows(slices_, &plan.rows[first_row], row_steps_, row_count,
-                          activations_.get());
+      passes_.backward(slices_, inputs, count, activations_.get(),
+                       job_.desks[number_].squares.get());
+      const Team::Meeting meeting = team_.arrive();
+      for (int n = 0; n < turn_count; n++)
+        nodes_[index_of(turns[n]) / 2].bias -= node_steps_.of_biases[n];
+      update_rows(plan, inputs, count, pace, meeting);
     }
     for (int slice = 0; slice < slices_.count; slice++) {
       int16_t* deltas = slices_.deltas + slice * slices_.delta_stride;
@@ -172,82 +151,49 @@ class Trainer::Member {
     }
   }
 
-  // In several loops, so that all but the look-ups run on vectors.
-  void choose_node_steps(const Visit* turns, int count, float pace, int chance) {
-    uint32_t* sums = sums_.get();
-    std::copy_n(job_.desks[0].sums.get(), count, sums);
+  // Here and below, what needs nothing from the others is done while they come.
+  void predict(const Visit* turns, int count, float pace, int chance) {
+    passes_.products(slices_, turns, count, activations_.get(), job_.desks[number_].sums.get());
+    const Team::Meeting meeting = team_.arrive();
+    const Node* nodes = nodes_.data();
+    for (int n = 0; n < count; n += kVectorBytes / sizeof(Visit))
+      prefetch(turns + 2 * kNodesAhead + n);
+    for (int n = 0; n < count; n++) {
+      prefetch(&nodes[index_of(turns[n + kNodesAhead]) / 2]);
+      node_steps_.nodes[n] = nodes[index_of(turns[n]) / 2];
+    }
+    team_.wait_for(meeting);
+    std::copy_n(job_.desks[0].sums.get(), count, node_steps_.products);
     for (size_t other = 1; other < job_.desks.size(); other++) {
       const uint32_t* part = job_.desks[other].sums.get();
-      for (int n = 0; n < count; n++) sums[n] += part[n];
+      for (int n = 0; n < count; n++) node_steps_.products[n] += part[n];
     }
-    Node* nodes = nodes_.data();
-    for (int n = 0; n < count; n++) {
-      prefetch(&nodes[turns[n + kNodesAhead].index / 2]);
-      looked_up_[n] = nodes[turns[n].index / 2];
-    }
-    const float scale = 1 / (float{kOutputOne} * kWeightOne * (1 - job_.learns * network_.dropout));
-    for (int n = 0; n < count; n++) {
-      const float sign = static_cast<float>(1 - 2 * static_cast<int>(turns[n].index % 2));
-      const float against = sign * (static_cast<int32_t>(sums[n]) * scale + looked_up_[n].bias);
-      const float place =
-          held(against * kOutcomeSteps + (kLastOutcome + 0.5f), 0, 2 * kLastOutcome);
-      places_[n] = static_cast<int32_t>(place), signs_[n] = sign;
-    }
-    const Outcome* table = outcomes().data();
-    for (int n = 0; n < count; n++) outcomes_[n] = table[places_[n]];
-
-    const float to_factor = float{1 << 15} * kWeightOne / kOutputOne;
-    int32_t loss = 0;
-    for (int n = 0; n < count; n++) {
-      const float error = signs_[n] * outcomes_[n].slope;
-      const float factor = error * held(pace * to_factor * looked_up_[n].rate, 0, INT16_MAX);
-      node_steps_[n].error = static_cast<int16_t>(error * INT16_MAX);
-      const int fine = std::abs(factor) < (INT16_MAX >> kFineBits) ? -1 : 0;
-      node_steps_[n].factor = static_cast<int16_t>(factor * (1 + (kFinest & fine)));
-      node_steps_[n].dither = static_cast<int16_t>((chance + 7 * n) & kFinest & fine);
-      node_steps_[n].fine_bits = static_cast<int16_t>(kFineBits & fine);
-      bias_steps_[n] = factor * (kBiasPace / to_factor);
-      loss += outcomes_[n].loss;
-    }
+    const float to_logit =
+        1 / (float{kOutputOne} * kWeightOne * (1 - job_.learns * network_.dropout));
+    const int32_t loss = passes_.choose_node_steps(turns, count, outcomes().data(), to_logit, pace,
+                                                   chance, node_steps_);
     loss_ += double{1} * loss / kLossSteps;
-    for (int n = 0; n < count; n++) nodes[turns[n].index / 2].bias -= bias_steps_[n];
   }
 
-  // Each step is divided by the root of its row's mean square gradient.
-  void choose_row_steps(const Visit* rows, const float* rates, int count, int tokens, float pace,
-                        int chance) {
-    float squares[kLongestWindow], means[kLongestWindow * kLongestChain];
-    for (int place = 0; place < tokens; place++) {
-      int64_t total = 0;
-      for (const Job::Desk& desk : job_.desks) total += desk.squares[place];
-      squares[place] = static_cast<float>(total) / (network_.slices * kRowSize);
-    }
-    for (int n = 0; n < count; n++) {
-      float* moment = moments_.data() + 2 * size_t{rows[n].index};
-      prefetch(moments_.data() + 2 * size_t{rows[n + kRowsAhead].index});
-      moment[1] = held(moment[1] + 1, 1, kMomentVisits);
-      means[n] = moment[0] += (squares[rows[n].place] - moment[0]) / moment[1];
-    }
-    for (int n = 0; n < count; n++) {
-      const float factor = pace * rates[n] * kWeightOne / std::sqrt(means[n] + 1);
-      const int fine = factor * (1 << kFineBits) < kLargestRowFactor ? -1 : 0;
-      const auto fixed =
-          static_cast<int32_t>(held(factor, 0, kLargestRowFactor) * ((1 + (kFinest & fine)) << 15));
-      row_steps_[n].whole = static_cast<int16_t>(fixed >> 15);
-      row_steps_[n].fraction = static_cast<int16_t>(fixed & INT16_MAX);
-      row_steps_[n].dither = static_cast<int16_t>((chance + 7 * n) & kFinest & fine);
-      row_steps_[n].fine_bits = static_cast<int16_t>(kFineBits & fine);
-    }
-  }
-
-  void add_outputs(const int32_t* targets, int count) {
-    const Activation* at = activations_.get();
-    for (int place = 0; place < count; place++) {
-      int64_t* sums =
-          job_.output_sums + (size_t{1} * targets[place] * network_.slices + first_slice_) * kSlice;
-      for (int slice = 0; slice < slices_.count; slice++, at++)
-        for (const int16_t output : at->output) *sums++ += output;
-    }
+  void update_rows(const Plan& plan, const Input* inputs, int tokens, float pace,
+                   Team::Meeting meeting) {
+    const uint32_t first = inputs[0].first_row;
+    const int count = inputs[tokens].first_row - first;
+    const Visit* rows = &plan.rows[first];
+    const float* rates = &plan.row_rates[first];
+    for (int n = 0; n < count; n += kVectorBytes / sizeof(Visit))
+      prefetch(rows + 2 * kRowsAhead + n), prefetch(rates + kRowsAhead + n);
+    for (int n = 0; n < count; n++) prefetch(&moments_[index_of(rows[n + kRowsAhead])]);
+    team_.wait_for(meeting);
+    int64_t totals[kLongestWindow] = {};
+    for (const Job::Desk& desk : job_.desks)
+      for (int place = 0; place < tokens; place++) totals[place] += desk.squares[place];
+    float squares[kLongestWindow];
+    for (int place = 0; place < tokens; place++)
+      squares[place] = static_cast<float>(totals[place]) / (network_.slices * kRowSize);
+    passes_.choose_row_steps(rows, rates, count, squares, moments_.data(), pace, inputs->mask,
+                             row_steps_);
+    passes_.update_rows(slices_, rows, row_steps_, count, activations_.get());
   }
 
   const Network& network_;
@@ -258,17 +204,12 @@ class Trainer::Member {
   Slices slices_;
   const Parameters parameters_;
   // Every member makes the same changes to these, each in its own copy, so that none waits.
-  std::vector<float> moments_;
+  std::vector<Moment> moments_;
   std::vector<Node> nodes_;
   const Aligned<int16_t> states_;
   const Aligned<Activation> activations_;
-  const Aligned<uint32_t> sums_;
-  Node looked_up_[kMostTurns];
-  int32_t places_[kMostTurns];
-  float signs_[kMostTurns], bias_steps_[kMostTurns];
-  Outcome outcomes_[kMostTurns];
-  NodeStep node_steps_[kMostTurns];
-  RowStep row_steps_[kLongestWindow * kLongestChain];
+  NodeSteps node_steps_;
+  RowSteps row_steps_;
   double loss_ = 0;
 };
 
@@ -281,6 +222,7 @@ Trainer::Trainer(Network network, Parameters parameters, std::string_view kernel
   require(n.slices > 0 && 0 <= n.dropout && n.dropout < 1, "a setting is out of range");
   require_range<int32_t>({&n.end, 1}, 0, n.paths.tokens());
   require_range<int32_t>({n.first_rows.data(), n.first_rows.size()}, 0, n.rows.size());
+  require(n.rows.size() <= kMostIndices, "there are too many rows");
   std::vector<uint8_t> lengths;
   for (const RowRule& row : n.rows) {
     require_range<int32_t>({&row.parent, 1}, row.cut > 0 ? 0 : -1, lengths.size());
@@ -331,7 +273,7 @@ std::vector<uint8_t> Trainer::fold(View<int32_t> chains) const {
   for (int32_t row : chains) {
     Visit chain[kLongestChain];
     int length = 0;
-    for (; row >= 0; row = network_.rows[row].parent) chain[length++].index = row;
+    for (; row >= 0; row = network_.rows[row].parent) chain[length++] = visit_of(row, 0);
     for (int slice = 0; slice < network_.slices; slice++) {
       int16_t codes[kRowSize];
       passes_.fold(parameters_.deltas + slice * network_.rows.size() * kRowSize, chain, length,

@@ -12,7 +12,6 @@ namespace {
 
 constexpr int kByteZero = 32, kNibbleZero = 8;  // the stored weights that stand for 0
 constexpr size_t kNodesPerPart = 256;
-constexpr uint32_t kNodesAtHand = 256;  // the first nodes are taken to be in the cache
 
 // For each logit, and then each side.
 struct Sigmoids {
@@ -35,18 +34,29 @@ const Sigmoids& sigmoids() {
   return tables;
 }
 
+bool is_light(const int8_t* weights, size_t width) {
+  int32_t positive[2 * kShortSums] = {}, negative[2 * kShortSums] = {};
+  for (const int8_t* part = weights; part != weights + width; part += 2 * kShortSums)
+    for (int i = 0; i < 2 * kShortSums; i++)
+      positive[i] += std::max<int>(part[i], 0), negative[i] -= std::min<int>(part[i], 0);
+  int32_t heaviest = 0;
+  for (int i = 0; i < 2 * kShortSums; i += 2)
+    heaviest = std::max({heaviest, positive[i] + positive[i + 1], negative[i] + negative[i + 1]});
+  return heaviest <= kHeaviestSum;
+}
+
 }  // namespace
 
 Decoder::Decoder(const DecoderArrays& arrays, int slices, const TreeKernel& kernel)
     : kernel_(kernel),
       children_(arrays.children.begin(), arrays.children.end()),
       biases_(arrays.biases.begin(), arrays.biases.end()),
-      tables_{nullptr, nullptr, &sigmoids().scores[Sigmoids::kMiddle], slices} {
+      tables_{nullptr, nullptr, nullptr, &sigmoids().scores[Sigmoids::kMiddle], slices, true} {
   const Paths paths(arrays.children);
   require(arrays.multipliers.size == paths.nodes() && arrays.biases.size == paths.nodes(),
           "the tree's arrays differ in size");
   add_nodes(arrays);
-  add_paths(paths);
+  add_legs(paths);
 }
 
 // Every weight gets a byte here, which takes the kernels fewer instructions than a nibble.
@@ -71,6 +81,7 @@ void Decoder::add_nodes(const DecoderArrays& arrays) {
 
   for (size_t node = 0; node < weighted_; node++) {
     const int8_t* own = &weights_[node * width];
+    if (node * width < bytes.size || width > 4 * kSlice) tables_.is_light &= is_light(own, width);
     const uint32_t multiplier = arrays.multipliers[node], halves = 2 * biases_[node] + 1;
     const uint32_t surplus = kernel_.output_zero * std::accumulate(own, own + width, 0);
     scales_.push_back({multiplier, (halves << (kMultiplierBits - 1)) - surplus * multiplier});
@@ -79,25 +90,38 @@ void Decoder::add_nodes(const DecoderArrays& arrays) {
   tables_.weights = weights_.get(), tables_.scales = scales_.data();
 }
 
-// Each is padded at its start, so that its last four are the deepest.
-void Decoder::add_paths(const Paths& paths) {
-  const uint32_t padding = 2 * weighted_;
-  std::vector<uint32_t> turns(kTurnsAtOnce, padding);  // a kernel may look back from an empty path
-  for (size_t token = 0; token < paths.tokens(); token++) {
-    const View<uint32_t> path = paths.of(static_cast<int32_t>(token));
-    const uint32_t* stop = std::lower_bound(path.begin(), path.end(), padding);
-    const int64_t pads = (path.begin() - stop) & (kTurnsAtOnce - 1);
-    int64_t rest = -pads * tables_.scores[0];
-    for (const uint32_t* turn = stop; turn != path.end(); turn++)
-      rest += tables_.scores[constant_entry(*turn)];
-    heads_.push_back({turns.size() / kTurnsAtOnce, rest});
-    turns.insert(turns.end(), pads, padding);
-    turns.insert(turns.end(), path.begin(), stop);
-    require(turns.size() < size_t{kTurnsAtOnce} << 27, "the tree's paths are too long");
+// A path is padded at its start, so that its last leg has the deepest nodes.
+void Decoder::add_legs(const Paths& paths) {
+  const uint32_t padding = 2 * weighted_, units = kSlice * tables_.slices / kWeightUnit;
+  require(weighted_ <= UINT32_MAX / units, "the tree has too many weights");
+  // Room for a leg into each node, of which under half are ever touched.
+  legs_ = allocate_large<Leg>(1 + tokens() + weighted_);
+  uint32_t count = static_cast<uint32_t>(1 + tokens());
+  std::vector<uint32_t> leg_into(weighted_);
+  legs_[0] = {};
+  for (int32_t token = 0; token < static_cast<int32_t>(tokens()); token++) {
+    const View<uint32_t> path = paths.of(token);
+    ptrdiff_t length = std::lower_bound(path.begin(), path.end(), padding) - path.begin();
+    int64_t rest = -(length ? -length & (kTurnsAtOnce - 1) : kTurnsAtOnce) * tables_.scores[0];
+    for (size_t at = length; at < path.size; at++) rest += tables_.scores[constant_entry(path[at])];
+    for (Leg* leg = &legs_[1 + token];; leg = &legs_[count++]) {
+      *leg = {};
+      length -= kTurnsAtOnce;
+      for (int n = 0; n < kTurnsAtOnce; n++) {
+        const uint32_t turn = length + n < 0 ? padding : path[length + n];
+        leg->multipliers[n] = scales_[turn / 2].multiplier;
+        leg->offsets[n] = scales_[turn / 2].offset;
+        leg->weights[n] = turn / 2 * units;
+        leg->sides[n] = turn % 2;
+      }
+      if (length <= 0) break;
+      uint32_t& shared = leg_into[path[length] / 2];
+      if ((leg->before = shared)) break;
+      leg->before = shared = count;
+    }
+    legs_[1 + token].rest = rest;
   }
-  heads_.push_back({turns.size() / kTurnsAtOnce, 0});
-  turns_ = allocate_large<uint32_t>(turns.size());
-  std::copy(turns.begin(), turns.end(), turns_.get());
+  tables_.legs = legs_.get();
 }
 
 int32_t Decoder::constant_entry(uint32_t turn) const {
@@ -105,12 +129,11 @@ int32_t Decoder::constant_entry(uint32_t turn) const {
          static_cast<int32_t>(turn % 2);
 }
 
-void Decoder::fetch_nodes(const TreeStep& step) const {
-  const size_t width = size_t{kSlice} * tables_.slices;
-  for (const uint32_t* turn = step.turns_end; turn-- != step.turns && *turn / 2 >= kNodesAtHand;) {
-    prefetch(&scales_[*turn / 2]);
-    for (size_t at = 0; at < width; at += kVectorBytes) prefetch(&weights_[*turn / 2 * width + at]);
-  }
+void Decoder::fetch_nodes(const Leg& leg) const {
+  prefetch(&legs_[leg.before]);
+  for (const uint32_t start : leg.weights)
+    for (int at = 0; at < kSlice * tables_.slices; at += kVectorBytes)
+      prefetch(&weights_[kWeightUnit * start + at]);
 }
 
 void Decoder::split(View<int32_t> nodes, const uint8_t* cells, double* shares) const {

@@ -23,19 +23,13 @@ class Decoder {
   // Copies the arrays. Throws std::invalid_argument if they do not fit each other.
   Decoder(const DecoderArrays& arrays, int slices, const TreeKernel& kernel);
 
-  size_t tokens() const { return heads_.size() - 1; }
+  size_t tokens() const { return biases_.size() + 1; }
   int32_t child(uint32_t turn) const { return children_[turn]; }
   const TreeTables& tables() const { return tables_; }
 
-  void fetch_ahead(int32_t token) const { prefetch(&heads_[token]); }
-  // What the kernel needs to predict the token.
-  void prepare(int32_t token, TreeStep& step) const {
-    step.turns = turns_.get() + size_t{kTurnsAtOnce} * heads_[token].first_turn;
-    step.turns_end = turns_.get() + size_t{kTurnsAtOnce} * heads_[token + 1].first_turn;
-    step.score = heads_[token].rest;
-  }
-  // Asks memory for the weights of a step's rarer nodes.
-  void fetch_nodes(const TreeStep& step) const;
+  const Leg* last_leg(int32_t token) const { return &legs_[1 + token]; }
+  // Asks memory for the leg's weights, and for the leg before it.
+  void fetch_nodes(const Leg& leg) const;
 
   // For each of some nodes: the probabilities of its two turns.
   void split(View<int32_t> nodes, const uint8_t* cells, double* shares) const;
@@ -46,13 +40,8 @@ class Decoder {
   int32_t draw(const uint8_t* cells, double uniform) const;
 
  private:
-  struct Head {
-    uint64_t first_turn : 27;  // in fours
-    int64_t rest : 37;  // the score of the nodes that have no weights, less that of the padding
-  };
-
   void add_nodes(const DecoderArrays& arrays);
-  void add_paths(const Paths& paths);
+  void add_legs(const Paths& paths);
   int32_t constant_entry(uint32_t turn) const;
 
   const TreeKernel& kernel_;
@@ -62,8 +51,7 @@ class Decoder {
   Aligned<int8_t> weights_;
   std::vector<NodeScale> scales_;
   TreeTables tables_;
-  std::vector<Head> heads_;
-  Aligned<uint32_t> turns_;
+  Aligned<Leg> legs_;  // one that is never scored, each token's last, and then the others
 };
 
 }  // namespace lutlm

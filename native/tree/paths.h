@@ -8,8 +8,6 @@
 
 namespace lutlm {
 
-constexpr int kDeepest = 128;
-
 // A turn is 2 * node + side. `children[turn]` is a later node, or ~token.
 class Paths {
  public:

@@ -49,7 +49,7 @@ int32_t TreeEngine::context_in(const uint8_t* memory) const {
 void TreeEngine::advance(const uint8_t* memory, int32_t token, bool restarts,
                          uint8_t* following) const {
   const int32_t context = contexts_.next(context_in(memory), token);
-  TreeStep step{nullptr, nullptr, row_of(context), 0, restarts};
+  TreeStep step{decoder_.tables().legs, row_of(context), 0, restarts};
   kernel_.walk(decoder_.tables(), &step, 1, memory, following);
   std::memcpy(following + width_, &context, sizeof context);
 }
@@ -60,13 +60,12 @@ void TreeEngine::score_block(const uint8_t* memory, View<int32_t> tokens, TreeSt
   const size_t count = tokens.size;
   int32_t read[kBlock], contexts[kBlock];
   for (size_t at = 0; at < count; at++) {
-    decoder_.fetch_ahead(tokens[at]);
     read[at] = steps[at].restarts ? end_ : tokens[at];
     steps[at].restarts |= !carries_ & (read[at] == end_);
   }
   contexts_.match(context_in(memory), {read, count}, contexts);
   for (size_t at = 0; at < count; at++) {
-    decoder_.prepare(tokens[at], steps[at]);
+    steps[at].leg = decoder_.last_leg(tokens[at]);
     steps[at].row = row_of(contexts[at]);
   }
   for (size_t at = 0; at < std::min(count, kFirstSteps); at++) fetch_ahead(steps[at]);
@@ -75,7 +74,7 @@ void TreeEngine::score_block(const uint8_t* memory, View<int32_t> tokens, TreeSt
 }
 
 void TreeEngine::fetch_ahead(const TreeStep& step) const {
-  prefetch(step.turns);
+  prefetch(step.leg);
   for (size_t at = 0; at < row_bytes_; at += kVectorBytes) prefetch(step.row + at);
 }
 
@@ -88,13 +87,12 @@ void TreeEngine::step(View<int32_t> tokens, const uint8_t* const* memories,
     int32_t contexts[kFirstSteps];
     for (size_t at = 0; at < count; at++) {
       const int32_t token = tokens[first + at];
-      decoder_.prepare(token, steps[at]);
-      prefetch(steps[at].turns);
+      prefetch(steps[at].leg = decoder_.last_leg(token));
       steps[at].row =
           row_of(contexts[at] = contexts_.next(context_in(memories[first + at]), token));
       steps[at].restarts = !carries_ && token == end_;
       fetch_ahead(steps[at]);
-      decoder_.fetch_nodes(steps[at]);
+      decoder_.fetch_nodes(*steps[at].leg);
     }
     for (size_t at = 0; at < count; at++) {
       kernel_.walk(decoder_.tables(), &steps[at], 1, memories[first + at], following[first + at]);

@@ -17,6 +17,7 @@ from lutlm.assembly.tree_stages import BinaryTree, Blend, ContextMachine
 from lutlm.assembly.tree_stepper import TreeStepper
 from tests.builders import random_lexicon
 from tests.tree_builders import (
+    heaviest_sum,
     likely_ids,
     likely_lines,
     probabilities_by_hand,
@@ -84,6 +85,29 @@ def test_every_kernel_and_every_call_gives_the_steppers_bits(seed, monkeypatch):
         exact, own = answers(kernel)
         assert exact == wanted
         np.testing.assert_allclose(own, distribution, rtol=1e-11)
+
+
+@pytest.mark.parametrize("machines", [128, 192, 256, 320])
+@pytest.mark.parametrize("total", [145, 146, -145, -146, 240])
+def test_no_short_sum_overflows_at_the_largest_outputs(kernel, machines, total):
+    slices = machines // 64
+    rows = np.zeros((1, slices, 3, 32), np.uint8)
+    rows[:, :, 0] = rows[:, :, 2] = 0xFF  # every output is 8 * 15
+    weights = np.full((1, machines), 32)
+    shared = np.flatnonzero(np.arange(machines) // 2 % 16 == 5)
+    weights[0, shared] += (total + np.arange(len(shared))) // len(shared)
+    weights = weights.astype(np.uint8).reshape(1, slices, 64)
+    tree = BinaryTree(
+        "t", "m", ints([~0, ~1]), weights, weights[:0, :, :32], ints(1 << 9), np.int16([0])
+    )
+    assert heaviest_sum(tree) == abs(total)
+    blend = Blend("m", "c", machines, ints(0, 0), rows)
+    model = AssemblyModel(
+        TreeProgram(ContextMachine("c", 2, ints(), ints()), blend, tree), random_lexicon(2)
+    )
+    ends = 1 / (1 + math.exp(round(120 * total / 128) / 64))
+    assert 10 ** model.score("") == pytest.approx(ends, 1e-6)
+    assert model.distribution(model.start())[0] == pytest.approx(ends, 1e-6)
 
 
 def test_no_library_could_round_the_table_of_sigmoids_differently():

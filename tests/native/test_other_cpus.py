@@ -118,7 +118,7 @@ def check_against_the_stepper(command):
         recorder.run(to_utf8(lexicon.tokens), [line.encode() for line in lines])
         check_scores(answer(command, recorder), Stepper(assembly, 0), lexicon, lines, 1e-4)
 
-        program, recorder = random_tree_program(seed, tokens), Recorder()
+        program, recorder = random_tree_program(seed + 1, tokens), Recorder()
         lines = [line[:1200] for line in likely_lines(lexicon.tokens, seed, count=4)]
         text = to_utf8(lexicon.tokens), [line.encode() for line in lines]
         recorder.run_tree(program.blend.slices, *tree_arrays(program), *text)

@@ -17,6 +17,8 @@ from lutlm.assembly.signals import Signal, check_array, check_number, read_signa
 from lutlm.assembly.stages import CODES, MAX_WIDTH, VECTOR_BYTES, padded
 
 SLICE = VECTOR_BYTES  # machines are stored in whole slices
+# native/kernels/tree_kernel.h explains these. A tree that keeps within them scores faster.
+SHORT_SUMS, HEAVIEST_SUM = 16, 145
 PARTS = ("value", "keep", "gate")
 MIDDLE_STATE, HIGHEST_CODE = 7, CODES - 1
 LOWEST_OUTPUT = -MIDDLE_STATE * HIGHEST_CODE

@@ -14,13 +14,14 @@ import pytest
 
 import lutlm
 from lutlm import assembly
-from lutlm.assembly.native import KERNEL_VARIABLE
+from lutlm.assembly.native import KERNEL_VARIABLE, available_kernels
 from lutlm.training.checkpoint import Checkpoint
 from lutlm.training.data import corpus
 from tests.builders import CASES, ECHO_PERPLEXITY, FORGETFUL_PERPLEXITY, cases_of, echo_lines
 from tests.ngram_builders import estimate, zipf_lines
 from tests.training.native.running import LINES, stop, train
 from tests.training.torch.stopping import checkpoint_at_every_step
+from tests.tree_builders import heaviest_sum
 
 FIXTURES = CASES.parent / "fixtures"
 
@@ -57,8 +58,13 @@ def test_the_seed_decides_the_model_and_neither_threads_nor_kernel_do(monkeypatc
 
     alone = saved()
     assert alone == saved(threads=2) == saved(threads=3) == saved(threads=99) != saved(seed=1)
-    monkeypatch.setenv(KERNEL_VARIABLE, "plain")
-    assert saved() == alone
+    for kernel in available_kernels()[:-1]:
+        monkeypatch.setenv(KERNEL_VARIABLE, kernel)
+        assert saved() == alone
+
+
+def test_compiled_weights_are_light_enough_for_the_quick_loops():
+    assert 100 < heaviest_sum(train(config={"machines": 256})._program.decoder) <= 145
 
 
 @pytest.mark.parametrize("at_step", [0, 49, 120])

@@ -12,7 +12,7 @@ from lutlm.text.corpus import Ids, as_plain
 from lutlm.training.config.tree_recipe import TreeRecipe
 from lutlm.training.group import Group
 from lutlm.training.native.joining import Joiner
-from lutlm.training.native.network import OUTPUT_ONE, Network
+from lutlm.training.native.network import OUTPUT_ONE, Network, aligned_zeros
 from lutlm.training.native.word_tree import WordTree
 
 _LONGEST_SEARCH = 1 << 10  # for the end of a sentence to cut at
@@ -64,10 +64,8 @@ class Learner:
     def better_tree(self, text: Iterable[Ids]) -> WordTree:
         self.join()
         slices, nodes, width = self.network.weights.shape
-        sums, sightings = (
-            np.zeros((nodes + 1, slices * width), np.int64),
-            np.zeros(nodes + 1, np.int64),
-        )
+        sums = aligned_zeros((nodes + 1, slices * width), np.int64)
+        sightings = np.zeros(nodes + 1, np.int64)
         for ids in text:
             sightings += np.bincount(as_plain(ids, self._end), minlength=len(sightings))
             for part in self._own_parts(ids):

@@ -1,0 +1,81 @@
+// How far each visit moves its node or its row. `passes.cpp` includes this, so that its loops run
+// on each instruction set's vectors. They are kept apart from the look-ups, which cannot.
+#pragma once
+
+#include <math.h>
+
+#include "train/passes.h"
+
+namespace lutlm {
+namespace {
+
+constexpr int kFineBits = 4, kFinest = (1 << kFineBits) - 1;
+constexpr float kMomentVisits = 200;
+constexpr float kBiasPace = 0.3f;  // of the weights'
+
+// Written so that NaN gives the lowest.
+inline float held(float value, float lowest, float highest) {
+  value = value > lowest ? value : lowest;
+  return value < highest ? value : highest;
+}
+
+inline Twice twice(int32_t number) {
+  const auto bits = static_cast<uint32_t>(number);
+  return bits << 16 | (bits & 0xFFFF);
+}
+
+// `fine` is -1 for a step that has kFineBits more, and otherwise 0.
+inline Twice dither_of(int chance, int visit, int fine) {
+  return twice((((chance + 7 * visit) & kFinest) - kFinest / 2 - 1) & fine);
+}
+inline Twice unit_of(int fine) {
+  return (twice(1 << (15 - kFineBits)) & fine) | (twice(INT16_MAX) & ~fine);
+}
+
+int32_t choose_node_steps(const Visit* __restrict turns, int count, const Outcome* __restrict table,
+                          float to_logit, float pace, int chance, NodeSteps& __restrict steps) {
+  for (int n = 0; n < count; n++) {
+    const float logit = static_cast<int32_t>(steps.products[n]) * to_logit + steps.nodes[n].bias;
+    const float against = index_of(turns[n]) % 2 ? -logit : logit;
+    steps.places[n] = static_cast<int32_t>(
+        held(against * kOutcomeSteps + (kLastOutcome + 0.5f), 0, 2 * kLastOutcome));
+  }
+  int32_t loss = 0;
+  for (int n = 0; n < count; n++) steps.outcomes[n] = table[steps.places[n]];
+
+  const float to_factor = float{1 << 15} * kWeightOne / kOutputOne;
+  for (int n = 0; n < count; n++) {
+    const float slope = steps.outcomes[n].slope, error = index_of(turns[n]) % 2 ? -slope : slope;
+    const float factor = error * held(pace * to_factor * steps.nodes[n].rate, 0, INT16_MAX);
+    const int fine = fabsf(factor) < (INT16_MAX >> kFineBits) ? -1 : 0;
+    steps.errors[n] = twice(static_cast<int32_t>(error * INT16_MAX));
+    steps.factors[n] = twice(static_cast<int32_t>(factor * (1 + (kFinest & fine))));
+    steps.dithers[n] = dither_of(chance, n, fine), steps.units[n] = unit_of(fine);
+    steps.of_biases[n] = factor * (kBiasPace / to_factor);
+    loss += steps.outcomes[n].loss;
+  }
+  return loss;
+}
+
+// Each is divided by the root of its row's mean square gradient.
+void choose_row_steps(const Visit* __restrict rows, const float* __restrict rates, int count,
+                      const float* __restrict squares, Moment* __restrict moments, float pace,
+                      int chance, RowSteps& __restrict steps) {
+  float means[kMostRows];
+  for (int n = 0; n < count; n++) {
+    Moment& moment = moments[index_of(rows[n])];
+    const float visits = moment.visits = held(moment.visits + 1, 1, kMomentVisits);
+    means[n] = moment.mean += (squares[place_of(rows[n])] - moment.mean) / visits;
+  }
+  for (int n = 0; n < count; n++) {
+    const float factor = pace * rates[n] * kWeightOne / sqrtf(means[n] + 1);
+    const int fine = factor * (1 << kFineBits) < kLargestRowFactor ? -1 : 0;
+    const auto fixed =
+        static_cast<int32_t>(held(factor, 0, kLargestRowFactor) * ((1 + (kFinest & fine)) << 15));
+    steps.wholes[n] = twice(fixed >> 15), steps.fractions[n] = twice(fixed & INT16_MAX);
+    steps.dithers[n] = dither_of(chance >> kFineBits, n, fine), steps.units[n] = unit_of(fine);
+  }
+}
+
+}  // namespace
+}  // namespace lutlm
