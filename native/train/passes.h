@@ -57,7 +57,7 @@ struct Input {
   bool is_first;       // the machines start afresh
 };
 
-struct Node {
+struct NodeState {
   float bias, rate;
 };
 
@@ -80,7 +80,7 @@ using Twice = uint32_t;
 // a fifth in perplexity. So a small step has a finer unit, and a dither rounds it at random.
 struct alignas(64) NodeSteps {
   uint32_t products[kMostTurns];  // these two are given, and the rest follow from them
-  Node nodes[kMostTurns];
+  NodeState nodes[kMostTurns];
   int32_t places[kMostTurns];
   Outcome outcomes[kMostTurns];
   Twice errors[kMostTurns], factors[kMostTurns], dithers[kMostTurns], units[kMostTurns];

@@ -155,7 +155,7 @@ class Trainer::Member {
   void predict(const Visit* turns, int count, float pace, int chance) {
     passes_.products(slices_, turns, count, activations_.get(), job_.desks[number_].sums.get());
     const Team::Meeting meeting = team_.arrive();
-    const Node* nodes = nodes_.data();
+    const NodeState* nodes = nodes_.data();
     for (int n = 0; n < count; n += kVectorBytes / sizeof(Visit))
       prefetch(turns + 2 * kNodesAhead + n);
     for (int n = 0; n < count; n++) {
@@ -205,7 +205,7 @@ class Trainer::Member {
   const Parameters parameters_;
   // Every member makes the same changes to these, each in its own copy, so that none waits.
   std::vector<Moment> moments_;
-  std::vector<Node> nodes_;
+  std::vector<NodeState> nodes_;
   const Aligned<int16_t> states_;
   const Aligned<Activation> activations_;
   NodeSteps node_steps_;

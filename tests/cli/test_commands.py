@@ -138,7 +138,9 @@ def test_a_mistake_gets_one_line_before_any_training(run, tmp_path, echo_path, a
     assert {file.name: file.read_bytes() for file in tmp_path.iterdir()} == files
 
 
-def test_training_without_pytorch_says_what_to_install(run):
-    result = run("train", "-", "-o", "model", stdin=TEXT, prelude=WITHOUT("torch"))
+def test_a_preset_that_needs_pytorch_says_what_to_install(run):
+    result = run(
+        "train", "-", "-o", "model", "--preset", "best", stdin=TEXT, prelude=WITHOUT("torch")
+    )
     assert result.returncode == 1
     assert 'pip install ".[train]"' in result.stderr

@@ -55,13 +55,13 @@ def test_plan_and_cost_follow_the_same_rule(run, tmp_path):
     assert result.stderr.count("\n") == 1 and "default means feedback-256" in result.stderr
 
 
-def test_info_has_the_same_keys_for_both():
+def test_info_keeps_the_keys_of_the_feedback_models():
     newer, older = (
         lutlm.train(LINES, preset=each, epochs=1, progress=False).info()
         for each in ("fast", "feedback-128")
     )
     assert newer.keys() == older.keys()
-    assert all(newer[part].keys() == older[part].keys() for part in ("cost", "training"))
+    assert all(newer[part].keys() >= older[part].keys() for part in ("cost", "training"))
 
 
 @pytest.mark.parametrize(

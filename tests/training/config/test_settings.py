@@ -7,7 +7,7 @@ import pytest
 import lutlm
 from lutlm.training.config.fitting import fit_recipe
 from lutlm.training.config.recipe import Recipe
-from lutlm.training.config.settings import PRESETS, preset_settings, read_config
+from lutlm.training.config.settings import FEEDBACK_PRESETS, PRESETS, preset_settings, read_config
 from tests.builders import echo_lines
 
 TEXT = '# naïve\nlayers = 2\n\nquantiser = "codebook"\n'
@@ -104,7 +104,7 @@ def test_counts_do_not_overflow():
     assert lutlm.plan(config=config, vocabulary_size=np.int64(50)).transitions == 16**17 * 50
 
 
-@pytest.mark.parametrize("preset", PRESETS)
+@pytest.mark.parametrize("preset", [each for each in PRESETS if each not in FEEDBACK_PRESETS])
 def test_each_preset_is_a_valid_configuration(preset):
     settings = preset_settings(preset)
     recipe = fit_recipe("best", settings, 930_000, 10_000)

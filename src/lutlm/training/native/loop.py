@@ -163,7 +163,8 @@ class NativeRun(Run[TreeRecipe, Ids]):
             scaled = compiler.calibrated(
                 program, self._learner.network.tree.prior_logits(), perplexity, len(valid)
             )
-            choices.append((scaled, last | {"uncalibrated_perplexity": perplexity(program)}))
+            record["uncalibrated_perplexity"] = perplexity(program)
+            choices.append((scaled, last))
         if self._best:
             choices.append((self._best, {"uncompiled_perplexity": record["validation_perplexity"]}))
         found = [perplexity(each) for each, _ in choices]
