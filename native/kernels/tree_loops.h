@@ -153,7 +153,7 @@ class TreeLoops {
   // The deepest are the likeliest to have left the cache.
   LUTLM_INLINE static void fetch_nodes(const TreeTables& tables, const Leg& leg, int slices) {
     __builtin_prefetch(&tables.legs[leg.before]);
-    LUTLM_UNROLL for (int n = 1; n < kTurnsAtOnce; n++)
+    LUTLM_UNROLL for (int n = 0; n < kTurnsAtOnce; n++)
         fetch(unindexed(tables.weights + kWeightUnit * leg.weights[n]), slices * kSlice);
   }
 

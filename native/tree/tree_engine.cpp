@@ -9,6 +9,8 @@ namespace lutlm {
 namespace {
 
 constexpr size_t kBlock = Contexts::kMostToMatch, kFirstSteps = 12;
+// Rows are found for this many tokens at once, since the kernel drives the contexts from the cache.
+constexpr size_t kSpan = 256 * kBlock;
 
 int checked(int slices) {
   require(0 < slices && slices <= kMostSlices, "the number of machines is out of range");
@@ -54,23 +56,24 @@ void TreeEngine::advance(const uint8_t* memory, int32_t token, bool restarts,
   std::memcpy(following + width_, &context, sizeof context);
 }
 
-// The kernel asks memory for what later steps will need. That for the first is asked for here.
-void TreeEngine::score_block(const uint8_t* memory, View<int32_t> tokens, TreeStep* steps,
-                             uint8_t* following) const {
-  const size_t count = tokens.size;
-  int32_t read[kBlock], contexts[kBlock];
-  for (size_t at = 0; at < count; at++) {
-    read[at] = steps[at].restarts ? end_ : tokens[at];
-    steps[at].restarts |= !carries_ & (read[at] == end_);
+int32_t TreeEngine::find_rows(int32_t context, int32_t* numbers, size_t count) const {
+  for (int32_t* block = numbers; block < numbers + count; block += kBlock) {
+    const size_t size = std::min<size_t>(kBlock, numbers + count - block);
+    int32_t contexts[kBlock];
+    contexts_.match(context, {block, size}, contexts);
+    for (size_t at = 0; at < size; at++) block[at] = context_rows_[contexts[at]];
+    context = contexts[size - 1];
   }
-  contexts_.match(context_in(memory), {read, count}, contexts);
-  for (size_t at = 0; at < count; at++) {
-    steps[at].leg = decoder_.last_leg(tokens[at]);
-    steps[at].row = row_of(contexts[at]);
-  }
-  for (size_t at = 0; at < std::min(count, kFirstSteps); at++) fetch_ahead(steps[at]);
-  kernel_.walk(decoder_.tables(), steps, static_cast<int>(count), memory, following);
-  std::memcpy(following + width_, &contexts[count - 1], sizeof(int32_t));
+  return context;
+}
+
+void TreeEngine::begin_steps(View<int32_t> tokens, const int32_t* rows, TreeStep* steps) const {
+  const int32_t restarting = carries_ ? -1 : end_;
+  for (size_t at = 0; at < tokens.size; at++)
+    steps[at] = {decoder_.last_leg(tokens[at]), &rows_[rows[at] * row_bytes_], 0,
+                 tokens[at] == restarting};
+  // The kernel asks memory for what later steps will need, but not the first.
+  for (size_t at = 0; at < std::min(tokens.size, kFirstSteps); at++) fetch_ahead(steps[at]);
 }
 
 void TreeEngine::fetch_ahead(const TreeStep& step) const {
@@ -105,12 +108,17 @@ void TreeEngine::step(View<int32_t> tokens, const uint8_t* const* memories,
 double TreeEngine::score(const uint8_t* memory, View<int32_t> tokens, uint8_t* following) const {
   uint8_t between[kMostSlices * kSlice + sizeof(int32_t)];
   int64_t total = 0;
+  int32_t context = context_in(memory);
   Pulse pulse;
   for (size_t first = 0; first < tokens.size; first += kBlock, memory = between) {
     const size_t count = std::min(kBlock, tokens.size - first);
     TreeStep steps[kBlock];
-    for (size_t at = 0; at < count; at++) steps[at].restarts = false;
-    score_block(memory, {&tokens[first], count}, steps, between);
+    int32_t rows[kBlock];
+    std::copy_n(&tokens[first], count, rows);
+    context = find_rows(context, rows, count);
+    begin_steps({&tokens[first], count}, rows, steps);
+    kernel_.walk(decoder_.tables(), steps, static_cast<int>(count), memory, between);
+    std::memcpy(between + width_, &context, sizeof context);
     for (size_t at = 0; at < count; at++) total += steps[at].score;
     pulse.beat(count);
   }
@@ -125,16 +133,25 @@ std::vector<double> TreeEngine::score_many(View<int32_t> tokens, View<int64_t> s
   std::vector<double> results(by_token ? tokens.size : stops.size);
   std::vector<uint8_t> memory = start_;
   const size_t size = stops.size ? stops[stops.size - 1] : 0;
+  std::vector<int32_t> rows(std::min(size, kSpan));
+  int32_t context = end_;
   int64_t total = 0;  // since the last line ended
   Pulse pulse;
   for (size_t first = 0, line = 0; first < size; first += kBlock, pulse.beat(kBlock)) {
     const size_t count = std::min(kBlock, size - first);
+    if (first % kSpan == 0) {
+      const size_t span = std::min(kSpan, size - first);
+      std::copy_n(&tokens[first], span, rows.data());
+      for (size_t next = line; next < stops.size && stops[next] - first <= span; next++)
+        rows[stops[next] - first - 1] = end_;
+      context = find_rows(context, rows.data(), span);
+    }
     TreeStep steps[kBlock];
-    for (size_t at = 0; at < count; at++) steps[at].restarts = false;
+    begin_steps({&tokens[first], count}, &rows[first % kSpan], steps);
     size_t open = line;  // the first line that does not end in this block
     for (; open < stops.size && stops[open] - first <= count; open++)
       steps[stops[open] - first - 1].restarts = true;
-    score_block(memory.data(), {&tokens[first], count}, steps, memory.data());
+    kernel_.walk(decoder_.tables(), steps, static_cast<int>(count), memory.data(), memory.data());
     for (size_t at = 0; by_token && at < count; at++)
       results[first + at] = static_cast<double>(steps[at].score) * Decoder::kScoreUnit;
     for (size_t at = 0; at < count; at++) steps[at].score = total += steps[at].score;

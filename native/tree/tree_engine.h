@@ -43,10 +43,9 @@ class TreeEngine {
   }
   void fetch_ahead(const TreeStep& step) const;
   void advance(const uint8_t* memory, int32_t token, bool restarts, uint8_t* following) const;
-  // Scores up to kMostToMatch tokens, each in its step, and leaves the memory after them in
-  // `following`. The caller sets `restarts` in those steps that end a line.
-  void score_block(const uint8_t* memory, View<int32_t> tokens, TreeStep* steps,
-                   uint8_t* following) const;
+  // Turns each token in `numbers` into the row that it leads to, and gives the last context.
+  int32_t find_rows(int32_t context, int32_t* numbers, size_t count) const;
+  void begin_steps(View<int32_t> tokens, const int32_t* rows, TreeStep* steps) const;
 
   const TreeKernel& kernel_;
   const size_t width_, row_bytes_;
