@@ -4,12 +4,16 @@ from __future__ import annotations
 
 import argparse
 import sys
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import lutlm
 from benchmarks import common
 from benchmarks.common import find_split, table
 from benchmarks.corpora import split_up
+
+# Two runs that share nothing show what the machine itself gains from a second core.
+BESIDE_ANOTHER = "one thread, beside another such run"
 
 
 def parse_arguments() -> argparse.Namespace:
@@ -37,12 +41,14 @@ def sharing_table(data: Path, work: Path) -> str:
         "one thread": (alone, "1"),
         "two threads": (alone, "2"),
         "two processes, of one thread each": (pair, "1"),
+        BESIDE_ANOTHER: (alone, "1"),
     }
     path, rows, first = work / "scale.lutlm", [], None
     for name, (launch, threads) in runs.items():
-        cost = common.run_measured(
-            [*launch, "train", train, "--valid", valid, "--threads", threads, "-o", path]
-        )
+        command = [*launch, "train", train, "--valid", valid, "--threads", threads, "-o"]
+        with ThreadPoolExecutor() as pool:
+            outputs = [path, work / "beside.lutlm"] if name == BESIDE_ANOTHER else [path]
+            cost, *_ = pool.map(common.run_measured, [[*command, each] for each in outputs])
         first = first or (cost.seconds, path.read_bytes())
         numbers = (
             f"{each:,.0f}" for each in (cost.seconds, cost.cpu_seconds, cost.peak_bytes / 1e6)

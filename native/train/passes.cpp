@@ -195,12 +195,14 @@ void add_outputs(int slices, const int32_t* targets, int count, const Activation
                  int64_t* all_sums, size_t stride) {
   constexpr int kAhead = 4;
   for (int place = 0; place < count; place++) {
-    if (place + kAhead < count)
-      fetch(reinterpret_cast<int16_t*>(all_sums + targets[place + kAhead] * stride),
-            4 * slices * kSlice);
-    int64_t* sums = all_sums + targets[place] * stride;
-    for (int slice = 0; slice < slices; slice++, at++)
+    for (int slice = 0; slice < slices; slice++, at++) {
+      int64_t* own = all_sums + slice * stride;
+      if (place + kAhead < count)
+        fetch(reinterpret_cast<int16_t*>(own + size_t{kSlice} * targets[place + kAhead]),
+              4 * kSlice);
+      int64_t* sums = own + size_t{kSlice} * targets[place];
       for (const int16_t output : at->output) *sums++ += output;
+    }
   }
 }
 

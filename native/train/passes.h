@@ -108,7 +108,7 @@ struct Passes {
                            Moment*, float pace, int chance, RowSteps&);
   void (*update_rows)(const Slices&, const Visit* rows, const RowSteps&, int count,
                       const Activation*);
-  // Adds each token's outputs to the row of `sums` for its target.
+  // Adds each token's outputs to its target's `sums`, which are (slice, token, machine).
   void (*add_outputs)(int slices, const int32_t* targets, int count, const Activation*,
                       int64_t* sums, size_t sums_stride);
   // Takes `share` / 2^15 of each of `count` numbers away.

@@ -121,9 +121,9 @@ class Trainer::Member {
       passes_.forward(slices_, inputs, count, plan.rows.data(), &job_.masks[first_slice_ * kSlice],
                       states_.get(), activations_.get(), !job_.learns);
       if (job_.output_sums) {
+        const size_t stride = network_.paths.tokens() * kSlice;
         passes_.add_outputs(slices_.count, &plan.targets[window->first_input], count,
-                            activations_.get(), job_.output_sums + first_slice_ * kSlice,
-                            network_.slices * kSlice);
+                            activations_.get(), job_.output_sums + first_slice_ * stride, stride);
         continue;
       }
       const Visit* turns = &plan.turns[window->first_turn];

@@ -16,7 +16,7 @@ from lutlm.training.native.network import Network
 
 # The most visited rows and nodes drift apart soonest, and are few, so they are joined most often:
 # each of these shares of them after so many steps.
-_TIERS = ((1 / 32, 1), (1 / 6, 8), (1, 32))
+_TIERS = ((1 / 256, 2), (1 / 32, 16), (1 / 6, 96), (1, 384))
 _VISITS_TO_SETTLE = 30
 _NUMBERS_PER_MESSAGE = 1 << 21
 

@@ -64,13 +64,14 @@ class Learner:
     def better_tree(self, text: Iterable[Ids]) -> WordTree:
         self.join()
         slices, nodes, width = self.network.weights.shape
-        sums = aligned_zeros((nodes + 1, slices * width), np.int64)
+        sums = aligned_zeros((slices, nodes + 1, width), np.int64)
         sightings = np.zeros(nodes + 1, np.int64)
         for ids in text:
             sightings += np.bincount(as_plain(ids, self._end), minlength=len(sightings))
             for part in self._own_parts(ids):
                 self.trainer.add_outputs(part, sums, self._threads)
-        outputs = np.divide(sums, OUTPUT_ONE, dtype=np.float32)
+        outputs = np.divide(sums.swapaxes(0, 1), OUTPUT_ONE, dtype=np.float32, order="C")
+        outputs = outputs.reshape(nodes + 1, -1)
         del sums  # which for a large vocabulary are over a hundred megabytes
         self._group.add_up(outputs)
         return self.network.tree.regrown(outputs, sightings, self._balance, self._threads)
