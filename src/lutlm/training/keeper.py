@@ -30,9 +30,12 @@ class Keeper:
         if self.path is not None:
             self._write(self._snapshot(), self.path)
 
-    def before_step(self) -> None:
-        is_due = self.path is not None and time.monotonic() >= self._due
-        self._held = self._snapshot() if is_due else None
+    @property
+    def is_due(self) -> bool:
+        return self.path is not None and time.monotonic() >= self._due
+
+    def before_step(self, is_due: bool) -> None:
+        self._held = self._snapshot() if is_due and self.path is not None else None
 
     def after_good_step(self) -> None:
         if self._held is not None and self.path is not None:

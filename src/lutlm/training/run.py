@@ -82,6 +82,10 @@ class Run(ABC, Generic[_Recipe, _Batch]):
     def _after_step(self, progress_before: float) -> None: ...
 
     @abstractmethod
+    def _join(self) -> None:
+        """Afterwards the leader has what every process has learnt."""
+
+    @abstractmethod
     def _finishing_steps(self) -> float:
         """What finishing will cost, as a number of steps."""
 
@@ -127,7 +131,9 @@ class Run(ABC, Generic[_Recipe, _Batch]):
         began, began_at = time.monotonic(), position.progress
         last_step, validations = began, self._recipe.validations
         for steps, batch in enumerate(self._batches(), 1):
-            self._keeper.before_step()
+            if is_due := self._group.leader_says(self._keeper.is_due):
+                self._join()
+            self._keeper.before_step(is_due)
             self._divergence.note(self._learn(batch))
             if self._divergence.is_certain:
                 raise self._diverged()

@@ -1,9 +1,8 @@
 """Two processes under torchrun, on this machine's loopback interface."""
 
+import re
 import subprocess
 import sys
-
-import pytest
 
 import lutlm
 from tests.builders import CASES
@@ -16,12 +15,12 @@ import lutlm
 from lutlm.training import keeper
 from lutlm.training.native.learner import Learner
 
-keeper._SECONDS_BETWEEN_CHECKPOINTS, keeper._CHECKPOINT_SHARE = 0, float("inf")
 rank, attempt, learn = os.environ["RANK"], os.environ["TORCHELASTIC_RESTART_COUNT"], Learner.learn
 
 def learn_or_die(self, ids, seed, *paces):
     if (rank, attempt, seed[1:]) == ("1", "0", [7, 80]):
         os.kill(os.getpid(), signal.SIGKILL)
+    keeper.Keeper.is_due = (rank, seed[1:]) == ("0", [7, 70])
     return learn(self, ids, seed, *paces)
 
 Learner.learn = learn_or_die
@@ -35,10 +34,10 @@ def test_two_processes_survive_a_kill_and_do_as_well_as_one(tmp_path):
     command = [sys.executable, "-m", "torch.distributed.run", *launch, "worker.py"]
     result = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, timeout=300)
     assert result.returncode == 0, result.stderr
-    assert "in 2 processes, resuming at" in result.stderr
+    assert re.search("in 2 processes, resuming at [1-9]", result.stderr)
     assert (tmp_path / "model0").read_bytes() == (tmp_path / "model1").read_bytes()
     together, alone = (
         model.info()["training"]["validation_perplexity"]
         for model in (lutlm.load(tmp_path / "model0"), train(TEXT))
     )
-    assert together == pytest.approx(alone, rel=0.03)
+    assert together < 1.03 * alone

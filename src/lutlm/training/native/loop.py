@@ -116,6 +116,9 @@ class NativeRun(Run[TreeRecipe, Ids]):
             )
             self._learner = self._learner_of(self._learner.network.with_tree(tree))
 
+    def _join(self) -> None:
+        self._learner.join()
+
     def _finishing_steps(self) -> float:
         valid = 0 if self._data.valid is None else len(self._data.valid)
         tokens = 3 * self._recipe.rows + 10 * len(self._data.lexicon.tokens) + 2 * valid
@@ -123,7 +126,7 @@ class NativeRun(Run[TreeRecipe, Ids]):
 
     def _validation_perplexity(self, valid: Ids) -> float:
         if self._position.progress == 1 or self._keeps_best:
-            self._learner.join()
+            self._join()
         return self._learner.perplexity(valid)
 
     @property
@@ -146,7 +149,7 @@ class NativeRun(Run[TreeRecipe, Ids]):
         return compiler.compile_network(self._learner.network, self._learner.trainer, self._recipe)
 
     def _finish(self, record: dict[str, Any]) -> LanguageModel:
-        self._learner.join()
+        self._join()
         program, valid, lexicon = self._compile(), self._data.valid, self._data.lexicon
         carries_state = self._options.carry_state
         if valid is None:

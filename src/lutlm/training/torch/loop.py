@@ -84,6 +84,9 @@ class TorchRun(Run[Recipe, tuple[Ids, Ids]]):
         if progress_before < SETTLES_AT <= self._position.progress:
             self._trainer.finish_pruning()
 
+    def _join(self) -> None:
+        """Every step has shared its gradients already."""
+
     def _finishing_steps(self) -> float:
         return self._trainer.finishing_cost * self._validation_batches
 
