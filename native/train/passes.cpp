@@ -79,7 +79,7 @@ void forward(const Slices& slices, const Input* inputs, int count, const Visit* 
         const Lanes gate = both(gates.in_fifteenths(), mask);
         store(at->slopes[2] + i, scaled(gates.slope, times(both(state, mask), all(kOne / 14))));
         store(at->gate + i, times(gate, all(kFifteenth)));
-        store(at->output + i, times(times(gate, all(kOutputStep)), state));
+        store(at->output + i, times(gate, state));
         store(at->output_gradient + i, all(0));
       }
     }
@@ -135,7 +135,8 @@ void update_nodes(const Slices& slices, const Visit* turns, const NodeSteps& ste
         for (int i = 0; i < kSlice; i += kLanes) {
           const Lanes weight = load(weights + i);
           store(at->output_gradient + i, add(load(at->output_gradient + i), scaled(weight, error)));
-          const Lanes step = add(scaled(load(at->output + i), factor), dither);
+          const Lanes output = times(load(at->output + i), all(kOutputGain));
+          const Lanes step = add(scaled(output, factor), dither);
           store(weights + i, subtract(weight, scaled(step, unit)));
         }
       }

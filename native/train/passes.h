@@ -13,8 +13,10 @@ namespace lutlm {
 
 constexpr int kParts = 3;         // of a row: value, keep and gate
 constexpr int kWeightOne = 8192;  // deltas and node weights run from -4 to 4
-constexpr int kOutputStep = 64;   // an output is state * gate * this
-constexpr int kOutputOne = 7 * 15 * kOutputStep;
+// An output is state * gate. A finer unit would let products wrap at logits that a repetitive
+// passage can reach, and a wrapped logit's gradient leads further astray.
+constexpr int kOutputOne = 7 * 15;
+constexpr int kOutputGain = 64;  // so that a node's step, a fraction of the output, keeps its bits
 // With these two, a row's step cannot leave 16 bits.
 constexpr int kLargestGradient = 2047, kLargestRowFactor = 15;
 // Visits ahead of the one being updated whose memory is fetched, and so must be readable.
@@ -95,7 +97,7 @@ struct Passes {
   // `update_rows` will.
   void (*forward)(const Slices&, const Input*, int count, const Visit* rows, const int16_t* masks,
                   int16_t* states, Activation* activations, bool fetches);
-  // Each turn's weights times its token's outputs, modulo 2^32, for whole fours of turns.
+  // Each turn's weights times its token's outputs, for whole fours of turns.
   void (*products)(const Slices&, const Visit* turns, int count, const Activation*, uint32_t* sums);
   // Returns the loss, in kLossSteps to a nat. `outcomes` has 2 * kLastOutcome + 1.
   int32_t (*choose_node_steps)(const Visit* turns, int count, const Outcome* outcomes,

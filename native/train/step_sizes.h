@@ -43,7 +43,7 @@ int32_t choose_node_steps(const Visit* __restrict turns, int count, const Outcom
   int32_t loss = 0;
   for (int n = 0; n < count; n++) steps.outcomes[n] = table[steps.places[n]];
 
-  const float to_factor = float{1 << 15} * kWeightOne / kOutputOne;
+  const float to_factor = float{1 << 15} * kWeightOne / (kOutputOne * kOutputGain);
   for (int n = 0; n < count; n++) {
     const float slope = steps.outcomes[n].slope, error = index_of(turns[n]) % 2 ? -slope : slope;
     const float factor = error * held(pace * to_factor * steps.nodes[n].rate, 0, INT16_MAX);

@@ -106,3 +106,27 @@ def test_a_step_follows_the_gradient(seed, kernel):
             wanted[row] += ROW_RATE * each.grad.numpy() / np.sqrt(np.mean(squares[row]))
     found = step(ROW_RATE, 0)[0]
     assert all(relative_error(found[:, part], wanted[:, part]) < 0.03 for part in range(3))
+
+
+@pytest.mark.parametrize("kernel", available_kernels()[:-1])
+@pytest.mark.parametrize("weight", [0.1, 0.2, 0.5, 1, 2, 3.99])
+def test_a_huge_logit_keeps_its_sign(weight, kernel):
+    """A repetitive passage can throw the root this far, and only the right sign leads it back."""
+    none = np.zeros(0, np.int32)
+    trainer = extension.core.Trainer(
+        extension.core.Contexts(2, none, none),
+        np.zeros(2, np.int32),
+        np.int32([-1]),
+        np.zeros((1, 3), np.float32),
+        np.int32([[~0, ~1]]),
+        np.zeros((1, 2), np.float32),
+        0,
+        0.0,
+        np.tile(np.int16([[32767], [-32767], [32767]]), (4, 1, 1, 64)),  # every output is 1
+        np.full((4, 1, 64), weight * WEIGHT_ONE).astype(np.int16),
+        np.zeros(1, np.float32),
+        np.zeros((1, 2), np.float32),
+        kernel,
+    )
+    assert trainer.measure(np.int32([1]), 1) == 0
+    assert trainer.measure(np.int32([0]), 1) == pytest.approx(12, abs=1e-3)  # where the table ends

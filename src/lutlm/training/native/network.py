@@ -20,7 +20,7 @@ from lutlm.training.native.contexts import NAME, CountedContexts, native_context
 from lutlm.training.native.word_tree import WordTree
 
 WEIGHT_ONE = 8192  # `native/train/passes.h` explains these two
-OUTPUT_ONE = 7 * 15 * 64
+OUTPUT_ONE = 7 * 15
 TOP, GROUP, WORD, RUN = range(4)  # the kinds of row
 
 _FIRST_VALUES = 0.27  # their deviation
