@@ -3,13 +3,14 @@
 #pragma once
 
 #include <math.h>
+#include <string.h>
 
 #include "train/passes.h"
 
 namespace lutlm {
 namespace {
 
-constexpr int kFineBits = 4, kFinest = (1 << kFineBits) - 1;
+constexpr int kMostFineBits = 10;
 constexpr float kMomentVisits = 200;
 constexpr float kBiasPace = 0.3f;  // of the weights'
 
@@ -24,13 +25,18 @@ inline Twice twice(int32_t number) {
   return bits << 16 | (bits & 0xFFFF);
 }
 
-// `fine` is -1 for a step that has kFineBits more, and otherwise 0.
-inline Twice dither_of(int chance, int visit, int fine) {
-  return twice((((chance + 7 * visit) & kFinest) - kFinest / 2 - 1) & fine);
+// How far a factor can be shifted up and stay below 2^whole_bits. Its step gains so many bits.
+inline int fine_bits(float factor, int whole_bits) {
+  uint32_t stored;
+  memcpy(&stored, &factor, sizeof stored);
+  const int spare = whole_bits + 126 - static_cast<int>(stored >> 23 & 0xFF);
+  return spare < 0 ? 0 : spare < kMostFineBits ? spare : kMostFineBits;
 }
-inline Twice unit_of(int fine) {
-  return (twice(1 << (15 - kFineBits)) & fine) | (twice(INT16_MAX) & ~fine);
+inline Twice dither_of(uint32_t chance, uint32_t visit, int bits) {
+  const uint32_t draw = (chance * 40503 + visit) * 0x9E3779B9 >> 16;
+  return twice(static_cast<int32_t>(draw >> (16 - bits)) - (1 << bits >> 1));
 }
+inline Twice unit_of(int bits) { return twice((1 << (15 - bits)) - (bits == 0)); }
 
 int32_t choose_node_steps(const Visit* __restrict turns, int count, const Outcome* __restrict table,
                           float to_logit, float pace, int chance, NodeSteps& __restrict steps) {
@@ -47,10 +53,10 @@ int32_t choose_node_steps(const Visit* __restrict turns, int count, const Outcom
   for (int n = 0; n < count; n++) {
     const float slope = steps.outcomes[n].slope, error = index_of(turns[n]) % 2 ? -slope : slope;
     const float factor = error * held(pace * to_factor * steps.nodes[n].rate, 0, INT16_MAX);
-    const int fine = fabsf(factor) < (INT16_MAX >> kFineBits) ? -1 : 0;
+    const int bits = fine_bits(factor, 15);
     steps.errors[n] = twice(static_cast<int32_t>(error * INT16_MAX));
-    steps.factors[n] = twice(static_cast<int32_t>(factor * (1 + (kFinest & fine))));
-    steps.dithers[n] = dither_of(chance, n, fine), steps.units[n] = unit_of(fine);
+    steps.factors[n] = twice(static_cast<int32_t>(factor * (1 << bits)));
+    steps.dithers[n] = dither_of(chance, n, bits), steps.units[n] = unit_of(bits);
     steps.of_biases[n] = factor * (kBiasPace / to_factor);
     loss += steps.outcomes[n].loss;
   }
@@ -69,11 +75,11 @@ void choose_row_steps(const Visit* __restrict rows, const float* __restrict rate
   }
   for (int n = 0; n < count; n++) {
     const float factor = pace * rates[n] * kWeightOne / sqrtf(means[n] + 1);
-    const int fine = factor * (1 << kFineBits) < kLargestRowFactor ? -1 : 0;
+    const int bits = fine_bits(factor, 3);
     const auto fixed =
-        static_cast<int32_t>(held(factor, 0, kLargestRowFactor) * ((1 + (kFinest & fine)) << 15));
+        static_cast<int32_t>(held(factor, 0, kLargestRowFactor) * (1 << (15 + bits)));
     steps.wholes[n] = twice(fixed >> 15), steps.fractions[n] = twice(fixed & INT16_MAX);
-    steps.dithers[n] = dither_of(chance >> kFineBits, n, fine), steps.units[n] = unit_of(fine);
+    steps.dithers[n] = dither_of(~chance, n, bits), steps.units[n] = unit_of(bits);
   }
 }
 
