@@ -78,15 +78,15 @@ class TreeRecipe:
 # The best values at some sizes of corpus, for 256 machines. Those between are interpolated.
 _SIZES = (2e4, 1.5e5, 9.3e5, 9.3e6, 5e7)
 _TUNED = {
-    "epochs": (14, 12, 8, 4, 2),
-    "fast_epochs": (14, 10, 6.4, 2.2, 1.4),
+    "epochs": (14, 12, 8, 3.4, 2),
+    "fast_epochs": (14, 10, 6.4, 1.9, 1.4),
     "dropout": (0.8, 0.45, 0.34, 0.07, 0.015),
     "word": (0.11, 0.08, 0.09, 0.105, 0.13),
     "run": (0.03, 0.03, 0.037, 0.052, 0.08),
     "group": (0.015, 0.025, 0.035, 0.04, 0.04),
     "row_power": (0.25, 0.2, 0.21, 0.25, 0.25),
-    "node": (0.085, 0.08, 0.12, 0.26, 0.3),
-    "node_power": (0.15, 0.15, 0.18, 0.2, 0.2),
+    "node": (0.085, 0.08, 0.12, 0.34, 0.3),
+    "node_power": (0.15, 0.15, 0.18, 0.25, 0.2),
     "row_decay": (0.12, 0.09, 0.03, 0.008, 0.003),
     "node_decay": (0.012, 0.008, 0.0024, 0.0003, 0.0001),
     "word_cut": (0.42, 0.5, 0.45, 0.5, 0.5),
@@ -112,9 +112,10 @@ def fit_tree_recipe(
     dropout = min(0.6, tuned.pop("dropout") * math.sqrt(width)) * (machines >= SLICE // 4)
     usual_epochs, fast_epochs = tuned.pop("epochs"), tuned.pop("fast_epochs")
     epochs = fast_epochs if preset == "fast" else usual_epochs
-    # A shorter schedule needs larger steps.
+    # A shorter schedule needs larger steps, and overfits less.
     haste = math.sqrt(usual_epochs / epochs)
     tuned |= {name: haste * tuned[name] for name in ("word", "run")}
+    tuned |= {name: tuned[name] / haste for name in ("word_cut", "run_cut")}
     rows = round(_TUNED_ROWS * (tokens / _TUNED_TOKENS) ** _ROWS_POWER)
     groups, nodes = _count_groups(tokens, vocabulary_size), vocabulary_size - 1
     byte_nodes = min(nodes, 512)

@@ -31,7 +31,7 @@ from lutlm.training.schedule import advance
 _REGROWS_AT, _PACE_AT_REGROWING = 0.25, 0.3
 _PACE_POWER = 0.85  # a little below 1, which would be a straight line
 _TOO_LATE_TO_REGROW = 0.5
-_MOST_TO_REGROW_FROM = 24_000_000  # tokens
+_MOST_TO_REGROW_FROM = 3  # times the tokens for scouting
 
 _STEP_TOKENS, _STEPS_WANTED = (64, 1 << 16), 200
 _MOST_THREADS = 256
@@ -108,7 +108,7 @@ class NativeRun(Run[TreeRecipe, Ids]):
             progress_before < _REGROWS_AT <= progress < _TOO_LATE_TO_REGROW
             and not self._origins.start
         ):
-            tokens = min(size, _MOST_TO_REGROW_FROM)
+            tokens = min(size, _MOST_TO_REGROW_FROM * self._recipe.scouting_tokens)
             if self._budget.seconds < math.inf:
                 tokens = min(tokens, self._position.step * self._step_tokens)
             tree = self._learner.better_tree(
