@@ -5,17 +5,19 @@
 namespace lutlm {
 namespace {
 
-// With more, a window's rows and weights would leave the second-level cache between the passes.
-constexpr size_t kShortestWindow = 28;
+// Threads meet less often in longer windows, but a window's rows and weights must stay in the
+// second-level cache between the passes.
+constexpr size_t kShortestWindow = 28, kShortestWithTwoSlices = 64;
 constexpr size_t kPathsAhead = 8, kTokensPerNodeDecay = 8;
 
 }  // namespace
 
-std::vector<uint32_t> cut_windows(View<int32_t> ids, int32_t end) {
+std::vector<uint32_t> cut_windows(View<int32_t> ids, int32_t end, int slices) {
+  const size_t shortest = slices == 2 ? kShortestWithTwoSlices : kShortestWindow;
   std::vector<uint32_t> offsets{0};
   for (size_t at = 0; at < ids.size; offsets.push_back(static_cast<uint32_t>(at))) {
     const size_t stop = std::min(ids.size, at + kLongestWindow);
-    at = std::min(stop, at + kShortestWindow);
+    at = std::min(stop, at + shortest);
     while (at < stop && ids[at - 1] != end &&
            (ids[at - 1] != kRunsOn || stop - at > kLongestWindow / 2))
       at++;

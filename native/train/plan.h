@@ -12,7 +12,7 @@ constexpr int kMasks = 1 << 12;           // places where a dropout mask may sta
 constexpr int16_t kShrinkShare = 1 << 9;  // of 2^15
 
 // The offset of each window, and then the text's length. Most are whole sentences.
-std::vector<uint32_t> cut_windows(View<int32_t> ids, int32_t end);
+std::vector<uint32_t> cut_windows(View<int32_t> ids, int32_t end, int slices);
 
 struct Plan {
   struct Window {

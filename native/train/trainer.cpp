@@ -258,7 +258,7 @@ Trainer::Result Trainer::run(Job& job, int threads) const {
   for (const int32_t id : job.ids)
     require(id == kRunsOn || static_cast<uint32_t>(id) < network_.paths.tokens(), "no such token");
   job.masks.resize(kMasks + network_.slices * kSlice, -1);
-  job.offsets = cut_windows(job.ids, network_.end);
+  job.offsets = cut_windows(job.ids, network_.end, network_.slices);
   job.desks.resize(std::clamp(threads, 1, network_.slices));
   const double asleep = Team::run(static_cast<int>(job.desks.size()), [&](Team& team, int number) {
     std::make_unique<Member>(*this, job, team, number)->work();
