@@ -19,8 +19,8 @@ from lutlm.training.checkpoint import Checkpoint
 from lutlm.training.data import corpus
 from tests.builders import CASES, ECHO_PERPLEXITY, FORGETFUL_PERPLEXITY, cases_of, echo_lines
 from tests.ngram_builders import estimate, zipf_lines
+from tests.training.checkpoints import checkpoint_at_every_step
 from tests.training.native.running import LINES, stop, train
-from tests.training.torch.stopping import checkpoint_at_every_step
 from tests.tree_builders import heaviest_sum
 
 FIXTURES = CASES.parent / "fixtures"

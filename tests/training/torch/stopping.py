@@ -5,7 +5,6 @@ import signal
 import pytest
 
 import lutlm
-from lutlm.training import keeper
 from lutlm.training.torch.trainer import Trainer
 from tests.builders import echo_lines
 
@@ -16,11 +15,6 @@ def train(lines=LINES, **options):
     return lutlm.train(
         lines, **{"preset": "feedback-128", "epochs": 5, "progress": False} | options
     )
-
-
-def checkpoint_at_every_step(monkeypatch):
-    monkeypatch.setattr(keeper, "_SECONDS_BETWEEN_CHECKPOINTS", 0)
-    monkeypatch.setattr(keeper, "_CHECKPOINT_SHARE", float("inf"))
 
 
 def stop(path, monkeypatch, at_step, how=lambda: signal.raise_signal(signal.SIGINT), **options):

@@ -13,7 +13,8 @@ from lutlm.training.checkpoint import Checkpoint
 from lutlm.training.data import corpus as data
 from lutlm.training.torch.trainer import Trainer
 from tests.builders import FORGETFUL_PERPLEXITY, echo_lines
-from tests.training.torch.stopping import LINES, checkpoint_at_every_step, stop, train
+from tests.training.checkpoints import checkpoint_at_every_step
+from tests.training.torch.stopping import LINES, stop, train
 
 FIXTURES = Path(__file__).parents[2] / "fixtures"
 
@@ -138,7 +139,8 @@ def test_a_corpus_of_several_rounds_resumes_exactly(tmp_path, monkeypatch):
 KILLED_OFTEN = """
 import os, pathlib, pickle, random, time, pytest
 from lutlm.training.checkpoint import Checkpoint
-from tests.training.torch.stopping import checkpoint_at_every_step, train
+from tests.training.checkpoints import checkpoint_at_every_step
+from tests.training.torch.stopping import train
 
 unbroken, path = pickle.dumps(train()), pathlib.Path("checkpoint")
 for seed in range(6):
