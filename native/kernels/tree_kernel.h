@@ -35,6 +35,7 @@ constexpr size_t kWeightUnit = 8;
 // AVX2 adds a node's products in sixteen sums of 16 bits: machine m goes to sum m / 2 % 16. None
 // can overflow if its positive weights add up to this at most, and so do its negative ones.
 constexpr int kShortSums = 16, kHeaviestSum = 145;
+constexpr int kMostLightSlices = 4;  // a wider model's sums are widened slice by slice
 
 struct TreeTables {
   const int8_t* weights;  // (node, machine), from -32 to 31, and aligned
@@ -42,7 +43,7 @@ struct TreeTables {
   const Leg* legs;
   const int32_t* scores;  // at each entry, which is 2 * logit + side; any four add up in 32 bits
   int slices;
-  bool is_light;  // no node passes kHeaviestSum
+  bool is_light;  // it has no more than kMostLightSlices, and no node passes kHeaviestSum
 };
 
 // One token: first it is predicted, and then it is read.

@@ -178,12 +178,15 @@ class TreeLoops {
   }
 };
 
-template <typename Set, typename Job>
+template <typename Set, int Slices = kMostLightSlices, typename Job>
 void with_loops(const TreeTables& tables, Job job) {
-  if (tables.is_light && tables.slices == 2) return job(TreeLoops<Set, 2>{});
-  if (tables.is_light && tables.slices == 3) return job(TreeLoops<Set, 3>{});
-  if (tables.is_light && tables.slices == 4) return job(TreeLoops<Set, 4>{});
-  job(TreeLoops<Set, 0>{});
+  if constexpr (Slices == 1) {
+    job(TreeLoops<Set, 0>{});
+  } else if (tables.is_light && tables.slices == Slices) {
+    job(TreeLoops<Set, Slices>{});
+  } else {
+    with_loops<Set, Slices - 1>(tables, job);
+  }
 }
 
 template <typename Set>

@@ -51,7 +51,8 @@ Decoder::Decoder(const DecoderArrays& arrays, int slices, const TreeKernel& kern
     : kernel_(kernel),
       children_(arrays.children.begin(), arrays.children.end()),
       biases_(arrays.biases.begin(), arrays.biases.end()),
-      tables_{nullptr, nullptr, nullptr, &sigmoids().scores[Sigmoids::kMiddle], slices, true} {
+      tables_{nullptr, nullptr, nullptr, &sigmoids().scores[Sigmoids::kMiddle], slices,
+              slices <= kMostLightSlices} {
   const Paths paths(arrays.children);
   require(arrays.multipliers.size == paths.nodes() && arrays.biases.size == paths.nodes(),
           "the tree's arrays differ in size");
@@ -81,7 +82,8 @@ void Decoder::add_nodes(const DecoderArrays& arrays) {
 
   for (size_t node = 0; node < weighted_; node++) {
     const int8_t* own = &weights_[node * width];
-    if (node * width < bytes.size || width > 4 * kSlice) tables_.is_light &= is_light(own, width);
+    // So few nibbles are always light.
+    if (tables_.is_light && node * width < bytes.size) tables_.is_light = is_light(own, width);
     const uint32_t multiplier = arrays.multipliers[node], halves = 2 * biases_[node] + 1;
     const uint32_t surplus = kernel_.output_zero * std::accumulate(own, own + width, 0);
     scales_.push_back({multiplier, (halves << (kMultiplierBits - 1)) - surplus * multiplier});

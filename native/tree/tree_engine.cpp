@@ -90,7 +90,7 @@ void TreeEngine::step(View<int32_t> tokens, const uint8_t* const* memories,
     int32_t contexts[kFirstSteps];
     for (size_t at = 0; at < count; at++) {
       const int32_t token = tokens[first + at];
-      prefetch(steps[at].leg = decoder_.last_leg(token));
+      steps[at].leg = decoder_.last_leg(token);
       steps[at].row =
           row_of(contexts[at] = contexts_.next(context_in(memories[first + at]), token));
       steps[at].restarts = !carries_ && token == end_;

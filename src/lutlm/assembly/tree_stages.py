@@ -18,7 +18,7 @@ from lutlm.assembly.stages import CODES, MAX_WIDTH, VECTOR_BYTES, padded
 
 SLICE = VECTOR_BYTES  # machines are stored in whole slices
 # native/kernels/tree_kernel.h explains these. A tree that keeps within them scores faster.
-SHORT_SUMS, HEAVIEST_SUM = 16, 145
+SHORT_SUMS, HEAVIEST_SUM, MOST_LIGHT_SLICES = 16, 145, 4
 PARTS = ("value", "keep", "gate")
 MIDDLE_STATE, HIGHEST_CODE = 7, CODES - 1
 LOWEST_OUTPUT = -MIDDLE_STATE * HIGHEST_CODE

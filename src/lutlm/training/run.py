@@ -130,8 +130,9 @@ class Run(ABC, Generic[_Recipe, _Batch]):
         position = self._position
         began, began_at = time.monotonic(), position.progress
         last_step, validations = began, self._recipe.validations
+        is_due = self._group.leader_says(self._keeper.is_due)
         for steps, batch in enumerate(self._batches(), 1):
-            if is_due := self._group.leader_says(self._keeper.is_due):
+            if is_due:
                 self._join()
             self._keeper.before_step(is_due)
             self._divergence.note(self._learn(batch))
@@ -141,7 +142,7 @@ class Run(ABC, Generic[_Recipe, _Batch]):
                 self._keeper.after_good_step()
             now = time.monotonic()
             before = position.progress
-            self._advance(now - last_step, seconds_per_step=(now - began) / steps)
+            is_due = self._advance(now - last_step, seconds_per_step=(now - began) / steps)
             last_step = now
             self._after_step(before)
             if int(position.progress * validations) > int(before * validations):
@@ -151,12 +152,14 @@ class Run(ABC, Generic[_Recipe, _Batch]):
             if interrupts or position.progress == 1:
                 return
 
-    def _advance(self, seconds: float, seconds_per_step: float) -> None:
-        position = self._position
+    def _advance(self, seconds: float, seconds_per_step: float) -> bool:
+        """By the leader's clock, which also says whether a checkpoint is due."""
+        position, leads = self._position, self._group.leads
         share = self._budget.share_taken(seconds, self._finishing_steps() * seconds_per_step)
-        share = self._group.total(share * self._group.leads)[0]  # so that all keep one clock
+        share, is_due = self._group.total(share * leads, self._keeper.is_due * leads)
         position.progress = advance(position.progress, self._total_steps - position.step, share)
         position.step += 1
+        return bool(is_due)
 
     def _validate(self) -> None:
         position, valid = self._position, self._data.valid

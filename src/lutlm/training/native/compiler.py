@@ -20,6 +20,7 @@ from lutlm.assembly.tree_stages import (
     HIGHEST_CODE,
     LOGIT_STEPS,
     MIDDLE_STATE,
+    MOST_LIGHT_SLICES,
     MULTIPLIER_BITS,
     NIBBLE_ZERO,
     PARTS,
@@ -41,7 +42,6 @@ TO_MULTIPLIER = LOGIT_STEPS * (1 << MULTIPLIER_BITS) / (MIDDLE_STATE * HIGHEST_C
 _NUMBERS_PER_PART = 1 << 19
 # The step that rounds normal numbers to 16 levels best, in deviations (Max 1960).
 _NIBBLE_STEP = 0.335
-_MOST_LIGHT_SLICES = 4  # wider models do not gain by light weights
 _BANDS = 128, 2048  # the nodes at which a new band starts; each has its own scale
 _FEWEST_TOKENS_FOR_BANDS = 1000
 _FURTHEST_SCALE = 0.5
@@ -88,12 +88,13 @@ def calibrated(
     program: TreeProgram,
     priors: NDArray[Any],
     perplexity: Callable[[TreeProgram], float],
+    before: float,
     tokens: int,
 ) -> TreeProgram:
     """Training leaves a model too sure of itself on new text, and most of all at rare nodes. So
     each logit is drawn towards its node's prior, by a scale for its band. `perplexity` scores so
-    many `tokens`."""
-    tree, before = program.decoder, perplexity(program)
+    many `tokens`, and gives `before` for the program as it is."""
+    tree = program.decoder
     starts = _BANDS if tokens >= _FEWEST_TOKENS_FOR_BANDS else ()
     bands, priors = np.searchsorted(starts, np.arange(len(priors)), "right"), LOGIT_STEPS * priors
 
@@ -122,11 +123,11 @@ def _rounded(
     if zero == NIBBLE_ZERO:  # the few largest are clipped, for the sake of the rest
         deviations = np.sqrt((exact * exact).sum((1, 2), keepdims=True) / machines)
         steps = np.clip(_NIBBLE_STEP * deviations, 0.7 * steps, steps)
-    else:
+    elif exact.shape[1] <= MOST_LIGHT_SLICES:
         sums = exact.reshape(len(exact), 2 * exact.shape[1], SHORT_SUMS, 2)
         heaviest = np.maximum(sums.clip(min=0).sum((1, 3)), -sums.clip(max=0).sum((1, 3))).max(1)
-        if exact.shape[1] <= _MOST_LIGHT_SLICES:  # rounding may add a half to each weight
-            steps = np.maximum(steps, heaviest[:, None, None] / (HEAVIEST_SUM - 2 * exact.shape[1]))
+        # Rounding may add a half to each weight.
+        steps = np.maximum(steps, heaviest[:, None, None] / (HEAVIEST_SUM - 2 * exact.shape[1]))
     whole = np.rint(exact / np.maximum(steps, 1e-3)).clip(-zero, zero - 1)
     fitted = (whole * exact).sum((1, 2)) / np.maximum((whole * whole).sum((1, 2)), 1)
     return (whole + zero).astype(np.uint8), fitted

@@ -157,20 +157,18 @@ class NativeRun(Run[TreeRecipe, Ids]):
         perplexity = functools.partial(
             compiler.perplexity_of, lexicon=lexicon, ids=valid, carries_state=carries_state
         )
-        last = {"uncompiled_perplexity": self._position.curve[-1][1]}
-        # Each program with what the record says of it.
-        choices = [(program, last)]
-        if len(valid) >= _FEWEST_TO_CALIBRATE and not self._group.leader_says(
-            self._budget.left() < 0
-        ):
-            scaled = compiler.calibrated(
-                program, self._learner.network.tree.prior_logits(), perplexity, len(valid)
-            )
-            record["uncalibrated_perplexity"] = perplexity(program)
-            choices.append((scaled, last))
-        if self._best:
-            choices.append((self._best, {"uncompiled_perplexity": record["validation_perplexity"]}))
-        found = [perplexity(each) for each, _ in choices]
-        program, facts = choices[int(np.argmin(found))]
-        record |= facts | {"validation_perplexity": min(found)}
+        last, plain = {"uncompiled_perplexity": self._position.curve[-1][1]}, perplexity(program)
+        # Each program with its perplexity, and what the record says of it.
+        choices = [(plain, program, last)]
+        is_late = self._group.leader_says(self._budget.left() < 0)
+        if len(valid) >= _FEWEST_TO_CALIBRATE and not is_late:
+            priors = self._learner.network.tree.prior_logits()
+            scaled = compiler.calibrated(program, priors, perplexity, plain, len(valid))
+            last["uncalibrated_perplexity"] = plain
+            choices.append((perplexity(scaled), scaled, last))
+        if best := self._best:
+            earlier = {"uncompiled_perplexity": record["validation_perplexity"]}
+            choices.append((perplexity(best), best, earlier))
+        lowest, program, facts = min(choices, key=lambda choice: choice[0])
+        record |= facts | {"validation_perplexity": lowest}
         return AssemblyModel(program, lexicon, record, carries_state)
