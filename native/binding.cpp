@@ -26,11 +26,16 @@ void make_index(WordIndex* index, const nb::list& words, int32_t end, int32_t un
   new (index) WordIndex(views_of(words), end, unknown);
 }
 
-template <auto Encode>
-nb::tuple encode_lines(WordIndex& index, const nb::list& lines) {
+Text text_of(const nb::list& lines) {
   Text text;
   nb::object spare;
   for (const nb::handle line : lines) text.add_line(utf8_of(line, spare));
+  return text;
+}
+
+template <auto Encode>
+nb::tuple encode_lines(WordIndex& index, const nb::list& lines) {
+  const Text text = text_of(lines);
   std::vector<int64_t> stops;
   const auto ids = released([&] {
     std::vector<int32_t> found;
@@ -38,6 +43,24 @@ nb::tuple encode_lines(WordIndex& index, const nb::list& lines) {
     return found;
   });
   return nb::make_tuple(ids, to_numpy(std::move(stops)));
+}
+
+nb::tuple encode_noting(const WordIndex& index, const nb::list& lines) {
+  const Text text = text_of(lines);
+  std::vector<int64_t> stops;
+  std::vector<std::string_view> unknown;
+  const auto ids = released([&] {
+    std::vector<int32_t> found;
+    index.encode_noting(text, found, stops, unknown);
+    return found;
+  });
+  nb::list words;
+  for (const std::string_view word : unknown) {
+    PyObject* decoded = PyUnicode_DecodeUTF8(word.data(), word.size(), "surrogatepass");
+    if (!decoded) throw nb::python_error();
+    words.append(nb::steal(decoded));
+  }
+  return nb::make_tuple(ids, to_numpy(std::move(stops)), words);
 }
 
 nb::bytes word_of(const WordIndex& index, size_t id) {
@@ -64,6 +87,7 @@ NB_MODULE(_native, module) {
       .def("__len__", &lutlm::WordIndex::size)
       .def("word", &lutlm::word_of)
       .def("encode", &lutlm::encode_lines<&lutlm::WordIndex::encode>)
+      .def("encode_noting", &lutlm::encode_noting)
       .def("encode_adding", &lutlm::encode_lines<&lutlm::WordIndex::encode_adding>);
 
   lutlm::bind_engine(module);

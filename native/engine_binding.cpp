@@ -264,6 +264,11 @@ void bind_tree_engine(nb::module_& module) {
            [](const Bound& bound, const nb::bytes& memory, size_t count) {
              return bound.engine().decoder().top(bound.checked(memory), count);
            })
+      .def("top_among",
+           [](const Bound& bound, const nb::bytes& memory, size_t count, View<int32_t> among) {
+             require_range(among, 0, bound.engine().token_count());
+             return bound.engine().decoder().top_among(bound.checked(memory), count, among);
+           })
       .def("draw", [](const Bound& bound, const nb::bytes& memory, double uniform) {
         return bound.engine().decoder().draw(bound.checked(memory), uniform);
       });

@@ -125,6 +125,16 @@ void WordIndex::encode(const Text& text, std::vector<int32_t>& ids,
         [this](std::string_view word, uint64_t hash) { return slots_[find(word, hash)].id; });
 }
 
+void WordIndex::encode_noting(const Text& text, std::vector<int32_t>& ids,
+                              std::vector<int64_t>& stops,
+                              std::vector<std::string_view>& unknown) const {
+  split(text, ids, stops, [&](std::string_view word, uint64_t hash) {
+    const int32_t id = slots_[find(word, hash)].id;
+    if (id == unknown_) unknown.push_back(word);
+    return id;
+  });
+}
+
 void WordIndex::encode_adding(const Text& text, std::vector<int32_t>& ids,
                               std::vector<int64_t>& stops) {
   split(text, ids, stops, [this](std::string_view word, uint64_t hash) {

@@ -36,6 +36,9 @@ class WordIndex {
 
   // All the lines' ids, each line closed by the end token, and the offset just past each line.
   void encode(const Text& text, std::vector<int32_t>& ids, std::vector<int64_t>& stops) const;
+  // The same, with the text of each word that gets the unknown token's id.
+  void encode_noting(const Text& text, std::vector<int32_t>& ids, std::vector<int64_t>& stops,
+                     std::vector<std::string_view>& unknown) const;
   // The same, but a new word is added, after the begin marker, with the next id.
   void encode_adding(const Text& text, std::vector<int32_t>& ids, std::vector<int64_t>& stops);
 

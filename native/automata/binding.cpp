@@ -14,14 +14,15 @@ namespace lutlm {
 namespace {
 
 template <typename Scorer>
-auto score_lines(const Scorer& scorer, View<int32_t> ids, View<int64_t> stops) {
+auto score_lines(const Scorer& scorer, View<int32_t> ids, View<int64_t> stops, bool by_token) {
   check_stops(ids, stops);
-  const Doubles scores(stops.size);
+  const Doubles scores(stops.size), each(by_token ? ids.size : 0);
+  std::fill_n(each.data, by_token ? ids.size : 0, 0.0);
   {
     const nb::gil_scoped_release released;
-    scorer.score_lines(ids, stops, scores.data);
+    scorer.score_lines(ids, stops, scores.data, by_token ? each.data : nullptr);
   }
-  return scores.array;
+  return by_token ? each.array : scores.array;
 }
 
 nb::bytes advance(const Elman& network, const nb::bytes& memory, int32_t symbol) {

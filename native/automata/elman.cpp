@@ -182,7 +182,9 @@ void Elman::log_probabilities(const Activities& hidden, double* logs) const {
   }
 }
 
-void Elman::score_lines(View<int32_t> ids, View<int64_t> stops, double* scores) const {
+void Elman::score_lines(View<int32_t> ids, View<int64_t> stops, double* scores,
+                        double* by_token) const {
+  if (by_token) std::fill_n(by_token, ids.size, kImpossible);
   require_range(ids, -1, tokens());
   const int32_t end = static_cast<int32_t>(tokens()) - 1;
   std::vector<double> logs(tokens());
@@ -196,6 +198,7 @@ void Elman::score_lines(View<int32_t> ids, View<int64_t> stops, double* scores) 
       log_probabilities(hidden, logs.data());
       total += ids[at] < 0 ? kImpossible : logs[ids[at]];
       if (total == kImpossible) break;
+      if (by_token) by_token[at] = logs[ids[at]];
       if (ids[at] == end)
         hidden = start_;
       else

@@ -41,7 +41,8 @@ class Elman {
   void advance(Activities& hidden, int32_t symbol) const;
   void log_probabilities(const Activities& hidden, double* logs) const;
   // An id of -1 is impossible.
-  void score_lines(View<int32_t> ids, View<int64_t> stops, double* scores) const;
+  // Each token's own score goes into `by_token`, unless that is null.
+  void score_lines(View<int32_t> ids, View<int64_t> stops, double* scores, double* by_token) const;
 
  private:
   enum class Projection { kSoftmax, kSparsemax, kNormalise };

@@ -57,10 +57,16 @@ void Forward::extend(Path path, int32_t symbol, std::vector<Path>& paths) const 
   }
 }
 
-void Forward::score_lines(View<int32_t> ids, View<int64_t> stops, double* scores) const {
+void Forward::score_lines(View<int32_t> ids, View<int64_t> stops, double* scores,
+                          double* by_token) const {
   std::vector<Path> paths, longer;
   Pulse pulse;
   int64_t at = 0;
+  double before = 0;  // the sentence's score so far
+  const auto note = [&](double after) {
+    by_token[at] = after == kImpossible ? after : after - before;
+    before = ids[at] == end_ ? 0 : after;
+  };
   for (size_t line = 0; line < stops.size; line++) {
     paths = starts_;
     scores[line] = 0;
@@ -71,6 +77,7 @@ void Forward::score_lines(View<int32_t> ids, View<int64_t> stops, double* scores
         for (const Path path : paths)
           sentence = log_add(sentence, path.log_weight + states_[path.state].log_final);
         scores[line] += sentence;
+        if (by_token) note(sentence);
         paths = starts_;
         continue;
       }
@@ -83,6 +90,11 @@ void Forward::score_lines(View<int32_t> ids, View<int64_t> stops, double* scores
           paths.push_back(path);
         else
           paths.back().log_weight = log_add(paths.back().log_weight, path.log_weight);
+      }
+      if (by_token) {
+        double prefix = kImpossible;
+        for (const Path path : paths) prefix = log_add(prefix, path.log_weight);
+        note(prefix);
       }
     }
   }

@@ -18,7 +18,8 @@ class Forward {
           View<int64_t> fallbacks, View<double> log_fallback_weights, View<double> log_totals);
 
   // An id of -1 is impossible. `end` closes a sentence, and may do so inside a line.
-  void score_lines(View<int32_t> ids, View<int64_t> stops, double* scores) const;
+  // Each token's own score goes into `by_token`, unless that is null.
+  void score_lines(View<int32_t> ids, View<int64_t> stops, double* scores, double* by_token) const;
 
  private:
   struct Arc {

@@ -51,13 +51,17 @@ Decoder::Decoder(const DecoderArrays& arrays, int slices, const TreeKernel& kern
     : kernel_(kernel),
       children_(arrays.children.begin(), arrays.children.end()),
       biases_(arrays.biases.begin(), arrays.biases.end()),
-      tables_{nullptr, nullptr, nullptr, &sigmoids().scores[Sigmoids::kMiddle], slices,
-              slices <= kMostLightSlices} {
+      tables_{nullptr, nullptr,
+              nullptr, &sigmoids().scores[Sigmoids::kMiddle],
+              slices,  slices <= kMostLightSlices} {
   const Paths paths(arrays.children);
   require(arrays.multipliers.size == paths.nodes() && arrays.biases.size == paths.nodes(),
           "the tree's arrays differ in size");
   add_nodes(arrays);
   add_legs(paths);
+  parents_.resize(2 * tokens());
+  for (size_t turn = 0; turn < children_.size(); turn++)
+    parents_[tokens() + children_[turn]] = static_cast<int32_t>(turn / 2);
 }
 
 // Every weight gets a byte here, which takes the kernels fewer instructions than a nibble.
@@ -173,8 +177,27 @@ void Decoder::distribution(const uint8_t* cells, double* probabilities) const {
   std::reverse_copy(all.get(), reached, probabilities);
 }
 
-std::vector<std::pair<int32_t, double>> Decoder::top(const uint8_t* cells, size_t count) const {
-  std::vector<std::pair<int32_t, double>> found;
+Decoder::Ranking Decoder::top(const uint8_t* cells, size_t count) const {
+  return search(cells, count, [](int32_t) { return true; });
+}
+
+Decoder::Ranking Decoder::top_among(const uint8_t* cells, size_t count, View<int32_t> among) const {
+  std::vector<uint8_t> flags(2 * tokens());
+  uint8_t* wanted = &flags[tokens()];
+  for (const int32_t token : among) wanted[~token] = 1;
+  if (among.size > tokens() / 2) {  // so few nodes lead to none that it is not worth finding them
+    std::fill_n(wanted, tokens(), 1);
+  } else {
+    const int32_t* parents = &parents_[tokens()];
+    for (const int32_t token : among)
+      for (int32_t node = parents[~token]; !wanted[node]; node = parents[node]) wanted[node] = 1;
+  }
+  return search(cells, count, [wanted](int32_t child) { return wanted[child]; });
+}
+
+template <typename IsWanted>
+Decoder::Ranking Decoder::search(const uint8_t* cells, size_t count, IsWanted is_wanted) const {
+  Ranking found;
   std::priority_queue<std::pair<double, int32_t>> open;
   for (open.emplace(1, 0); found.size() < count && !open.empty();) {
     const auto [probability, node] = open.top();
@@ -186,7 +209,8 @@ std::vector<std::pair<int32_t, double>> Decoder::top(const uint8_t* cells, size_
     double shares[2];
     split({&node, 1}, cells, shares);
     for (int side = 0; side < 2; side++)
-      open.emplace(probability * shares[side], children_[2 * node + side]);
+      if (const int32_t child = children_[2 * node + side]; is_wanted(child))
+        open.emplace(probability * shares[side], child);
   }
   return found;
 }

@@ -18,7 +18,8 @@ struct DecoderArrays {
 
 class Decoder {
  public:
-  static constexpr double kScoreUnit = 0x1p-26;  // of log10
+  using Ranking = std::vector<std::pair<int32_t, double>>;  // tokens and their probabilities
+  static constexpr double kScoreUnit = 0x1p-26;             // of log10
 
   // Copies the arrays. Throws std::invalid_argument if they do not fit each other.
   Decoder(const DecoderArrays& arrays, int slices, const TreeKernel& kernel);
@@ -35,7 +36,9 @@ class Decoder {
   void split(View<int32_t> nodes, const uint8_t* cells, double* shares) const;
   void distribution(const uint8_t* cells, double* probabilities) const;
   // A best-first search. Of tokens that are as likely, the lower comes first.
-  std::vector<std::pair<int32_t, double>> top(const uint8_t* cells, size_t count) const;
+  Ranking top(const uint8_t* cells, size_t count) const;
+  // The same among some tokens, whose ids the caller checks.
+  Ranking top_among(const uint8_t* cells, size_t count, View<int32_t> among) const;
   // The token at which the probabilities, in the order of the leaves, pass `uniform`.
   int32_t draw(const uint8_t* cells, double uniform) const;
 
@@ -43,11 +46,14 @@ class Decoder {
   void add_nodes(const DecoderArrays& arrays);
   void add_legs(const Paths& paths);
   int32_t constant_entry(uint32_t turn) const;
+  template <typename IsWanted>
+  Ranking search(const uint8_t* cells, size_t count, IsWanted is_wanted) const;
 
   const TreeKernel& kernel_;
   const std::vector<int32_t> children_;
   const std::vector<int16_t> biases_;
-  uint32_t weighted_ = 0;  // so many nodes have weights; one more, of zeros, pads the paths
+  std::vector<int32_t> parents_;  // by `tokens()` plus a child
+  uint32_t weighted_ = 0;         // so many nodes have weights; one more, of zeros, pads the paths
   Aligned<int8_t> weights_;
   std::vector<NodeScale> scales_;
   TreeTables tables_;

@@ -8,6 +8,8 @@ from lutlm.errors import LutlmError, LutlmWarning
 from lutlm.formats.reading import load
 from lutlm.model import LanguageModel
 from lutlm.tasks.mixing import mix
+from lutlm.tasks.personalising import personalise
+from lutlm.text.records import Records
 from lutlm.training.api import train
 from lutlm.training.plan import plan
 
@@ -15,12 +17,14 @@ __all__ = [
     "LanguageModel",
     "LutlmError",
     "LutlmWarning",
+    "Records",
     "assembly",
     "automata",
     "formats",
     "load",
     "mix",
     "ngram",
+    "personalise",
     "plan",
     "tasks",
     "train",

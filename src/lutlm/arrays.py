@@ -36,6 +36,16 @@ def first_true(flags: Flags) -> int | None:
     return int(flags.argmax()) if flags.any() else None
 
 
+def highest(values: Floats, count: int) -> Indices:
+    """Where the highest values are, from the highest down. Of equal ones, the first comes first."""
+    if not 0 < count < len(values):
+        return np.argsort(-values, kind="stable")[:count]
+    least = np.partition(values, -count)[-count]
+    above = np.flatnonzero(values > least)
+    level = np.flatnonzero(values == least)[: count - len(above)]
+    return np.append(above[np.argsort(-values[above], kind="stable")], level)
+
+
 def distinct(keys: Indices) -> Indices:
     """As `np.unique`, which in NumPy 2.3 and later hashes, many times more slowly."""
     keys = np.sort(keys)

@@ -2,15 +2,15 @@
 
 from __future__ import annotations
 
+import functools
 import itertools
 import math
 import os
 import warnings
 from abc import ABC, abstractmethod
 from array import array
-from collections.abc import Hashable, Iterable, Iterator
-from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+from collections.abc import Hashable, Iterable
+from functools import cached_property
 from pathlib import Path
 from typing import Any, ClassVar, TypeAlias, TypeVar
 
@@ -18,55 +18,25 @@ import numpy as np
 from numpy.typing import NDArray
 
 from lutlm import container
+from lutlm.arrays import highest
+from lutlm.completion.completer import Completer
+from lutlm.completion.predictor import Ranker, rank_densely
+from lutlm.completion.word_list import WordList
 from lutlm.errors import AutomatonError, LutlmWarning, OptionError, StateError, require_at_least
 from lutlm.guarantees import Guarantees
+from lutlm.scores import Evaluation as Evaluation
+from lutlm.scores import Lines, LineScores, evaluate_tokens, evaluate_writing, in_parts, total_of
 from lutlm.text import sources
-from lutlm.text.corpus import Ids, Stops, as_plain, empty_text_error, encode_text, sentence_stops
+from lutlm.text.corpus import Ids, Stops, as_plain, empty_text_error, encode_parts, sentence_stops
 from lutlm.text.lexicon import Lexicon
+from lutlm.text.text_unit import TextTokenizer
 from lutlm.text.tokenizers import END, UNKNOWN
 
 State: TypeAlias = Hashable
-Lines: TypeAlias = Iterable[str] | Iterable[bytes]
 _Model = TypeVar("_Model", bound="LanguageModel")
 
 DEFAULT_MAX_TOKENS = 10_000
-# Long enough to hide the cost of a call; short enough that Ctrl-C is heard and memory stays flat.
-_LINES_PER_CALL = 4096
-
-
-@dataclass(frozen=True)
-class Evaluation:
-    """Totals over a text. `tokens` counts each sentence's `</s>`, and unknown tokens too."""
-
-    log10_prob: float
-    tokens: int
-    unknown: int
-
-    @property
-    def perplexity(self) -> float:
-        try:
-            return math.pow(10.0, -self.log10_prob / self.tokens)
-        except OverflowError:
-            return math.inf
-
-
-@dataclass(frozen=True)
-class LineScores:
-    """Each line's total. The counts are worked out only if they are asked for."""
-
-    log10_probs: NDArray[np.float64]
-    ids: Ids
-    stops: Stops
-    unknown_id: int
-
-    @property
-    def tokens(self) -> NDArray[np.int64]:
-        return np.diff(self.stops, prepend=0)
-
-    @property
-    def unknown(self) -> NDArray[np.int64]:
-        places = np.flatnonzero(self.ids == self.unknown_id)
-        return np.diff(places.searchsorted(self.stops), prepend=0)
+_MOST_REDRAWS = 100
 
 
 class LanguageModel(ABC):
@@ -77,6 +47,7 @@ class LanguageModel(ABC):
 
     kind: ClassVar[str]
     _carries_state = False  # `</s>` does not lead back to the start
+    _forgets = False  # what lies far back in a line makes little difference
 
     def __init__(self, lexicon: Lexicon) -> None:
         self._lexicon = lexicon
@@ -107,7 +78,7 @@ class LanguageModel(ABC):
     @property
     def vocabulary(self) -> tuple[str, ...]:
         """Every token that the model can predict, `</s>` included."""
-        return self._lexicon.tokens
+        return self._lexicon.vocabulary
 
     def tokenize(self, line: str | bytes) -> list[str]:
         """The tokens that `score` steps through before `</s>`."""
@@ -139,7 +110,7 @@ class LanguageModel(ABC):
     def score_batch(self, lines: Lines, threads: int = 1) -> NDArray[np.float64]:
         """`score` for each line, much faster, and with the same result on any number of threads."""
         refuse_single_line(lines)
-        parts = [part.log10_probs for part in self._score_in_parts(lines, threads)]
+        parts = [part.log10_probs for part in in_parts(self._score_lines, lines, threads)]
         return np.concatenate([np.zeros(0), *parts])
 
     def evaluate(
@@ -149,34 +120,27 @@ class LanguageModel(ABC):
 
         A model that carries its state keeps it up to a blank line or a file's end, on one thread.
         """
-        source: Any = [Path(lines)] if isinstance(lines, os.PathLike) else lines
-        refuse_single_line(source)
-        log10_prob, tokens, unknown = 0.0, 0, 0
-        require_at_least("The number of threads", threads, 1)
-        text = sources.read_text(source, keep_empty_lines, self._carries_state)
-        parts = (
-            self._score_documents(text)
-            if self._carries_state
-            else self._score_in_parts(text, threads)
-        )
-        for part in parts:
-            log10_prob += float(part.log10_probs.sum())
-            tokens += len(part.ids)
-            unknown += int(part.unknown.sum())
-        if not tokens:
-            raise empty_text_error(sources.describe(source))
-        return Evaluation(log10_prob, tokens, unknown)
+        return self._evaluate(lines, threads, keep_empty_lines, in_full=True)
 
     def perplexity(
         self, lines: Lines | os.PathLike[str], *, threads: int = 1, keep_empty_lines: bool = False
     ) -> float:
         """Perplexity for each token, `</s>` and unknown tokens included."""
-        return self.evaluate(lines, threads=threads, keep_empty_lines=keep_empty_lines).perplexity
+        return self._evaluate(lines, threads, keep_empty_lines, in_full=False).perplexity
 
     def top(self, state: State, count: int = 10) -> list[tuple[str, float]]:
         """The likeliest next tokens with their probabilities, likeliest first."""
         require_at_least("The number of tokens", count, 0)
         return [(self.vocabulary[token], share) for token, share in self._likeliest(state, count)]
+
+    def complete(self, text: str | bytes, count: int = 3) -> list[tuple[str, float]]:
+        """The likeliest whole words to continue a text, spelt as they would be typed there.
+
+        If the text ends inside a word, they are that word finished. Each has its probability of
+        coming at that place.
+        """
+        require_at_least("The number of words", count, 0)
+        return Completer(self).complete(sources.as_text(text), count)
 
     def sample(
         self,
@@ -192,10 +156,10 @@ class LanguageModel(ABC):
         require_at_least("The number of tokens", max_tokens, 0)
         if not 0 < temperature < math.inf:
             raise OptionError(f"The temperature is {temperature}; give a number above 0.")
-        random, join = np.random.default_rng(seed), self._lexicon.tokenizer.join
-        tokens, state = self.tokenize(prefix), self.state_after(prefix)
+        random, tokens, state = np.random.default_rng(seed), list[str](), self.state_after(prefix)
+        join = functools.partial(self._lexicon.tokenizer.continue_text, sources.as_text(prefix))
         for _ in range(max_tokens):
-            if (number := self._draw(state, temperature, random)) is None:
+            if (number := self._draw_written(state, temperature, random)) is None:
                 raise OptionError(
                     f"The model gives nothing that can follow {join(tokens)[-200:]!r}; give a "
                     "prefix whose probability is above 0."
@@ -220,6 +184,8 @@ class LanguageModel(ABC):
             "unit": self._lexicon.tokenizer.unit,
             "vocabulary": len(self.vocabulary),
             "bytes": container.size(self._to_contents()),
+            **({"fold": list(steps)} if (steps := self._lexicon.tokenizer.folding.steps) else {}),
+            **({"speller": True} if self._lexicon.speller else {}),
             **({"carries_state": True} if self._carries_state else {}),
             **self._details(),
         }
@@ -245,8 +211,25 @@ class LanguageModel(ABC):
 
     def _likeliest(self, state: State, count: int) -> Iterable[tuple[int, float]]:
         probabilities = self.distribution(state)
-        likeliest = np.argsort(-probabilities, kind="stable")[:count]
+        likeliest = highest(probabilities, count)
         return zip(likeliest.tolist(), probabilities[likeliest].tolist(), strict=True)
+
+    def _ranker(self, state: State) -> Ranker:
+        return functools.partial(rank_densely, self.distribution(state))
+
+    @cached_property
+    def _word_list(self) -> WordList:
+        return WordList(self._lexicon)
+
+    def _draw_written(
+        self, state: State, temperature: float, random: np.random.Generator
+    ) -> int | None:
+        """No one writes `<unk>`, so the text unit draws again."""
+        is_text = isinstance(self._lexicon.tokenizer, TextTokenizer)
+        for _ in range(_MOST_REDRAWS if is_text else 1):
+            if (number := self._draw(state, temperature, random)) != self._lexicon.unknown:
+                break
+        return number
 
     def _draw(self, state: State, temperature: float, random: np.random.Generator) -> int | None:
         """A next token, or None if none can follow."""
@@ -282,17 +265,69 @@ class LanguageModel(ABC):
             total += log10_prob
         return total, state
 
-    def _score_documents(self, lines: Iterable[str]) -> Iterator[LineScores]:
+    def _read(self, state: State, ids: Ids) -> State:
+        """The state after some tokens of one sentence."""
+        return self._score_from(state, ids)[1]
+
+    def _evaluate(
+        self, lines: Lines | os.PathLike[str], threads: int, keep_empty_lines: bool, in_full: bool
+    ) -> Evaluation:
+        """What perplexity does not need is worked out only `in_full`."""
+        source: Any = [lines] if isinstance(lines, os.PathLike) else lines
+        refuse_single_line(source)
+        require_at_least("The number of threads", threads, 1)
+        text = sources.read_text(source, keep_empty_lines, self._carries_state)
+        if self._carries_state:
+            total = self._evaluate_documents(text)
+        else:
+            evaluate = self._evaluate_lines if in_full else self._total_lines
+            total = total_of(in_parts(evaluate, text, threads))
+        if not total.tokens:
+            raise empty_text_error(sources.describe(source))
+        return total
+
+    def _total_lines(self, lines: list[str]) -> Evaluation:
+        scores = self._score_lines(lines)
+        return Evaluation(float(scores.log10_probs.sum()), len(scores.ids), 0)
+
+    def _evaluate_lines(self, lines: list[str]) -> Evaluation:
+        ids, stops, unknown = self._lexicon.encode_noting(lines)
+        written = evaluate_writing(self._lexicon, lines, unknown)
+        return total_of([self._evaluate_ids(ids, stops), written])
+
+    def _evaluate_ids(self, ids: Ids, stops: Stops) -> Evaluation:
+        is_unknown = ids == self._lexicon.unknown
+        if is_unknown.any():
+            return evaluate_tokens(self._score_tokens(ids, stops), is_unknown)
+        total = float(self._score_ids(ids, stops).sum())
+        return Evaluation(total, len(ids), 0, total)
+
+    def _evaluate_documents(self, lines: Iterable[str]) -> Evaluation:
         """A document may be longer than memory, so the ends of a part are scored as a stream."""
-        state, lexicon = self.start(), self._lexicon
-        for marked in encode_text(lines, lexicon, documents=True):
+        state, lexicon, parts = self.start(), self._lexicon, list[Evaluation]()
+
+        def encode(batch: list[str]) -> tuple[Ids, Stops]:
+            ids, stops, unknown = lexicon.encode_noting(batch)
+            parts.append(evaluate_writing(lexicon, batch, unknown))
+            return ids, stops
+
+        def read_on(state: State, ids: Ids) -> State:
+            places = np.flatnonzero(ids == lexicon.unknown)
+            for at, run in enumerate(np.split(ids, np.stack([places, places + 1], 1).ravel())):
+                total, state = self._score_from(state, run)
+                parts.append(Evaluation(total, len(run), at % 2, 0.0 if at % 2 else total))
+            return state
+
+        for marked in encode_parts(lines, encode, lexicon.end, documents=True):
             ids, stops = as_plain(marked, lexicon.end), sentence_stops(marked, lexicon.end)
             first, last = stops[[0, -1]] if len(stops) else (len(ids), len(ids))
-            head, state = self._score_from(state, ids[:first])
-            tail, state = self._score_from(self.start(), ids[last:]) if len(stops) else (0.0, state)
-            whole = self._score_ids(ids[first:last], stops[1:] - first).sum() if last > first else 0
-            total = np.array([head + whole + tail])
-            yield LineScores(total, ids, np.array([len(ids)]), lexicon.unknown)
+            state = read_on(state, ids[:first])
+            if last > first:
+                parts.append(self._evaluate_ids(ids[first:last], stops[1:] - first))
+            if len(stops):
+                state = read_on(self.start(), ids[last:])
+            parts[:] = [total_of(parts)]
+        return total_of(parts)
 
     def _score_lines(self, lines: list[str]) -> LineScores:
         ids, stops = self._lexicon.encode(lines)
@@ -342,22 +377,6 @@ class LanguageModel(ABC):
                 state = self._follow(state, token)
             ids.append(end)
         return np.asarray(ids, np.int32)
-
-    def _score_in_parts(self, lines: Lines, threads: int) -> Iterator[LineScores]:
-        require_at_least("The number of threads", threads, 1)
-        remaining: Iterator[Any] = iter(lines)
-        pool = ThreadPoolExecutor(threads)  # it starts no thread until it is given work
-        try:
-            while batch := list(itertools.islice(remaining, threads * _LINES_PER_CALL)):
-                if set(map(type, batch)) != {str}:
-                    batch = list(map(sources.as_text, batch))
-                size = -(-len(batch) // threads)
-                parts = [batch[start : start + size] for start in range(0, len(batch), size)]
-                others = pool.map(self._score_lines, parts[1:])
-                yield self._score_lines(parts[0])
-                yield from others
-        finally:
-            pool.shutdown(wait=False, cancel_futures=True)  # Ctrl-C must not wait for a long line
 
 
 def foreign_state_error() -> StateError:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import dataclasses
 import os
 from pathlib import Path
 from typing import Any, TypeAlias
@@ -9,9 +10,12 @@ from typing import Any, TypeAlias
 from lutlm import container
 from lutlm.errors import ModelFileError, OptionError, require_choice
 from lutlm.model import LanguageModel
+from lutlm.text.corpus import cutting_by
+from lutlm.text.folding import Folding, FoldSteps
 from lutlm.text.hugging_face import HuggingFaceTokenizer
 from lutlm.text.lexicon import Lexicon
-from lutlm.text.sources import read_file
+from lutlm.text.paths import read_file
+from lutlm.text.subwords import SubwordPlan
 from lutlm.text.tokenizers import UNITS, SubwordTokenizer, Tokenizer
 
 # Or an object of the transformers or tokenizers library, neither of which need be installed.
@@ -20,15 +24,23 @@ TokenizerSource: TypeAlias = str | os.PathLike[str] | LanguageModel | Any
 _FILE_SUFFIXES = ".json", ".model", ".lutlm"
 
 
-def choose_tokenizer(unit: str, source: TokenizerSource | None) -> str | Tokenizer:
-    """The given tokenizer, or else the unit, for `read_corpus`."""
+def choose_tokenizer(
+    unit: str, source: TokenizerSource | None, fold: FoldSteps = None
+) -> Tokenizer | SubwordPlan:
+    """The given tokenizer, or else the unit's, for `read_corpus`."""
     require_choice("unit", unit, UNITS)
+    folding = Folding.named(fold)
     if source is None:
-        return unit
+        return cutting_by(unit, folding)
     tokenizer = open_tokenizer(source)
     if unit not in ("word", tokenizer.unit):  # the first is the default
         raise OptionError(f"The tokenizer's unit is {tokenizer.unit}, not {unit}; give only one.")
-    return tokenizer
+    if folding and tokenizer.folding and folding != tokenizer.folding:
+        raise OptionError(
+            f"The tokenizer folds text by {','.join(tokenizer.folding.steps)} already; leave out "
+            "--fold."
+        )
+    return dataclasses.replace(tokenizer, folding=tokenizer.folding or folding)
 
 
 def open_tokenizer(source: TokenizerSource) -> Tokenizer:

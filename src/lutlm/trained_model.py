@@ -17,6 +17,7 @@ class TrainedModel(LanguageModel):
     """A state is the model's fingerprint, then a memory of fixed size."""
 
     _start: bytes
+    _forgets = True
 
     def __init__(
         self, lexicon: Lexicon, training: Mapping[str, Any] | None, carries_state: bool

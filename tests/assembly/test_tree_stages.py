@@ -210,7 +210,7 @@ def changed(array, index, value):
 
 @pytest.mark.parametrize("carries_state", [False, True])
 def test_a_batch_of_many_spans_scores_as_its_lines_do_alone(carries_state):
-    """Contexts are found 65,536 tokens at a time. Lines end just before, at and after such a cut."""
+    """Contexts are found 65,536 tokens at a time. Lines end before, at and after such a cut."""
     model, random = random_tree_model(3, carries_state=carries_state), np.random.default_rng(0)
     stops = np.array([65_535, 65_536, 65_537, 131_000, 131_100, 200_000])
     ids = likely_ids(random, 70, stops[-1]).astype(np.int32)

@@ -30,11 +30,12 @@ class WordScore(NamedTuple):
 class WordScorer:
     def __init__(self, model: LanguageModel) -> None:
         self.model, self._lexicon = model, model._lexicon
-        self.by_word = isinstance(self._lexicon.tokenizer, WordTokenizer)
+        tokenizer = self._lexicon.tokenizer
+        self.by_word = tokenizer == WordTokenizer()  # and so without folding
         seen = model._context_length()
         self.order = seen + 1 if seen is not None and self.by_word else UNBOUNDED_ORDER
-        self.start = Context(model.start(), 1, not self.by_word)
-        self.empty = Context(model._empty_context(), 0, not self.by_word)
+        self.start = Context(model.start(), 1, tokenizer.cuts_words)
+        self.empty = Context(model._empty_context(), 0, tokenizer.cuts_words)
         self._tokens_of = functools.lru_cache(_CACHED_WORDS)(self._cut)
         self._ngram = model if self.by_word and isinstance(model, NgramModel) else None
 

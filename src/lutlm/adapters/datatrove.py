@@ -10,8 +10,9 @@ from typing import Any
 from lutlm.errors import import_extra
 from lutlm.formats.reading import ModelSource, as_loaded
 from lutlm.model import LanguageModel
-from lutlm.tasks.documents import bounds_of, perplexities_by
+from lutlm.tasks.documents import Bounds
 from lutlm.tasks.judge import Judge, require_case
+from lutlm.text.sources import lines_in
 
 import_extra("datatrove.pipeline.filters", "This adapter", "datatrove")
 
@@ -25,7 +26,8 @@ class PerplexityFilter(BaseFilter):
     """Writes each document's perplexity into its metadata, and keeps it if that is within bounds.
 
     `model` is a file that every worker can reach, and each opens it for itself. A model object
-    works too, and travels with the pipeline. `case` is as for `lutlm filter`.
+    works too, and travels with the pipeline. `case`, `max_unknown` and `max_repeated` are as for
+    `lutlm filter`. With either of the last two, both shares go into the metadata too.
     """
 
     name = "lutlm perplexity"
@@ -40,12 +42,15 @@ class PerplexityFilter(BaseFilter):
         case: str | None = None,
         exclusion_writer: Any = None,
         batch_size: int = 64,
+        max_unknown: float | None = None,
+        max_repeated: float | None = None,
     ) -> None:
         super().__init__(exclusion_writer, batch_size)
         self._model = model if isinstance(model, LanguageModel) else os.path.abspath(model)
         self.min_perplexity, self.max_perplexity = min_perplexity, max_perplexity
         self.key, self.case = key, case
-        bounds_of(min_perplexity, max_perplexity)
+        self.max_unknown, self.max_repeated = max_unknown, max_repeated
+        self._bounds()
         require_case(case)
         self._judge: Judge | None = None
 
@@ -62,12 +67,17 @@ class PerplexityFilter(BaseFilter):
 
     def filter_batch(self, batch: list[Document]) -> list[bool | tuple[bool, str]]:
         self._judge = self._judge or Judge(as_loaded(self._model), self.case)
-        lowest, highest = bounds_of(self.min_perplexity, self.max_perplexity)
-        perplexities = perplexities_by(self._judge, (doc.text for doc in batch)).tolist()
-        verdicts: list[bool | tuple[bool, str]] = []
-        for doc, perplexity in zip(batch, perplexities, strict=True):
+        bounds, verdicts = self._bounds(), list[bool | tuple[bool, str]]()
+        measures = self._judge.measure([lines_in(doc.text) for doc in batch], bounds.needs_shares)
+        for doc, *row in zip(batch, *(each.tolist() for each in measures), strict=True):
+            perplexity, *shares = row
             # JSON has no infinity, and datatrove's writer would put null in its place.
             doc.metadata[self.key] = min(perplexity, sys.float_info.max)
-            reason = "low_perplexity" if perplexity < lowest else "high_perplexity"
-            verdicts.append(lowest <= perplexity <= highest or (False, reason))
+            if bounds.needs_shares:
+                doc.metadata.update(zip(measures._fields[1:], shares, strict=True))
+            fault = bounds.fault_in(perplexity) or bounds.fault_in_shares(*shares)
+            verdicts.append((False, fault) if fault else True)
         return verdicts
+
+    def _bounds(self) -> Bounds:
+        return Bounds(self.min_perplexity, self.max_perplexity, self.max_unknown, self.max_repeated)

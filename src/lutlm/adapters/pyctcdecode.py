@@ -19,7 +19,7 @@ from lutlm.adapters._words import UNBOUNDED_ORDER, Context, WordScorer
 from lutlm.arrays import LN_10
 from lutlm.errors import LutlmWarning, ModelFileError, OptionError, import_extra
 from lutlm.formats.reading import ModelSource, as_loaded
-from lutlm.text.sources import FilePath, read_file
+from lutlm.text.paths import FilePath, read_file
 from lutlm.text.tokenizers import END, UNKNOWN
 
 import_extra("pyctcdecode", "This adapter", "pyctcdecode")

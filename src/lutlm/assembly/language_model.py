@@ -20,6 +20,7 @@ from lutlm.assembly.program import AnyProgram, TreeProgram, from_stored, to_stor
 from lutlm.assembly.stepper import Stepper
 from lutlm.assembly.tightness import expected_length_bound
 from lutlm.assembly.tree_stepper import TreeStepper
+from lutlm.completion.predictor import Ranker
 from lutlm.guarantees import Guarantees
 from lutlm.model import DEFAULT_MAX_TOKENS, State
 from lutlm.text.corpus import Ids, Stops
@@ -111,6 +112,11 @@ class AssemblyModel(TrainedModel):
             return super()._likeliest(state, count)
         return tree.top(self._memory(state), min(count, len(self.vocabulary)))
 
+    def _ranker(self, state: State) -> Ranker:
+        if self._native is None or not isinstance(self._native, extension.core.TreeEngine):
+            return super()._ranker(state)
+        return functools.partial(self._native.top_among, self._memory(state))
+
     def _draw(self, state: State, temperature: float, random: np.random.Generator) -> int | None:
         """A walk down the tree. Below a temperature of 1, some draws are rejected to sharpen it."""
         if (tree := self._tree_engine()) is not None and temperature <= 1:
@@ -166,7 +172,7 @@ class AssemblyModel(TrainedModel):
     def _contents_with(self, training: Mapping[str, Any]) -> container.Contents:
         stages, arrays = to_stored(self._program)
         description = self._description(training) | {"stages": stages}
-        version = 2 if isinstance(self._program, TreeProgram) else 1
+        version = 2 if isinstance(self._program, TreeProgram) else self._lexicon.format_version
         arrays |= self._lexicon.to_arrays()
         return container.Contents(self.kind, description, arrays, version=version)
 

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from lutlm.arrays import highest
 from lutlm.assembly.program import TreeProgram
 from lutlm.assembly.stages import CODES
 from lutlm.assembly.tree_stages import CONTEXT_BYTES, MIDDLE_STATE, SCORE_UNIT, blended, outputs_of
@@ -49,7 +50,7 @@ class TreeStepper:
 
     def top(self, memory: bytes, count: int) -> list[tuple[int, float]]:
         probabilities = self.distribution(memory)
-        likeliest = np.argsort(-probabilities, kind="stable")[:count]
+        likeliest = highest(probabilities, count)
         return list(zip(likeliest.tolist(), probabilities[likeliest].tolist(), strict=True))
 
     def _scores(self, memory: bytes, nodes: NDArray[Any]) -> NDArray[np.int64]:

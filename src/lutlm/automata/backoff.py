@@ -208,7 +208,9 @@ class BackoffAutomaton(ExactModel):
         description, arrays = self._graph.to_stored()
         arrays["fallbacks"] = self._fallbacks.astype(np.int32)
         arrays["fallback_weights"] = self._fallback_weights
-        return container.Contents(self.kind, description, arrays)
+        return container.Contents(
+            self.kind, description, arrays, version=self._lexicon.format_version
+        )
 
     @classmethod
     def _from_contents(cls, contents: container.Contents) -> BackoffAutomaton:

@@ -19,8 +19,8 @@ from lutlm.text.lexicon import OUTSIDE
 from lutlm.text.sources import as_text
 from lutlm.text.tokenizers import BEGIN
 
-# From ids and the offset past each line to each line's natural logarithm.
-LineScorer: TypeAlias = Callable[[Ids, Stops], Floats]
+# From ids and the offset past each line to each line's natural logarithm, or on True each token's.
+LineScorer: TypeAlias = Callable[[Ids, Stops, bool], Floats]
 
 
 class ExactModel(LanguageModel):
@@ -73,7 +73,12 @@ class ExactModel(LanguageModel):
     def _score_ids(self, ids: Ids, stops: Stops) -> Floats:
         if self._scorer is None:
             return super()._score_ids(ids, stops)
-        return self._scorer(ids, stops) / LN_10
+        return self._scorer(ids, stops, False) / LN_10
+
+    def _score_tokens(self, ids: Ids, stops: Stops) -> Floats:
+        if self._scorer is None:
+            return super()._score_tokens(ids, stops)
+        return self._scorer(ids, stops, True) / LN_10
 
     @cached_property
     def _scorer(self) -> LineScorer | None:

@@ -110,7 +110,10 @@ class Automaton(WeightedAutomaton, ExactModel):
 
     def _to_contents(self) -> container.Contents:
         description, arrays = self._graph.to_stored()
-        return container.Contents(self.kind, description | {"origin": self._origin}, arrays)
+        description |= {"origin": self._origin}
+        return container.Contents(
+            self.kind, description, arrays, version=self._lexicon.format_version
+        )
 
     @classmethod
     def _from_contents(cls, contents: container.Contents) -> Automaton:

@@ -7,6 +7,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
+from lutlm.text.folding import STEPS
 from lutlm.text.tokenizers import UNITS
 from lutlm.training.config.settings import PRESETS
 
@@ -16,11 +17,27 @@ Output = Annotated[
     Path, Option("--output", "-o", help="The file to write: .lutlm, .fst.txt or .dot.")
 ]
 Corpus = Annotated[
-    list[str], Argument(help="Text files or folders, one sentence a line; - is standard input.")
+    list[str],
+    Argument(help="Files or folders of text, JSON Lines or Parquet; - is standard input."),
 ]
-Text = Annotated[str, Argument(help="A text file or folder; - is standard input.")]
+Text = Annotated[
+    str, Argument(help="A file or folder of text, JSON Lines or Parquet; - is standard input.")
+]
+Field = Annotated[
+    str | None,
+    Option(metavar="KEY", help="The field of a record that holds its text: text, or meta.body."),
+]
+Fold = Annotated[
+    str | None,
+    Option(metavar="STEP,...", help=f"Apply to all text, before it is cut: {', '.join(STEPS)}."),
+]
+LayerFile = Annotated[
+    Path | None, Option(metavar="FILE", help="A user's words and sentences, from `lutlm layer`.")
+]
 Threads = Annotated[int, Option(help="Threads to score on.")]
-TokenUnit = Annotated[str, Option(metavar="|".join(UNITS), help="What a token is.")]
+TokenUnit = Annotated[
+    str, Option(metavar="|".join(UNITS), help="What a token is. For raw text: text.")
+]
 TokenizerName = Annotated[
     str | None,
     Option(
@@ -44,9 +61,7 @@ Tolerance = Annotated[float, Option(help="The relative difference within which w
 Unit = Annotated[str, Option(metavar="word|char", help="What a symbol is.")]
 Preset = Annotated[
     str,
-    Option(
-        metavar="NAME", help=f"One of {', '.join(PRESETS)}. All but fast and default need PyTorch."
-    ),
+    Option(metavar="NAME", help=f"One of {', '.join(PRESETS)}."),
 ]
 Config = Annotated[
     str | None, Option(metavar="F.toml", help="Keys that take the place of the preset's.")

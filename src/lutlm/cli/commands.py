@@ -13,6 +13,7 @@ from lutlm.cli import (
     cost,
     encode,
     finite_state,
+    keyboard,
     mix,
     ngram,
     pipelines,
@@ -36,6 +37,8 @@ app.command()(cost.cost)
 app.command()(query.score)
 app.command()(query.perplexity)
 app.command("next")(query.next_tokens)
+app.command()(keyboard.complete)
+app.command()(keyboard.layer)
 app.command()(query.sample)
 app.command()(query.info)
 app.command()(report.report)

@@ -10,7 +10,7 @@ from typer import Argument, Option
 import lutlm
 from lutlm import formats
 from lutlm.automata.kinds import AnyAutomaton, as_model
-from lutlm.cli.arguments import Model, Prune, TokenizerName
+from lutlm.cli.arguments import Field, Model, Prune, TokenizerName
 from lutlm.cli.lists import numbers_in
 from lutlm.cli.printing import working, write_and_say
 from lutlm.errors import OptionError, OutputError
@@ -32,7 +32,7 @@ def convert(
     ] = None,
     unit: Annotated[
         str | None,
-        Option(metavar="word|char", help="What a token is, if the source is ARPA or OpenFst text."),
+        Option(metavar="word|text|char", help="What a token is, in ARPA or OpenFst text."),
     ] = None,
     tokenizer: TokenizerName = None,
     normalise: Annotated[
@@ -47,11 +47,12 @@ def convert(
     valid: Annotated[
         str | None, Option(help="Text to measure its loss on. Without it, fresh draws serve.")
     ] = None,
+    field: Field = None,
 ) -> None:
     """Write a model in another format. As ARPA, one that is not made of n-grams is approximated."""
     check_output(target, format)
     format, thresholds = format_of(target, format), numbers_in(prune, int, "--prune")
-    text = None if valid is None else _lines_of(valid)
+    text = None if valid is None else _lines_of(valid, field)
     model: AnyAutomaton = (lutlm.load if format == LUTLM else formats.read)(
         source, symbols=symbols, unit=unit, tokenizer=tokenizer
     )
@@ -77,8 +78,8 @@ def convert(
     return write_and_say(model, target, format)
 
 
-def _lines_of(path: str) -> list[str]:
-    source = sources.resolve(path)
+def _lines_of(path: str, field: str | None) -> list[str]:
+    source = [sources.corpus_at(path, field)]
     if lines := list(sources.read_lines(source, keep_empty_lines=False)):
         return lines
     raise empty_text_error(sources.describe(source))

@@ -11,7 +11,7 @@ from typing import Any
 
 import lutlm
 from lutlm.cli.printing import print_error, print_scores
-from lutlm.text.sources import STANDARD_INPUT
+from lutlm.text.paths import STANDARD_INPUT
 
 
 def _run(arguments: list[str]) -> None:

@@ -8,10 +8,11 @@ from typing import Annotated
 from typer import Argument, Option
 
 import lutlm
-from lutlm.cli.arguments import KeepEmptyLines
+from lutlm.cli.arguments import Field, KeepEmptyLines
 from lutlm.cli.lists import numbers_in
 from lutlm.cli.printing import print_table, working, write_and_say
 from lutlm.formats.writing import LUTLM, check_model_output
+from lutlm.text.sources import corpus_at
 
 
 def mix(
@@ -25,12 +26,14 @@ def mix(
         Option(metavar="W W...", help="In place of --tune. With neither, all are equal."),
     ] = None,
     keep_empty_lines: KeepEmptyLines = False,
+    field: Field = None,
 ) -> None:
     """Join models into one that averages their predictions."""
     check_model_output(output)
     given = numbers_in(weights, float, "--weights")
+    text = None if tune is None else corpus_at(tune, field)
     with working("Mixing"):
-        mixture = lutlm.mix(models, tune, weights=given, keep_empty_lines=keep_empty_lines)
+        mixture = lutlm.mix(models, text, weights=given, keep_empty_lines=keep_empty_lines)
     info = mixture.info()
     rows = [
         [str(path), f"{weight:.4f}"] for path, weight in zip(models, info["weights"], strict=True)

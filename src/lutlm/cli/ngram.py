@@ -9,6 +9,8 @@ from typer import Option
 
 from lutlm.cli.arguments import (
     Corpus,
+    Field,
+    Fold,
     KeepEmptyLines,
     Prune,
     TokenizerName,
@@ -20,7 +22,7 @@ from lutlm.cli.printing import working, write_and_say
 from lutlm.errors import OptionError
 from lutlm.formats.writing import check_output
 from lutlm.ngram.estimation import DEFAULT_ORDER, estimate
-from lutlm.text.sources import existing_path
+from lutlm.text.sources import corpus_at
 
 
 def ngram(
@@ -31,6 +33,8 @@ def ngram(
     order: Annotated[int, Option(help="The length of the longest n-grams.")] = DEFAULT_ORDER,
     prune: Prune = None,
     unit: TokenUnit = "word",
+    fold: Fold = None,
+    field: Field = None,
     tokenizer: TokenizerName = None,
     vocabulary_size: VocabularySize = None,
     keep_empty_lines: KeepEmptyLines = False,
@@ -41,7 +45,8 @@ def ngram(
             f"Unlike lmplz's, -o is the file to write; give --order {output} -o FILE."
         )
     check_output(output)
-    paths, thresholds = [existing_path(path) for path in corpus], numbers_in(prune, int, "--prune")
+    paths = [corpus_at(path, field) for path in corpus]
+    thresholds = numbers_in(prune, int, "--prune")
     with working("Counting"):
         model = estimate(
             paths,
@@ -49,6 +54,7 @@ def ngram(
             unit,
             prune=thresholds or (),
             tokenizer=tokenizer,
+            fold=fold,
             vocabulary_size=vocabulary_size,
             keep_empty_lines=keep_empty_lines,
         )

@@ -13,14 +13,15 @@ from typer import Argument, Option
 
 import lutlm
 from lutlm import files, tasks
-from lutlm.cli.arguments import AsJson, Model, Text, Threads
+from lutlm.cli.arguments import AsJson, Field, LayerFile, Model, Text, Threads
+from lutlm.cli.keyboard import load_with
 from lutlm.cli.printing import counted, print_facts
 from lutlm.errors import OutputError, TextError
-from lutlm.tasks.documents import bounds_of
-from lutlm.tasks.filtering import Filter
+from lutlm.tasks.documents import Bounds
+from lutlm.tasks.filtering import SHARE_KEYS, Filter
 from lutlm.tasks.judge import CASES, Judge
-from lutlm.tasks.records import RECORD_FORMATS, RecordReader
-from lutlm.text.sources import STANDARD_INPUT, existing_path, opening_lines
+from lutlm.text.paths import STANDARD_INPUT, existing_path, opening_lines
+from lutlm.text.records import RECORD_FORMATS, RecordReader
 from lutlm.text.tokenizers import split_at_spaces
 
 Case = Annotated[
@@ -44,6 +45,7 @@ def rescore(
     weight: Annotated[float | None, Option(help="On the model's natural logarithm.")] = None,
     length_bonus: Annotated[float | None, Option(help="Added for each word.")] = None,
     unknown_penalty: Annotated[float | None, Option(help="Taken for each unknown token.")] = None,
+    layer: LayerFile = None,
     case: Case = None,
     threads: Threads = 1,
     as_json: AsJson = False,
@@ -54,14 +56,20 @@ def rescore(
     """
     if output is not None:
         files.check_writable(output)
-        inputs = map(Path, filter(None, [model, nbest, reference, *(tune or ())]))
+        inputs = map(Path, filter(None, [model, layer, nbest, reference, *(tune or ())]))
         if output.resolve() in map(Path.resolve, inputs):
             raise OutputError(f"{output} is one of the inputs; choose another output.")
     asked = {"weight": weight, "length_bonus": length_bonus, "unknown_penalty": unknown_penalty}
     given = {name: value for name, value in asked.items() if value is not None}
     weights = tasks.Weights(**given) if given else None
     result = tasks.rescore(
-        lutlm.load(model), nbest, reference, tune=tune, weights=weights, case=case, threads=threads
+        load_with(model, layer),
+        nbest,
+        reference,
+        tune=tune,
+        weights=weights,
+        case=case,
+        threads=threads,
     )
     rates = {name: rate for name, rate in vars(result).items() if isinstance(rate, float)}
     facts = rates | dataclasses.asdict(result.weights) | {"utterances": len(result.transcripts)}
@@ -103,26 +111,40 @@ def filter_corpus(
     percentile: Annotated[
         float | None, Option(help="Keep this per cent of the records, the least perplexing.")
     ] = None,
+    max_unknown: Annotated[
+        float | None, Option(metavar="SHARE", help="Keep records with up to this share unknown.")
+    ] = None,
+    max_repeated: Annotated[
+        float | None, Option(metavar="SHARE", help="Keep records with up to this share repeated.")
+    ] = None,
+    shares: Annotated[
+        bool,
+        Option("--shares", help="Add the perplexity, and then those two shares of the tokens."),
+    ] = False,
     annotate: Annotated[
         bool, Option("--annotate", help="Add the perplexity even when choosing records.")
     ] = False,
     format: Annotated[
         str | None, Option(metavar="|".join(RECORD_FORMATS), help="By default, the file tells.")
     ] = None,
-    field: Annotated[str, Option(help="The JSON field that holds the text.")] = "text",
+    field: Field = None,
     key: Annotated[str, Option(help="The JSON field to add.")] = "perplexity",
     case: Case = None,
     threads: Threads = 1,
 ) -> None:
-    """Add each record's perplexity, or keep records by it. It takes text or JSON Lines."""
-    chooses = (min_perplexity, max_perplexity, percentile) != (None, None, None)
-    reader, bounds = RecordReader(format, field), bounds_of(min_perplexity, max_perplexity)
-    run = Filter(reader, bounds, percentile, key if annotate or not chooses else None)
+    """Add each record's perplexity, or keep records by it.
+
+    The perplexity pays for spelling unknown words, where the model has a speller.
+    """
+    bounds = Bounds(min_perplexity, max_perplexity, max_unknown, max_repeated)
+    chooses, reader = bounds != Bounds() or percentile is not None, RecordReader(field, format)
+    keys = (key, *SHARE_KEYS) if shares else (key,) * (annotate or not chooses)
+    run = Filter(reader, bounds, percentile, keys)
     path = existing_path(file)
     for lines in run.run(Judge(lutlm.load(model), case, threads), path):
         print("".join(f"{line}\n" for line in lines), end="", flush=True)
     if chooses or reader.malformed:
         summary = f"kept {run.kept:,} of {counted(reader.read, 'record')}"
-        summary += f", up to perplexity {run.bounds[1]:.7g}" * bool(percentile and reader.read)
+        summary += f", up to perplexity {run.bounds.highest:.7g}" * bool(percentile and run.kept)
         summary += f"; left out {reader.malformed:,} malformed" * bool(reader.malformed)
         print(summary, file=sys.stderr)

@@ -10,12 +10,14 @@ from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from lutlm import formats
 from lutlm.automata.kinds import AnyAutomaton
 from lutlm.automata.weighted import WeightedAutomaton
 from lutlm.model import LanguageModel
 from lutlm.ngram.language_model import NgramModel
-from lutlm.text.sources import existing_path, read_batches
+from lutlm.text.sources import corpus_at, lines_in, read_texts
 
 _STRING_OR_INFINITY = re.compile(r'("(?:[^"\\]|\\.)*")|Infinity')
 
@@ -34,9 +36,17 @@ def print_facts(facts: Mapping[str, Any], as_json: bool, indent: str = "") -> No
             print(f"{indent}{name:{width}}  {_in_words(value)}")
 
 
-def print_scores(model: LanguageModel, file: str, threads: int) -> None:
-    for lines in read_batches(existing_path(file)):
-        print("\n".join(f"{total:.6f}" for total in model.score_batch(lines, threads)), flush=True)
+def print_scores(model: LanguageModel, file: str, threads: int, field: str | None = None) -> None:
+    """One for each line, or each record. A record that cannot be read gets `nan`."""
+    for texts, are_records in read_texts(corpus_at(file, field)):
+        if are_records and texts:
+            records = [lines_in(text or "") for text in texts]
+            scores = model.score_batch([line for lines in records for line in lines], threads)
+            totals = np.add.reduceat(scores, np.cumsum([0, *map(len, records)])[:-1])
+            totals[[text is None for text in texts]] = np.nan
+        else:
+            totals = model.score_batch(texts, threads)
+        print("".join(f"{total:.6f}\n" for total in totals), end="", flush=True)
 
 
 def print_table(rows: Sequence[Sequence[str]]) -> None:

@@ -9,16 +9,21 @@ import numpy as np
 from typer import Argument, Option
 
 import lutlm
-from lutlm.cli.arguments import AsJson, KeepEmptyLines, Model, Text, Threads
+from lutlm.cli.arguments import AsJson, Field, KeepEmptyLines, Model, Text, Threads
 from lutlm.cli.printing import print_facts, print_scores
 from lutlm.errors import require_at_least
 from lutlm.model import DEFAULT_MAX_TOKENS
-from lutlm.text.sources import STANDARD_INPUT, existing_path
+from lutlm.text.paths import STANDARD_INPUT
+from lutlm.text.sources import corpus_at
+from lutlm.text.text_unit import TextTokenizer
+from lutlm.text.tokenizers import UNKNOWN
 
 
-def score(model: Model, file: Text = STANDARD_INPUT, threads: Threads = 1) -> None:
-    """Print the log10 probability of each line."""
-    print_scores(lutlm.load(model), file, threads)
+def score(
+    model: Model, file: Text = STANDARD_INPUT, threads: Threads = 1, field: Field = None
+) -> None:
+    """Print the log10 probability of each line, or of each record."""
+    print_scores(lutlm.load(model), file, threads, field)
 
 
 def perplexity(
@@ -26,13 +31,14 @@ def perplexity(
     file: Text = STANDARD_INPUT,
     threads: Threads = 1,
     keep_empty_lines: KeepEmptyLines = False,
+    field: Field = None,
     as_json: AsJson = False,
 ) -> None:
-    """Print a text's perplexity, and its counts of tokens."""
-    text = existing_path(file)
+    """Print a text's perplexity, its counts of tokens, and its bits per byte."""
+    text = corpus_at(file, field)
     result = lutlm.load(model).evaluate(text, threads=threads, keep_empty_lines=keep_empty_lines)
-    facts = {"perplexity": result.perplexity, "tokens": result.tokens, "unknown": result.unknown}
-    print_facts(facts, as_json)
+    names = "perplexity", "tokens", "unknown", "perplexity_without_unknown", "bits_per_byte"
+    print_facts({name: getattr(result, name) for name in names}, as_json)
 
 
 def next_tokens(
@@ -42,7 +48,12 @@ def next_tokens(
 ) -> None:
     """Print the likeliest next tokens and their probabilities."""
     loaded = lutlm.load(model)
-    for token, probability in loaded.top(loaded.state_after(prefix), count):
+    tokenizer, state = loaded._lexicon.tokenizer, loaded.state_after(prefix)
+    likeliest = loaded.top(state, count)
+    if isinstance(tokenizer, TextTokenizer):
+        known = [each for each in loaded.top(state, count + 1) if each[0] != UNKNOWN][:count]
+        likeliest = [(tokenizer.written_after(prefix, token), share) for token, share in known]
+    for token, probability in likeliest:
         visible = token.isprintable() and not token.isspace()
         print(f"{token if visible else json.dumps(token)}\t{probability:.6g}")
 

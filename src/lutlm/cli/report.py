@@ -9,9 +9,9 @@ from typer import Option
 
 import lutlm
 from lutlm import files
-from lutlm.cli.arguments import Model
+from lutlm.cli.arguments import Field, Model
 from lutlm.errors import OptionError
-from lutlm.text.sources import existing_path
+from lutlm.text.sources import corpus_at
 
 
 def report(
@@ -21,6 +21,7 @@ def report(
         str | None, Option(help="A text to show; by default, the model's own samples.")
     ] = None,
     against: Annotated[Path | None, Option(help="A second model, to compare with.")] = None,
+    field: Field = None,
 ) -> None:
     """Write one page that shows a model at work, and what is inside it."""
     from lutlm.report.page import Named, render  # other commands start sooner without it
@@ -33,6 +34,6 @@ def report(
     def named(path: Path) -> Named:
         return Named(str(path) if are_namesakes else path.name, lutlm.load(path))
 
-    path = None if text is None else existing_path(text)
+    path = None if text is None else corpus_at(text, field)
     files.replace({output: [render(named(model), path, named(against) if against else None)]})
     print(f"wrote {output}")

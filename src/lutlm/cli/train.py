@@ -11,6 +11,8 @@ import lutlm
 from lutlm.cli.arguments import (
     Config,
     Corpus,
+    Field,
+    Fold,
     KeepEmptyLines,
     Preset,
     TokenizerName,
@@ -19,7 +21,7 @@ from lutlm.cli.arguments import (
 )
 from lutlm.errors import OutputError
 from lutlm.formats.writing import check_model_output
-from lutlm.text.sources import existing_path
+from lutlm.text.sources import corpus_at
 from lutlm.training.group import Group
 
 
@@ -32,6 +34,8 @@ def train(
     preset: Preset = "default",
     config: Config = None,
     unit: TokenUnit = "word",
+    fold: Fold = None,
+    field: Field = None,
     tokenizer: TokenizerName = None,
     ngram: Annotated[
         int | None, Option(metavar="ORDER", help="Mix the assembly with an n-gram model.")
@@ -42,6 +46,9 @@ def train(
     start_from: Annotated[
         Path | None, Option(metavar="MODEL", help="A trained assembly to train on from.")
     ] = None,
+    new_words: Annotated[
+        int, Option(metavar="N", help="With --start-from, take on up to N frequent new words.")
+    ] = 0,
     carry_state: Annotated[
         bool, Option("--carry-state", help="Keep the state between a document's sentences.")
     ] = False,
@@ -65,7 +72,18 @@ def train(
     ] = False,
     quiet: Annotated[bool, Option("--quiet", "-q", help="Show no progress.")] = False,
 ) -> None:
-    """Train a model on text and compile it."""
+    """Train a model on text and compile it.
+
+    \b
+    The presets; all but the first two need PyTorch:
+      fast          builds and scores soonest, in the smaller file
+      default       predicts better, and suits most uses
+      feedback-128  a small file, for far longer training
+      feedback-256  predicts a little better than default, for far longer training
+      best          the lowest perplexity, at any cost in time
+      slides-4      Shopov and Mihov's four layers, for study
+      slides-10     their ten layers, for study
+    """
     check_model_output(output)
     if teacher and teacher.resolve() == output.resolve():
         raise OutputError(
@@ -73,8 +91,8 @@ def train(
         )
     checkpoint = output.with_name(f"{output.name}.checkpoint")
     model = lutlm.train(
-        [existing_path(path) for path in corpus],
-        valid,
+        [corpus_at(path, field) for path in corpus],
+        None if valid is None else corpus_at(valid, field),
         preset,
         unit,
         seed,
@@ -87,6 +105,8 @@ def train(
         epochs=epochs,
         minutes=minutes,
         size=size,
+        fold=fold,
+        new_words=new_words,
         threads=threads,
         vocabulary_size=vocabulary_size,
         keep_empty_lines=keep_empty_lines,

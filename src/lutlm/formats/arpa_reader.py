@@ -20,9 +20,10 @@ from lutlm.formats.labels import token_of
 from lutlm.ngram.language_model import NgramModel
 from lutlm.ngram.levels import HIGHEST_ORDER
 from lutlm.ngram.tables import NEVER_PREDICTED, NEVER_SEEN, Table, build_levels
-from lutlm.text.lexicon import OUTSIDE, Lexicon, to_utf8
-from lutlm.text.sources import read_file
+from lutlm.text.lexicon import OUTSIDE, Lexicon
+from lutlm.text.paths import read_file
 from lutlm.text.tokenizers import BEGIN, END, UNKNOWN, Tokenizer
+from lutlm.text.unicode_tables import to_utf8
 
 _OPENING, _CLOSING = "\\data\\", "\\end\\"
 _BLANKS = " \t\r"  # lmplz leaves a form feed inside a word

@@ -10,7 +10,8 @@ from lutlm import extension
 from lutlm.formats.labels import labels_of
 from lutlm.ngram.language_model import NgramModel
 from lutlm.ngram.levels import rows_of
-from lutlm.text.lexicon import OUTSIDE, to_utf8
+from lutlm.text.lexicon import OUTSIDE
+from lutlm.text.unicode_tables import to_utf8
 
 _ENTRIES_PER_PART = 100_000
 

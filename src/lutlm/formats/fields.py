@@ -8,7 +8,8 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from lutlm.errors import AutomatonError, ModelFileError, TextError
-from lutlm.text.sources import ASCII_SPACE, read_file
+from lutlm.text.decoding import ASCII_SPACE
+from lutlm.text.paths import read_file
 
 
 def numbered_lines(path: Path) -> Iterator[tuple[int, str]]:

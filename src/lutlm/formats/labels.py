@@ -25,10 +25,14 @@ def token_of(label: str, unit: str) -> str:
 
 
 def warn_that_unit_is_lost(lexicon: Lexicon, format: str, takes_tokenizer: bool) -> None:
-    if (unit := lexicon.tokenizer.unit) == "word":
+    unit, steps = lexicon.tokenizer.unit, ",".join(lexicon.tokenizer.folding.steps)
+    if unit == "word" and not steps:
         return
-    remedy = "it will take pieces as words"
-    if unit == "char" or takes_tokenizer:
-        remedy = f"`lutlm convert {'--unit char' if unit == 'char' else '--tokenizer'}` restores it"
-    message = f"{format} cannot record that the unit is {unit}; {remedy}."
+    lost = [f"the unit is {unit}"] * (unit != "word") + [f"text is folded by {steps}"] * bool(steps)
+    remedy = "it will take pieces as words" if unit == "subword" else "prepare its text likewise"
+    if unit == "char" and not steps:
+        remedy = "`lutlm convert --unit char` restores it"
+    elif takes_tokenizer:
+        remedy = "`lutlm convert --tokenizer` restores it"
+    message = f"{format} cannot record that {' and '.join(lost)}; {remedy}."
     warnings.warn(message, LutlmWarning, stacklevel=4)

@@ -14,13 +14,15 @@ from lutlm.automata.weighted import WeightedAutomaton
 from lutlm.errors import ModelFileError, OptionError, TextError
 from lutlm.formats import arpa_reader, openfst_reader, pautomac
 from lutlm.formats.fields import naming
-from lutlm.mixture.language_model import Mixture, model_from
+from lutlm.mixture.composite import model_from
+from lutlm.mixture.language_model import Mixture
+from lutlm.mixture.personal import PersonalModel
 from lutlm.model import LanguageModel
 from lutlm.ngram.language_model import NgramModel
 from lutlm.text import pautomac as pautomac_strings
 from lutlm.text.decoding import NotTextError
-from lutlm.text.sources import opening_lines
-from lutlm.text.tokenizers import PLAIN_TOKENIZERS, Tokenizer
+from lutlm.text.paths import opening_lines
+from lutlm.text.tokenizers import Tokenizer
 from lutlm.tokenizer_sources import TokenizerSource, choose_tokenizer
 
 ModelSource: TypeAlias = LanguageModel | str | bytes | os.PathLike[str]
@@ -42,7 +44,7 @@ def load(
     """Open a .lutlm file, ARPA, OpenFst text or a PAutomaC model. Nothing in it is run.
 
     For OpenFst text, `symbols` is its symbol table, by default X.syms beside X.fst.txt. For that
-    and ARPA, `unit` is "word" (the default) or "char". An ARPA file of subwords takes `tokenizer`.
+    and ARPA, `unit` is "word" (the default) or "char". ARPA also takes "text", or a `tokenizer`.
     """
     found = _read(Path(path), symbols, unit, tokenizer)
     with naming(Path(path)):
@@ -95,9 +97,9 @@ def _read(
 
 def _tokenizer_for_arpa(unit: str, source: TokenizerSource | None) -> Tokenizer:
     chosen = choose_tokenizer(unit, source)
-    if chosen == "subword":
+    if not isinstance(chosen, Tokenizer):
         raise OptionError("An ARPA file does not say how to cut subwords; give its tokenizer.")
-    return PLAIN_TOKENIZERS[chosen] if isinstance(chosen, str) else chosen
+    return chosen
 
 
 def _opening(path: Path) -> list[str]:
@@ -119,7 +121,7 @@ def _opening(path: Path) -> list[str]:
 
 def _read_container(path: Path) -> LanguageModel:
     try:
-        contents = container.read(path, mapped_kinds=(NgramModel.kind, Mixture.kind))
+        contents = container.read(path, (NgramModel.kind, Mixture.kind, PersonalModel.kind))
     except ModelFileError as error:
         if not path.is_fifo():
             raise

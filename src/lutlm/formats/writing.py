@@ -24,7 +24,7 @@ from lutlm.formats import (
 from lutlm.formats.labels import labels_of, warn_that_unit_is_lost
 from lutlm.model import LanguageModel
 from lutlm.ngram.language_model import NgramModel, exact_ngram
-from lutlm.text.sources import opening_lines
+from lutlm.text.paths import opening_lines
 
 LUTLM, ARPA, OPENFST, PAUTOMAC, GRAPHVIZ = FORMATS = "lutlm", "arpa", "openfst", "pautomac", "dot"
 _SUFFIXES = {

@@ -23,13 +23,17 @@ _LARGEST_FACTOR = 1e12
 def joint_lexicon(models: Sequence[LanguageModel]) -> Lexicon:
     first, *others = (model._lexicon.tokenizer for model in models)
     if other := next((other for other in others if other != first), None):
-        how = f"by {first.unit} and by {other.unit}"
+        how = f"cut text by {first.unit} and by {other.unit}"
+        if first.unit == other.unit:
+            same_folding = first.folding == other.folding
+            how = "cut text into different subwords" if same_folding else "fold text differently"
         raise OptionError(
-            f"The models cut text {'into different subwords' if first.unit == other.unit else how},"
-            " so their predictions cannot be added; make one again with the other as --tokenizer."
+            f"The models {how}, so their predictions cannot be added; make one again with the "
+            "other as --tokenizer."
         )
     tokens = dict.fromkeys(token for model in models for token in model.vocabulary)
-    return Lexicon(first, tuple(tokens))
+    speller = next(filter(None, (model._lexicon.speller for model in models)), None)
+    return Lexicon(first, tuple(tokens), speller)
 
 
 @dataclass(frozen=True)

@@ -11,19 +11,19 @@ import numpy as np
 
 from lutlm import container
 from lutlm.arrays import Floats, log
-from lutlm.errors import UnknownKindError
 from lutlm.guarantees import Guarantees
-from lutlm.kinds import class_of
 from lutlm.mixture.components import Component, Votes, joint_lexicon
+from lutlm.mixture.composite import Composite
 from lutlm.model import LanguageModel, State, foreign_state_error
 from lutlm.text.corpus import Ids, Stops
 from lutlm.text.sources import as_text
 from lutlm.text.tokenizers import BEGIN, UNKNOWN
+from lutlm.text.unicode_tables import put_under
 
 _SETTINGS = "weight", "unknown_share", "band_factors"
 
 
-class Mixture(LanguageModel):
+class Mixture(Composite):
     """A state is the mixture's fingerprint, and then each model's state.
 
     A model that finds a token impossible has nothing more to say of that sentence. Its state is
@@ -42,6 +42,7 @@ class Mixture(LanguageModel):
         super().__init__(components[0].lexicon)
         self._components = list(components)
         self._carries_state = any(part.model._carries_state for part in components)
+        self._forgets = all(part.model._forgets for part in components)
         self._tuning, self._checksum = dict(tuning or {}), checksum
 
     def start(self) -> State:
@@ -98,6 +99,12 @@ class Mixture(LanguageModel):
             return state[1:]
         raise foreign_state_error()
 
+    def _read(self, state: State, ids: Ids) -> State:
+        if not self._forgets or None in (states := self._states(state)):
+            return super()._read(state, ids)
+        pairs = zip(self._components, states, strict=True)
+        return self._mark, *(part.model._read(own, part.ids[ids]) for part, own in pairs)
+
     def _empty_context(self) -> State:
         return self._mark, *(component.model._empty_context() for component in self._components)
 
@@ -131,7 +138,7 @@ class Mixture(LanguageModel):
         arrays, models, version = self._lexicon.to_arrays(), [], 1
         for number, component in enumerate(self._components):
             own = component.model._to_contents()
-            arrays |= {f"{number}/{name}": array for name, array in own.arrays.items()}
+            arrays |= put_under(str(number), own.arrays)
             version = max(version, own.version)
             settings = {name: getattr(component, name) for name in _SETTINGS}
             models.append({"kind": own.kind, "description": own.description, **settings})
@@ -144,26 +151,13 @@ class Mixture(LanguageModel):
 
     @classmethod
     def _from_contents(cls, contents: container.Contents) -> Mixture:
-        description, models = contents.description, []
-        for number, entry in enumerate(description["models"]):
-            arrays = {
-                name.partition("/")[2]: array
-                for name, array in contents.arrays.items()
-                if name.startswith(f"{number}/")
-            }
-            models.append(
-                model_from(container.Contents(entry["kind"], entry["description"], arrays))
-            )
+        description = contents.description
+        models = [
+            cls._inner(contents, str(n), each) for n, each in enumerate(description["models"])
+        ]
         lexicon = joint_lexicon(models)
         components = [
             Component(model, lexicon, *(entry[name] for name in _SETTINGS))
             for model, entry in zip(models, description["models"], strict=True)
         ]
         return cls(components, description["tuning"], contents.checksum)
-
-
-def model_from(contents: container.Contents) -> LanguageModel:
-    kind = Mixture if contents.kind == Mixture.kind else class_of(contents.kind)
-    if kind is None:
-        raise UnknownKindError(f"holds an unknown kind of model, {contents.kind!r}; upgrade lutlm.")
-    return kind._from_contents(contents)

@@ -13,6 +13,7 @@ from lutlm.ngram.language_model import NgramModel
 from lutlm.ngram.levels import require_order
 from lutlm.text import sources
 from lutlm.text.corpus import read_corpus
+from lutlm.text.folding import FoldSteps
 from lutlm.tokenizer_sources import TokenizerSource, choose_tokenizer
 
 DEFAULT_ORDER = 5
@@ -27,24 +28,26 @@ def estimate(
     tokenizer: TokenizerSource | None = None,
     vocabulary_size: int | None = None,
     keep_empty_lines: bool = False,
+    fold: FoldSteps = None,
 ) -> NgramModel:
     """Estimate an n-gram model by interpolated modified Kneser-Ney.
 
     Args:
         corpus: A file or folder, a list of them, or any iterable of lines. A line is a sentence.
         order: The length of the longest n-grams.
-        unit: "word", "char" or "subword".
+        unit: "word", "text", "char" or "subword".
         prune: For each order, the count at or below which n-grams are dropped. The last repeats.
         tokenizer: In place of `unit`: a Hugging Face tokenizer, SentencePiece file or lutlm model.
         vocabulary_size: The most tokens to keep; the rest become `<unk>`. By default, all.
         keep_empty_lines: Learn from blank lines, as empty sentences.
+        fold: Steps that the model applies to all text before it cuts it, such as "nfc,lower".
     """
     order = operator.index(order)
     thresholds = thresholds_for(order, prune)
     if vocabulary_size is not None:
         require_at_least("The vocabulary size", vocabulary_size, 3)
     extension.require("An n-gram model")
-    corpus, cutting = sources.resolve(corpus), choose_tokenizer(unit, tokenizer)
+    corpus, cutting = sources.resolve(corpus), choose_tokenizer(unit, tokenizer, fold)
     lines = sources.read_lines(corpus, keep_empty_lines=keep_empty_lines)
     text = read_corpus(lines, cutting, vocabulary_size, sources.describe(corpus), sys.maxsize)
     return NgramModel(*kneser_ney(text.stored.read(), text.lexicon, order, thresholds))

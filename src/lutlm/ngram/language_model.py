@@ -36,6 +36,7 @@ class NgramModel(ExactModel):
     """
 
     kind = "ngram"
+    _forgets = True
 
     def __init__(self, lexicon: Lexicon, levels: Levels, checksum: bytes | None = None) -> None:
         """`checksum` is that of the file that it came from, which saves hashing it again."""
@@ -101,6 +102,12 @@ class NgramModel(ExactModel):
     def _context_length(self) -> int:
         return self.order - 1
 
+    def _read(self, state: State, ids: Ids) -> State:
+        memory = self._memory(state)
+        for token in ids[-self.order :].tolist():
+            memory = self._trie.follow(memory, token)[1]
+        return self._fingerprint, memory
+
     def _score_ids(self, ids: Ids, stops: Stops) -> Floats:
         return self._trie.score_lines(ids, stops)
 
@@ -140,7 +147,9 @@ class NgramModel(ExactModel):
         }
         description = {"unit": self._lexicon.tokenizer.unit, "order": self.order}
         arrays |= self._lexicon.to_arrays()
-        return container.Contents(self.kind, description, arrays, self._checksum)
+        return container.Contents(
+            self.kind, description, arrays, self._checksum, self._lexicon.format_version
+        )
 
     @classmethod
     def _from_contents(cls, contents: container.Contents) -> NgramModel:

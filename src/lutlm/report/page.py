@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import base64
 import hashlib
+import os
 from collections.abc import Iterator, Mapping
 from importlib import resources
-from pathlib import Path
 from typing import Any, NamedTuple
 from xml.etree.ElementTree import Element, tostring
 
@@ -31,7 +31,9 @@ class Named(NamedTuple):
     model: LanguageModel
 
 
-def render(subject: Named, text: Path | None = None, other: Named | None = None) -> bytes:
+def render(
+    subject: Named, text: os.PathLike[str] | None = None, other: Named | None = None
+) -> bytes:
     script, style = (
         resources.files("lutlm.report").joinpath(name).read_text("utf-8")
         for name in ("page.js", "page.css")
@@ -52,7 +54,9 @@ def render(subject: Named, text: Path | None = None, other: Named | None = None)
     return f"<!doctype html>\n{tostring(page, 'unicode', method='html')}\n".encode(errors="replace")
 
 
-def _sections(subject: Named, text: Path | None, other: Named | None) -> Iterator[Child]:
+def _sections(
+    subject: Named, text: os.PathLike[str] | None, other: Named | None
+) -> Iterator[Child]:
     name, model = subject
     if text is None:
         lines, origin = own_text(model), "These are the model's own samples."

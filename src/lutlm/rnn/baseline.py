@@ -166,7 +166,9 @@ class Baseline(TrainedModel):
 
     def _contents_with(self, training: Mapping[str, Any]) -> container.Contents:
         arrays = self._weights._asdict() | self._lexicon.to_arrays()
-        return container.Contents(self.kind, self._description(training), arrays)
+        return container.Contents(
+            self.kind, self._description(training), arrays, version=self._lexicon.format_version
+        )
 
     @classmethod
     def _from_contents(cls, contents: container.Contents) -> Baseline:

@@ -179,7 +179,7 @@ class ElmanNetwork(ExactModel):
     def _line_scorer(self) -> LineScorer | None:
         if isinstance(engine := self._engine, Stepper):
             return None
-        return lambda ids, stops: _in_range(engine.score_lines, ids, stops)
+        return lambda *arguments: _in_range(engine.score_lines, *arguments)
 
     def _guarantees(self) -> Guarantees:
         return analysis.guarantees(self._weights)
@@ -203,7 +203,10 @@ class ElmanNetwork(ExactModel):
     def _to_contents(self) -> container.Contents:
         description, arrays = self._weights.to_stored()
         description |= {"unit": self._lexicon.tokenizer.unit, "method": self._method}
-        return container.Contents(self.kind, description, arrays | self._lexicon.to_arrays())
+        arrays |= self._lexicon.to_arrays()
+        return container.Contents(
+            self.kind, description, arrays, version=self._lexicon.format_version
+        )
 
     @classmethod
     def _from_contents(cls, contents: container.Contents) -> ElmanNetwork:

@@ -4,14 +4,13 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterable
-
-import numpy as np
+from dataclasses import dataclass
 
 from lutlm.arrays import Floats
 from lutlm.errors import OptionError
 from lutlm.model import LanguageModel, refuse_single_line
 from lutlm.tasks.judge import Judge
-from lutlm.text.sources import ASCII_SPACE, as_text
+from lutlm.text.sources import as_text, lines_in
 
 
 def document_perplexities(
@@ -19,32 +18,54 @@ def document_perplexities(
 ) -> Floats:
     """Each document's perplexity, over its lines that are not blank.
 
-    `case` is "lower" or "upper", to change the text to that before it is scored.
+    It pays for spelling unknown words, if the model has a speller. `case` is "lower" or "upper",
+    to change the text to that before it is scored.
     """
     refuse_single_line(documents)
     judge = Judge(model, case, threads)
-    result = perplexities_by(judge, map(as_text, documents))
+    result = judge.measure([lines_in(as_text(each)) for each in documents]).perplexity
     judge.finish()
     return result
 
 
-def perplexities_by(judge: Judge, documents: Iterable[str]) -> Floats:
-    """A document with no words is one empty sentence."""
-    scores = judge.score_documents(
-        [
-            [line for line in each.split("\n") if line.strip(ASCII_SPACE)] or [""]
-            for each in documents
-        ]
-    )
-    with np.errstate(over="ignore"):
-        return np.asarray(10.0 ** (-scores.log10_probs / scores.tokens))
+@dataclass(frozen=True)
+class Bounds:
+    """What a document must keep within."""
 
+    min_perplexity: float | None = None
+    max_perplexity: float | None = None
+    max_unknown: float | None = None
+    max_repeated: float | None = None
 
-def bounds_of(lowest: float | None, highest: float | None) -> tuple[float, float]:
-    lowest, highest = lowest or 0, math.inf if highest is None else highest
-    if not 0 <= lowest <= highest:
-        raise OptionError(
-            f"No perplexity lies from {lowest} to {highest}; give a minimum that is 0 or more and "
-            "not above the maximum."
-        )
-    return lowest, highest
+    def __post_init__(self) -> None:
+        if not 0 <= self.lowest <= self.highest:
+            raise OptionError(
+                f"No perplexity lies from {self.lowest} to {self.highest}; give a minimum that is "
+                "0 or more and not above the maximum."
+            )
+        for share in self.max_unknown, self.max_repeated:
+            if share is not None and not 0 <= share <= 1:
+                raise OptionError(f"The bound on a share is {share}; give one from 0 to 1.")
+
+    @property
+    def lowest(self) -> float:
+        return self.min_perplexity or 0
+
+    @property
+    def highest(self) -> float:
+        return math.inf if self.max_perplexity is None else self.max_perplexity
+
+    @property
+    def needs_shares(self) -> bool:
+        return (self.max_unknown, self.max_repeated) != (None, None)
+
+    def fault_in(self, perplexity: float) -> str | None:
+        if perplexity < self.lowest:
+            return "low_perplexity"
+        return None if perplexity <= self.highest else "high_perplexity"
+
+    def fault_in_shares(self, unknown: float, repeated: float) -> str | None:
+        if self.max_unknown is not None and unknown > self.max_unknown:
+            return "unknown_tokens"
+        is_over = self.max_repeated is not None and repeated > self.max_repeated
+        return "repeated_tokens" if is_over else None

@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import dataclasses
 import itertools
 import math
 import tempfile
+import warnings
 from array import array
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
@@ -12,11 +14,14 @@ from pathlib import Path
 
 import numpy as np
 
-from lutlm.errors import OptionError
-from lutlm.tasks.documents import perplexities_by
-from lutlm.tasks.judge import Judge
-from lutlm.tasks.records import RecordReader
+from lutlm.errors import LutlmWarning, OptionError, TextError
+from lutlm.tasks.documents import Bounds
+from lutlm.tasks.judge import Judge, Measures
+from lutlm.text import paths, sources
+from lutlm.text.decoding import JSON_START
+from lutlm.text.records import JSON_LINES, Record, RecordReader, is_parquet, is_record, plain_record
 
+SHARE_KEYS = Measures._fields[1:]
 _Batch = list[tuple[str, float]]  # each record's line of output, and its perplexity
 _LINES_PER_BATCH = 1000
 
@@ -24,18 +29,20 @@ _LINES_PER_BATCH = 1000
 @dataclass
 class Filter:
     reader: RecordReader
-    bounds: tuple[float, float]
+    bounds: Bounds
     percentile: float | None  # keep this share of the records, from the lowest perplexity up
-    key: str | None  # where to add the perplexity, if anywhere
+    keys: tuple[str, ...]  # where to add the first so many of the measures
     kept: int = 0
 
     def __post_init__(self) -> None:
         if self.percentile is not None and not 0 < self.percentile <= 100:
             raise OptionError(f"The percentile is {self.percentile}; give one above 0, up to 100.")
-        if self.key == self.reader.field:
+        if any(f"{self.reader.key}.".startswith(f"{key}.") for key in self.keys):
             raise OptionError(
-                f"The perplexity would replace the text in {self.key!r}; change --key."
+                f"The perplexity would replace the text in {self.reader.key!r}; change --key."
             )
+        if len(set(self.keys)) < len(self.keys):
+            raise OptionError(f"A share has the key {self.keys[0]!r}; change --key.")
 
     def run(self, judge: Judge, path: Path) -> Iterator[list[str]]:
         """The lines to write, in their order. Without a percentile, as soon as they are read."""
@@ -43,17 +50,20 @@ class Filter:
         if self.percentile is not None:
             batches = self._after_ranking(batches, self.percentile)
         for batch in batches:
-            lowest, highest = self.bounds
-            lines = [line for line, perplexity in batch if lowest <= perplexity <= highest]
+            lines = [line for line, perplexity in batch if not self.bounds.fault_in(perplexity)]
             self.kept += len(lines)
             yield lines
 
     def _scored(self, judge: Judge, path: Path) -> Iterator[_Batch]:
-        for records in self.reader.batches(path):
-            perplexities = perplexities_by(judge, (record.text for record in records)).tolist()
+        """Those whose shares are within bounds."""
+        with_shares = self.bounds.needs_shares or len(self.keys) > 1
+        for records in _batches(self.reader, path):
+            documents = [sources.lines_in(record.text) for record in records]
+            rows = np.stack(judge.measure(documents, with_shares), 1).tolist()
             yield [
-                (record.line if self.key is None else record.with_perplexity(each, self.key), each)
-                for record, each in zip(records, perplexities, strict=True)
+                (record.written(dict(zip(self.keys, row, strict=False))), row[0])
+                for record, row in zip(records, rows, strict=True)
+                if not self.bounds.fault_in_shares(*row[1:])
             ]
         judge.finish()
 
@@ -67,10 +77,51 @@ class Filter:
                 spool.write(f"{line}\n")
                 perplexities.append(perplexity)
             if perplexities:
-                rank = max(1, math.ceil(round(len(perplexities) * percentile / 100, 6))) - 1
-                threshold = float(np.partition(perplexities, rank)[rank])
-                self.bounds = self.bounds[0], min(self.bounds[1], threshold)
+                wanted = max(1, math.ceil(round(self.reader.read * percentile / 100, 6)))
+                rank = min(wanted, len(perplexities)) - 1
+                highest = min(self.bounds.highest, float(np.partition(perplexities, rank)[rank]))
+                if highest < self.bounds.lowest:
+                    return
+                self.bounds = dataclasses.replace(self.bounds, max_perplexity=highest)
             spool.seek(0)
             records = zip((line[:-1] for line in spool), perplexities, strict=True)
             while batch := list(itertools.islice(records, _LINES_PER_BATCH)):
                 yield batch
+
+
+def _batches(reader: RecordReader, path: Path) -> Iterator[list[Record]]:
+    """Records as they arrive. A malformed one gives a warning, and a blank line is none."""
+    for file in sources.corpus_files(path):
+        read = _rows if is_parquet(file) else _lines
+        for found in read(reader, file):
+            yield list(filter(None, (reader.counted(*each, warns=True) for each in found)))
+    if reader.malformed and not reader.read:
+        raise TextError(
+            f"{paths.name_of(path)} has no record that can be read; give the text's key with "
+            "--field, or --format text for plain lines."
+        )
+
+
+def _rows(reader: RecordReader, path: Path) -> Iterator[list[tuple[Record | str, str]]]:
+    numbers = itertools.count(1)
+    for rows in reader.rows_of(path, whole=True):
+        yield [(row, f"{path}, row {next(numbers)}") for row in rows]
+
+
+def _lines(reader: RecordReader, path: Path) -> Iterator[list[tuple[Record | str, str]]]:
+    numbers, name, format = itertools.count(1), paths.name_of(path), None
+    is_guess = reader.format is None
+    for batch in paths.read_batches(path, keep_inner_marks=True):
+        lines = [(x, number) for x, number in zip(batch, numbers, strict=False) if is_record(x)]
+        if (format := format or reader.format_of(path.name, batch)) == JSON_LINES:
+            yield [(reader.parse(line), f"{name}, line {number}") for line, number in lines]
+            continue
+        if is_guess and (json_at := [number for line, number in lines if JSON_START.match(line)]):
+            is_guess = False
+            warnings.warn(
+                f"{name} is read as plain text, but line {json_at[0]} looks like JSON; give "
+                "--format jsonl or --format text.",
+                LutlmWarning,
+                stacklevel=2,
+            )
+        yield [(plain_record(line), name) for line, _ in lines]

@@ -8,9 +8,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from lutlm.arrays import Floats
+from lutlm.arrays import Floats, sum_by
 from lutlm.errors import LutlmWarning, require_at_least, require_choice
 from lutlm.model import LanguageModel
+from lutlm.scores import in_parts
+from lutlm.tasks.shares import repeated_shares, unknown_shares
+from lutlm.text.corpus import Ids, Stops
 
 CASES: dict[str, Callable[[str], str]] = {"lower": str.lower, "upper": str.upper}
 _ENOUGH_TOKENS = 1000  # to judge by before the text has ended
@@ -30,6 +33,22 @@ class Verdicts(NamedTuple):
     unknown: Floats
 
 
+class Measures(NamedTuple):
+    """For each document. The shares are of its tokens, and are 0 unless they are asked for."""
+
+    perplexity: Floats
+    unknown_share: Floats
+    repeated_share: Floats
+
+
+class _Part(NamedTuple):
+    ids: Ids
+    lengths: Stops
+    log10_probs: Floats  # of each line
+    spellings: Floats  # of each unknown token
+    unknown: list[str]
+
+
 class Judge:
     """Scores lines, and warns once if most of their tokens are unknown."""
 
@@ -41,26 +60,40 @@ class Judge:
         self._sample: list[str] = []
         self._warned = False
 
-    def score_documents(self, documents: list[list[str]]) -> Verdicts:
-        """A document is some lines that are not blank, or one that is."""
-        lines = [line for document in documents for line in document]
+    def measure(self, documents: list[list[str]], with_shares: bool = False) -> Measures:
+        """A document is some lines that are not blank, or one that is.
+
+        Its perplexity pays for spelling its unknown words, if the model has a speller.
+        """
+        if not documents:
+            return Measures(*np.zeros((3, 0)))
+        model, lines = self._model, [line for document in documents for line in document]
+        parts = list(in_parts(self._examine, self._cased(lines), self._threads))
+        *columns, unknown = zip(*parts, strict=True)
+        ids, lengths, totals, spellings = map(np.concatenate, columns)
         firsts = np.cumsum([0, *map(len, documents)])[:-1]
-        verdicts = Verdicts(*(np.add.reduceat(each, firsts) for each in self.score(lines)))
-        if not self._model._carries_state or not lines:
-            return verdicts
-        ids, stops = self._model._lexicon.encode(self._cased(lines))
-        ends = stops[np.append(firsts[1:], len(lines)) - 1]
-        return verdicts._replace(log10_probs=self._model._score_ids(ids, ends))
+        tokens, lexicon = np.add.reduceat(lengths, firsts), model._lexicon
+        stops, places = tokens.cumsum(), np.flatnonzero(ids == lexicon.unknown)
+        totals = (
+            model._score_ids(ids, stops)
+            if model._carries_state
+            else np.add.reduceat(totals, firsts)
+        )
+        totals = totals + sum_by(stops.searchsorted(places, "right"), spellings, len(documents))
+        self._count(lines, len(ids), len(places))
+        with np.errstate(over="ignore"):
+            perplexities = 10.0 ** (-totals / tokens)
+        if not with_shares:
+            return Measures(perplexities, *np.zeros((2, len(documents))))
+        words = [word for part in unknown for word in part]
+        shares = unknown_shares(lexicon, ids, stops), repeated_shares(lexicon, ids, stops, words)
+        return Measures(perplexities, *shares)
 
     def score(self, lines: list[str]) -> Verdicts:
-        self._sample = [line[:_SAMPLE_CHARACTERS] for line in lines[:_SAMPLE_LINES]] or self._sample
-        parts = self._model._score_in_parts(self._cased(lines), self._threads)
+        parts = in_parts(self._model._score_lines, self._cased(lines), self._threads)
         columns = ([part.log10_probs, part.tokens, part.unknown] for part in parts)
         verdicts = Verdicts(*np.concatenate([np.zeros((3, 0)), *columns], axis=1))
-        self._tokens += int(verdicts.tokens.sum()) - len(lines)
-        self._unknown += int(verdicts.unknown.sum())
-        if self._tokens >= _ENOUGH_TOKENS:
-            self.finish()
+        self._count(lines, int(verdicts.tokens.sum()), int(verdicts.unknown.sum()))
         return verdicts
 
     def finish(self) -> None:
@@ -81,6 +114,20 @@ class Judge:
             LutlmWarning,
             stacklevel=3,
         )
+
+    def _examine(self, lines: list[str]) -> _Part:
+        model, speller = self._model, self._model._lexicon.speller
+        ids, stops, unknown = model._lexicon.encode_noting(lines)
+        totals = np.zeros(0) if model._carries_state else model._score_ids(ids, stops)
+        spellings = speller.log10_probs(unknown) if speller else np.zeros(len(unknown))
+        return _Part(ids, np.diff(stops, prepend=0), totals, spellings, unknown)
+
+    def _count(self, lines: list[str], tokens: int, unknown: int) -> None:
+        self._sample = [line[:_SAMPLE_CHARACTERS] for line in lines[:_SAMPLE_LINES]] or self._sample
+        self._tokens += tokens - len(lines)
+        self._unknown += unknown
+        if self._tokens >= _ENOUGH_TOKENS:
+            self.finish()
 
     def _cased(self, lines: list[str]) -> list[str]:
         return list(map(CASES[self._case], lines)) if self._case else lines

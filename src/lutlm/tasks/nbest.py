@@ -17,9 +17,11 @@ from lutlm.arrays import Floats, Indices
 from lutlm.errors import LutlmWarning, TextError
 from lutlm.formats.fields import is_index, parse_number
 from lutlm.text import sources
+from lutlm.text.decoding import ASCII_SPACE
+from lutlm.text.paths import read_batches
 from lutlm.text.tokenizers import split_at_spaces
 
-_SPACES = re.compile(f"[{sources.ASCII_SPACE}]+")
+_SPACES = re.compile(f"[{ASCII_SPACE}]+")
 _HUGE_SCORE = 1e30  # a recogniser's stand-in for infinity, which arithmetic would overflow on
 _ZERO_DECIMALS = re.compile(r"[.,]0+$")  # as pandas writes a column of whole numbers
 
@@ -132,9 +134,9 @@ def _warn_if_cases_differ(references: list[list[str]], hypotheses: list[str], na
 
 
 def _lines(path: Path) -> Iterator[tuple[int, str]]:
-    for number, line in enumerate(sources.read_lines([path], keep_empty_lines=True), 1):
-        if (line := line.strip(sources.ASCII_SPACE)).startswith('"'):
-            line = "\t".join(map(_unquoted, line.split("\t"))).strip(sources.ASCII_SPACE)
+    for number, line in enumerate(itertools.chain.from_iterable(read_batches(path)), 1):
+        if (line := line.strip(ASCII_SPACE)).startswith('"'):
+            line = "\t".join(map(_unquoted, line.split("\t"))).strip(ASCII_SPACE)
         if line:
             yield number, line
 

@@ -13,7 +13,7 @@ from lutlm.errors import OptionError
 from lutlm.model import LanguageModel
 from lutlm.tasks.judge import Judge
 from lutlm.tasks.nbest import Errors, NBest, count_errors, read_nbest
-from lutlm.text.sources import FilePath, existing_path
+from lutlm.text.paths import FilePath, existing_path
 from lutlm.text.tokenizers import split_at_spaces
 
 # An impossible hypothesis is put this far below the worst of the others, as 0 times -inf is NaN.

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import dataclasses
 import itertools
 import json
 import sys
@@ -18,10 +19,13 @@ from numpy.typing import NDArray
 
 from lutlm import extension
 from lutlm.errors import TextError
+from lutlm.text.decoding import ASCII_SPACE
+from lutlm.text.folding import Folding
+from lutlm.text.habits import HabitCounter
 from lutlm.text.id_file import IdFile
-from lutlm.text.lexicon import Lexicon, to_utf8
-from lutlm.text.sources import ASCII_SPACE
-from lutlm.text.subwords import learn_subwords
+from lutlm.text.lexicon import Lexicon
+from lutlm.text.subwords import SubwordPlan, learn_subwords
+from lutlm.text.text_unit import TextTokenizer
 from lutlm.text.tokenizers import (
     BEGIN,
     END,
@@ -31,6 +35,7 @@ from lutlm.text.tokenizers import (
     Tokenizer,
     WordTokenizer,
 )
+from lutlm.text.unicode_tables import to_utf8
 
 Ids = NDArray[np.int32]  # sentence after sentence, each closed by `</s>`
 Stops = NDArray[np.int64]  # the offset just past each line
@@ -38,6 +43,7 @@ Stops = NDArray[np.int64]  # the offset just past each line
 RUNS_ON = -2  # in the ids of documents: a `</s>` after which the state runs on
 DEFAULT_VOCABULARY_SIZE = 50_000
 _END_ID, _UNKNOWN_ID = 0, 1
+_MOST_RARE_WORDS = 20_000
 _CHARACTERS_PER_PART = 1 << 18
 _Item = TypeVar("_Item")
 
@@ -47,15 +53,23 @@ class Corpus:
     lexicon: Lexicon  # `</s>`, `<unk>`, then the other tokens from the most frequent down
     stored: IdFile
     marks_unknowns: bool  # the text itself has `<unk>` in it
+    rare_words: tuple[str, ...] = ()  # an even sample of the rarer half, kept or not
 
     @cached_property
     def ids(self) -> Ids:
         return self.stored.read()
 
 
+def cutting_by(unit: str, folding: Folding) -> Tokenizer | SubwordPlan:
+    if unit == SubwordTokenizer.unit:
+        return SubwordPlan(folding)
+    plain = TextTokenizer() if unit == TextTokenizer.unit else PLAIN_TOKENIZERS[unit]
+    return dataclasses.replace(plain, folding=folding)
+
+
 def read_corpus(
     lines: Iterable[str],
-    unit: str | Tokenizer,
+    unit: str | Tokenizer | SubwordPlan,
     vocabulary_size: int | None,
     name: str,
     usual_size: int = DEFAULT_VOCABULARY_SIZE,
@@ -66,11 +80,11 @@ def read_corpus(
     `usual_size` serves where no size is given and the text has no `<unk>` of its own. With
     `documents`, the state runs on from line to line, up to a blank one.
     """
-    tokenizer = PLAIN_TOKENIZERS.get(unit) if isinstance(unit, str) else unit
+    tokenizer = cutting_by(unit, Folding()) if isinstance(unit, str) else unit
     if isinstance(tokenizer, SubwordTokenizer):
         pieces = [piece for piece in tokenizer.tokens if piece != BEGIN]
         return _count(lines, tokenizer, vocabulary_size, sys.maxsize, name, documents, pieces)
-    if tokenizer is not None:
+    if isinstance(tokenizer, Tokenizer):
         return _count(lines, tokenizer, vocabulary_size, usual_size, name, documents)
     # The pieces must be learnt before the text is cut, and a stream cannot be read twice.
     with tempfile.TemporaryFile("w+", encoding="utf-8", errors="replace") as spool:
@@ -80,7 +94,7 @@ def read_corpus(
             spool.seek(0)
             return map(json.loads, spool)
 
-        subwords = learn_subwords(replay(), vocabulary_size)
+        subwords = learn_subwords(replay(), vocabulary_size, tokenizer)
         if subwords is None:
             raise empty_text_error(name)
         return read_corpus(replay(), subwords, None, name, documents=documents)
@@ -88,7 +102,7 @@ def read_corpus(
 
 def encode_text(lines: Iterable[str], lexicon: Lexicon, documents: bool = False) -> Iterator[Ids]:
     """The ids in a vocabulary that is given, a part at a time."""
-    return _encoded(lines, lexicon.encode, lexicon.end, documents)
+    return encode_parts(lines, lexicon.encode, lexicon.end, documents)
 
 
 def as_plain(ids: Ids, end: int) -> Ids:
@@ -119,8 +133,14 @@ def _count(
     known_tokens: Iterable[str] = (),
 ) -> Corpus:
     is_native = isinstance(tokenizer, WordTokenizer) and not extension.MISSING
-    numbering = _WordNumbering() if is_native else _Numbering(tokenizer, known_tokens)
-    stream = IdFile(_encoded(lines, numbering.encode, _END_ID, documents))
+    numbering = (
+        _WordNumbering(tokenizer.folding) if is_native else _Numbering(tokenizer, known_tokens)
+    )
+    watcher = None
+    if isinstance(tokenizer, TextTokenizer) or (tokenizer.folding and not tokenizer.cuts_words):
+        watcher = HabitCounter(tokenizer.finder, tokenizer.folding)
+        lines = watcher.watching(lines)
+    stream = IdFile(encode_parts(lines, numbering.encode, _END_ID, documents))
     counts = count_tokens(stream, _END_ID, len(numbering))
     if counts[_END_ID] == len(stream):
         raise empty_text_error(name)
@@ -130,11 +150,16 @@ def _count(
         vocabulary_size = len(counts) if marks_unknowns else usual_size
     counts[[_END_ID, _UNKNOWN_ID]] = len(stream) + 1
     # The native numbering keeps an id for `<s>`, which is the only one there that is never seen.
-    kept = np.argsort(-counts, kind="stable")[: min(vocabulary_size, len(counts) - is_native)]
+    ranked = np.argsort(-counts, kind="stable")[: len(counts) - is_native]
+    kept, rarer = ranked[:vocabulary_size], ranked[max(2, len(ranked) // 2) :]
     renumbered = np.full(len(counts) - RUNS_ON, _UNKNOWN_ID, np.int32)
     renumbered[kept], renumbered[RUNS_ON] = np.arange(len(kept)), RUNS_ON
-    lexicon = Lexicon(tokenizer, numbering.tokens(kept.tolist()))
-    return Corpus(lexicon, IdFile(renumbered[part] for part in stream.parts()), marks_unknowns)
+    tokens = numbering.tokens(kept.tolist())
+    if watcher:
+        tokenizer = dataclasses.replace(tokenizer, habits=watcher.habits(set(tokens)))
+    rare_words = numbering.tokens(rarer[:: 1 + len(rarer) // _MOST_RARE_WORDS].tolist())
+    stored = IdFile(renumbered[part] for part in stream.parts())
+    return Corpus(Lexicon(tokenizer, tokens), stored, marks_unknowns, rare_words)
 
 
 class _Numbering:
@@ -164,9 +189,14 @@ class _Numbering:
 class _WordNumbering:
     """The same for words, natively."""
 
-    def __init__(self) -> None:
+    def __init__(self, folding: Folding) -> None:
         self._index = extension.core.WordIndex(to_utf8([END, UNKNOWN]), _END_ID, _UNKNOWN_ID)
-        self.encode = self._index.encode_adding
+        self._folding = folding
+
+    def encode(self, lines: list[str]) -> tuple[Ids, Stops]:
+        return self._index.encode_adding(
+            list(map(self._folding, lines)) if self._folding else lines
+        )
 
     def __len__(self) -> int:
         return len(self._index)
@@ -175,7 +205,7 @@ class _WordNumbering:
         return tuple(self._index.word(each).decode("utf-8", "surrogatepass") for each in ids)
 
 
-def _encoded(
+def encode_parts(
     lines: Iterable[str],
     encode: Callable[[list[str]], tuple[Ids, Stops]],
     end: int,

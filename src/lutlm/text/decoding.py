@@ -4,11 +4,13 @@ from __future__ import annotations
 
 import bz2
 import codecs
+import functools
 import gzip
 import io
 import itertools
 import lzma
 import re
+import sys
 import warnings
 import zlib
 from collections.abc import Callable, Iterator
@@ -16,6 +18,13 @@ from typing import Any
 
 from lutlm.errors import LutlmWarning, TextError
 
+if sys.version_info >= (3, 14):
+    from compression import zstd
+else:
+    from backports import zstd
+
+ASCII_SPACE = " \t\n\r\v\f"
+PARQUET_START = b"PAR1\x15"
 MOST_LINE_CHARACTERS = 500_000_000
 _CHUNK_BYTES = 1 << 18
 _SIGNATURE_BYTES = 10
@@ -24,13 +33,16 @@ _DECOMPRESSORS: dict[bytes, Callable[[Any], Any]] = {
     rb"\x1f\x8b": gzip.open,
     rb"BZh[1-9](1AY&SY|\x17rE8P\x90)": bz2.open,  # in full, because "BZh" is also text
     rb"\xfd7zXZ\x00": lzma.open,
+    # pzstd opens with a frame that is skipped, and `zstd --long` needs a window of up to 2 GB.
+    rb"\x28\xb5\x2f\xfd|[\x50-\x5f]\x2a\x4d\x18": functools.partial(
+        zstd.open, options={zstd.DecompressionParameter.window_log_max: 31}
+    ),
 }
 _OTHER_FORMATS = {
     b"PK\x03\x04": "a zip archive or an office document",
-    b"\x28\xb5\x2f\xfd": "compressed with Zstandard",
     b"\x93NUMPY": "a NumPy array",
     b"%PDF-": "a PDF document",
-    b"PAR1\x15": "a Parquet table",
+    PARQUET_START: "a Parquet table",
 }
 # UTF-32's little-endian mark starts with UTF-16's, so it is tried first.
 _BYTE_ORDER_MARKS = {
@@ -68,7 +80,7 @@ def read_line_batches(
         texts = _decode(_decompress(stream), name)
         texts = (text if keep_inner_marks else text.replace("\ufeff", "") for text in texts)
         yield from _split_lines(texts, name)
-    except (OSError, EOFError, zlib.error, lzma.LZMAError) as error:
+    except (OSError, EOFError, zlib.error, lzma.LZMAError, zstd.ZstdError) as error:
         raise TextError(
             f"{name} is cut short or damaged ({error}); copy or compress it again."
         ) from error
@@ -120,7 +132,9 @@ def _guess_encoding(head: bytes) -> str:
 
 
 def _refuse_binary(head: bytes, encoding: str, name: str) -> None:
-    remedy = "give plain text, which may be compressed with gzip, bzip2 or xz."
+    remedy = "give plain text, which may be compressed with gzip, bzip2, xz or zstd."
+    if head.startswith(PARQUET_START):
+        remedy = "one is read only as a corpus, from a file of its own that is not compressed."
     for signature, description in _OTHER_FORMATS.items():
         if head.startswith(signature):
             raise NotTextError(f"{name} is {description}, not text; {remedy}")

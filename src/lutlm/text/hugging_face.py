@@ -10,10 +10,16 @@ from functools import cached_property
 from typing import Any
 
 from lutlm.errors import ModelFileError, OptionError, import_extra
-from lutlm.text.tokenizers import BEGIN, UNKNOWN, Tokenizer, strip_markers
+from lutlm.text.tokenizers import BEGIN, BYTE_PIECE, UNKNOWN, Tokenizer, strip_markers
 
 WHISPER_OPENING = "<|startoftranscript|>"
 _MOST_BYTES = 1 << 28
+# A byte-level tokenizer writes a byte as itself if that shows, and the others from U+0100 on.
+_HIDDEN_BYTES = [*range(33), *range(127, 161), 173]
+_BYTE_OF = {
+    chr(256 + _HIDDEN_BYTES.index(byte) if byte in _HIDDEN_BYTES else byte): byte
+    for byte in range(256)
+}
 
 
 @dataclass(frozen=True, repr=False)
@@ -81,7 +87,7 @@ class HuggingFaceTokenizer(Tokenizer):
     def tokens(self) -> dict[int, str]:
         return {number: token for token, number in self.backend.get_vocab().items()}
 
-    def split(self, line: str) -> list[str]:
+    def cut(self, line: str) -> list[str]:
         tokens: list[str] = []
         first, *others = strip_markers(line).split(UNKNOWN)
         for part in others:
@@ -93,6 +99,17 @@ class HuggingFaceTokenizer(Tokenizer):
     def join(self, tokens: Iterable[str]) -> str:
         decoder, tokens = self.backend.decoder, list(tokens)
         return str(decoder.decode(tokens)).removeprefix(" ") if decoder else " ".join(tokens)
+
+    def bytes_of(self, token: str) -> bytes:
+        if self._is_byte_level and all(each in _BYTE_OF for each in token):
+            return bytes(map(_BYTE_OF.__getitem__, token))
+        if byte := BYTE_PIECE.fullmatch(token):
+            return bytes.fromhex(byte[1])
+        return super().bytes_of(self.join(["a", token])[1:])
+
+    @cached_property
+    def _is_byte_level(self) -> bool:
+        return self.join(["a", "\u0120a"]) == "a a"
 
     def _split_plain(self, text: str) -> list[str]:
         ids = self.backend.encode(text.encode("utf-8", "replace").decode()).ids

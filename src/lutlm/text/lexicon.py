@@ -2,20 +2,26 @@
 
 from __future__ import annotations
 
+import dataclasses
 import itertools
 from array import array
-from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any
+from typing import Any, SupportsIndex
 
 import numpy as np
 from numpy.typing import NDArray
 
 from lutlm import extension
+from lutlm.text.folding import Folding
+from lutlm.text.habits import Habits
 from lutlm.text.hugging_face import HuggingFaceTokenizer
+from lutlm.text.speller import Speller
+from lutlm.text.text_unit import TextTokenizer
 from lutlm.text.tokenizers import (
     BEGIN,
+    BYTE_PIECE,
     END,
     PLAIN_TOKENIZERS,
     UNKNOWN,
@@ -23,18 +29,41 @@ from lutlm.text.tokenizers import (
     Tokenizer,
     WordTokenizer,
 )
+from lutlm.text.unicode_tables import (
+    Arrays,
+    arrays_under,
+    pack_strings,
+    put_under,
+    to_utf8,
+    unpack_strings,
+)
+from lutlm.text.words import WordFinder
 
 OUTSIDE = -1  # stands for an unknown token where there is no `<unk>`; its probability is 0
 
 
-def to_utf8(tokens: Iterable[str]) -> list[bytes]:
-    return [token.encode("utf-8", "surrogatepass") for token in tokens]
+class Vocabulary(tuple[str, ...]):
+    """A tuple that finds a token without a search."""
+
+    @cached_property
+    def ids(self) -> dict[str, int]:
+        return {token: number for number, token in enumerate(self)}
+
+    def __contains__(self, token: object) -> bool:
+        return isinstance(token, str) and token in self.ids
+
+    def index(self, token: Any, *bounds: SupportsIndex) -> int:
+        return self.ids[token] if token in self and not bounds else super().index(token, *bounds)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return tuple, (tuple(self),)
 
 
 @dataclass(frozen=True)
 class Lexicon:
     tokenizer: Tokenizer
     tokens: tuple[str, ...]
+    speller: Speller | None = field(default=None, compare=False)
 
     def __post_init__(self) -> None:
         if len(self.ids) != len(self.tokens):
@@ -43,8 +72,12 @@ class Lexicon:
             raise ValueError(f"the vocabulary must have {END}, and not {BEGIN}")
 
     @cached_property
+    def vocabulary(self) -> Vocabulary:
+        return self.tokens if isinstance(self.tokens, Vocabulary) else Vocabulary(self.tokens)
+
+    @cached_property
     def ids(self) -> dict[str, int]:
-        return {token: number for number, token in enumerate(self.tokens)}
+        return self.vocabulary.ids
 
     @property
     def end(self) -> int:
@@ -58,21 +91,30 @@ class Lexicon:
     @cached_property
     def word_index(self) -> extension.core.WordIndex | None:
         """The fast way from lines to ids, where there is one."""
-        if extension.MISSING or not isinstance(self.tokenizer, WordTokenizer):
-            return None
-        return self.token_index
+        return self.token_index if self._splits_natively and not self.tokenizer.folding else None
 
     @cached_property
     def token_index(self) -> extension.core.WordIndex:
         return extension.core.WordIndex(to_utf8(self.tokens), self.end, self.unknown)
+
+    @cached_property
+    def byte_pieces(self) -> list[int]:
+        is_cut = self.tokenizer.cuts_words
+        return [n for n, token in enumerate(self.tokens) if is_cut and BYTE_PIECE.fullmatch(token)]
+
+    def extended(self, tokens: Sequence[str]) -> Lexicon:
+        """With more tokens, in far less time than a new one would take."""
+        vocabulary = Vocabulary([*self.tokens, *tokens])
+        vars(vocabulary)["ids"] = self.ids | dict(zip(tokens, itertools.count(len(self.tokens))))
+        return dataclasses.replace(self, tokens=vocabulary)
 
     def ids_of(self, tokens: Iterable[str]) -> NDArray[np.int32]:
         return np.array([self.ids.get(token, self.unknown) for token in tokens], np.int32)
 
     def encode(self, lines: Iterable[str]) -> tuple[NDArray[np.int32], NDArray[np.int64]]:
         """All the lines' ids, each line closed by `</s>`, and the offset just past each line."""
-        if self.word_index is not None:
-            return self.word_index.encode(list(lines))
+        if self._splits_natively:
+            return self.token_index.encode(self._folded(lines))
         ids, stops = array("i"), array("q")
         look_up, unknown, end = self.ids.get, itertools.repeat(self.unknown), self.end
         for line in lines:
@@ -81,23 +123,64 @@ class Lexicon:
             stops.append(len(ids))
         return np.asarray(ids, np.int32), np.asarray(stops, np.int64)
 
+    def encode_noting(
+        self, lines: list[str]
+    ) -> tuple[NDArray[np.int32], NDArray[np.int64], list[str]]:
+        """The same, and the text of each unknown token. That of a written `<unk>` is itself."""
+        if self._splits_natively:
+            return self.token_index.encode_noting(self._folded(lines))
+        ids, stops, unknown = array("i"), array("q"), list[str]()
+        look_up, outside = self.ids.get, itertools.repeat(self.unknown)
+        for line in lines:
+            tokens = self.tokenizer.spell_out(line)
+            ids.extend(numbers := list(map(look_up, tokens, outside)))
+            unknown += itertools.compress(tokens, map(self.unknown.__eq__, numbers))
+            ids.append(self.end)
+            stops.append(len(ids))
+        return np.asarray(ids, np.int32), np.asarray(stops, np.int64), unknown
+
+    @property
+    def format_version(self) -> int:
+        """Version 1 would cut the text otherwise. It can pass over a speller."""
+        return 2 if self.tokenizer.folding or isinstance(self.tokenizer, TextTokenizer) else 1
+
     def to_arrays(self) -> dict[str, NDArray[Any]]:
-        # No UTF-8 text has the byte 0xFF, so it can separate any tokens.
-        arrays = {"vocabulary": np.frombuffer(b"\xff".join(to_utf8(self.tokens)), np.uint8)}
-        if isinstance(self.tokenizer, SubwordTokenizer):
-            arrays["sentencepiece"] = np.frombuffer(self.tokenizer.pieces, np.uint8)
-        elif isinstance(self.tokenizer, HuggingFaceTokenizer):
-            arrays["hugging_face"] = np.frombuffer(self.tokenizer.definition, np.uint8)
-        return arrays
+        tokenizer, arrays = self.tokenizer, {"vocabulary": pack_strings(self.tokens)}
+        if isinstance(tokenizer, SubwordTokenizer):
+            arrays["sentencepiece"] = np.frombuffer(tokenizer.pieces, np.uint8)
+        elif isinstance(tokenizer, HuggingFaceTokenizer):
+            arrays["hugging_face"] = np.frombuffer(tokenizer.definition, np.uint8)
+        elif isinstance(tokenizer, TextTokenizer):
+            arrays |= put_under("characters", tokenizer.finder.tables)
+        if self.speller:
+            arrays |= put_under("speller", self.speller.to_arrays())
+        arrays |= put_under("fold", tokenizer.folding.to_arrays())
+        return arrays | put_under("habits", tokenizer.habits.to_arrays())
 
     @classmethod
-    def from_arrays(cls, unit: str, arrays: Mapping[str, NDArray[Any]]) -> Lexicon:
+    def from_arrays(cls, unit: str, arrays: Arrays) -> Lexicon:
         tokenizer: Tokenizer
         if unit == HuggingFaceTokenizer.unit and "hugging_face" in arrays:
             tokenizer = HuggingFaceTokenizer(arrays["hugging_face"].tobytes())
         elif unit == SubwordTokenizer.unit:
             tokenizer = SubwordTokenizer(arrays["sentencepiece"].tobytes())
+        elif unit == TextTokenizer.unit:
+            tokenizer = TextTokenizer(WordFinder(arrays_under("characters", arrays)))
         else:
             tokenizer = PLAIN_TOKENIZERS[unit]
-        encoded = arrays["vocabulary"].tobytes().split(b"\xff")
-        return cls(tokenizer, tuple(token.decode("utf-8", "surrogatepass") for token in encoded))
+        tokenizer = dataclasses.replace(
+            tokenizer,
+            folding=Folding.from_arrays(arrays_under("fold", arrays)),
+            habits=Habits.from_arrays(arrays_under("habits", arrays)),
+        )
+        spelling = arrays_under("speller", arrays)
+        speller = Speller(**spelling) if spelling else None
+        return cls(tokenizer, tuple(unpack_strings(arrays["vocabulary"])), speller)
+
+    @property
+    def _splits_natively(self) -> bool:
+        return not extension.MISSING and isinstance(self.tokenizer, WordTokenizer)
+
+    def _folded(self, lines: Iterable[str]) -> list[str]:
+        folding = self.tokenizer.folding
+        return list(map(folding, lines) if folding else lines)

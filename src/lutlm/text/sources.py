@@ -1,30 +1,43 @@
-"""Where lines come from: files, folders, standard input or any iterable."""
+"""Where a corpus's lines come from: files, records, folders, standard input or any iterable."""
 
 from __future__ import annotations
 
 import contextlib
-import io
 import itertools
 import os
 import re
-import sys
 import warnings
 from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import Any, TypeAlias, cast
+from typing import Any, NamedTuple, TypeAlias
 
 from lutlm.errors import LutlmWarning, OptionError, TextError
-from lutlm.text import pautomac
-from lutlm.text.decoding import NotTextError, decode_line, read_line_batches
+from lutlm.text import paths, pautomac
+from lutlm.text.decoding import ASCII_SPACE, NotTextError, decode_line
+from lutlm.text.paths import FilePath, existing_path
+from lutlm.text.records import (
+    JSON_LINES,
+    Record,
+    RecordReader,
+    Records,
+    has_json_name,
+    is_parquet,
+    is_record,
+)
 
-FilePath: TypeAlias = str | os.PathLike[str]
 TextSource: TypeAlias = FilePath | Iterable[FilePath] | Iterable[str] | Iterable[bytes]
 Resolved: TypeAlias = Iterable[Any]  # lines, and path objects that stand for their files' lines
 
-STANDARD_INPUT = "-"
-ASCII_SPACE = " \t\n\r\v\f"
 _MOST_MISTYPED_PATHS = 10
+_MOST_FAULTS_AT_FIRST = 1000  # with no good record among them, the rest is not read
 _FILE_NAME = re.compile(r"\S+\.[A-Za-z]\w{0,5}|\S*/\S+")
+
+
+class Batch(NamedTuple):
+    """Lines of plain text, or the texts of records. A record that cannot be read has None."""
+
+    texts: list[Any]
+    are_records: bool
 
 
 def as_text(line: str | bytes) -> str:
@@ -41,89 +54,52 @@ def resolve(source: TextSource) -> Resolved:
         source = [source]
     elif not (isinstance(source, list | tuple) and source and _are_paths(source)):
         return source
-    return [existing_path(path) for path in source]
+    return [corpus_at(path, path.field if isinstance(path, Records) else None) for path in source]
 
 
-def existing_path(path: FilePath) -> Path:
-    name = os.fspath(path)
-    if not name:  # as a Path it would be the current folder
-        raise TextError("The path of the text is empty; give a file or a folder.")
-    if name != STANDARD_INPUT and not os.path.exists(name):
-        raise TextError(f"{name[:200]} does not exist; check the path.")
-    return Path(name)
+def corpus_at(path: FilePath, field: str | None) -> os.PathLike[str]:
+    return existing_path(path) if field is None else Records(existing_path(path), field)
 
 
 def files_in(source: Resolved) -> list[Path]:
     """The files that a resolved source names, directly or through its folders."""
-    paths = [item for item in source if isinstance(item, Path)] if isinstance(source, list) else []
-    return [file for path in paths for file in (_walk(path) if path.is_dir() else [path])]
+    return [file for path in _paths_in(source) for file in paths.files_under(path)]
 
 
 def describe(source: Resolved, otherwise: str = "The text") -> str:
     """What to call a resolved source in a message."""
-    if isinstance(source, list) and source and isinstance(source[0], Path):
-        return ", ".join("Standard input" if str(p) == STANDARD_INPUT else str(p) for p in source)
-    return otherwise
+    return ", ".join(map(paths.name_of, _paths_in(source))) or otherwise
 
 
 def read_lines(source: Resolved, *, keep_empty_lines: bool) -> Iterator[str]:
-    lines = itertools.chain.from_iterable(map(_item_lines, source))
+    lines = _all_lines(source, documents=False)
     return lines if keep_empty_lines else (line for line in lines if line.strip(ASCII_SPACE))
 
 
 def read_text(source: Resolved, keep_empty_lines: bool, documents: bool) -> Iterator[str]:
-    """As `documents`, it is all the lines, with a blank one after each file."""
+    """As `documents`, it is all the lines, with a blank one after each file and each record."""
     if documents and keep_empty_lines:
         raise OptionError(
             "For a model that carries its state, a blank line closes a document; leave out "
             "--keep-empty-lines."
         )
-    return (
-        _documents(source) if documents else read_lines(source, keep_empty_lines=keep_empty_lines)
-    )
+    if documents:
+        return _all_lines(source, documents)
+    return read_lines(source, keep_empty_lines=keep_empty_lines)
 
 
-def _documents(source: Resolved) -> Iterator[str]:
-    for item in source:
-        is_folder = isinstance(item, os.PathLike) and Path(item).is_dir()
-        for each in _walk(Path(item)) if is_folder else [item]:
-            with _leaving_out(each) if is_folder else contextlib.nullcontext():
-                yield from _item_lines(each)
-            if isinstance(each, os.PathLike):
-                yield ""
+def read_texts(corpus: os.PathLike[str]) -> Iterator[Batch]:
+    """As they arrive, with an empty batch after each file."""
+    path, field = Path(corpus), corpus.field if isinstance(corpus, Records) else None
+    for file in corpus_files(path):
+        with paths.leaving_out(file) if paths.is_folder(path) else contextlib.nullcontext():
+            yield from _file_texts(file, RecordReader(field))
+        yield Batch([], False)
 
 
-def read_batches(path: Path, keep_inner_marks: bool = False) -> Iterator[list[str]]:
-    """Yield the lines of a file, of every text file under a folder, or of standard input."""
-    if str(path) == STANDARD_INPUT:
-        stream = cast(io.BufferedIOBase, sys.stdin.buffer)
-        yield from read_line_batches(stream, "Standard input", keep_inner_marks)
-    elif path.is_dir():
-        yield from _read_folder(path)
-    else:
-        batches = read_file(path, keep_inner_marks)
-        opening = next(batches, [])
-        batches = itertools.chain([opening] if opening else [], batches)
-        header = pautomac.read_header(opening, path.name) if path.is_file() else None
-        yield from pautomac.plain_batches(batches, header, str(path)) if header else batches
-
-
-def read_file(path: Path, keep_inner_marks: bool = False) -> Iterator[list[str]]:
-    """Yield one file's lines as they stand, whatever they hold."""
-    try:
-        stream = path.open("rb")
-    except OSError as error:
-        raise _unreadable(path, error) from error
-    with stream:
-        yield from read_line_batches(stream, str(path), keep_inner_marks)
-
-
-def opening_lines(path: Path) -> list[str]:
-    """A file's first lines, to tell its format by. Warnings are left to the real reading."""
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore", LutlmWarning)
-        batches = (batch for batch in read_file(path) if any(map(str.strip, batch)))
-        return next(batches, [])
+def lines_in(text: str) -> list[str]:
+    """Of a record. One with no words is one empty sentence."""
+    return [line for line in text.split("\n") if line.strip(ASCII_SPACE)] or [""]
 
 
 def declared_alphabet(source: Resolved) -> list[str]:
@@ -131,9 +107,14 @@ def declared_alphabet(source: Resolved) -> list[str]:
     size = 0
     for path in filter(Path.is_file, files_in(source)):
         with contextlib.suppress(NotTextError):
-            if header := pautomac.read_header(opening_lines(path), path.name):
+            if header := pautomac.read_header(paths.opening_lines(path), path.name):
                 size = max(size, header[1])
     return [str(symbol) for symbol in range(size)]
+
+
+def _paths_in(source: Resolved) -> list[Path]:
+    items = source if isinstance(source, list) else []
+    return [Path(item) for item in items if isinstance(item, os.PathLike)]
 
 
 def _are_paths(items: list[Any] | tuple[Any, ...]) -> bool:
@@ -150,41 +131,93 @@ def _are_paths(items: list[Any] | tuple[Any, ...]) -> bool:
     return len(items) <= _MOST_MISTYPED_PATHS or any(map(os.path.exists, items))
 
 
-def _item_lines(item: Any) -> Iterable[str]:
-    if isinstance(item, os.PathLike):
-        return itertools.chain.from_iterable(read_batches(Path(item)))
-    return [as_text(item).removeprefix("\ufeff").rstrip("\r\n")]
+def _all_lines(source: Resolved, documents: bool) -> Iterator[str]:
+    def parts_of(item: Any) -> Iterator[Iterable[str]]:
+        if not isinstance(item, os.PathLike):
+            yield [as_text(item).removeprefix("\ufeff").rstrip("\r\n")]
+            return
+        for texts, are_records in read_texts(item):
+            if not are_records:
+                yield texts or [""] * documents
+                continue
+            for text in (text for text in texts if text is not None):
+                lines = [line.rstrip("\r") for line in text.removesuffix("\n").split("\n")]
+                yield lines + [""] * documents
+
+    return itertools.chain.from_iterable(itertools.chain.from_iterable(map(parts_of, source)))
 
 
-def _walk(folder: Path, above: frozenset[Path] = frozenset()) -> Iterator[Path]:
-    """The visible files under a folder, in order. Links are followed, but not round in a circle."""
-    try:
-        paths = sorted(path for path in folder.iterdir() if not path.name.startswith("."))
-    except OSError as error:
-        raise _unreadable(folder, error) from error
-    above |= {folder.resolve()}
-    for path in paths:
-        if path.is_dir():
-            yield from () if path.resolve() in above else _walk(path, above)
-        elif path.is_file() or not path.exists():  # a broken link fails when it is read
-            yield path
+def corpus_files(path: Path) -> list[Path]:
+    """A folder of records, as it is downloaded, has a README and a description beside them."""
+    files = list(paths.files_under(path))
+    notes = list(filter(_is_note, files)) if any(map(_is_shard, files)) else []
+    if notes:
+        message = f"{notes[0]} describes the records beside it, and is left out."
+        warnings.warn(message, LutlmWarning, stacklevel=2)
+    return [file for file in files if file not in notes]
 
 
-def _unreadable(path: Path, error: OSError) -> TextError:
-    if isinstance(error, FileNotFoundError):
-        return TextError(f"{path} does not exist; check the path.")
-    return TextError(f"{path} cannot be read ({error.strerror}); check its permissions.")
+def _is_shard(file: Path) -> bool:
+    return (has_json_name(file) or file.suffix.lower() == ".parquet") and not _is_note(file)
 
 
-def _read_folder(folder: Path) -> Iterator[list[str]]:
-    for path in _walk(folder):
-        with _leaving_out(path):
-            yield from read_batches(path)
+def _is_note(file: Path) -> bool:
+    return file.stem.lower() in ("readme", "license", "dataset_info", "dataset_infos")
 
 
-@contextlib.contextmanager
-def _leaving_out(path: Path) -> Iterator[None]:
-    try:
-        yield
-    except NotTextError:
-        warnings.warn(f"{path} is not text and is left out.", LutlmWarning, stacklevel=2)
+def _file_texts(path: Path, reader: RecordReader) -> Iterator[Batch]:
+    name = paths.name_of(path)
+    found: Iterator[list[Record | str | None] | list[Record | str]]
+    if is_parquet(path):
+        found, unit = reader.rows_of(path, whole=False), "row"
+    else:
+        batches, blank = paths.read_batches(path), list[list[str]]()
+        for opening in batches:
+            blank.append(opening)
+            if any(map(is_record, opening)):
+                break
+        batches, unit = itertools.chain(blank, batches), "line"
+        if not (blank and _holds_records(path, blank[-1], reader)):
+            yield from (Batch(lines, False) for lines in batches)
+            return
+        found = ([reader.parse(x) if is_record(x) else None for x in each] for each in batches)
+    numbers = itertools.count(1)
+    for batch in found:
+        records = [
+            reader.counted(each, f"{name}, {unit} {number}", warns=False)
+            for each, number in zip(batch, numbers, strict=False)
+            if each is not None
+        ]
+        if not reader.read and reader.malformed >= _MOST_FAULTS_AT_FIRST:
+            break
+        yield Batch([record and record.text for record in records], True)
+    _report_faults(name, reader)
+
+
+def _holds_records(path: Path, opening: list[str], reader: RecordReader) -> bool:
+    """Text that only looks like JSON stays text, unless it has the field or one is asked for."""
+    if reader.format_of(path.name, opening) != JSON_LINES:
+        return False
+    if has_json_name(path) or reader.field is not None:
+        return True
+    if any(isinstance(reader.parse(line), Record) for line in opening):
+        return True
+    warnings.warn(
+        f"{paths.name_of(path)} looks like JSON, but has no field {reader.key!r}, so it is read "
+        "as plain text. Give the text's key with --field, or --field . for whole lines.",
+        LutlmWarning,
+        stacklevel=2,
+    )
+    return False
+
+
+def _report_faults(name: str, reader: RecordReader) -> None:
+    if reader.malformed and not reader.read:
+        raise TextError(
+            f"{name} has no record that can be read ({reader.fault}). Give one record a line, and "
+            "the text's key with --field; or --field . for whole lines."
+        )
+    if reader.malformed:
+        total = reader.read + reader.malformed
+        message = f"{reader.fault}. {reader.malformed:,} of its {total:,} records are left out."
+        warnings.warn(message, LutlmWarning, stacklevel=2)

@@ -5,8 +5,10 @@ from __future__ import annotations
 import io
 import random
 from collections.abc import Iterable
+from dataclasses import dataclass, field
 
 from lutlm.errors import OptionError
+from lutlm.text.folding import Folding
 from lutlm.text.tokenizers import UNKNOWN, SubwordTokenizer, import_sentencepiece, strip_markers
 
 # SentencePiece holds its input in memory and skips long lines, so it gets a sample of excerpts.
@@ -15,18 +17,30 @@ _SAMPLE_CHARACTERS = 10_000_000
 # With fewer examples of each piece than this, the language model cannot learn them.
 _CHARACTERS_PER_PIECE = 1000
 _DEFAULT_PIECES = (200, 8000)
+_BYTES = 256
 
 
-def learn_subwords(lines: Iterable[str], vocabulary_size: int | None) -> SubwordTokenizer | None:
+@dataclass(frozen=True)
+class SubwordPlan:
+    """Stands for a tokenizer whose pieces are yet to be learnt."""
+
+    folding: Folding = field(default_factory=Folding)
+    byte_fallback: bool = True  # where the vocabulary has room
+
+
+def learn_subwords(
+    lines: Iterable[str], vocabulary_size: int | None, plan: SubwordPlan
+) -> SubwordTokenizer | None:
     """Learn a unigram model from the lines; None if they hold nothing to learn from."""
-    excerpts = _sample_excerpts(lines)
+    excerpts = _sample_excerpts(lines, plan.folding)
     if not excerpts:
         return None
+    for_alphabet, for_bytes = 2 * len(set().union(*excerpts)), _BYTES * plan.byte_fallback
     if vocabulary_size is None:
         fewest, most = _DEFAULT_PIECES
-        alphabet = set().union(*excerpts)
         by_length = sum(map(len, excerpts)) // _CHARACTERS_PER_PIECE
-        vocabulary_size = min(max(by_length, fewest), most) + 2 * len(alphabet)
+        vocabulary_size = min(max(by_length, fewest), most) + for_alphabet + for_bytes
+    has_room = vocabulary_size >= for_alphabet + for_bytes
     model = io.BytesIO()
     try:
         import_sentencepiece().SentencePieceTrainer.train(
@@ -35,6 +49,7 @@ def learn_subwords(lines: Iterable[str], vocabulary_size: int | None) -> Subword
             vocab_size=vocabulary_size,
             hard_vocab_limit=False,
             character_coverage=0.9999,
+            **({"byte_fallback": True} if plan.byte_fallback and has_room else {}),
             bos_id=-1,
             eos_id=1,
             num_threads=1,  # the pieces depend on the number of threads
@@ -45,16 +60,16 @@ def learn_subwords(lines: Iterable[str], vocabulary_size: int | None) -> Subword
             f"SentencePiece cannot cut this text into {vocabulary_size} pieces, which must "
             "include each of its characters; raise the vocabulary size, or use the char unit."
         ) from error
-    return SubwordTokenizer(model.getvalue())
+    return SubwordTokenizer(model.getvalue(), folding=plan.folding)
 
 
-def _sample_excerpts(lines: Iterable[str]) -> list[str]:
+def _sample_excerpts(lines: Iterable[str], folding: Folding) -> list[str]:
     """An even sample of bounded size: each time it fills, half goes and the rate halves."""
     chance = random.Random(0)
     excerpts: list[str] = []
     rate, characters = 1.0, 0
     for line in lines:
-        text = strip_markers(line).replace(UNKNOWN, " ").strip()
+        text = strip_markers(folding(line)).replace(UNKNOWN, " ").strip()
         for start in range(0, len(text), _EXCERPT_CHARACTERS):
             if chance.random() < rate:
                 excerpts.append(text[start : start + _EXCERPT_CHARACTERS])

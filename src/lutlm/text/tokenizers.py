@@ -5,35 +5,65 @@ from __future__ import annotations
 import re
 from abc import ABC, abstractmethod
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from types import ModuleType
 from typing import Any, ClassVar
 
 from lutlm.errors import MissingDependencyError, ModelFileError
-from lutlm.text.sources import ASCII_SPACE
+from lutlm.text.decoding import ASCII_SPACE
+from lutlm.text.folding import Folding
+from lutlm.text.habits import Habits
+from lutlm.text.sources import as_text
+from lutlm.text.unicode_tables import to_utf8
+from lutlm.text.words import WordFinder, usual_finder
 
 BEGIN = "<s>"
 END = "</s>"
 UNKNOWN = "<unk>"
 
-UNITS = ("word", "char", "subword")
+UNITS = ("word", "text", "char", "subword")
 
 _WORD = re.compile(f"[^{ASCII_SPACE}]+")
 _CHARACTER = re.compile(f"{UNKNOWN}|.", re.DOTALL)
 _OPENING_MARKER = re.compile(f"[{ASCII_SPACE}]*{BEGIN} ?")
 _SUBWORD_SPACE = "\u2581"
+BYTE_PIECE = re.compile("<0x([0-9A-F]{2})>")
 
 
+@dataclass(frozen=True, kw_only=True)
 class Tokenizer(ABC):
     unit: ClassVar[str]
+    cuts_words: ClassVar[bool] = True  # a word may be several tokens
 
-    @abstractmethod
+    folding: Folding = field(default_factory=Folding)
+    habits: Habits = field(default_factory=Habits, compare=False, repr=False)
+
     def split(self, line: str) -> list[str]:
         """The line's tokens, without the markers that open and close it."""
+        return self.cut(self.folding(line) if self.folding.steps else line)
+
+    @abstractmethod
+    def cut(self, line: str) -> list[str]:
+        """The same, of a line that is folded already."""
 
     @abstractmethod
     def join(self, tokens: Iterable[str]) -> str: ...
+
+    @property
+    def finder(self) -> WordFinder:
+        return usual_finder()
+
+    def spell_out(self, line: str) -> list[str]:
+        """As `split`, but with the text itself where that gives `<unk>` in its place."""
+        return self.split(line)
+
+    def bytes_of(self, token: str) -> bytes:
+        """The UTF-8 that a token stands for, which may be a part of a character."""
+        return to_utf8([token])[0]
+
+    def continue_text(self, prefix: str, tokens: Iterable[str]) -> str:
+        return self.join([*self.split(prefix), *tokens])
 
     def split_later_word(self, word: str) -> list[str]:
         """The tokens of a word that follows another, with whatever stands for the space."""
@@ -45,8 +75,9 @@ class WordTokenizer(Tokenizer):
     """Splits at ASCII white space, as KenLM does. `native/word_index.h` is its fast twin."""
 
     unit = "word"
+    cuts_words = False
 
-    def split(self, line: str) -> list[str]:
+    def cut(self, line: str) -> list[str]:
         words = split_at_spaces(line)
         if BEGIN in line:
             words = [word for word in words if word != BEGIN]
@@ -62,7 +93,7 @@ class CharacterTokenizer(Tokenizer):
 
     unit = "char"
 
-    def split(self, line: str) -> list[str]:
+    def cut(self, line: str) -> list[str]:
         line = strip_markers(line)
         return _CHARACTER.findall(line) if UNKNOWN in line else list(line)
 
@@ -93,16 +124,27 @@ class SubwordTokenizer(Tokenizer):
     def tokens(self) -> list[str]:
         return _pieces_of(self._processor)
 
-    def split(self, line: str) -> list[str]:
-        tokens, ids = self.tokens, list[int]()
-        for number, part in enumerate(strip_markers(line).split(UNKNOWN)):
-            if number:
-                ids.append(self._processor.unk_id())
-            ids += self._processor.encode(part.encode("utf-8", "replace"))
-        return [tokens[piece] for piece in ids]
+    def cut(self, line: str) -> list[str]:
+        return list(map(self.tokens.__getitem__, self._encode(line, self._processor.unk_id())))
+
+    def spell_out(self, line: str) -> list[str]:
+        return [as_text(piece) for piece in self._encode(self.folding(line), UNKNOWN)]
 
     def join(self, tokens: Iterable[str]) -> str:
-        return "".join(tokens).replace(_SUBWORD_SPACE, " ").removeprefix(" ")
+        return b"".join(map(self.bytes_of, tokens)).decode("utf-8", "replace").removeprefix(" ")
+
+    def bytes_of(self, token: str) -> bytes:
+        if byte := BYTE_PIECE.fullmatch(token):
+            return bytes.fromhex(byte[1])
+        return super().bytes_of(token.replace(_SUBWORD_SPACE, " "))
+
+    def _encode(self, line: str, unknown: int | str) -> list[Any]:
+        """Ids or pieces, as `unknown` is one or the other."""
+        found: list[Any] = []
+        for part in strip_markers(line).split(UNKNOWN):
+            found += self._processor.encode(part.encode("utf-8", "replace"), type(unknown))
+            found.append(unknown)
+        return found[:-1]
 
 
 PLAIN_TOKENIZERS: dict[str, Tokenizer] = {"word": WordTokenizer(), "char": CharacterTokenizer()}

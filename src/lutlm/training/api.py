@@ -11,7 +11,7 @@ import time
 import warnings
 from pathlib import Path
 
-from lutlm import extension, files
+from lutlm import container, extension, files
 from lutlm.assembly import native
 from lutlm.errors import LutlmWarning, OptionError, TrainingError, import_extra, require_at_least
 from lutlm.formats.reading import ModelSource
@@ -23,7 +23,9 @@ from lutlm.ngram.levels import require_order
 from lutlm.tasks.mixing import mix
 from lutlm.text import sources
 from lutlm.text.corpus import as_plain
+from lutlm.text.folding import FoldSteps, names_of
 from lutlm.text.lexicon import Lexicon
+from lutlm.text.subwords import SubwordPlan
 from lutlm.text.tokenizers import Tokenizer
 from lutlm.tokenizer_sources import TokenizerSource, choose_tokenizer
 from lutlm.training.checkpoint import Checkpoint
@@ -64,6 +66,8 @@ def train(
     progress: bool = True,
     threads: int | None = None,
     size: float | None = None,
+    fold: FoldSteps = None,
+    new_words: int = 0,
 ) -> LanguageModel:
     """Train an assembly and compile it.
 
@@ -72,13 +76,13 @@ def train(
         valid: Validation text, given likewise. Without it, some of the corpus is held out.
         preset: "fast" or "default"; or, with PyTorch, "best", "feedback-128", "feedback-256",
             "slides-4" or "slides-10".
-        unit: "word", "char" or "subword".
+        unit: "word", "text", "char" or "subword".
         seed: On one machine, the same seed gives the same model, unless `minutes` cuts it short.
         config: A TOML file or a mapping, whose keys take the place of the preset's.
         tokenizer: In place of `unit`: a Hugging Face tokenizer, SentencePiece file or lutlm model.
         ngram: Mix the assembly with an n-gram model of this order, tuned on the validation text.
         teacher: A trained assembly to learn from, whose vocabulary and classes this one takes.
-        start_from: A trained assembly to train on from. It keeps its shape and vocabulary.
+        start_from: A trained assembly to train on from. It keeps its shape and its tokens.
         carry_state: Keep the state from sentence to sentence, up to a blank line or a file's end.
         epochs: Passes over the corpus, in place of the preset's choice.
         minutes: A limit on the whole call. The schedule is compressed to fit it.
@@ -89,6 +93,8 @@ def train(
         progress: Show progress on standard error.
         threads: By default, one for each core. `fast` and `default` give the same model on any.
         size: The most megabytes for the file of a `fast` or `default` model.
+        fold: Steps that the model applies to all text before it cuts it, such as "nfc,lower".
+        new_words: With `start_from`, take on up to so many of the corpus's frequent new tokens.
     """
     started = time.monotonic()
     epochs, vocabulary_size = (n and operator.index(n) for n in (epochs, vocabulary_size))
@@ -97,14 +103,23 @@ def train(
     carries = bool(carry_state or (origins.start and origins.start._carries_state))
     marks = origins.marks()
     models = marks.get("teacher"), marks.get("start_from")
-    options = Options(*choices, read_config(config), carries, *models, size and float(size))
+    options = Options(
+        *choices,
+        read_config(config),
+        carries,
+        *models,
+        size=size and float(size),
+        fold=",".join(names_of(fold)),
+        new_words=operator.index(new_words),
+        byte_fallback=True,
+    )
     file = ("the model to start from", origins.starts_from_tree) if origins.start else None
     request = Request(preset, options.given, teacher is not None, options.size, file)
     choose(request)  # a bad configuration must fail before anything is read
     if ngram is not None:
         require_order(ngram := operator.index(ngram))
     _check_limits(minutes, threads, size, ngram)
-    corpus, cutting = sources.resolve(corpus), _cutting(unit, tokenizer, origins)
+    corpus, cutting = sources.resolve(corpus), _cutting(unit, tokenizer, options.fold, origins)
     valid = None if valid is None else sources.resolve(valid)
     native.choose_kernel()  # a bad LUTLM_KERNEL must fail now, not at the first validation
     group, settled = Group.from_environment(), origins.settled_keys(options.given)
@@ -116,6 +131,7 @@ def train(
         if saved := group.from_leader(lambda: _open_checkpoint(path, resume)):
             file = f"the run in {path}", isinstance(saved.recipe, TreeRecipe)
             request = dataclasses.replace(request, file=file)
+            options = dataclasses.replace(options, byte_fallback=saved.options.byte_fallback)
         choice = choose(request)
         options = dataclasses.replace(options, preset=choice.preset)
         if path and saved:
@@ -124,7 +140,12 @@ def train(
             reporter.say(choice.notice)
         _require_trainer(choice)
         budget = _budget(started, minutes, saved, path)
+        if isinstance(cutting, SubwordPlan):
+            cutting = dataclasses.replace(cutting, byte_fallback=options.byte_fallback)
         data = read_training_data(corpus, valid, cutting, options)
+        if options.new_words:
+            origins = origins.with_tokens_of(data.lexicon, data.counts)
+            settled = origins.settled_keys({})
         if group.size > 1 and group.from_leader(lambda: data.fingerprint) != data.fingerprint:
             raise TrainingError("The processes have read different text; give each the same files.")
         recipe = _recipe_for(data, request, options, settled)
@@ -176,7 +197,7 @@ def _require_trainer(choice: Choice) -> None:
 def _recipe_for(
     data: TrainingData, request: Request, options: Options, settled: Settings
 ) -> Recipe | TreeRecipe:
-    text_bytes = sum(array.nbytes for array in data.lexicon.to_arrays().values())
+    text_bytes = container.size(container.Contents("", {}, data.lexicon.to_arrays()))
     recipe = resolve(request, len(data.train), len(data.lexicon.tokens), text_bytes)
     return building_on(recipe, options, settled)
 
@@ -205,14 +226,18 @@ def _tune_pytorch() -> None:
 
 
 def _cutting(
-    unit: str, tokenizer: TokenizerSource | None, origins: Origins
-) -> str | Tokenizer | Lexicon:
-    chosen, lexicon = choose_tokenizer(unit, tokenizer), origins.lexicon
-    if lexicon and chosen not in ("word", lexicon.tokenizer.unit, lexicon.tokenizer):
+    unit: str, tokenizer: TokenizerSource | None, fold: str, origins: Origins
+) -> Tokenizer | SubwordPlan | Lexicon:
+    chosen, lexicon = choose_tokenizer(unit, tokenizer, fold), origins.lexicon
+    if lexicon is None:
+        return chosen
+    own = lexicon.tokenizer
+    fits = unit in ("word", own.unit) if tokenizer is None else chosen == own
+    if not fits or (fold and chosen.folding != own.folding):
         raise OptionError(
-            "The given model settles how text is cut; leave out the unit or tokenizer."
+            "The given model settles how text is cut; leave out the unit, folding or tokenizer."
         )
-    return lexicon or chosen
+    return lexicon
 
 
 def _budget(

@@ -19,6 +19,7 @@ from lutlm.text.lexicon import OUTSIDE, Lexicon
 from lutlm.training.config.fitting import count_classes
 from lutlm.training.config.recipe import VALUE_CODES, Recipe
 from lutlm.training.config.settings import Settings, show
+from lutlm.training.new_words import with_new_tokens
 
 LAYER, OUTPUT, SHORTCUT = "layer1", "output", "shortcut"
 _NEEDED_STAGES = {
@@ -83,6 +84,12 @@ class Origins:
     def word_class(self) -> NDArray[np.int64] | None:
         model = self.teacher or self.start
         return _classes_of(model) if model else None
+
+    def with_tokens_of(self, lexicon: Lexicon, counts: NDArray[np.int64]) -> Origins:
+        """The model to start from, widened to a lexicon that goes on from its own."""
+        if self.start is None or self.teacher or len(lexicon.tokens) == len(self.start.vocabulary):
+            return self
+        return Origins(None, with_new_tokens(self.start, lexicon, counts))
 
     def marks(self) -> dict[str, str]:
         """By which a checkpoint knows them again."""

@@ -25,6 +25,9 @@ class Options:
     teacher: str | None = None  # this and the next are those models' fingerprints
     start_from: str | None = None
     size: float | None = None  # in MB
+    fold: str = ""  # the steps, with commas
+    new_words: int = 0
+    byte_fallback: bool = False  # so that a run which began without it can go on
 
     def __post_init__(self) -> None:
         require_choice("preset", self.preset, PRESETS)
@@ -40,6 +43,12 @@ class Options:
         if not self.teacher and (idle := self.config.keys() & {"teacher_share", "drawn_streams"}):
             raise OptionError(
                 f"The configuration sets {min(idle)}, which needs --teacher; give one."
+            )
+        require_at_least("The number of new words", self.new_words, 0)
+        if self.new_words and (self.teacher or not self.start_from):
+            raise OptionError(
+                "--new-words adds to the vocabulary of the model to start from; give "
+                "--start-from, and no --teacher."
             )
         if self.size is not None:
             if not 0 < self.size < math.inf:

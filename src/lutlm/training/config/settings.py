@@ -15,7 +15,7 @@ from typing import Any, Literal, TypeAlias
 from lutlm.assembly.stages import HIGHEST_LEVEL, MANY_GATES, MAX_WIDTH, MOST_SYMBOLS
 from lutlm.assembly.tree_stages import LONGEST_RUN
 from lutlm.errors import OptionError, suggest
-from lutlm.text import sources
+from lutlm.text import paths
 from lutlm.training.config.recipe import DROPOUTS, KEYS, Recipe
 from lutlm.training.config.tree_recipe import TREE_KEYS, TreeRecipe
 
@@ -75,10 +75,10 @@ def read_config(config: ConfigSource) -> dict[str, Any]:
     """The keys that a TOML file or a mapping sets, each of the right type and within its range."""
     if config is None or isinstance(config, Mapping):
         return _checked(config or {}, "The configuration")
-    path = sources.existing_path(os.fspath(config))
+    path = paths.existing_path(os.fspath(config))
     if os.path.isdir(path):
         raise OptionError(f"{path} is a folder; give a TOML file as the configuration.")
-    text = "\n".join(sources.read_lines([path], keep_empty_lines=True))
+    text = "\n".join(line for lines in paths.read_batches(path) for line in lines)
     try:
         return _checked(tomllib.loads(text), str(path))
     except tomllib.TOMLDecodeError as error:

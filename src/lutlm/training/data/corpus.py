@@ -5,6 +5,7 @@ from __future__ import annotations
 import dataclasses
 import hashlib
 import itertools
+import sys
 import warnings
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
@@ -28,6 +29,8 @@ from lutlm.text.corpus import (
 )
 from lutlm.text.id_file import IdFile
 from lutlm.text.lexicon import Lexicon
+from lutlm.text.speller import learn_speller
+from lutlm.text.subwords import SubwordPlan
 from lutlm.text.tokenizers import Tokenizer
 from lutlm.training.config.options import Options
 from lutlm.training.data.batches import UnknownSwaps, hold_out, shuffle_sentences
@@ -35,6 +38,7 @@ from lutlm.training.data.batches import UnknownSwaps, hold_out, shuffle_sentence
 # An epoch takes blocks of the text in a random order, and reads a round of them at a time.
 ROUND_TOKENS, _BLOCK_TOKENS = 1 << 21, 1 << 13
 _SAMPLED_ROUNDS = 4
+_FEWEST_FOR_NEW_WORD = 2
 # A model that carries its state must learn to start without one too, as `score` does.
 _FRESH_STARTS = 0.02
 
@@ -101,18 +105,20 @@ class TrainingData:
 def read_training_data(
     corpus: sources.Resolved,
     valid: sources.Resolved | None,
-    unit: str | Tokenizer | Lexicon,
+    unit: str | Tokenizer | SubwordPlan | Lexicon,
     options: Options,
 ) -> TrainingData:
     """A lexicon as the `unit` settles the vocabulary too."""
     if valid is not None:
         _warn_of_overlap(corpus, valid)
     lines, name, documents = _lines(corpus, options), sources.describe(corpus), options.carry_state
-    if isinstance(unit, Lexicon):
+    if isinstance(unit, Lexicon) and options.new_words:
+        text = _with_new_words(unit, lines, name, options)
+    elif isinstance(unit, Lexicon):
         text = Corpus(unit, IdFile(encode_text(lines, unit, documents)), marks_unknowns=True)
     else:
         text = read_corpus(lines, unit, options.vocabulary_size, name, documents=documents)
-    lexicon, train, valid_ids = text.lexicon, text.stored, None
+    lexicon, train, valid_ids = _with_speller(text), text.stored, None
     counts = count_tokens(train, lexicon.end, len(lexicon.tokens))
     if isinstance(unit, Lexicon):
         _require_known_words(counts, lexicon, name)
@@ -139,6 +145,28 @@ def read_training_data(
     return TrainingData(lexicon, train, valid_ids, counts, swaps)
 
 
+def _with_speller(text: Corpus) -> Lexicon:
+    """New words are spelt like rare ones. Where words are cut, only characters are unknown."""
+    if (lexicon := text.lexicon).speller:
+        return lexicon
+    words = text.rare_words or lexicon.tokens[len(lexicon.tokens) // 2 :]
+    speller = learn_speller(() if lexicon.tokenizer.cuts_words else words)
+    return dataclasses.replace(lexicon, speller=speller)
+
+
+def _with_new_words(given: Lexicon, lines: Iterable[str], name: str, options: Options) -> Corpus:
+    text = read_corpus(lines, given.tokenizer, sys.maxsize, name, documents=options.carry_state)
+    own = text.lexicon
+    counts = count_tokens(text.stored, own.end, len(own.tokens))
+    frequent = itertools.compress(own.tokens, counts >= _FEWEST_FOR_NEW_WORD)
+    new = [token for token in frequent if token not in given.ids][: options.new_words]
+    habits = given.tokenizer.habits.extended(own.tokenizer.habits, new)
+    tokenizer = dataclasses.replace(given.tokenizer, habits=habits)
+    lexicon = dataclasses.replace(given.extended(new), tokenizer=tokenizer)
+    renumbered = np.append(lexicon.ids_of(own.tokens), np.full(-RUNS_ON, RUNS_ON, np.int32))
+    return Corpus(lexicon, IdFile(renumbered[part] for part in text.stored.parts()), True)
+
+
 def _lines(source: sources.Resolved, options: Options) -> Iterable[str]:
     return sources.read_text(source, options.keep_empty_lines, options.carry_state)
 
@@ -149,7 +177,7 @@ def _require_known_words(counts: NDArray[np.int64], lexicon: Lexicon, name: str)
     if 2 * counts[lexicon.unknown] > words:
         warnings.warn(
             f"{name} has {counts[lexicon.unknown] / words:.0%} of its tokens outside the given "
-            "model's vocabulary, which stays as it is; check the language and the letter case.",
+            "model's vocabulary; check the language and the letter case, or give --new-words.",
             LutlmWarning,
             stacklevel=2,
         )

@@ -1,0 +1,99 @@
+"""The keystrokes that three suggestions save, and how long `complete` takes to give them."""
+
+from __future__ import annotations
+
+import argparse
+import re
+import time
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import numpy as np
+
+import lutlm
+from benchmarks import common
+from benchmarks.raw_text import Language, parser_for_languages
+
+SUGGESTIONS, TYPED_WORDS, MEGABYTES = 3, 5000, 5
+_WORD = re.compile(r"\w+(?:['\u2019-]\w+)*")
+
+
+@dataclass
+class Typist:
+    """Takes a suggestion as soon as it is right. That is one key, and brings the space with it."""
+
+    characters: int = 0
+    saved: int = 0
+    seconds: list[float] = field(default_factory=list)  # of each call
+    learning_seconds: list[float] = field(default_factory=list)
+
+    def type(self, model: lutlm.LanguageModel, lines: list[str], learns: bool = False) -> Typist:
+        model.complete("a")  # it sorts the vocabulary, once
+        for line in lines:
+            self.characters += len(line) + 1
+            for word in _WORD.finditer(line):
+                self._type_word(model, line, word)
+            if learns:
+                started = time.perf_counter()
+                model = lutlm.personalise(model, sentences=[line])
+                self.learning_seconds.append(time.perf_counter() - started)
+        return self
+
+    def _type_word(self, model: lutlm.LanguageModel, line: str, word: re.Match[str]) -> None:
+        for at in range(*word.span()):
+            started = time.perf_counter()
+            offered = model.complete(line[:at], SUGGESTIONS)
+            self.seconds.append(time.perf_counter() - started)
+            if word[0] in dict(offered):
+                self.saved += word.end() - at - 1 + line.startswith(" ", word.end())
+                return
+
+    def cells(self) -> list[str]:
+        median, slow = 1e3 * np.percentile(self.seconds, [50, 99])
+        return [f"{self.saved / self.characters:.1%}", f"{median:.2f}", f"{slow:.2f}"]
+
+
+def rows_for(language: Language, arguments: argparse.Namespace) -> list[list[str]]:
+    """The end of the held-out text is typed, and what comes before it is the user's history."""
+    from_end = np.cumsum([len(line.split()) for line in reversed(language.held_out)])
+    cut = max(0, len(from_end) - 1 - int(from_end.searchsorted(TYPED_WORDS)))
+    history, typed = language.held_out[:cut], language.held_out[cut:]
+
+    def built(name: str, *command: str) -> Path:
+        path: Path = arguments.work / f"{language.name}-{name}.lutlm"
+        if not (arguments.reuse and path.exists()):
+            common.run_lutlm(*command, *language.training, "--unit", "text", "-o", path)
+        return path
+
+    paths = {
+        "`ngram --order 4`": built("4-gram", "ngram", "--order", "4"),
+        "`train`": built("default", "train", "--quiet"),
+        f"`train --size {MEGABYTES}`": built("small", "train", "--quiet", "--size", str(MEGABYTES)),
+    }
+    rows = []
+    for name, path in paths.items():
+        model, size = lutlm.load(path), f"{path.stat().st_size / 1e6:.2f} MB"
+        cells = Typist().type(model, typed).cells()
+        rows.append([language.name, name, f"{len(model.vocabulary):,}", size, *cells, ""])
+    personal = lutlm.personalise(model, sentences=history)
+    personal.save_layer(layer := arguments.work / f"{language.name}.layer")
+    typist = Typist().type(personal, typed, learns=True)
+    name = f"with a history of {sum(len(line.split()) for line in history):,} words"
+    sizes = f"{len(personal.vocabulary):,}", f"+{layer.stat().st_size / 1e6:.2f} MB"
+    learning = f"{1e3 * np.median(typist.learning_seconds):.1f}"
+    return [*rows, [language.name, name, *sizes, *typist.cells(), learning]]
+
+
+def main() -> None:
+    arguments = parser_for_languages(__doc__).parse_args()
+    arguments.work.mkdir(parents=True, exist_ok=True)
+    languages = (Language.in_folder(each, arguments.validation) for each in arguments.folders)
+    rows = [row for language in languages for row in rows_for(language, arguments)]
+    times = "median, ms", "99th percentile, ms", "learning a line, ms"
+    header = ["text", "model", "vocabulary", "file", "keys saved", *times]
+    parts = [common.describe_machine(), common.table(header, rows)]
+    common.publish(parts, arguments.work / "keyboard.md")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,33 @@
+"""What the benchmarks on raw text share: a language's folder, split for training and testing."""
+
+from __future__ import annotations
+
+import argparse
+from dataclasses import dataclass
+from pathlib import Path
+
+from benchmarks.common import lines_of
+
+
+@dataclass(frozen=True)
+class Language:
+    name: str
+    training: list[Path]
+    held_out: list[str]  # lines, all by one author or from one source
+
+    @classmethod
+    def in_folder(cls, folder: Path, validation: bool) -> Language:
+        """The smallest file is held out: its first half to tune on, and its second to report."""
+        smallest, *others = sorted(folder.iterdir(), key=lambda path: path.stat().st_size)
+        lines = list(lines_of(smallest))
+        half = lines[: len(lines) // 2] if validation else lines[len(lines) // 2 :]
+        return cls(folder.name, sorted(others), half)
+
+
+def parser_for_languages(description: str | None) -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(description=description)
+    parser.add_argument("folders", type=Path, nargs="+", help="of raw text, one for each language")
+    parser.add_argument("--work", type=Path, default=Path("build/benchmark"))
+    parser.add_argument("--reuse", action="store_true", help="keep the models already in --work")
+    parser.add_argument("--validation", action="store_true", help="use the text that is for tuning")
+    return parser

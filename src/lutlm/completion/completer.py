@@ -1,0 +1,119 @@
+"""`LanguageModel.complete`."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from lutlm.completion.context import read_context
+from lutlm.completion.predictor import Predictor
+from lutlm.text.decoding import ASCII_SPACE
+from lutlm.text.tokenizers import WordTokenizer
+from lutlm.text.unicode_tables import to_utf8
+from lutlm.text.words import parts_sentences
+
+_LONGEST_WORD = 100
+# The weight of a word that the model has in another case, or without the punctuation before it.
+_VARIANT = 0.01
+
+
+class _Place(NamedTuple):
+    """Where the word goes."""
+
+    before: str
+    typed: str  # of the word so far
+    starts_sentence: bool
+
+
+class Completer:
+    def __init__(self, model: Predictor) -> None:
+        self._model, self._words = model, model._word_list
+        self._tokenizer, self._casing = model._lexicon.tokenizer, self._words.casing
+
+    def complete(self, text: str, count: int) -> list[tuple[str, float]]:
+        search = self._from_pieces if self._tokenizer.cuts_words else self._from_words
+        spellings, found = self._tokenizer.habits.spellings, defaultdict[str, float](float)
+        count = min(count, _LONGEST_WORD * len(self._model._lexicon.tokens))
+        for place in self._places(text) if count else ():
+            for word, probability in search(place, count):
+                if probability > 0:
+                    found[self._casing.respell(spellings.get(word, word), *place[1:])] += (
+                        probability
+                    )
+            if found:
+                break
+        return sorted(found.items(), key=lambda each: (-each[1], each[0]))[:count]
+
+    def _places(self, text: str) -> Iterator[_Place]:
+        """An apostrophe or a hyphen at the end is inside a word if it can be."""
+        finder, line = self._tokenizer.finder, text[-2 * _LONGEST_WORD :].rpartition("\n")[2]
+        gaps, words = finder.gaps_and_words(line)
+        if words and (not gaps[-1] or finder.is_joiner(gaps[-1])):
+            typed = words[-1] + gaps[-1]
+            if len(typed) <= _LONGEST_WORD:
+                starts = len(words) == 1 or parts_sentences(gaps[-2])
+                yield _Place(text[: -len(typed)], typed, starts)
+        if gaps[-1] or not words:
+            yield _Place(text, "", not words or parts_sentences(gaps[-1]))
+
+    def _from_words(self, place: _Place, count: int) -> Iterator[tuple[str, float]]:
+        before, lead = self._without_lead(place.before)
+        rank = self._model._ranker(read_context(self._model, before)[0])
+        letters = self._tokenizer.folding(place.typed)
+        minds_case = bool(letters) and not place.starts_sentence
+        for own_lead, lead_weight in {"": _VARIANT, lead: 1}.items():
+            tokens, capitals = self._words.starting_with(own_lead, letters)
+            groups = [tokens[capitals], tokens[~capitals]] if minds_case else [tokens]
+            likeliest: dict[str, int] = {}
+            for group in filter(len, groups):
+                # Several tokens may be one word, so it may take many to find enough.
+                wanted, words = count + 1, dict[str, int]()
+                while len(words) <= count and wanted <= 2 * max(count + 1, len(group)):
+                    ranking = rank(wanted := 2 * wanted, group)
+                    words = {self._casing.caseless(self._words.word_of(t)): t for t, _ in ranking}
+                likeliest |= words
+            alike = np.concatenate([tokens[:0], *map(self._words.like, likeliest.values())])
+            for token, probability in rank(len(alike), alike):
+                word = self._words.word_of(token)
+                is_variant = minds_case and not word.startswith(letters)
+                yield word, probability * lead_weight * (_VARIANT if is_variant else 1)
+
+    def _without_lead(self, before: str) -> tuple[str, str]:
+        """With the word unit, punctuation that opens a word is a part of its token."""
+        if isinstance(self._tokenizer, WordTokenizer):
+            lead = before[max(map(before.rfind, ASCII_SPACE)) + 1 :]
+            if lead and not self._tokenizer.finder.gaps_and_words(lead)[1]:
+                return before[: -len(lead)], self._tokenizer.folding(lead).strip(ASCII_SPACE)
+        return before, ""
+
+    def _from_pieces(self, place: _Place, count: int) -> Iterator[tuple[str, float]]:
+        model, pieces, fold = self._model, self._words.pieces, self._tokenizer.folding
+        state, is_fresh = read_context(model, place.before)
+        spaces = [""] if place.typed else ["", " "]
+        if is_fresh:
+            spaces = [" " * pieces.opens_with_space]
+        elif self._tokenizer.finder.is_space(place.before[-1]):
+            spaces = [" "]
+        weights = {
+            fold(self._casing.other_case(place.typed)): 1 if place.starts_sentence else _VARIANT,
+            fold(place.typed): 1,
+        }
+        targets = {
+            to_utf8([space + letters])[0]: weight
+            for space in spaces
+            for letters, weight in weights.items()
+        }
+
+        def follow(state: object, token: str) -> object:
+            return model.step(state, token)[1]
+
+        # Two of the words may differ only in a capital, and be offered as one.
+        wanted = count if place.typed and not place.starts_sentence else 2 * count
+        found = pieces.search(state, follow, model.distribution, targets, wanted)
+        hides_digits = fold("1") != "1"
+        for word, probability in found.items():
+            if word.startswith(tuple(weights)) and not (hides_digits and "0" in word):
+                yield word, probability

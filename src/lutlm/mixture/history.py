@@ -1,0 +1,52 @@
+"""The counts of a user's own sentences, and how much of a prediction they take."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, field
+from typing import TypeAlias
+
+from lutlm.text.tokenizers import BEGIN, END
+
+Context: TypeAlias = tuple[str, ...]
+
+CONTEXT_LENGTHS = {"word": 2, "text": 2, "subword": 4, "char": 7}
+# The most that tokens alone take, and the number of them at which they take half of that.
+MOST_FOR_TOKENS, HALF_AT = 0.2, 300
+# A context takes up to this. It leaves more to the model if many tokens have followed it.
+MOST_FOR_CONTEXT, DOUBT_PER_TOKEN, DOUBT = 0.7, 5.0, 2.0
+
+
+@dataclass(frozen=True)
+class History:
+    """Adding to it makes a new one, which shares the counts that stay as they are."""
+
+    context_length: int
+    followers: Mapping[Context, dict[str, int]] = field(default_factory=dict)
+    totals: Mapping[Context, int] = field(default_factory=dict)
+
+    def with_sentences(self, sentences: Iterable[list[str]]) -> History:
+        followers, totals, copied = dict(self.followers), dict(self.totals), set[Context]()
+        for tokens in sentences:
+            recent: Context = (BEGIN,)
+            for token in *tokens, END:
+                for context in (recent[first:] for first in range(len(recent) + 1)):
+                    if context not in copied:
+                        copied.add(context)
+                        followers[context] = dict(followers.get(context, ()))
+                    followers[context][token] = followers[context].get(token, 0) + 1
+                    totals[context] = totals.get(context, 0) + 1
+                recent = self.after(recent, token)
+        return History(self.context_length, followers, totals)
+
+    def after(self, recent: Context, token: str) -> Context:
+        return (BEGIN,) if token == END else (*recent, token)[-self.context_length :]
+
+    def shares(self, recent: Context) -> Iterator[tuple[Context, float]]:
+        """From the longest context down, the share that each takes of what is left."""
+        for context in (recent[first:] for first in range(len(recent))):
+            if total := self.totals.get(context):
+                doubt = DOUBT + DOUBT_PER_TOKEN * len(self.followers[context])
+                yield context, MOST_FOR_CONTEXT * total / (total + doubt)
+        if total := self.totals.get(()):
+            yield (), MOST_FOR_TOKENS * total / (total + HALF_AT)

@@ -1,0 +1,245 @@
+"""A model with a user's layer over it."""
+
+from __future__ import annotations
+
+import dataclasses
+import functools
+import hashlib
+import math
+import os
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import Any, NamedTuple, TypeAlias
+
+import numpy as np
+
+from lutlm import container
+from lutlm.arrays import Floats, highest
+from lutlm.completion.predictor import Ranker, Ranking
+from lutlm.completion.word_list import WordList
+from lutlm.mixture.composite import Composite
+from lutlm.mixture.history import CONTEXT_LENGTHS, Context, History
+from lutlm.mixture.layer import Layer
+from lutlm.model import LanguageModel, State, foreign_state_error
+from lutlm.text.corpus import Ids
+from lutlm.text.habits import HabitCounter
+from lutlm.text.lexicon import OUTSIDE, Lexicon
+from lutlm.text.sources import as_text
+from lutlm.text.tokenizers import BEGIN, END, UNKNOWN
+from lutlm.text.unicode_tables import put_under, to_utf8
+
+# The rest of each boosted word that may be under way, and the probability that it is.
+_Pending: TypeAlias = tuple[tuple[Context, float], ...]
+
+_MOST_FOR_BOOSTS = 0.25
+# New tokens take up to this of the model's `<unk>`, and half of it once they are seen so often.
+_MOST_OF_UNKNOWN, _HALF_AT = 0.5, 50
+
+
+class _Weights(NamedTuple):
+    """A token's probability is the sum of these, each times what the token has of that thing."""
+
+    model: float
+    usage: float  # its count in the user's sentences
+    boost: float
+    others: list[tuple[float, Mapping[str, float]]]
+
+
+class PersonalModel(Composite):
+    """Get one from `lutlm.personalise`.
+
+    A state is its fingerprint, the model's state, the last tokens, and what is pending.
+    """
+
+    kind = "personal"
+
+    def __init__(self, model: LanguageModel, added: Layer) -> None:
+        """If the model has a layer already, this adds to it, at the cost of what is added."""
+        earlier = model if isinstance(model, PersonalModel) else None
+        self._model: LanguageModel = earlier._model if earlier else model
+        self._layer: Layer = earlier._layer + added if earlier else added
+        self._carries_state, self._forgets = model._carries_state, model._forgets
+        own = self._model._lexicon
+        sentences = list(map(own.tokenizer.split, added.sentences))
+        history = earlier._history if earlier else History(CONTEXT_LENGTHS[own.tokenizer.unit])
+        self._history: History = history.with_sentences(sentences)
+        self._phrases: dict[Context, float] = dict(earlier._phrases) if earlier else {}
+        for word, boost in added.words.items():
+            cuts = own.tokenizer.split(word), own.tokenizer.split_later_word(word)
+            self._phrases |= dict.fromkeys(map(tuple, filter(None, cuts)), boost)
+
+        counts = self._history.followers.get((), {})
+        seen = Counter(token for phrase in self._phrases for token in phrase)
+        new = sorted(token for token in {*counts, *seen} if token not in own.ids)
+        super().__init__(self._with_spellings(model, added, new))
+        self._counts = self._dense(counts)
+        sightings = np.array([counts.get(token, 0) + seen[token] for token in new])
+        self._unknown_shares = _MOST_OF_UNKNOWN * sightings / (sightings.sum() + _HALF_AT)
+        self._unknown_left = 1 - float(self._unknown_shares.sum())
+        self._add_boosts()
+        written = to_utf8([repr(sorted(self._layer.words.items())), *self._layer.sentences])
+        self._mark = hashlib.sha256(b"\xff".join(written)).digest()[: container.FINGERPRINT_BYTES]
+
+    def save_layer(self, path: str | os.PathLike[str]) -> None:
+        """Write the user's words and sentences alone, as JSON. `save` writes the model too."""
+        self._layer.save(Path(path))
+
+    def start(self) -> State:
+        return self._mark, self._model.start(), (BEGIN,), ()
+
+    def step(self, state: State, token: str) -> tuple[float, State]:
+        (own, recent, pending), token = self._parts(state), as_text(token)
+        if token == BEGIN:  # as in a line, where it is passed over
+            return 0.0, state
+        number = self._lexicon.ids.get(token, self._lexicon.unknown)
+        if number == OUTSIDE:
+            return -math.inf, state
+        token, weights = self.vocabulary[number], self._weights(recent, pending)
+        log10_prob, following = self._model.step(own, token)
+        total = weights.model * 10**log10_prob * self._share_of(number)
+        total += weights.usage * self._counts.item(number) + weights.boost * self._boosts.item(
+            number
+        )
+        total += sum(weight * shares.get(token, 0) for weight, shares in weights.others)
+        if log10_prob == -math.inf and token != END:  # the model must be able to go on
+            following = own
+        begun = ((phrase, weights.boost * boost) for phrase, boost in self._starting.get(token, ()))
+        pending = tuple(
+            (rest[1:], weight / total)
+            for rest, weight in (*pending, *begun)
+            if rest[0] == token and rest[1:] and weight > 0
+        )
+        after = self._mark, following, self._history.after(recent, token), pending
+        return math.log10(total) if total else -math.inf, after
+
+    def distribution(self, state: State) -> Floats:
+        own, recent, pending = self._parts(state)
+        shares, unknown = self._model.distribution(own), self._model._lexicon.unknown
+        spare = 0 if unknown == OUTSIDE else shares[unknown]
+        shares = np.append(shares, spare * self._unknown_shares)
+        if spare:
+            shares[unknown] *= self._unknown_left
+        weights = self._weights(recent, pending)
+        return weights.model * shares + self._from_layer(weights)
+
+    def _ranker(self, state: State) -> Ranker:
+        """Among those that are likeliest by the model, or by the layer."""
+        own, recent, pending = self._parts(state)
+        rank, weights = self._model._ranker(own), self._weights(recent, pending)
+        from_layer, size = self._from_layer(weights), len(self._model.vocabulary)
+        if (unknown := self._model._lexicon.unknown) != OUTSIDE:
+            spare = rank(1, np.array([unknown], np.int32))[0][1]
+            from_layer[size:] += weights.model * spare * self._unknown_shares
+        is_used = from_layer > 0
+
+        def rank_both(count: int, among: Ids) -> Ranking:
+            used = among[is_used.take(among)]
+            used = used[highest(from_layer.take(used), count)]
+            found = dict.fromkeys(used.tolist(), 0.0) | dict(rank(count, among[among < size]))
+            if count < len(among):
+                found.update(rank(count, used[used < size]))
+            totals = [(t, weights.model * p + from_layer.item(t)) for t, p in found.items()]
+            return sorted(totals, key=lambda each: -each[1])[:count]
+
+        return rank_both
+
+    def _read(self, state: State, ids: Ids) -> State:
+        """Only the last tokens leave anything in the layer's part of a state."""
+        kept = max(self._history.context_length, self._longest_phrase)
+        if len(ids) > kept and self._model._forgets:
+            lexicon, own = self._model._lexicon, self._parts(state)[0]
+            early = np.where(ids < len(lexicon.tokens), ids, np.int32(lexicon.unknown))[:-kept]
+            state, ids = (self._mark, self._model._read(own, early), (), ()), ids[-kept:]
+        for token in ids.tolist():
+            state = self.step(state, UNKNOWN if token == OUTSIDE else self.vocabulary[token])[1]
+        return state
+
+    def _empty_context(self) -> State:
+        return self._mark, self._model._empty_context(), (), ()
+
+    @functools.cached_property
+    def _word_list(self) -> WordList:
+        return WordList(self._lexicon, self._model._word_list)
+
+    def _weights(self, recent: Context, pending: _Pending) -> _Weights:
+        others: list[tuple[float, Mapping[str, float]]] = [(w, {rest[0]: 1}) for rest, w in pending]
+        boost = max(0.0, 1 - sum(weight for _, weight in pending))
+        left, usage, history = boost * (1 - self._boosted), 0.0, self._history
+        for context, share in history.shares(recent):
+            if context:
+                others.append((left * share / history.totals[context], history.followers[context]))
+            else:
+                usage = left * share / history.totals[context]
+            left *= 1 - share
+        return _Weights(left, usage, boost, others)
+
+    def _from_layer(self, weights: _Weights) -> Floats:
+        total = weights.usage * self._counts
+        if self._boosted:
+            total += weights.boost * self._boosts
+        for weight, shares in weights.others:
+            total[self._ids_of(shares)] += weight * np.fromiter(shares.values(), np.float64)
+        return total
+
+    def _share_of(self, token: int) -> float:
+        """Of the probability that the model gives it, or gives `<unk>` in its place."""
+        if (new := token - len(self._model.vocabulary)) >= 0:
+            return float(self._unknown_shares[new])
+        return self._unknown_left if token == self._model._lexicon.unknown else 1
+
+    def _add_boosts(self) -> None:
+        total = sum(sorted(self._phrases.values()))
+        self._boosted = min(total, _MOST_FOR_BOOSTS)
+        self._longest_phrase = max(map(len, self._phrases), default=0)
+        self._starting = defaultdict[str, list[tuple[Context, float]]](list)
+        for phrase, boost in sorted(self._phrases.items()):
+            self._starting[phrase[0]].append((phrase, boost * self._boosted / total))
+        starting = self._starting.items()
+        self._boosts = self._dense({t: sum(boost for _, boost in each) for t, each in starting})
+
+    def _with_spellings(self, model: LanguageModel, added: Layer, new: list[str]) -> Lexicon:
+        """The lexicon. Where it folds, a word that is taught keeps the spelling it is taught in."""
+        lexicon, tokenizer = self._model._lexicon.extended(new), model._lexicon.tokenizer
+        if not tokenizer.folding or tokenizer.cuts_words:
+            return lexicon
+        used, taught = (HabitCounter(tokenizer.finder, tokenizer.folding) for _ in range(2))
+        for sentence in added.sentences:
+            used.add(sentence)
+        for word in added.words:
+            taught.add(f"a {word}")
+        spellings = {**used.habits(set(new)).spellings, **tokenizer.habits.spellings}
+        habits = dataclasses.replace(tokenizer.habits, spellings=spellings | taught.spellings())
+        return dataclasses.replace(lexicon, tokenizer=dataclasses.replace(tokenizer, habits=habits))
+
+    def _ids_of(self, tokens: Iterable[str]) -> Ids:
+        return np.fromiter(map(self._lexicon.ids.__getitem__, tokens), np.int32)
+
+    def _dense(self, values: Mapping[str, float]) -> Floats:
+        dense = np.zeros(len(self.vocabulary))
+        dense[self._ids_of(values)] = list(values.values())
+        return dense
+
+    def _parts(self, state: State) -> tuple[State, Context, _Pending]:
+        if type(state) is tuple and len(state) == 4 and state[0] == self._mark:
+            return state[1:]
+        raise foreign_state_error()
+
+    def _details(self) -> dict[str, Any]:
+        sizes = {"words": len(self._layer.words), "sentences": len(self._layer.sentences)}
+        return {"layer": sizes, "model": self._model.info()}
+
+    def _to_contents(self) -> container.Contents:
+        own = self._model._to_contents()
+        description = {
+            "unit": self._lexicon.tokenizer.unit,
+            "model": {"kind": own.kind, "description": own.description},
+            "layer": self._layer.to_json(),
+        }
+        arrays = self._lexicon.to_arrays() | put_under("model", own.arrays)
+        return container.Contents(self.kind, description, arrays, version=2)
+
+    @classmethod
+    def _from_contents(cls, contents: container.Contents) -> PersonalModel:
+        model = cls._inner(contents, "model", contents.description["model"])
+        return cls(model, Layer.from_json(contents.description["layer"]))

@@ -1,0 +1,124 @@
+"""What scoring a text gives, and how the work is shared among threads."""
+
+from __future__ import annotations
+
+import itertools
+import math
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from typing import Any, TypeAlias, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from lutlm.arrays import Flags, Floats
+from lutlm.errors import require_at_least
+from lutlm.text.corpus import Ids, Stops
+from lutlm.text.lexicon import Lexicon
+from lutlm.text.sources import as_text
+from lutlm.text.speller import plain_speller
+
+Lines: TypeAlias = Iterable[str] | Iterable[bytes]
+_Result = TypeVar("_Result")
+
+# Long enough to hide the cost of a call; short enough that Ctrl-C is heard and memory stays flat.
+_LINES_PER_CALL = 4096
+
+
+@dataclass(frozen=True)
+class Evaluation:
+    """Totals over a text. `tokens` counts each sentence's `</s>`, and unknown tokens too."""
+
+    log10_prob: float
+    tokens: int
+    unknown: int
+    known_log10_prob: float = 0.0  # of the tokens that are not unknown
+    spelling_log10_prob: float = 0.0  # of how the unknown ones are spelt
+    bytes: int = 0  # in UTF-8, with one for each line's end
+
+    @property
+    def perplexity(self) -> float:
+        return _perplexity(self.log10_prob, self.tokens)
+
+    @property
+    def perplexity_without_unknown(self) -> float:
+        return _perplexity(self.known_log10_prob, self.tokens - self.unknown)
+
+    @property
+    def bits_per_byte(self) -> float:
+        """Unknown words are spelt out, so it compares across vocabularies and units."""
+        return -(self.log10_prob + self.spelling_log10_prob) * math.log2(10) / self.bytes
+
+    def __eq__(self, other: object) -> bool:
+        """By the first three, which are all that a caller need give."""
+        return isinstance(other, Evaluation) and self._basics == other._basics
+
+    def __hash__(self) -> int:
+        return hash(self._basics)
+
+    @property
+    def _basics(self) -> tuple[float, int, int]:
+        return self.log10_prob, self.tokens, self.unknown
+
+
+def total_of(parts: Iterable[Evaluation]) -> Evaluation:
+    totals: list[Any] = [0.0, 0, 0, 0.0, 0.0, 0]
+    for part in parts:
+        totals = [total + own for total, own in zip(totals, vars(part).values(), strict=True)]
+    return Evaluation(*totals)
+
+
+def evaluate_tokens(scores: Floats, is_unknown: Flags) -> Evaluation:
+    known = float(scores[~is_unknown].sum())
+    return Evaluation(float(scores.sum()), len(scores), int(is_unknown.sum()), known)
+
+
+def evaluate_writing(lexicon: Lexicon, lines: list[str], unknown: list[str]) -> Evaluation:
+    """The part that does not depend on the tokens' scores."""
+    spelling = float((lexicon.speller or plain_speller()).log10_probs(unknown).sum())
+    size = len("".join(lines).encode("utf-8", "surrogatepass")) + len(lines)
+    return Evaluation(0.0, 0, 0, 0.0, spelling, size)
+
+
+@dataclass(frozen=True)
+class LineScores:
+    """Each line's total. The counts are worked out only if they are asked for."""
+
+    log10_probs: NDArray[np.float64]
+    ids: Ids
+    stops: Stops
+    unknown_id: int
+
+    @property
+    def tokens(self) -> NDArray[np.int64]:
+        return np.diff(self.stops, prepend=0)
+
+    @property
+    def unknown(self) -> NDArray[np.int64]:
+        places = np.flatnonzero(self.ids == self.unknown_id)
+        return np.diff(places.searchsorted(self.stops), prepend=0)
+
+
+def in_parts(work: Callable[[list[str]], _Result], lines: Lines, threads: int) -> Iterator[_Result]:
+    require_at_least("The number of threads", threads, 1)
+    remaining: Iterator[Any] = iter(lines)
+    pool = ThreadPoolExecutor(threads)  # it starts no thread until it is given work
+    try:
+        while batch := list(itertools.islice(remaining, threads * _LINES_PER_CALL)):
+            if set(map(type, batch)) != {str}:
+                batch = list(map(as_text, batch))
+            size = -(-len(batch) // threads)
+            parts = [batch[start : start + size] for start in range(0, len(batch), size)]
+            others = pool.map(work, parts[1:])
+            yield work(parts[0])
+            yield from others
+    finally:
+        pool.shutdown(wait=False, cancel_futures=True)  # Ctrl-C must not wait for a long line
+
+
+def _perplexity(log10_prob: float, tokens: int) -> float:
+    try:
+        return math.pow(10.0, -log10_prob / tokens)
+    except OverflowError:
+        return math.inf

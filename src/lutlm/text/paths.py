@@ -1,0 +1,104 @@
+"""From a path to its files, and from a file to its lines as they stand."""
+
+from __future__ import annotations
+
+import contextlib
+import io
+import itertools
+import os
+import sys
+import warnings
+from collections.abc import Iterator
+from pathlib import Path
+from typing import TypeAlias, cast
+
+from lutlm.errors import LutlmWarning, TextError
+from lutlm.text import pautomac
+from lutlm.text.decoding import NotTextError, read_line_batches
+
+FilePath: TypeAlias = str | os.PathLike[str]
+
+STANDARD_INPUT = "-"
+
+
+def existing_path(path: FilePath) -> Path:
+    name = os.fspath(path)
+    if not name:  # as a Path it would be the current folder
+        raise TextError("The path of the text is empty; give a file or a folder.")
+    if name != STANDARD_INPUT and not os.path.exists(name):
+        raise TextError(f"{name[:200]} does not exist; check the path.")
+    return Path(name)
+
+
+def name_of(path: FilePath) -> str:
+    return "Standard input" if os.fspath(path) == STANDARD_INPUT else str(Path(path))
+
+
+def files_under(path: Path, above: frozenset[Path] = frozenset()) -> Iterator[Path]:
+    """A folder's visible files, in order. Links are followed, but not round in a circle."""
+    if not is_folder(path):
+        yield path
+        return
+    try:
+        paths = sorted(each for each in path.iterdir() if not each.name.startswith("."))
+    except OSError as error:
+        raise _unreadable(path, error) from error
+    above |= {path.resolve()}
+    for each in paths:
+        if each.is_dir():
+            yield from () if each.resolve() in above else files_under(each, above)
+        elif each.is_file() or not each.exists():  # a broken link fails when it is read
+            yield each
+
+
+def is_folder(path: Path) -> bool:
+    return str(path) != STANDARD_INPUT and path.is_dir()
+
+
+def read_batches(path: Path, keep_inner_marks: bool = False) -> Iterator[list[str]]:
+    """Yield the lines of a file, of every text file under a folder, or of standard input."""
+    if str(path) == STANDARD_INPUT:
+        stream = cast(io.BufferedIOBase, sys.stdin.buffer)
+        yield from read_line_batches(stream, name_of(path), keep_inner_marks)
+    elif path.is_dir():
+        for file in files_under(path):
+            with leaving_out(file):
+                yield from read_batches(file)
+    else:
+        batches = read_file(path, keep_inner_marks)
+        opening = next(batches, [])
+        batches = itertools.chain([opening] if opening else [], batches)
+        header = pautomac.read_header(opening, path.name) if path.is_file() else None
+        yield from pautomac.plain_batches(batches, header, str(path)) if header else batches
+
+
+def read_file(path: Path, keep_inner_marks: bool = False) -> Iterator[list[str]]:
+    """Yield one file's lines as they stand, whatever they hold."""
+    try:
+        stream = path.open("rb")
+    except OSError as error:
+        raise _unreadable(path, error) from error
+    with stream:
+        yield from read_line_batches(stream, str(path), keep_inner_marks)
+
+
+def opening_lines(path: Path) -> list[str]:
+    """A file's first lines, to tell its format by. Warnings are left to the real reading."""
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", LutlmWarning)
+        batches = (batch for batch in read_file(path) if any(map(str.strip, batch)))
+        return next(batches, [])
+
+
+@contextlib.contextmanager
+def leaving_out(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except NotTextError:
+        warnings.warn(f"{path} is not text and is left out.", LutlmWarning, stacklevel=2)
+
+
+def _unreadable(path: Path, error: OSError) -> TextError:
+    if isinstance(error, FileNotFoundError):
+        return TextError(f"{path} does not exist; check the path.")
+    return TextError(f"{path} cannot be read ({error.strerror}); check its permissions.")

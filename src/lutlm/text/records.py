@@ -1,0 +1,187 @@
+"""The records of a corpus: lines of text, JSON Lines, or the rows of a Parquet table."""
+
+from __future__ import annotations
+
+import itertools
+import json
+import math
+import os
+import re
+import warnings
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from lutlm.errors import LutlmWarning, TextError, import_extra, require_choice, suggest
+from lutlm.text.decoding import ASCII_SPACE, JSON_START, PARQUET_START
+
+TEXT, JSON_LINES = RECORD_FORMATS = "text", "jsonl"
+USUAL_FIELD = "text"
+WHOLE_LINE = "."  # as a field, it asks for each line as it stands
+_JSON_NAME = re.compile(r"\.(jsonl|ndjson|json)(\.(gz|bz2|xz|zstd?))?$", re.IGNORECASE)
+_MARK = "\ufeff"
+_OPENING_LINES = 10
+_ROWS_PER_BATCH = 1024
+
+
+@dataclass(frozen=True)
+class Records(os.PathLike[str]):
+    """A file or folder of JSON Lines or Parquet, and the field that holds each record's text.
+
+    It serves wherever the path of a corpus does. Dots reach into nested records and lists.
+    """
+
+    path: str | os.PathLike[str]
+    field: str
+
+    def __fspath__(self) -> str:
+        return os.fspath(self.path)
+
+
+class Record(NamedTuple):
+    text: str
+    line: str | None  # None for a row of a table
+    fields: dict[str, Any] | None  # None for a line of plain text
+
+    def written(self, numbers: Mapping[str, float]) -> str:
+        """As a line of output, with some numbers added."""
+        if self.fields is None:
+            return "".join(f"{number:.7g}\t" for number in numbers.values()) + str(self.line)
+        line = self.line
+        if line is None or numbers.keys() & self.fields.keys():
+            others = {name: value for name, value in self.fields.items() if name not in numbers}
+            line = json.dumps(_with_plain_numbers(others), ensure_ascii=False, default=str)
+        if not numbers:
+            return line
+        # Spliced in, so that no other field's number or escape is rewritten.
+        added = "".join(f", {json.dumps(key)}: {_in_json(each)}" for key, each in numbers.items())
+        return f"{line.rstrip()[:-1]}{added}}}"
+
+
+@dataclass
+class RecordReader:
+    field: str | None = None
+    format: str | None = None  # None tells it from each file's name or first lines
+    read: int = 0
+    malformed: int = 0
+    fault: str = ""  # of the first malformed record, and where it is
+
+    def __post_init__(self) -> None:
+        if self.format is not None:
+            require_choice("format", self.format, RECORD_FORMATS)
+        if self.field == WHOLE_LINE:
+            self.format = TEXT
+
+    @property
+    def key(self) -> str:
+        return USUAL_FIELD if self.field is None else self.field
+
+    def format_of(self, name: str, opening: Iterable[str]) -> str | None:
+        """None if it has no line to tell by yet."""
+        if self.format or _JSON_NAME.search(name):
+            return self.format or JSON_LINES
+        lines = list(itertools.islice(filter(is_record, opening), _OPENING_LINES))
+        is_json = [bool(JSON_START.match(line)) or _ends_as_json(line) for line in lines]
+        return (JSON_LINES if 2 * sum(is_json) >= len(is_json) else TEXT) if lines else None
+
+    def parse(self, line: str) -> Record | str:
+        """Or what is wrong with it."""
+        try:
+            fields = json.loads(line := line.lstrip(_MARK), strict=False)
+        except (ValueError, RecursionError) as error:
+            return f"it is not valid JSON ({getattr(error, 'msg', error)})"
+        return self._record(fields, line) if isinstance(fields, dict) else "it is not a JSON object"
+
+    def rows_of(self, path: Path, whole: bool) -> Iterator[list[Record | str]]:
+        """Of a Parquet file. Unless they are wanted `whole`, only the text's column is read."""
+        parquet = import_extra("pyarrow.parquet", f"{path} is a Parquet table, which", "parquet")
+        try:
+            with parquet.ParquetFile(path) as table:
+                names = table.schema_arrow.names
+                needed = [name for name in names if f"{self.key}.".startswith(f"{name}.")]
+                if not needed:
+                    raise TextError(
+                        f"{path} has no column {self.key!r}, so give the text's with --field; "
+                        + suggest(self.key, names)
+                    )
+                for batch in table.iter_batches(_ROWS_PER_BATCH, columns=None if whole else needed):
+                    yield [self._record(row, None) for row in batch.to_pylist()]
+        except TextError:
+            raise
+        except (OSError, ValueError, NotImplementedError) as error:
+            raise TextError(f"{path} is cut short or damaged ({error}); copy it again.") from error
+
+    def counted(self, found: Record | str, place: str, warns: bool) -> Record | None:
+        if isinstance(found, Record):
+            self.read += 1
+            return found
+        self.malformed += 1
+        self.fault = self.fault or f"{place}: {found}"
+        if warns:  # not by `warn`, whose registry would keep every one of these messages
+            message = f"{place}: {found}; the record is left out."
+            warnings.warn_explicit(message, LutlmWarning, __file__, 0)
+        return None
+
+    def _record(self, fields: dict[str, Any], line: str | None) -> Record | str:
+        try:
+            found = list(_reach(fields, self.key))
+        except RecursionError:
+            return "it is nested too deeply"
+        if not found:
+            return f"it has no field {self.key!r}"
+        if not all(isinstance(each, str) for each in found):
+            return f"its field {self.key!r} is not a string"
+        return Record("\n".join(found).replace(_MARK, ""), line, fields)
+
+
+def is_record(line: str) -> bool:
+    return bool(line.strip(ASCII_SPACE + _MARK))
+
+
+def plain_record(line: str) -> Record:
+    return Record(line.replace(_MARK, ""), line.lstrip(_MARK), None)
+
+
+def is_parquet(path: Path) -> bool:
+    if not (path.is_file() and os.access(path, os.R_OK)):
+        return False
+    with path.open("rb") as stream:
+        return stream.read(len(PARQUET_START)) == PARQUET_START
+
+
+def has_json_name(path: Path) -> bool:
+    return _JSON_NAME.search(path.name) is not None
+
+
+def _reach(value: Any, field: str) -> Iterator[Any]:
+    """A name may have dots of its own. In a list, a number picks an item, and a name all."""
+    first, _, rest = field.partition(".")
+    if isinstance(value, list):
+        if first.isdecimal() and len(first) < 10:
+            value, field = value[int(first) : int(first) + 1], rest
+        for item in value:
+            yield from _reach(item, field)
+    elif not field:
+        yield value
+    elif isinstance(value, dict) and (field in value or first in value):
+        yield from _reach(value[field], "") if field in value else _reach(value[first], rest)
+
+
+def _with_plain_numbers(value: Any) -> Any:
+    """A table may hold NaN, which JSON cannot."""
+    if isinstance(value, dict):
+        return {name: _with_plain_numbers(each) for name, each in value.items()}
+    if isinstance(value, list | tuple):
+        return list(map(_with_plain_numbers, value))
+    return None if isinstance(value, float) and math.isnan(value) else value
+
+
+def _in_json(number: float) -> str:
+    # JSON has no word for infinity, but its parsers read this number as that.
+    return json.dumps(float(f"{number:.7g}")) if number < math.inf else "1e999"
+
+
+def _ends_as_json(line: str) -> bool:
+    """A record that `split` has cut has only its end."""
+    return '"' in line and line.rstrip().endswith("}")

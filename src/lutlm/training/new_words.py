@@ -1,0 +1,92 @@
+"""Giving a trained assembly more tokens. Each starts as a share of `<unk>`, and is read as it."""
+
+from __future__ import annotations
+
+import dataclasses
+import heapq
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from lutlm.arrays import Floats
+from lutlm.assembly.language_model import AssemblyModel
+from lutlm.assembly.program import Program, TreeProgram
+from lutlm.assembly.stages import RowLookup
+from lutlm.assembly.tree_stages import LOGIT_STEPS, NIBBLE_ZERO, BinaryTree
+from lutlm.text.lexicon import Lexicon
+
+
+def with_new_tokens(model: AssemblyModel, lexicon: Lexicon, counts: NDArray[Any]) -> AssemblyModel:
+    """`lexicon` is the model's and then the new tokens, and `counts` has one for each token."""
+    size, unknown = len(model.vocabulary), lexicon.unknown
+    shares = np.append(counts[unknown], counts[size:]) + 1.0
+    if isinstance(program := model._program, TreeProgram):
+        program = _widened_tree(program, unknown, shares / shares.sum())
+    else:
+        program = _widened(program, unknown, shares / shares.sum())
+    return AssemblyModel(program, lexicon, model._training, model._carries_state)
+
+
+def _with_copies(rows: NDArray[Any], token: int, count: int) -> NDArray[Any]:
+    return np.concatenate([rows, rows[[token] * count]])
+
+
+def _widened(program: Program, unknown: int, shares: Floats) -> Program:
+    """`shares` are those of `<unk>` and then of each new token."""
+    copies: dict[int, NDArray[Any]] = {}  # arrays that stages share stay shared
+
+    def grown(stage: Any, *names: str) -> Any:
+        for array in (getattr(stage, name) for name in names):
+            copies.setdefault(id(array), _with_copies(array, unknown, len(shares) - 1))
+        return dataclasses.replace(stage, **{n: copies[id(getattr(stage, n))] for n in names})
+
+    encoder = (
+        grown(stage, "embedding", "token_multipliers") if isinstance(stage, RowLookup) else stage
+        for stage in program.encoder
+    )
+    decoder = grown(
+        program.decoder, "token_parents", "token_weights", "token_scales", "token_biases"
+    )
+    decoder.token_biases[[unknown, *range(program.tokens, len(decoder.token_biases))]] += np.log2(
+        shares
+    )
+    return Program(tuple(encoder), decoder)
+
+
+def _widened_tree(program: TreeProgram, unknown: int, shares: Floats) -> TreeProgram:
+    context, blend, size, added = program.context, program.blend, program.tokens, len(shares) - 1
+    prefixes = context.prefixes + np.int32(added) * (context.prefixes >= size)
+    context = dataclasses.replace(context, tokens=size + added, prefixes=prefixes)
+    own_rows = len(blend.rows) + np.arange(added)
+    blend = dataclasses.replace(
+        blend,
+        context_rows=np.insert(blend.context_rows, size, own_rows),
+        rows=_with_copies(blend.rows, blend.context_rows[unknown], added),
+    )
+    leaves = [unknown, *range(size, size + added)]
+    return TreeProgram(context, blend, _with_branch(program.decoder, leaves, shares))
+
+
+def _with_branch(tree: BinaryTree, tokens: list[int], shares: Floats) -> BinaryTree:
+    """Huffman's tree of the tokens takes the place of the first of them."""
+    first, added = len(tree.children), len(tokens) - 1
+    children, logits = np.zeros((added, 2), np.int32), np.zeros(added)
+    heap = [(share, ~token) for share, token in zip(shares.tolist(), tokens, strict=True)]
+    heapq.heapify(heap)
+    for node in reversed(range(added)):
+        (low, left), (high, right) = heapq.heappop(heap), heapq.heappop(heap)
+        children[node], logits[node] = (left, right), np.log(high / low)
+        heapq.heappush(heap, (low + high, first + node))
+    # A model that was made to a size has no weights at its last nodes, so these get none either.
+    weighted = added * (len(tree.byte_weights) + len(tree.nibble_weights) == first)
+    blank = np.full((weighted, *tree.nibble_weights.shape[1:]), 17 * NIBBLE_ZERO, np.uint8)
+    return dataclasses.replace(
+        tree,
+        children=np.concatenate(
+            [np.where(tree.children == ~tokens[0], first, tree.children), children]
+        ),
+        nibble_weights=np.concatenate([tree.nibble_weights, blank]),
+        multipliers=np.pad(tree.multipliers, (0, added)),
+        biases=np.append(tree.biases, np.rint(LOGIT_STEPS * logits).astype(np.int16)),
+    )
