@@ -49,13 +49,13 @@ def junk_for(clean: list[str], foreign: list[list[str]]) -> dict[str, list[str]]
         return "".join(chance.choices(letters, k=len(word)))
 
     def damaged(word: str) -> str:
-        at = chance.randrange(len(word))
+        at = chance.randrange(len(word) or 1)
         is_hit = chance.random() < DAMAGED_SHARE
         return word[:at] + chance.choice(letters) + word[at + 1 :] if is_hit else word
 
     def changed(change: Callable[[list[str]], Iterable[str]]) -> list[str]:
         lines = (document.split("\n") for document in clean)
-        return ["\n".join(" ".join(change(line.split())) for line in each) for each in lines]
+        return ["\n".join(" ".join(change(line.split(" "))) for line in each) for each in lines]
 
     def encoded(document: str) -> str:
         return base64.encodebytes(document.encode()).decode().replace("\n", " ")
@@ -100,7 +100,7 @@ def rows_for(
 
     def our_row(unit: str) -> list[str]:
         path = work / f"{language.name}-{unit}.lutlm"
-        command = "train", *language.training, "--unit", unit, "--quiet", "-o", path
+        command = ["train", *map(str, language.training), "--unit", unit, "-q", "-o", str(path)]
         record = path.with_suffix(".json")
         (cost,) = common.remembered(record, arguments.reuse, lambda: [common.run_lutlm(*command)])
         model = lutlm.load(path)

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <numeric>
 #include <queue>
+#include <tuple>
 
 #include "checks.h"
 
@@ -200,17 +201,21 @@ Decoder::Ranking Decoder::search(const uint8_t* cells, size_t count, IsWanted is
   Ranking found;
   std::priority_queue<std::pair<double, int32_t>> open;
   for (open.emplace(1, 0); found.size() < count && !open.empty();) {
-    const auto [probability, node] = open.top();
-    open.pop();
-    if (node < 0) {
-      found.emplace_back(~node, probability);
+    if (const auto [probability, child] = open.top(); child < 0) {
+      found.emplace_back(~child, probability);
+      open.pop();
       continue;
     }
-    double shares[2];
-    split({&node, 1}, cells, shares);
-    for (int side = 0; side < 2; side++)
-      if (const int32_t child = children_[2 * node + side]; is_wanted(child))
-        open.emplace(probability * shares[side], child);
+    // The kernel takes several nodes in the time of one.
+    int32_t nodes[kTurnsAtOnce];
+    double reached[kTurnsAtOnce], shares[2 * kTurnsAtOnce];
+    size_t taken = 0;
+    for (; taken < kTurnsAtOnce && !open.empty() && open.top().second >= 0; open.pop(), taken++)
+      std::tie(reached[taken], nodes[taken]) = open.top();
+    split({nodes, taken}, cells, shares);
+    for (size_t turn = 0; turn < 2 * taken; turn++)
+      if (const int32_t child = children_[2 * nodes[turn / 2] + turn % 2]; is_wanted(child))
+        open.emplace(reached[turn / 2] * shares[turn], child);
   }
   return found;
 }

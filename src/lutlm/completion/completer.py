@@ -9,13 +9,15 @@ from typing import NamedTuple
 import numpy as np
 
 from lutlm.completion.context import read_context
-from lutlm.completion.predictor import Predictor
+from lutlm.completion.predictor import Predictor, Ranker
+from lutlm.text.corpus import Ids
 from lutlm.text.decoding import ASCII_SPACE
 from lutlm.text.tokenizers import WordTokenizer
 from lutlm.text.unicode_tables import to_utf8
 from lutlm.text.words import parts_sentences
 
 _LONGEST_WORD = 100
+_SPARE_WORDS = 2
 # The weight of a word that the model has in another case, or without the punctuation before it.
 _VARIANT = 0.01
 
@@ -67,19 +69,22 @@ class Completer:
         for own_lead, lead_weight in {"": _VARIANT, lead: 1}.items():
             tokens, capitals = self._words.starting_with(own_lead, letters)
             groups = [tokens[capitals], tokens[~capitals]] if minds_case else [tokens]
-            likeliest: dict[str, int] = {}
-            for group in filter(len, groups):
-                # Several tokens may be one word, so it may take many to find enough.
-                wanted, words = count + 1, dict[str, int]()
-                while len(words) <= count and wanted <= 2 * max(count + 1, len(group)):
-                    ranking = rank(wanted := 2 * wanted, group)
-                    words = {self._casing.caseless(self._words.word_of(t)): t for t, _ in ranking}
-                likeliest |= words
-            alike = np.concatenate([tokens[:0], *map(self._words.like, likeliest.values())])
+            keys = {key for group in groups for key in self._likeliest_keys(rank, group, count)}
+            alike = np.array(
+                [t for key in sorted(keys) for t in self._words.with_key(key)], np.int32
+            )
             for token, probability in rank(len(alike), alike):
                 word = self._words.word_of(token)
                 is_variant = minds_case and not word.startswith(letters)
                 yield word, probability * lead_weight * (_VARIANT if is_variant else 1)
+
+    def _likeliest_keys(self, rank: Ranker, tokens: Ids, count: int) -> set[str]:
+        """A word may be several tokens, whose probabilities add, so it keeps a few more."""
+        keys, asked = set[str](), 0
+        while len(keys) < count + _SPARE_WORDS and asked < len(tokens):
+            asked = min(len(tokens), 3 * asked or count + _SPARE_WORDS + 1)
+            keys = {self._words.key_of(token) for token, _ in rank(asked, tokens)}
+        return keys
 
     def _without_lead(self, before: str) -> tuple[str, str]:
         """With the word unit, punctuation that opens a word is a part of its token."""

@@ -15,7 +15,7 @@ from lutlm.text.corpus import Ids
 from lutlm.text.lexicon import Lexicon
 from lutlm.text.tokenizers import END, UNKNOWN
 
-_AFTER_LEAD, _AFTER_WORD, _HIGHEST = "\1", "\0", chr(sys.maxunicode)
+_AFTER_LEAD, _HIGHEST = "\0", chr(sys.maxunicode)
 
 
 class WordList:
@@ -38,9 +38,20 @@ class WordList:
         """The tokens whose words start so in any case, and whether each has a capital."""
         return self._under(lead + _AFTER_LEAD + self.casing.caseless(letters))
 
-    def like(self, token: int) -> Ids:
-        """Those that differ from it only in case, and in what follows the word."""
-        return self._under(self._parts(self._lexicon.tokens[token])[0])[0]
+    def key_of(self, token: int) -> str:
+        """Tokens share it if they differ only in case, and in what follows the word."""
+        return self._parts(self._lexicon.tokens[token])[0]
+
+    def with_key(self, key: str) -> list[int]:
+        earlier = self._earlier.with_key(key) if self._earlier else []
+        return earlier + self._by_key.get(key, [])
+
+    @functools.cached_property
+    def _by_key(self) -> dict[str, list[int]]:
+        (keys, tokens, _), found = self._sorted, dict[str, list[int]]()
+        for key, token in zip(keys, tokens.tolist(), strict=True):
+            found.setdefault(key, []).append(token)
+        return found
 
     @functools.cached_property
     def pieces(self) -> Pieces:
@@ -72,7 +83,7 @@ class WordList:
             gaps, words = self._finder.gaps_and_words(token)
             parts = "", ""
             if words and token not in (END, UNKNOWN) and not (self._hides_digits and "0" in token):
-                key = gaps[0] + _AFTER_LEAD + self.casing.caseless(words[0]) + _AFTER_WORD
+                key = gaps[0] + _AFTER_LEAD + self.casing.caseless(words[0])
                 parts = key, words[0]
             self._known_parts[token] = parts
         return parts

@@ -8,11 +8,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from lutlm.arrays import Floats, sum_by
+from lutlm.arrays import Floats
 from lutlm.errors import LutlmWarning, require_at_least, require_choice
 from lutlm.model import LanguageModel
 from lutlm.scores import in_parts
-from lutlm.tasks.shares import repeated_shares, unknown_shares
+from lutlm.tasks.measures import Documents, with_plain_spaces
 from lutlm.text.corpus import Ids, Stops
 
 CASES: dict[str, Callable[[str], str]] = {"lower": str.lower, "upper": str.upper}
@@ -72,22 +72,19 @@ class Judge:
         *columns, unknown = zip(*parts, strict=True)
         ids, lengths, totals, spellings = map(np.concatenate, columns)
         firsts = np.cumsum([0, *map(len, documents)])[:-1]
-        tokens, lexicon = np.add.reduceat(lengths, firsts), model._lexicon
-        stops, places = tokens.cumsum(), np.flatnonzero(ids == lexicon.unknown)
+        lexicon, stops = model._lexicon, np.add.reduceat(lengths, firsts).cumsum()
+        text = Documents(lexicon, ids, stops, [word for part in unknown for word in part])
         totals = (
             model._score_ids(ids, stops)
             if model._carries_state
             else np.add.reduceat(totals, firsts)
         )
-        totals = totals + sum_by(stops.searchsorted(places, "right"), spellings, len(documents))
-        self._count(lines, len(ids), len(places))
+        self._count(lines, len(ids), len(text.unknown))
         with np.errstate(over="ignore"):
-            perplexities = 10.0 ** (-totals / tokens)
+            perplexities = 10.0 ** (-(totals + text.sum_for_unknown(spellings)) / text.lengths())
         if not with_shares:
             return Measures(perplexities, *np.zeros((2, len(documents))))
-        words = [word for part in unknown for word in part]
-        shares = unknown_shares(lexicon, ids, stops), repeated_shares(lexicon, ids, stops, words)
-        return Measures(perplexities, *shares)
+        return Measures(perplexities, text.unknown_shares(), text.repeated_shares())
 
     def score(self, lines: list[str]) -> Verdicts:
         parts = in_parts(self._model._score_lines, self._cased(lines), self._threads)
@@ -117,7 +114,7 @@ class Judge:
 
     def _examine(self, lines: list[str]) -> _Part:
         model, speller = self._model, self._model._lexicon.speller
-        ids, stops, unknown = model._lexicon.encode_noting(lines)
+        ids, stops, unknown = model._lexicon.encode_noting(with_plain_spaces(model._lexicon, lines))
         totals = np.zeros(0) if model._carries_state else model._score_ids(ids, stops)
         spellings = speller.log10_probs(unknown) if speller else np.zeros(len(unknown))
         return _Part(ids, np.diff(stops, prepend=0), totals, spellings, unknown)

@@ -43,7 +43,7 @@ Stops = NDArray[np.int64]  # the offset just past each line
 RUNS_ON = -2  # in the ids of documents: a `</s>` after which the state runs on
 DEFAULT_VOCABULARY_SIZE = 50_000
 _END_ID, _UNKNOWN_ID = 0, 1
-_MOST_RARE_WORDS = 20_000
+_MOST_DROPPED = 20_000
 _CHARACTERS_PER_PART = 1 << 18
 _Item = TypeVar("_Item")
 
@@ -53,7 +53,7 @@ class Corpus:
     lexicon: Lexicon  # `</s>`, `<unk>`, then the other tokens from the most frequent down
     stored: IdFile
     marks_unknowns: bool  # the text itself has `<unk>` in it
-    rare_words: tuple[str, ...] = ()  # an even sample of the rarer half, kept or not
+    dropped: tuple[str, ...] = ()  # an even sample of the tokens that were not kept
 
     @cached_property
     def ids(self) -> Ids:
@@ -151,15 +151,15 @@ def _count(
     counts[[_END_ID, _UNKNOWN_ID]] = len(stream) + 1
     # The native numbering keeps an id for `<s>`, which is the only one there that is never seen.
     ranked = np.argsort(-counts, kind="stable")[: len(counts) - is_native]
-    kept, rarer = ranked[:vocabulary_size], ranked[max(2, len(ranked) // 2) :]
+    kept, rarer = ranked[:vocabulary_size], ranked[vocabulary_size:]
     renumbered = np.full(len(counts) - RUNS_ON, _UNKNOWN_ID, np.int32)
     renumbered[kept], renumbered[RUNS_ON] = np.arange(len(kept)), RUNS_ON
     tokens = numbering.tokens(kept.tolist())
     if watcher:
         tokenizer = dataclasses.replace(tokenizer, habits=watcher.habits(set(tokens)))
-    rare_words = numbering.tokens(rarer[:: 1 + len(rarer) // _MOST_RARE_WORDS].tolist())
+    dropped = numbering.tokens(rarer[:: 1 + len(rarer) // _MOST_DROPPED].tolist())
     stored = IdFile(renumbered[part] for part in stream.parts())
-    return Corpus(Lexicon(tokenizer, tokens), stored, marks_unknowns, rare_words)
+    return Corpus(Lexicon(tokenizer, tokens), stored, marks_unknowns, dropped)
 
 
 class _Numbering:

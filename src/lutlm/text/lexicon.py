@@ -102,6 +102,12 @@ class Lexicon:
         is_cut = self.tokenizer.cuts_words
         return [n for n, token in enumerate(self.tokens) if is_cut and BYTE_PIECE.fullmatch(token)]
 
+    @cached_property
+    def sizes(self) -> NDArray[np.int64]:
+        """The bytes of text that each token stands for. A marker counts as one."""
+        tokens = (" " if token in (END, UNKNOWN) else token for token in self.tokens)
+        return np.array([len(self.tokenizer.bytes_of(token)) or 1 for token in tokens])
+
     def extended(self, tokens: Sequence[str]) -> Lexicon:
         """With more tokens, in far less time than a new one would take."""
         vocabulary = Vocabulary([*self.tokens, *tokens])

@@ -19,7 +19,8 @@ BOUNDARY, ESCAPE, FIRST_LETTER = 1, 2, 3
 SYMBOL_BITS = 7
 COST_STEPS = 8  # to a bit
 _MOST_LETTERS = (1 << SYMBOL_BITS) - FIRST_LETTER
-_MOST_NGRAMS = 6000  # of six bytes each
+_MOST_NGRAMS = 30_000  # of six bytes each
+_NGRAMS_PER_WORD, _ALWAYS_ALLOWED = 0.8, 2000
 _DISCOUNT = 0.8
 _LONGEST_TO_LEARN = 40
 _SYMBOLS_PER_PART = 1 << 20
@@ -38,12 +39,15 @@ class Speller:
     keys: NDArray[np.int32]  # in order; the first are those of every symbol alone
     costs: NDArray[np.uint8]
     backoffs: NDArray[np.uint8]  # the cost of leaving an n-gram as a context
+    # Where words are cut: the mean bytes of a token in training. Otherwise it is empty.
+    token_bytes: NDArray[np.float32]
 
     def __post_init__(self) -> None:
         forms = [(array.dtype.type, array.ndim) for array in self.to_arrays().values()]
         symbols = np.arange(BOUNDARY, FIRST_LETTER + len(self.alphabet))
         if (
-            forms != [(np.int32, 1)] * 2 + [(np.uint8, 1)] * 2
+            forms != [(np.int32, 1)] * 2 + [(np.uint8, 1)] * 2 + [(np.float32, 1)]
+            or not ((self.token_bytes >= 1) & (self.token_bytes < np.inf)).all()
             or len(self.alphabet) > _MOST_LETTERS
             or not len(self.keys) == len(self.costs) == len(self.backoffs)
             or not np.array_equal(self.keys[: len(symbols)], symbols)
@@ -83,7 +87,7 @@ class Speller:
         return places, self.keys[places] == keys
 
 
-def learn_speller(words: Sequence[str]) -> Speller:
+def learn_speller(words: Sequence[str], token_bytes: Sequence[float] = ()) -> Speller:
     """By interpolated absolute discounting, with the least frequent n-grams left out."""
     points, _ = _code_points([word for word in words if len(word) <= _LONGEST_TO_LEARN])
     found, counts = np.unique(points[points >= 0], return_counts=True)
@@ -92,7 +96,8 @@ def learn_speller(words: Sequence[str]) -> Speller:
     singles, *longer = _keys_by_length(_symbols_of(points, alphabet))
     seen = [np.unique(each[each > 0], return_counts=True) for each in longer]
     ranked = np.sort(np.concatenate([counts for _, counts in seen]))[::-1]
-    too_rare = ranked[_MOST_NGRAMS] if len(ranked) > _MOST_NGRAMS else 1
+    most = int(np.clip(_NGRAMS_PER_WORD * len(words), _ALWAYS_ALLOWED, _MOST_NGRAMS))
+    too_rare = ranked[most] if len(ranked) > most else 0
 
     keys = np.arange(BOUNDARY, FIRST_LETTER + len(alphabet), dtype=np.int32)
     shares = np.bincount(singles, minlength=keys[-1] + 1)[BOUNDARY:] + 1.0
@@ -107,7 +112,9 @@ def learn_speller(words: Sequence[str]) -> Speller:
         suffixes = keys.searchsorted(own & (1 << SYMBOL_BITS * (length - 1)) - 1)
         shares = np.append(shares, taken + left_over[parents] * shares[suffixes])
         keys, left_over = np.append(keys, own), np.append(left_over, np.ones(len(own)))
-    return Speller(alphabet, keys, _in_steps(shares), _in_steps(left_over))
+    return Speller(
+        alphabet, keys, _in_steps(shares), _in_steps(left_over), np.array(token_bytes, np.float32)
+    )
 
 
 @functools.cache

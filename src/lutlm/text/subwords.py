@@ -29,9 +29,10 @@ class SubwordPlan:
 
 
 def learn_subwords(
-    lines: Iterable[str], vocabulary_size: int | None, plan: SubwordPlan
+    lines: Iterable[str], vocabulary_size: int | None, plan: SubwordPlan | None = None
 ) -> SubwordTokenizer | None:
     """Learn a unigram model from the lines; None if they hold nothing to learn from."""
+    plan = plan or SubwordPlan()
     excerpts = _sample_excerpts(lines, plan.folding)
     if not excerpts:
         return None

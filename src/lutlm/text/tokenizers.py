@@ -22,7 +22,7 @@ BEGIN = "<s>"
 END = "</s>"
 UNKNOWN = "<unk>"
 
-UNITS = ("word", "text", "char", "subword")
+UNITS = ("word", "char", "subword", "text")
 
 _WORD = re.compile(f"[^{ASCII_SPACE}]+")
 _CHARACTER = re.compile(f"{UNKNOWN}|.", re.DOTALL)
@@ -142,7 +142,7 @@ class SubwordTokenizer(Tokenizer):
         """Ids or pieces, as `unknown` is one or the other."""
         found: list[Any] = []
         for part in strip_markers(line).split(UNKNOWN):
-            found += self._processor.encode(part.encode("utf-8", "replace"), type(unknown))
+            found += self._processor.encode(part.encode("utf-8", "replace"), out_type=type(unknown))
             found.append(unknown)
         return found[:-1]
 

@@ -31,7 +31,7 @@ from lutlm.text.id_file import IdFile
 from lutlm.text.lexicon import Lexicon
 from lutlm.text.speller import learn_speller
 from lutlm.text.subwords import SubwordPlan
-from lutlm.text.tokenizers import Tokenizer
+from lutlm.text.tokenizers import END, UNKNOWN, Tokenizer
 from lutlm.training.config.options import Options
 from lutlm.training.data.batches import UnknownSwaps, hold_out, shuffle_sentences
 
@@ -39,6 +39,7 @@ from lutlm.training.data.batches import UnknownSwaps, hold_out, shuffle_sentence
 ROUND_TOKENS, _BLOCK_TOKENS = 1 << 21, 1 << 13
 _SAMPLED_ROUNDS = 4
 _FEWEST_FOR_NEW_WORD = 2
+_MOST_TO_SPELL = 50_000
 # A model that carries its state must learn to start without one too, as `score` does.
 _FRESH_STARTS = 0.02
 
@@ -118,10 +119,11 @@ def read_training_data(
         text = Corpus(unit, IdFile(encode_text(lines, unit, documents)), marks_unknowns=True)
     else:
         text = read_corpus(lines, unit, options.vocabulary_size, name, documents=documents)
-    lexicon, train, valid_ids = _with_speller(text), text.stored, None
+    lexicon, train, valid_ids = text.lexicon, text.stored, None
     counts = count_tokens(train, lexicon.end, len(lexicon.tokens))
     if isinstance(unit, Lexicon):
         _require_known_words(counts, lexicon, name)
+    lexicon = _with_speller(text, counts)
     if valid is not None:
         if not (parts := list(encode_text(_lines(valid, options), lexicon, documents))):
             raise empty_text_error(sources.describe(valid, "The validation text"))
@@ -145,12 +147,15 @@ def read_training_data(
     return TrainingData(lexicon, train, valid_ids, counts, swaps)
 
 
-def _with_speller(text: Corpus) -> Lexicon:
-    """New words are spelt like rare ones. Where words are cut, only characters are unknown."""
+def _with_speller(text: Corpus, counts: NDArray[np.int64]) -> Lexicon:
+    """Where words are cut, only characters are unknown, and there is no spelling to learn."""
     if (lexicon := text.lexicon).speller:
         return lexicon
-    words = text.rare_words or lexicon.tokens[len(lexicon.tokens) // 2 :]
-    speller = learn_speller(() if lexicon.tokenizer.cuts_words else words)
+    if lexicon.tokenizer.cuts_words:
+        speller = learn_speller((), [counts @ lexicon.sizes / counts.sum()])
+    else:
+        words = [token for token in lexicon.tokens if token not in (END, UNKNOWN)]
+        speller = learn_speller([*words[-_MOST_TO_SPELL:], *text.dropped])
     return dataclasses.replace(lexicon, speller=speller)
 
 
