@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
+import functools
+import itertools
 from collections import defaultdict
 from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
 
+from lutlm.completion.casing import has_capital
 from lutlm.completion.context import read_context
 from lutlm.completion.predictor import Predictor, Ranker
 from lutlm.text.corpus import Ids
@@ -67,24 +70,28 @@ class Completer:
         letters = self._tokenizer.folding(place.typed)
         minds_case = bool(letters) and not place.starts_sentence
         for own_lead, lead_weight in {"": _VARIANT, lead: 1}.items():
-            tokens, capitals = self._words.starting_with(own_lead, letters)
-            groups = [tokens[capitals], tokens[~capitals]] if minds_case else [tokens]
-            keys = {key for group in groups for key in self._likeliest_keys(rank, group, count)}
-            alike = np.array(
-                [t for key in sorted(keys) for t in self._words.with_key(key)], np.int32
-            )
+            starting = functools.partial(self._words.starting_with, own_lead, letters)
+            families = self._likeliest_families(rank, starting(has_capital(letters)), count)
+            # Inside a sentence, a small letter is seldom a slip for a capital.
+            is_settled = minds_case and len(families) >= count and not has_capital(letters)
+            if letters and not is_settled:
+                families |= self._likeliest_families(
+                    rank, starting(not has_capital(letters)), count
+                )
+            members = (self._words.members_of(family) for family in sorted(families))
+            alike = np.fromiter(itertools.chain.from_iterable(members), np.int32)
             for token, probability in rank(len(alike), alike):
                 word = self._words.word_of(token)
                 is_variant = minds_case and not word.startswith(letters)
                 yield word, probability * lead_weight * (_VARIANT if is_variant else 1)
 
-    def _likeliest_keys(self, rank: Ranker, tokens: Ids, count: int) -> set[str]:
+    def _likeliest_families(self, rank: Ranker, tokens: Ids, count: int) -> set[str]:
         """A word may be several tokens, whose probabilities add, so it keeps a few more."""
-        keys, asked = set[str](), 0
-        while len(keys) < count + _SPARE_WORDS and asked < len(tokens):
+        found, asked = set[str](), 0
+        while len(found) < count + _SPARE_WORDS and asked < len(tokens):
             asked = min(len(tokens), 3 * asked or count + _SPARE_WORDS + 1)
-            keys = {self._words.key_of(token) for token, _ in rank(asked, tokens)}
-        return keys
+            found = {self._words.family_of(token) for token, _ in rank(asked, tokens)}
+        return found
 
     def _without_lead(self, before: str) -> tuple[str, str]:
         """With the word unit, punctuation that opens a word is a part of its token."""
@@ -118,7 +125,6 @@ class Completer:
         # Two of the words may differ only in a capital, and be offered as one.
         wanted = count if place.typed and not place.starts_sentence else 2 * count
         found = pieces.search(state, follow, model.distribution, targets, wanted)
-        hides_digits = fold("1") != "1"
         for word, probability in found.items():
-            if word.startswith(tuple(weights)) and not (hides_digits and "0" in word):
+            if word.startswith(tuple(weights)) and not (self._words.hides_digits and "0" in word):
                 yield word, probability

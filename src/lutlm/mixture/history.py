@@ -12,9 +12,9 @@ Context: TypeAlias = tuple[str, ...]
 
 CONTEXT_LENGTHS = {"word": 2, "text": 2, "subword": 4, "char": 7}
 # The most that tokens alone take, and the number of them at which they take half of that.
-MOST_FOR_TOKENS, HALF_AT = 0.2, 300
+_MOST_FOR_TOKENS, _HALF_AT = 0.1, 300
 # A context takes up to this. It leaves more to the model if many tokens have followed it.
-MOST_FOR_CONTEXT, DOUBT_PER_TOKEN, DOUBT = 0.7, 5.0, 2.0
+_MOST_FOR_CONTEXT, _DOUBT_PER_TOKEN, _DOUBT = 0.4, 5.0, 2.0
 
 
 @dataclass(frozen=True)
@@ -46,7 +46,7 @@ class History:
         """From the longest context down, the share that each takes of what is left."""
         for context in (recent[first:] for first in range(len(recent))):
             if total := self.totals.get(context):
-                doubt = DOUBT + DOUBT_PER_TOKEN * len(self.followers[context])
-                yield context, MOST_FOR_CONTEXT * total / (total + doubt)
+                doubt = _DOUBT + _DOUBT_PER_TOKEN * len(self.followers[context])
+                yield context, _MOST_FOR_CONTEXT * total / (total + doubt)
         if total := self.totals.get(()):
-            yield (), MOST_FOR_TOKENS * total / (total + HALF_AT)
+            yield (), _MOST_FOR_TOKENS * total / (total + _HALF_AT)

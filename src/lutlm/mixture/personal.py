@@ -131,14 +131,16 @@ class PersonalModel(Composite):
         if (unknown := self._model._lexicon.unknown) != OUTSIDE:
             spare = rank(1, np.array([unknown], np.int32))[0][1]
             from_layer[size:] += weights.model * spare * self._unknown_shares
-        is_used = from_layer > 0
 
         def rank_both(count: int, among: Ids) -> Ranking:
-            used = among[is_used.take(among)]
-            used = used[highest(from_layer.take(used), count)]
-            found = dict.fromkeys(used.tolist(), 0.0) | dict(rank(count, among[among < size]))
             if count < len(among):
-                found.update(rank(count, used[used < size]))
+                own_shares = from_layer.take(among)
+                used = np.flatnonzero(own_shares > 0)
+                favourites = among[used[highest(own_shares[used], count)]].tolist()
+                known = among if among.max() < size else among[among < size]
+                both = {*favourites, *(token for token, _ in rank(count, known))}
+                among = np.array(sorted(both), np.int32)
+            found = dict.fromkeys(among.tolist(), 0.0) | dict(rank(len(among), among[among < size]))
             totals = [(t, weights.model * p + from_layer.item(t)) for t, p in found.items()]
             return sorted(totals, key=lambda each: -each[1])[:count]
 

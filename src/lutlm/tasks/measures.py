@@ -78,7 +78,8 @@ class Documents:
     def _shares(self, flags: Flags) -> Floats:
         """There is a flag for each token but `</s>`."""
         owners, count = self._owners(self.ids != self.lexicon.end), len(self.stops)
-        return np.divide(sum_by(owners, flags, count), np.bincount(owners, minlength=count).clip(1))
+        tokens = np.bincount(owners, minlength=count).clip(1)
+        return np.asarray(sum_by(owners, flags, count) / tokens)
 
 
 def with_plain_spaces(lexicon: Lexicon, lines: list[str]) -> list[str]:
