@@ -8,7 +8,7 @@ NATIVE := CMakeLists.txt $(shell find native -type f)
 unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: demo test format fuzz races benchmark
-.PHONY: $(addprefix benchmark-,automata corpus endurance family ngrams scale speech)
+.PHONY: $(addprefix benchmark-,automata corpus endurance family filtering keyboard ngrams scale speech)
 
 demo: $(VENV)/.lutlm
 	$(BIN)/python examples/demo.py $(if $(CORPUS),"$(CORPUS)")
@@ -50,6 +50,14 @@ benchmark-family: $(VENV)/.dev
 benchmark-corpus: $(VENV)/.dev build/kenlm/bin/lmplz
 	$(if $(DATA),,$(error Give DATA=file, or a folder with train.txt, valid.txt and test.txt))
 	$(BIN)/python -m benchmarks.corpora "$(DATA)" --kenlm-programs build/kenlm/bin $(OPTIONS)
+
+benchmark-filtering: $(VENV)/.dev build/kenlm/bin/lmplz
+	$(if $(DATA),,$(error Give DATA="folders...", each with raw text in one language))
+	$(BIN)/python -m benchmarks.filtering $(DATA) --kenlm-programs build/kenlm/bin $(OPTIONS)
+
+benchmark-keyboard: $(VENV)/.lutlm
+	$(if $(DATA),,$(error Give DATA="folders...", each with raw text in one language))
+	$(BIN)/python -m benchmarks.keyboard $(DATA) $(OPTIONS)
 
 benchmark-ngrams: $(VENV)/.dev build/kenlm/bin/lmplz
 	$(if $(DATA),,$(error Give DATA=folder, which holds train.txt, valid.txt and test.txt))

@@ -8,10 +8,12 @@ import pytest
 
 import lutlm
 from lutlm import assembly, automata, formats, ngram, rnn, tasks
+from lutlm.text.decoding import zstd
 from lutlm.training.config.settings import ALL_KEYS
 from tests.manual import PAGES, ROOT, examples, run_example, text_of
 from tests.ngram_builders import estimate, hugging_face_tokenizer, zipf_lines
 from tests.outside import peer
+from tests.raw_text import raw_lines
 
 WORKED_PAGES = {"docs/automata/README.md": 40, "docs/automata/assemblies.md": 25}
 
@@ -26,6 +28,10 @@ def names(tmp_path, monkeypatch):
     records = "".join(json.dumps({"text": line}) + "\n" for line in lines)
     Path("crawl.jsonl").write_text(records)
     Path("crawl.jsonl.gz").write_bytes(gzip.compress(records.encode()))
+    Path("posts.jsonl.zst").write_bytes(zstd.compress(b'{"post": {"body": "the market"}}\n'))
+    Path("books").mkdir()
+    for name in "books/1.txt", "sent.txt":
+        Path(name).write_text("\n".join(raw_lines(60)), "utf-8")
     for name in "dev", "test", "new":
         Path(f"{name}.nbest.tsv").write_text("u\t1\t-1\tthe market sell\nu\t2\t-2\tthe market fell")
         Path(f"{name}.ref.txt").write_text("u the market fell")
@@ -40,7 +46,7 @@ def names(tmp_path, monkeypatch):
 def stand_ins_for_speech():
     Path("openai/whisper-tiny").mkdir(parents=True)
     hugging_face_tokenizer().save("openai/whisper-tiny/tokenizer.json")
-    torch, transformers, _, _ = map(peer, ("torch", "transformers", "datatrove", "pyctcdecode"))
+    torch, transformers, _ = map(peer, ("torch", "transformers", "pyctcdecode"))
     processor = transformers.PreTrainedTokenizerFast(
         tokenizer_object=hugging_face_tokenizer(), eos_token="<|end|>"
     )
@@ -58,6 +64,8 @@ def stand_ins_for_speech():
 @pytest.mark.filterwarnings("ignore::lutlm.LutlmWarning")  # of how small the text is
 @pytest.mark.parametrize("page", [p for p in PAGES if p not in WORKED_PAGES and examples(p)])
 def test_every_example_runs(page, names):
+    if page == "docs/filtering.md":
+        peer("datatrove")
     if page == "docs/scoring.md":
         names |= stand_ins_for_speech()
     for language, text in examples(page):
@@ -97,7 +105,7 @@ def test_every_key_is_in_the_manual():
         (rnn, "automata/networks"),
         (formats, "file-format"),
         (ngram, "kenlm"),
-        (tasks, "kenlm scoring"),
+        (tasks, "kenlm scoring filtering"),
     ],
 )
 def test_every_public_function_is_in_the_manual(package, pages):

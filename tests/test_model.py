@@ -1,14 +1,17 @@
 """What `LanguageModel` derives from its three operations, on a model small enough to do by hand."""
 
 import math
+import pickle
 from collections import Counter
 
 import numpy as np
 import pytest
 
 from lutlm import LanguageModel, LutlmError
+from lutlm.arrays import highest
 from lutlm.text.lexicon import Lexicon
 from lutlm.text.tokenizers import WordTokenizer
+from tests.ngram_builders import estimate
 
 
 class Bigram(LanguageModel):
@@ -107,3 +110,18 @@ def test_one_string_is_not_read_as_lines_of_one_letter(call):
 def test_bad_arguments_are_named(call, message):
     with pytest.raises(LutlmError, match=message):
         call()
+
+
+def test_the_vocabulary_is_a_tuple_that_needs_no_search():
+    vocabulary = estimate(["a b", "b"], 1).vocabulary
+    assert isinstance(vocabulary, tuple) and vocabulary == ("</s>", "<unk>", "b", "a")
+    assert ("a" in vocabulary, "c" in vocabulary, [] in vocabulary) == (True, False, False)
+    assert vocabulary.index("a") == 3 and type(pickle.loads(pickle.dumps(vocabulary))) is tuple
+
+
+def test_the_highest_values_are_those_of_a_stable_sort():
+    values = np.random.default_rng(0).integers(9, size=60).astype(float)
+    for count in range(63):
+        assert (
+            highest(values, count).tolist() == np.argsort(-values, kind="stable")[:count].tolist()
+        )

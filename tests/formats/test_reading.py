@@ -39,6 +39,17 @@ def test_a_version_2_file_gives_the_very_scores_it_always_gave(kernel):
     assert lutlm.load(FIXTURES / "v2-tree.lutlm").score_batch(scores).tolist() == [*scores.values()]
 
 
+def test_a_version_2_file_of_raw_text_gives_the_answers_it_always_gave(kernel):
+    known = json.loads((FIXTURES / "v2-text.json").read_text("utf-8"))
+    model, lines = lutlm.load(FIXTURES / "v2-text.lutlm"), list(known["tokens"])
+    assert {line: model.tokenize(line) for line in lines} == known["tokens"]
+    assert model.score_batch(lines).tolist() == known["scores"]
+    assert lutlm.tasks.document_perplexities(model, lines) == pytest.approx(known["filtered"])
+    personal = lutlm.personalise(model, layer=FIXTURES / "v2.layer")
+    assert personal.complete("We saw a qu", 1)[0][0] == "quokka"
+    assert lutlm.load(FIXTURES / "v2-personal.lutlm").complete("the qu", 1)[0][0] == "quokka"
+
+
 def test_an_older_kind_of_model_is_still_saved_as_version_1(tmp_path):
     lutlm.load(FIXTURES / "v1-mixture.lutlm").save(tmp_path / "model")
     assert container.read(tmp_path / "model").version == 1

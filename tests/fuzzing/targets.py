@@ -17,6 +17,7 @@ from tests.fuzzing.mutations import mutate, mutate_container
 TESTS = Path(__file__).parents[1]
 NBEST = b'u1\t1\t-1.5\tnewt hides\nu1\t2\t-2\tnewt\nu2\t1\t-0.2\t\nu2\t2\t-7e0\t"the vole"\n'
 REFERENCES = b"u1 newt hides\nu2 the vole\n"
+RECORDS = b'{"a": {"b": "newt\\nhides"}}\n{"a": [{"b": "the"}, {"b": "vole"}], "n": 1e3}\n'
 WORDS = "a eight888 nine99999 sixteen161616161 seventeen17171717 水 <unk> </s>"
 
 
@@ -45,6 +46,9 @@ def use(model, chance):
         assert len(model.distribution(each)) == len(model.vocabulary)
     assert not np.isnan(model.score_batch([" ".join(tokens[:n]) for n in range(12)])).any()
     assert model.info()["bytes"] > 0
+    text = "Ǆ Newt’s ΟΔΟΣ, 1.5 é 한 " + tokens[0][:2]
+    assert not np.isnan(tasks.document_perplexities(model, [text])).any()
+    assert len(model.complete(text, 2)) <= 2
 
 
 def container(chance, folder):
@@ -88,7 +92,17 @@ def words(chance, folder):
     assert [each.tolist() for each in np.split(ids, stops[:-1])] == expected
 
 
-TARGETS = {each.__name__: each for each in (container, arpa, openfst, nbest, words)}
+def layer(chance, folder):
+    data = mutate(samples("fixtures/*.layer")[0], chance)
+    use(lutlm.personalise(rescorer(), layer=written(folder / "user.layer", data)), chance)
+
+
+def records(chance, folder):
+    path = written(folder / "corpus.jsonl", mutate(RECORDS, chance))
+    assert rescorer().evaluate(lutlm.Records(path, "a.b")).bits_per_byte > 0
+
+
+TARGETS = {e.__name__: e for e in (container, arpa, openfst, nbest, words, layer, records)}
 
 
 def is_accepted(target, seed, folder):

@@ -4,24 +4,39 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
-from typing import TypeAlias
+from typing import NamedTuple, TypeAlias
 
 from lutlm.text.tokenizers import BEGIN, END
 
 Context: TypeAlias = tuple[str, ...]
 
-CONTEXT_LENGTHS = {"word": 2, "text": 2, "subword": 4, "char": 7}
 # The most that tokens alone take, and the number of them at which they take half of that.
 _MOST_FOR_TOKENS, _HALF_AT = 0.1, 300
-# A context takes up to this. It leaves more to the model if many tokens have followed it.
-_MOST_FOR_CONTEXT, _DOUBT_PER_TOKEN, _DOUBT = 0.4, 5.0, 2.0
+
+
+class Trust(NamedTuple):
+    """A context takes up to `most`. It leaves more to the model if many tokens have followed it."""
+
+    context_length: int
+    most: float
+    doubt: float
+    doubt_per_token: float
+
+
+# Tuned on validation text. Inside a word, one sighting says more.
+TRUST_BY_UNIT = {
+    "word": Trust(2, 0.4, 2, 5),
+    "text": Trust(2, 0.4, 2, 5),
+    "subword": Trust(4, 0.4, 0, 1),
+    "char": Trust(7, 0.4, 0, 1),
+}
 
 
 @dataclass(frozen=True)
 class History:
     """Adding to it makes a new one, which shares the counts that stay as they are."""
 
-    context_length: int
+    trust: Trust
     followers: Mapping[Context, dict[str, int]] = field(default_factory=dict)
     totals: Mapping[Context, int] = field(default_factory=dict)
 
@@ -37,16 +52,16 @@ class History:
                     followers[context][token] = followers[context].get(token, 0) + 1
                     totals[context] = totals.get(context, 0) + 1
                 recent = self.after(recent, token)
-        return History(self.context_length, followers, totals)
+        return History(self.trust, followers, totals)
 
     def after(self, recent: Context, token: str) -> Context:
-        return (BEGIN,) if token == END else (*recent, token)[-self.context_length :]
+        return (BEGIN,) if token == END else (*recent, token)[-self.trust.context_length :]
 
     def shares(self, recent: Context) -> Iterator[tuple[Context, float]]:
         """From the longest context down, the share that each takes of what is left."""
         for context in (recent[first:] for first in range(len(recent))):
             if total := self.totals.get(context):
-                doubt = _DOUBT + _DOUBT_PER_TOKEN * len(self.followers[context])
-                yield context, _MOST_FOR_CONTEXT * total / (total + doubt)
+                doubt = self.trust.doubt + self.trust.doubt_per_token * len(self.followers[context])
+                yield context, self.trust.most * total / (total + doubt)
         if total := self.totals.get(()):
             yield (), _MOST_FOR_TOKENS * total / (total + _HALF_AT)

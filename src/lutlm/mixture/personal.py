@@ -19,7 +19,7 @@ from lutlm.arrays import Floats, highest
 from lutlm.completion.predictor import Ranker, Ranking
 from lutlm.completion.word_list import WordList
 from lutlm.mixture.composite import Composite
-from lutlm.mixture.history import CONTEXT_LENGTHS, Context, History
+from lutlm.mixture.history import TRUST_BY_UNIT, Context, History
 from lutlm.mixture.layer import Layer
 from lutlm.model import LanguageModel, State, foreign_state_error
 from lutlm.text.corpus import Ids
@@ -62,7 +62,7 @@ class PersonalModel(Composite):
         self._carries_state, self._forgets = model._carries_state, model._forgets
         own = self._model._lexicon
         sentences = list(map(own.tokenizer.split, added.sentences))
-        history = earlier._history if earlier else History(CONTEXT_LENGTHS[own.tokenizer.unit])
+        history = earlier._history if earlier else History(TRUST_BY_UNIT[own.tokenizer.unit])
         self._history: History = history.with_sentences(sentences)
         self._phrases: dict[Context, float] = dict(earlier._phrases) if earlier else {}
         for word, boost in added.words.items():
@@ -148,7 +148,7 @@ class PersonalModel(Composite):
 
     def _read(self, state: State, ids: Ids) -> State:
         """Only the last tokens leave anything in the layer's part of a state."""
-        kept = max(self._history.context_length, self._longest_phrase)
+        kept = max(self._history.trust.context_length, self._longest_phrase)
         if len(ids) > kept and self._model._forgets:
             lexicon, own = self._model._lexicon, self._parts(state)[0]
             early = np.where(ids < len(lexicon.tokens), ids, np.int32(lexicon.unknown))[:-kept]

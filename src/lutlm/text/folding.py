@@ -12,9 +12,10 @@ from typing import Any, Literal, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from lutlm.errors import OptionError, suggest
+from lutlm.errors import ModelFileError, OptionError, suggest
 from lutlm.text.rewriting import HANGUL, REWRITES, Rewrite
 from lutlm.text.unicode_tables import (
+    LONGEST_CHANGE,
     Arrays,
     arrays_under,
     changes_by,
@@ -116,8 +117,13 @@ class Folding:
         return [REWRITES[kind](tables) for kind, tables in self.rules]
 
     def _rewritten(self, text: str) -> str:
+        most = LONGEST_CHANGE * len(text)
         for rewrite in self._rewrites:
-            text = rewrite(text)
+            if len(text := rewrite(text)) > most:
+                raise ModelFileError(
+                    f"The model's folding makes text over {LONGEST_CHANGE} times as long, so it is "
+                    "invalid; make the model again."
+                )
         return text
 
 

@@ -19,6 +19,7 @@ Arrays: TypeAlias = Mapping[str, NDArray[Any]]
 Ranges: TypeAlias = NDArray[np.int32]  # (ranges, 2): the first and last code point of each
 
 LAST_BASIC = 0xFFFF
+LONGEST_CHANGE = 32  # NFKC makes 18 characters of one
 _PLANES_IN_USE = range(0x40000), range(0xE0000, 0xE1000)
 
 
@@ -92,7 +93,10 @@ def pack_changes(changes: Mapping[int, str]) -> dict[str, NDArray[Any]]:
 
 def unpack_changes(arrays: Arrays) -> dict[int, str]:
     points = (point for (point,) in rows_of(arrays["from"], 1))
-    return dict(zip(points, unpack_strings(arrays["to"]), strict=True))
+    results = unpack_strings(arrays["to"])
+    if any(len(result) > LONGEST_CHANGE for result in results):
+        raise ValueError("a character becomes too many")
+    return dict(zip(points, results, strict=True))
 
 
 def arrays_under(folder: str, arrays: Arrays) -> dict[str, NDArray[Any]]:

@@ -36,21 +36,21 @@ def _widened(program: Program, unknown: int, shares: Floats) -> Program:
     """`shares` are those of `<unk>` and then of each new token."""
     copies: dict[int, NDArray[Any]] = {}  # arrays that stages share stay shared
 
-    def grown(stage: Any, *names: str) -> Any:
+    def grown(stage: Any, *names: str, **others: Any) -> Any:
         for array in (getattr(stage, name) for name in names):
             copies.setdefault(id(array), _with_copies(array, unknown, len(shares) - 1))
-        return dataclasses.replace(stage, **{n: copies[id(getattr(stage, n))] for n in names})
+        return dataclasses.replace(
+            stage, **{n: copies[id(getattr(stage, n))] for n in names}, **others
+        )
 
     encoder = (
         grown(stage, "embedding", "token_multipliers") if isinstance(stage, RowLookup) else stage
         for stage in program.encoder
     )
-    decoder = grown(
-        program.decoder, "token_parents", "token_weights", "token_scales", "token_biases"
-    )
-    decoder.token_biases[[unknown, *range(program.tokens, len(decoder.token_biases))]] += np.log2(
-        shares
-    )
+    tree = program.decoder
+    biases = _with_copies(tree.token_biases, unknown, len(shares) - 1)
+    biases[[unknown, *range(program.tokens, len(biases))]] += np.log2(shares)
+    decoder = grown(tree, "token_parents", "token_weights", "token_scales", token_biases=biases)
     return Program(tuple(encoder), decoder)
 
 
