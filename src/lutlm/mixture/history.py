@@ -21,6 +21,7 @@ class Trust(NamedTuple):
     most: float
     doubt: float
     doubt_per_token: float
+    shortest: int = 1  # of the contexts that count
 
 
 # Tuned on validation text. Inside a word, one sighting says more.
@@ -28,7 +29,7 @@ TRUST_BY_UNIT = {
     "word": Trust(2, 0.4, 2, 5),
     "text": Trust(2, 0.4, 2, 5),
     "subword": Trust(4, 0.4, 0, 1),
-    "char": Trust(7, 0.4, 0, 1),
+    "char": Trust(7, 0.4, 0, 1, shortest=4),
 }
 
 
@@ -60,7 +61,7 @@ class History:
     def shares(self, recent: Context) -> Iterator[tuple[Context, float]]:
         """From the longest context down, the share that each takes of what is left."""
         for context in (recent[first:] for first in range(len(recent))):
-            if total := self.totals.get(context):
+            if len(context) >= self.trust.shortest and (total := self.totals.get(context)):
                 doubt = self.trust.doubt + self.trust.doubt_per_token * len(self.followers[context])
                 yield context, self.trust.most * total / (total + doubt)
         if total := self.totals.get(()):
