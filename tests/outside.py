@@ -25,5 +25,5 @@ def data_folder(name):
 
 
 def peer(module):
-    require(importlib.util.find_spec(module), module)
+    require(importlib.util.find_spec(module.partition(".")[0]), module)
     return importlib.import_module(module)

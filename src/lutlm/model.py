@@ -5,6 +5,7 @@ from __future__ import annotations
 import functools
 import itertools
 import math
+import operator
 import os
 import warnings
 from abc import ABC, abstractmethod
@@ -25,7 +26,15 @@ from lutlm.completion.word_list import WordList
 from lutlm.errors import AutomatonError, LutlmWarning, OptionError, StateError, require_at_least
 from lutlm.guarantees import Guarantees
 from lutlm.scores import Evaluation as Evaluation
-from lutlm.scores import Lines, LineScores, evaluate_tokens, evaluate_writing, in_parts, total_of
+from lutlm.scores import (
+    Lines,
+    LineScores,
+    Sums,
+    evaluate_tokens,
+    evaluate_writing,
+    in_parts,
+    total_of,
+)
 from lutlm.text import sources
 from lutlm.text.corpus import Ids, Stops, as_plain, empty_text_error, encode_parts, sentence_stops
 from lutlm.text.lexicon import Lexicon
@@ -36,7 +45,6 @@ State: TypeAlias = Hashable
 _Model = TypeVar("_Model", bound="LanguageModel")
 
 DEFAULT_MAX_TOKENS = 10_000
-_MOST_REDRAWS = 100
 
 
 class LanguageModel(ABC):
@@ -140,7 +148,7 @@ class LanguageModel(ABC):
         coming at that place.
         """
         require_at_least("The number of words", count, 0)
-        return Completer(self).complete(sources.as_text(text), count)
+        return Completer(self).complete(sources.as_text(text), operator.index(count))
 
     def sample(
         self,
@@ -224,20 +232,18 @@ class LanguageModel(ABC):
     def _draw_written(
         self, state: State, temperature: float, random: np.random.Generator
     ) -> int | None:
-        """No one writes `<unk>`, so the text unit draws again."""
-        is_text = isinstance(self._lexicon.tokenizer, TextTokenizer)
-        for _ in range(_MOST_REDRAWS if is_text else 1):
-            if (number := self._draw(state, temperature, random)) != self._lexicon.unknown:
-                break
-        return number
+        """No one writes `<unk>`, so the text unit draws again among the others."""
+        number = self._draw(state, temperature, random)
+        if number != self._lexicon.unknown or not isinstance(
+            self._lexicon.tokenizer, TextTokenizer
+        ):
+            return number
+        others = self.distribution(state) * (np.arange(len(self.vocabulary)) != number)
+        return _draw_from(others, temperature, random)
 
     def _draw(self, state: State, temperature: float, random: np.random.Generator) -> int | None:
         """A next token, or None if none can follow."""
-        probabilities = self.distribution(state)
-        if not probabilities.any():
-            return None
-        totals = np.cumsum((probabilities / probabilities.max()) ** (1 / temperature))
-        return int(totals.searchsorted(random.random() * totals[-1], "right"))
+        return _draw_from(self.distribution(state), temperature, random)
 
     def _follow(self, state: State, token: int) -> State:
         """The state after a token that is known to be possible. It may be quicker than `step`."""
@@ -284,27 +290,27 @@ class LanguageModel(ABC):
             total = total_of(in_parts(evaluate, text, threads))
         if not total.tokens:
             raise empty_text_error(sources.describe(source))
-        return total
+        return Evaluation._of(total)
 
-    def _total_lines(self, lines: list[str]) -> Evaluation:
+    def _total_lines(self, lines: list[str]) -> Sums:
         scores = self._score_lines(lines)
-        return Evaluation(float(scores.log10_probs.sum()), len(scores.ids), 0)
+        return Sums(float(scores.log10_probs.sum()), len(scores.ids), 0)
 
-    def _evaluate_lines(self, lines: list[str]) -> Evaluation:
+    def _evaluate_lines(self, lines: list[str]) -> Sums:
         ids, stops, unknown = self._lexicon.encode_noting(lines)
         written = evaluate_writing(self._lexicon, lines, unknown)
         return total_of([self._evaluate_ids(ids, stops), written])
 
-    def _evaluate_ids(self, ids: Ids, stops: Stops) -> Evaluation:
+    def _evaluate_ids(self, ids: Ids, stops: Stops) -> Sums:
         is_unknown = ids == self._lexicon.unknown
         if is_unknown.any():
             return evaluate_tokens(self._score_tokens(ids, stops), is_unknown)
         total = float(self._score_ids(ids, stops).sum())
-        return Evaluation(total, len(ids), 0, total)
+        return Sums(total, len(ids), 0, total)
 
-    def _evaluate_documents(self, lines: Iterable[str]) -> Evaluation:
+    def _evaluate_documents(self, lines: Iterable[str]) -> Sums:
         """A document may be longer than memory, so the ends of a part are scored as a stream."""
-        state, lexicon, parts = self.start(), self._lexicon, list[Evaluation]()
+        state, lexicon, parts = self.start(), self._lexicon, list[Sums]()
 
         def encode(batch: list[str]) -> tuple[Ids, Stops]:
             ids, stops, unknown = lexicon.encode_noting(batch)
@@ -315,7 +321,7 @@ class LanguageModel(ABC):
             places = np.flatnonzero(ids == lexicon.unknown)
             for at, run in enumerate(np.split(ids, np.stack([places, places + 1], 1).ravel())):
                 total, state = self._score_from(state, run)
-                parts.append(Evaluation(total, len(run), at % 2, 0.0 if at % 2 else total))
+                parts.append(Sums(total, len(run), at % 2, 0.0 if at % 2 else total))
             return state
 
         for marked in encode_parts(lines, encode, lexicon.end, documents=True):
@@ -377,6 +383,15 @@ class LanguageModel(ABC):
                 state = self._follow(state, token)
             ids.append(end)
         return np.asarray(ids, np.int32)
+
+
+def _draw_from(
+    probabilities: NDArray[np.float64], temperature: float, random: np.random.Generator
+) -> int | None:
+    if not probabilities.any():
+        return None
+    totals = np.cumsum((probabilities / probabilities.max()) ** (1 / temperature))
+    return int(totals.searchsorted(random.random() * totals[-1], "right"))
 
 
 def foreign_state_error() -> StateError:

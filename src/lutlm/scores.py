@@ -4,10 +4,12 @@ from __future__ import annotations
 
 import itertools
 import math
+import operator
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
-from typing import Any, TypeAlias, TypeVar
+from functools import cached_property
+from typing import Any, NamedTuple, TypeAlias, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -26,6 +28,17 @@ _Result = TypeVar("_Result")
 _LINES_PER_CALL = 4096
 
 
+class Sums(NamedTuple):
+    """Over a part of a text."""
+
+    log10_prob: float = 0.0
+    tokens: int = 0
+    unknown: int = 0
+    known_log10_prob: float = 0.0  # of the tokens that are not unknown
+    spelling_log10_prob: float = 0.0  # of how the unknown ones are spelt
+    bytes: int = 0  # in UTF-8, with one for each line's end
+
+
 @dataclass(frozen=True)
 class Evaluation:
     """Totals over a text. `tokens` counts each sentence's `</s>`, and unknown tokens too."""
@@ -33,9 +46,6 @@ class Evaluation:
     log10_prob: float
     tokens: int
     unknown: int
-    known_log10_prob: float = 0.0  # of the tokens that are not unknown
-    spelling_log10_prob: float = 0.0  # of how the unknown ones are spelt
-    bytes: int = 0  # in UTF-8, with one for each line's end
 
     @property
     def perplexity(self) -> float:
@@ -43,42 +53,42 @@ class Evaluation:
 
     @property
     def perplexity_without_unknown(self) -> float:
-        return _perplexity(self.known_log10_prob, self.tokens - self.unknown)
+        return _perplexity(self._sums.known_log10_prob, self.tokens - self.unknown)
 
     @property
     def bits_per_byte(self) -> float:
         """Unknown words are spelt out, so it compares across vocabularies and units."""
-        return -(self.log10_prob + self.spelling_log10_prob) * math.log2(10) / self.bytes
+        sums = self._sums
+        return -(sums.log10_prob + sums.spelling_log10_prob) * math.log2(10) / sums.bytes
 
-    def __eq__(self, other: object) -> bool:
-        """By the first three, which are all that a caller need give."""
-        return isinstance(other, Evaluation) and self._basics == other._basics
+    @classmethod
+    def _of(cls, sums: Sums) -> Evaluation:
+        vars(evaluation := cls(*sums[:3]))["_sums"] = sums
+        return evaluation
 
-    def __hash__(self) -> int:
-        return hash(self._basics)
-
-    @property
-    def _basics(self) -> tuple[float, int, int]:
-        return self.log10_prob, self.tokens, self.unknown
+    @cached_property
+    def _sums(self) -> Sums:
+        """No field, since callers unpack those."""
+        raise AttributeError("Only the result of `evaluate` has this figure.")
 
 
-def total_of(parts: Iterable[Evaluation]) -> Evaluation:
-    totals: list[Any] = [0.0, 0, 0, 0.0, 0.0, 0]
+def total_of(parts: Iterable[Sums]) -> Sums:
+    total = Sums()
     for part in parts:
-        totals = [total + own for total, own in zip(totals, vars(part).values(), strict=True)]
-    return Evaluation(*totals)
+        total = Sums(*map(operator.add, total, part))
+    return total
 
 
-def evaluate_tokens(scores: Floats, is_unknown: Flags) -> Evaluation:
+def evaluate_tokens(scores: Floats, is_unknown: Flags) -> Sums:
     known = float(scores[~is_unknown].sum())
-    return Evaluation(float(scores.sum()), len(scores), int(is_unknown.sum()), known)
+    return Sums(float(scores.sum()), len(scores), int(is_unknown.sum()), known)
 
 
-def evaluate_writing(lexicon: Lexicon, lines: list[str], unknown: list[str]) -> Evaluation:
+def evaluate_writing(lexicon: Lexicon, lines: list[str], unknown: list[str]) -> Sums:
     """The part that does not depend on the tokens' scores."""
     spelling = float((lexicon.speller or plain_speller()).log10_probs(unknown).sum())
     size = len("".join(lines).encode("utf-8", "surrogatepass")) + len(lines)
-    return Evaluation(0.0, 0, 0, 0.0, spelling, size)
+    return Sums(spelling_log10_prob=spelling, bytes=size)
 
 
 @dataclass(frozen=True)

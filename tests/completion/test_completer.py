@@ -49,6 +49,8 @@ def words(model, text, count=3):
         ("Is the heron\nTha", "Thank"),
         ("Anna said, «th", "the"),
         ("The otter doesn'", "doesn't"),
+        ("The otter doesn\u2019", "doesn\u2019t"),
+        ("THE OYS", "OYSTER"),
         ("The water-", "water-vole"),
         ("The caf", "café"),
         ("The otter sees Anna. " * 50 + "Thank you v", "very"),
@@ -116,6 +118,20 @@ def test_case_and_accents_are_put_back():
     assert (words(model, "The cafe", 1), words(model, "much, ", 1)) == (["café"], ["Anna"])
     turkish = estimate(["iki \u0131ş\u0131k aç\u0131k"] * 3, 2)
     assert (words(turkish, "", 1), words(turkish, "I", 1)) == (["İki"], ["Iş\u0131k"])
+
+
+def test_a_typed_accent_rules_out_words_without_it():
+    model = estimate(["un côté, un coton"] * 3, 2, "text", fold="accents")
+    assert (words(model, "un cô"), words(model, "un co\u0302")) == (["côté"], ["co\u0302té"])
+
+
+def test_pieces_after_closing_punctuation_start_a_new_word():
+    model = estimate(["the oxen) go", "(ox)en) go"] * 5 + ["(ox) go"], 4, "char", fold="upper")
+    assert (words(model, "(ox)", 1), words(model, "go (", 1)) == (["go"], ["ox"])
+
+
+def test_a_recognisers_markers_are_no_words():
+    assert sorted(words(estimate(["a <sil> [noise] b"], 2), "a [")) == ["a", "b"]
 
 
 def test_a_model_of_single_sentences_starts_afresh_after_one():

@@ -58,6 +58,17 @@ def test_it_offers_what_it_was_taught_and_the_model_stays_as_it_was(base):
     assert base.complete("The otter sees a qu") == before
 
 
+def test_a_taught_word_ends_where_it_was_taught_to(base):
+    for word in "Oyste", "Herrin", "Szczepanski":
+        model = lutlm.personalise(base, [word], boost=0.2)
+        assert model.complete(f"The {word[:-1]}", 1)[0][0] == word
+
+
+def test_a_taught_word_keeps_digits_that_the_model_folds():
+    model = lutlm.personalise(estimate(["a 12 b"], 2, "text", fold="lower,digits"), ["R2D2"])
+    assert dict(model.complete("a ", 9)).keys() == {"a", "b", "R2D2"}
+
+
 def test_learning_by_steps_saving_and_pickling_give_one_model(base, tmp_path):
     model = lutlm.personalise(
         lutlm.personalise(base, WORDS[:1], SENTENCES[:1]), WORDS[1:], SENTENCES[1:]

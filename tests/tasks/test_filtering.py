@@ -1,4 +1,5 @@
 import base64
+import dataclasses
 import json
 import math
 import random
@@ -30,6 +31,7 @@ def test_junk_is_more_perplexing_than_clean_text(model):
     junk = [
         "Всё смешалось в доме, и никто не знал почему",
         "这是一个完全不同的句子",
+        "<unk> <unk> <unk>",
         "qzx vkkw jjjq xqzv wwkq",
         base64.b64encode(CLEAN[0].encode()).decode(),
     ]
@@ -49,6 +51,20 @@ def test_an_unknown_word_pays_for_its_spelling_and_counts_by_its_length(tmp_path
         found = document_perplexities(each, [f"The {word}", f"The\xa0{word}"], threads=2)
         assert found == pytest.approx([10 ** (-total / (2 + 8 / 4))] * 2)
     assert model.score(f"The {word}") == model.score("The <unk>")
+
+
+def test_a_written_unknown_is_free_only_where_training_had_them():
+    prepared = train([*raw_lines(100), "The <unk>"])
+    assert document_perplexities(prepared, ["The <unk>"]) == pytest.approx(
+        prepared.perplexity(["The <unk>"])
+    )
+
+
+def test_filter_leaves_out_a_folders_binary_file(run, tmp_path):
+    estimate(["a"], 2).save(tmp_path / "model")
+    (tmp_path / "text").write_text("a")
+    result = run("filter", "model", ".")
+    assert result.stdout.endswith("\ta\n") and "model is not text" in result.stderr
 
 
 def test_subwords_cover_every_character_where_there_is_room():
@@ -93,6 +109,7 @@ def test_the_datatrove_step_agrees(model):
 
 def test_evaluate_by_hand():
     model = Automaton([(0, "a", 0, 0.5), (0, "<unk>", 0, 0.25)], {0: 0.25})
+    assert dataclasses.astuple(model.evaluate(["a"])) == (pytest.approx(math.log10(1 / 8)), 2, 0)
     for each in model, lutlm.rnn.encode(model, "minsky"):
         result = each.evaluate(["a é a", "a"])
         assert result.perplexity_without_unknown == pytest.approx(2 ** (7 / 5))
@@ -118,6 +135,6 @@ def test_a_carried_state_gives_the_same_figures_as_stepping():
             score, state = model.step(state, token)
             known += score * (token in model.vocabulary)
     result = model.evaluate([line for document in documents for line in (*document, "")])
-    assert (result.known_log10_prob, result.unknown) == (pytest.approx(known), 5)
-    assert result.bytes == sum(len(line) + 1 for document in documents for line in document)
+    assert (result._sums.known_log10_prob, result.unknown) == (pytest.approx(known), 5)
+    assert result._sums.bytes == sum(len(line) + 1 for document in documents for line in document)
     assert math.isfinite(result.bits_per_byte)

@@ -45,7 +45,12 @@ def test_json_lines_give_their_text(name, compress, tmp_path):
     ],
 )
 def test_a_field_reaches_into_records(format, field, lines, tmp_path):
-    record = {"a": {"b": "x"}, "c.d": "y", "turns": [{"say": "p"}, {"say": "q"}], "l": ["m", "n"]}
+    record = {
+        "a": {"b": "x"},
+        "c.d": "y",
+        "turns": [{"say": "p"}, {"say": "q"}, {"say": None}],
+        "l": ["m", "n"],
+    }
     if format == "jsonl":
         (tmp_path / "corpus").write_bytes(json_lines([record]))
     else:
@@ -64,6 +69,9 @@ def test_bad_records_are_counted_and_a_wrong_field_is_an_error(tmp_path):
         assert lines_in(path) == ["a"]
     with pytest.raises(TextError, match=r"no field 'body'.*--field"):
         lines_in(path, "body")
+    path.write_text('[\n{"text": "a"},\n{"text": "b"}\n]')
+    with pytest.raises(TextError, match="one JSON array"):
+        lines_in(path)
     write_parquet(path, [{"content": "a"}])
     with pytest.raises(TextError, match=r"no column 'text'.*'content'"):
         lines_in(path)
@@ -80,10 +88,11 @@ def test_text_that_only_looks_like_json_can_be_read_as_text(tmp_path):
 
 
 def test_a_folder_of_shards_is_read_without_its_readme(tmp_path):
-    (tmp_path / "README.md").write_text("# About")
+    for name in "README.md", "metadata.json", "_committed_1":
+        (tmp_path / name).write_text("{\n}")
     (tmp_path / "a.jsonl").write_bytes(json_lines([{"text": "a"}]))
     write_parquet(tmp_path / "b.parquet", [{"text": "b"}])
-    with pytest.warns(LutlmWarning, match="README.md describes"):
+    with pytest.warns(LutlmWarning, match="describes the records"):
         assert lines_in(tmp_path) == ["a", "b"]
 
 
@@ -121,8 +130,16 @@ def test_score_gives_a_number_for_each_record(run, tmp_path):
 
 def test_filter_writes_a_tables_rows_as_json(run, tmp_path):
     (model := estimate(LINES, 2)).save(tmp_path / "model")
-    write_parquet(tmp_path / "c", [{"m": {"body": "a b"}, "x": float("nan"), "b": b"\0"}])
+    arrow = peer("pyarrow")
+    columns = {
+        "m": arrow.array([[("body", b"a b")]], arrow.map_(arrow.string(), arrow.binary())),
+        "x": [float("inf")],
+        "seen": arrow.array([1], arrow.timestamp("ns")),
+        "far": arrow.array([10**12], arrow.timestamp("s")),
+    }
+    peer("pyarrow.parquet").write_table(arrow.table(columns), tmp_path / "c")
     record = json.loads(run("filter", "model", "c", "--field", "m.body").stdout)
     assert record.pop("perplexity") == pytest.approx(model.perplexity(["a b"]))
-    assert (record["m"], record["x"]) == ({"body": "a b"}, None)
+    assert (record["m"], record["x"]) == ([["body", "YSBi"]], None)
+    assert record["seen"] == "1970-01-01 00:00:00.000000001"
     assert model.evaluate(lutlm.Records(tmp_path / "c", "m.body")).tokens == 3

@@ -46,8 +46,8 @@ def test_each_language_keeps_its_own_spacing(line):
 
 
 def test_a_sample_keeps_its_prefix_and_has_no_marker():
-    model = estimate([*raw_lines(200), *["The <unk> sees <unk>."] * 100], 3, "text")
-    samples = [model.sample(seed, prefix="The  ") for seed in range(30)]
+    model = estimate([*raw_lines(200), *["The <unk> sees <unk>."] * 500], 3, "text")
+    samples = [model.sample(seed, prefix="The  ", temperature=1 / (1 + seed)) for seed in range(30)]
     assert all(each.startswith("The  ") and each[5:6] != " " for each in samples)
     assert not any("<unk>" in each for each in samples)
 

@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import unicodedata
 from collections.abc import Callable, Sequence
 
 from lutlm.text.habits import with_capital
 
 _SAMPLED_TOKENS, _TURKISH_SHARE = 2000, 0.02
 _DOTLESS_I = "\u0131"
+_OTHER_APOSTROPHE = str.maketrans("'\u2019", "\u2019'")
 
 
 class Casing:
@@ -25,7 +27,7 @@ class Casing:
         return text.replace("\u0130", "i").lower()
 
     def caseless(self, text: str) -> str:
-        return self.lower(text).replace("\u03c2", "\u03c3")
+        return self.lower(text).replace("\u03c2", "\u03c3").replace("\u2019", "'")
 
     def capital(self, word: str) -> str:
         return with_capital(word, self._is_turkish)
@@ -34,28 +36,39 @@ class Casing:
         """With the first letter changed."""
         return self.lower(word[:1]) + word[1:] if has_capital(word) else self.capital(word)
 
-    def respell(self, word: str, typed: str, starts_sentence: bool) -> str:
-        """`typed` is, but for its case and what folding removes, the start of the word."""
+    def variants(self, word: str) -> list[str]:
+        """With the other apostrophe, and then in other cases. Some may be the word itself."""
+        swapped = word.translate(_OTHER_APOSTROPHE)
+        lower = self.lower(word)
+        return [swapped, *map(self.other_case, (word, swapped)), lower, self.capital(lower)]
+
+    def respell(self, word: str, typed: str, starts_sentence: bool, is_usual: bool) -> str | None:
+        """`typed` is, but for its case and what folding removes, the start of the word.
+
+        With `is_usual`, that is how the word is spelt, so one that lacks a typed accent gives None.
+        """
         if not typed:
             return self.capital(word) if starts_sentence else word
-        if word.startswith(typed):
+        is_shouted = len(typed) > 1 and typed.replace("\xdf", "").isupper()
+        if word.startswith(typed) and (is_usual or not is_shouted):
             return word
-        start, rest = self._parted(word, typed)
-        if len(typed) > 1 and typed.isupper():
+        composed = unicodedata.normalize("NFC", typed)
+        folded = self.caseless(self._fold(typed))
+        if same := [
+            x for x in (typed, composed) if self.caseless(word).startswith(self.caseless(x))
+        ]:
+            start, rest = typed, word[len(same[0]) :]
+        elif folded == self.caseless(typed):  # it lacks the word's accents, so it is replaced
+            start, rest = (self.capital if has_capital(typed) else self.lower)(word[0]), word[1:]
+        else:
+            sizes = () if is_usual else range(len(word), 0, -1)
+            size = next((n for n in sizes if self.caseless(self._fold(word[:n])) == folded), None)
+            if size is None:
+                return None
+            start, rest = typed, word[size:]
+        if is_shouted:
             return start + "".join(map(self.capital, rest)).upper()
         return start + (self.lower(rest) if word.isupper() else rest)
-
-    def _parted(self, word: str, typed: str) -> tuple[str, str]:
-        if self.caseless(word).startswith(self.caseless(typed)):
-            return typed, word[len(typed) :]
-        folded = self.caseless(self._fold(typed))
-        sizes = range(len(word), 0, -1)
-        size = next((n for n in sizes if self.caseless(self._fold(word[:n])) == folded), None)
-        if size is not None and folded != self.caseless(typed):
-            return typed, word[size:]
-        # What was typed lacks the word's accents, so it is replaced.
-        first = self.capital(word[0]) if has_capital(typed) else self.lower(word[0])
-        return first, word[1:]
 
 
 def has_capital(word: str) -> bool:

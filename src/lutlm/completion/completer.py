@@ -17,7 +17,7 @@ from lutlm.text.corpus import Ids
 from lutlm.text.decoding import ASCII_SPACE
 from lutlm.text.tokenizers import WordTokenizer
 from lutlm.text.unicode_tables import to_utf8
-from lutlm.text.words import parts_sentences
+from lutlm.text.words import opens_word, parts_sentences
 
 _LONGEST_WORD = 100
 _SPARE_WORDS = 2
@@ -39,15 +39,17 @@ class Completer:
         self._tokenizer, self._casing = model._lexicon.tokenizer, self._words.casing
 
     def complete(self, text: str, count: int) -> list[tuple[str, float]]:
-        search = self._from_pieces if self._tokenizer.cuts_words else self._from_words
-        spellings, found = self._tokenizer.habits.spellings, defaultdict[str, float](float)
+        cuts_words, spellings = self._tokenizer.cuts_words, self._tokenizer.habits.spellings
+        search = self._from_pieces if cuts_words else self._from_words
+        found = defaultdict[str, float](float)
         count = min(count, _LONGEST_WORD * len(self._model._lexicon.tokens))
         for place in self._places(text) if count else ():
             for word, probability in search(place, count):
-                if probability > 0:
-                    found[self._casing.respell(spellings.get(word, word), *place[1:])] += (
-                        probability
-                    )
+                written = self._casing.respell(
+                    spellings.get(word, word), *place[1:], not cuts_words
+                )
+                if written and probability > 0:
+                    found[written] += probability
             if found:
                 break
         return sorted(found.items(), key=lambda each: (-each[1], each[0]))[:count]
@@ -69,6 +71,7 @@ class Completer:
         rank = self._model._ranker(read_context(self._model, before)[0])
         letters = self._tokenizer.folding(place.typed)
         minds_case = bool(letters) and not place.starts_sentence
+        as_typed = letters, self._casing.variants(letters)[0]
         for own_lead, lead_weight in {"": _VARIANT, lead: 1}.items():
             starting = functools.partial(self._words.starting_with, own_lead, letters)
             families = self._likeliest_families(rank, starting(has_capital(letters)), count)
@@ -82,7 +85,7 @@ class Completer:
             alike = np.fromiter(itertools.chain.from_iterable(members), np.int32)
             for token, probability in rank(len(alike), alike):
                 word = self._words.word_of(token)
-                is_variant = minds_case and not word.startswith(letters)
+                is_variant = minds_case and not word.startswith(as_typed)
                 yield word, probability * lead_weight * (_VARIANT if is_variant else 1)
 
     def _likeliest_families(self, rank: Ranker, tokens: Ids, count: int) -> set[str]:
@@ -104,15 +107,14 @@ class Completer:
     def _from_pieces(self, place: _Place, count: int) -> Iterator[tuple[str, float]]:
         model, pieces, fold = self._model, self._words.pieces, self._tokenizer.folding
         state, is_fresh = read_context(model, place.before)
-        spaces = [""] if place.typed else ["", " "]
+        spaces = [""] if place.typed or opens_word(place.before) else [" "]
         if is_fresh:
             spaces = [" " * pieces.opens_with_space]
         elif self._tokenizer.finder.is_space(place.before[-1]):
             spaces = [" "]
-        weights = {
-            fold(self._casing.other_case(place.typed)): 1 if place.starts_sentence else _VARIANT,
-            fold(place.typed): 1,
-        }
+        swapped, *recased = map(fold, self._casing.variants(place.typed))
+        weights = dict.fromkeys(recased, 1 if place.starts_sentence else _VARIANT)
+        weights |= dict.fromkeys([swapped, fold(place.typed)], 1)
         targets = {
             to_utf8([space + letters])[0]: weight
             for space in spaces
@@ -127,4 +129,4 @@ class Completer:
         found = pieces.search(state, follow, model.distribution, targets, wanted)
         for word, probability in found.items():
             if word.startswith(tuple(weights)) and not (self._words.hides_digits and "0" in word):
-                yield word, probability
+                yield self._casing.lower(word) if fold("a") == "A" else word, probability

@@ -34,11 +34,13 @@ def read_context(model: Predictor, text: str) -> tuple[Hashable, bool]:
 
 
 def _tokens_of(model: Predictor, text: str, starts_line: bool) -> list[str]:
-    """A word that the model knows only in the other case is read as that."""
+    """A word that is known only in another case, or with another apostrophe, is read as that."""
     tokenizer, known = model._lexicon.tokenizer, model._lexicon.ids
     cut = (
         tokenizer.split_later_word if tokenizer.cuts_words and not starts_line else tokenizer.split
     )
-    other_case = model._word_list.casing.other_case
-    tokens = cut(text) if text else []
-    return [token if token in known else other_case(token) for token in tokens]
+    variants = model._word_list.casing.variants
+    return [
+        token if token in known else next(filter(known.__contains__, variants(token)), token)
+        for token in (cut(text) if text else [])
+    ]

@@ -38,7 +38,7 @@ class Pieces:
         self.opens_with_space = b"".join(map(tokenizer.bytes_of, tokenizer.cut("a")))[:1] == b" "
         inner = np.array(list(map(self._may_go_on, self._bytes)))
         self._inner = np.flatnonzero(inner).astype(np.int32)
-        self._closing = (~inner & [token != UNKNOWN for token in self._tokens]).astype(np.float64)
+        self.closing = (~inner & [token != UNKNOWN for token in self._tokens]).astype(np.float64)
         usable = (
             (piece, token)
             for token, piece in enumerate(self._bytes)
@@ -65,7 +65,7 @@ class Pieces:
                 shares = predict(state := before if last is None else follow(before, last))
                 tokens = self._matching(target[len(spelt) :])
                 if len(spelt) >= len(target) and (word := self._judge(spelt + b" ")[0]):
-                    found[word] += probability * float(shares @ self._closing)
+                    found[word] += probability * float(shares @ self.closing)
                 for token in tokens[highest(shares.take(tokens), width)].tolist():
                     more, share = spelt + self._bytes[token], probability * shares.item(token)
                     word, is_open = self._judge(more)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import bisect
 import functools
+import re
 import sys
 
 import numpy as np
@@ -12,9 +13,9 @@ from lutlm.completion.casing import Casing, has_capital
 from lutlm.completion.pieces import Pieces
 from lutlm.text.corpus import Ids
 from lutlm.text.lexicon import Lexicon
-from lutlm.text.tokenizers import END, UNKNOWN
 
 _AFTER_LEAD = "\0a", "\0A"  # by whether the word has a capital
+_MARKER = re.compile(r"<.*>|\[.*\]")  # ours, and a recogniser's `<sil>` or `[noise]`
 _HIGHEST = chr(sys.maxunicode)
 
 
@@ -29,6 +30,7 @@ class WordList:
         self._finder, folding = lexicon.tokenizer.finder, lexicon.tokenizer.folding
         self.casing: Casing = earlier.casing if earlier else Casing(lexicon.tokens, folding)
         self._known_parts: dict[str, tuple[str, str, str]] = earlier._known_parts if earlier else {}
+        self._spellings = lexicon.tokenizer.habits.spellings
         self.hides_digits = folding("1") != "1"
 
     def word_of(self, token: int) -> str:
@@ -82,7 +84,8 @@ class WordList:
         if (parts := self._known_parts.get(token)) is None:
             (lead, *_), words = self._finder.gaps_and_words(token)
             parts = "", "", ""
-            if words and token not in (END, UNKNOWN) and not (self.hides_digits and "0" in token):
+            is_spelt = not (self.hides_digits and "0" in token) or token in self._spellings
+            if words and is_spelt and not _MARKER.fullmatch(token):
                 caseless = self.casing.caseless(word := words[0])
                 parts = word, lead + caseless, lead + _AFTER_LEAD[has_capital(word)] + caseless
             self._known_parts[token] = parts

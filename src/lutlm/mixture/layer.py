@@ -40,10 +40,12 @@ class Layer:
         if not isinstance(stored, dict) or stored.get("format") != _FORMAT:
             raise ValueError("it does not say that it is one")
         if stored["version"] != _VERSION:
-            raise ValueError(f"its version is {stored['version']}, which a later lutlm may read")
+            raise ValueError(f"its version is {stored['version']!r}, which a later lutlm may read")
         words, sentences = stored["words"], stored["sentences"]
         if not (isinstance(words, dict) and isinstance(sentences, list)):
             raise ValueError("its words or its sentences have the wrong form")
+        if not all(isinstance(boost, float | int) for boost in words.values()):
+            raise ValueError("a word's boost is not a number")
         if not all(isinstance(sentence, str) for sentence in sentences):
             raise ValueError("a sentence is not a string")
         return cls(words, tuple(sentences))

@@ -32,6 +32,7 @@ from lutlm.text.unicode_tables import put_under, to_utf8
 # The rest of each boosted word that may be under way, and the probability that it is.
 _Pending: TypeAlias = tuple[tuple[Context, float], ...]
 
+_BREAK = ""  # ends a boosted word that is cut into pieces: any token that is no part of a word
 _MOST_FOR_BOOSTS = 0.25
 # New tokens take up to this of the model's `<unk>`, and half of it once they are seen so often.
 _MOST_OF_UNKNOWN, _HALF_AT = 0.5, 50
@@ -67,10 +68,11 @@ class PersonalModel(Composite):
         self._phrases: dict[Context, float] = dict(earlier._phrases) if earlier else {}
         for word, boost in added.words.items():
             cuts = own.tokenizer.split(word), own.tokenizer.split_later_word(word)
-            self._phrases |= dict.fromkeys(map(tuple, filter(None, cuts)), boost)
+            ending = [_BREAK] * own.tokenizer.cuts_words
+            self._phrases |= {(*tokens, *ending): boost for tokens in cuts if tokens}
 
         counts = self._history.followers.get((), {})
-        seen = Counter(token for phrase in self._phrases for token in phrase)
+        seen = Counter(token for phrase in self._phrases for token in phrase if token)
         new = sorted(token for token in {*counts, *seen} if token not in own.ids)
         super().__init__(self._with_spellings(model, added, new))
         self._counts = self._dense(counts)
@@ -95,7 +97,7 @@ class PersonalModel(Composite):
         number = self._lexicon.ids.get(token, self._lexicon.unknown)
         if number == OUTSIDE:
             return -math.inf, state
-        token, weights = self.vocabulary[number], self._weights(recent, pending)
+        token, weights = self.vocabulary[number], self._weights(own, recent, pending)
         log10_prob, following = self._model.step(own, token)
         total = weights.model * 10**log10_prob * self._share_of(number)
         total += weights.usage * self._counts.item(number) + weights.boost * self._boosts.item(
@@ -120,13 +122,13 @@ class PersonalModel(Composite):
         shares = np.append(shares, spare * self._unknown_shares)
         if spare:
             shares[unknown] *= self._unknown_left
-        weights = self._weights(recent, pending)
+        weights = self._weights(own, recent, pending)
         return weights.model * shares + self._from_layer(weights)
 
     def _ranker(self, state: State) -> Ranker:
         """Among those that are likeliest by the model, or by the layer."""
         own, recent, pending = self._parts(state)
-        rank, weights = self._model._ranker(own), self._weights(recent, pending)
+        rank, weights = self._model._ranker(own), self._weights(own, recent, pending)
         from_layer, size = self._from_layer(weights), len(self._model.vocabulary)
         if (unknown := self._model._lexicon.unknown) != OUTSIDE:
             spare = rank(1, np.array([unknown], np.int32))[0][1]
@@ -164,8 +166,10 @@ class PersonalModel(Composite):
     def _word_list(self) -> WordList:
         return WordList(self._lexicon, self._model._word_list)
 
-    def _weights(self, recent: Context, pending: _Pending) -> _Weights:
-        others: list[tuple[float, Mapping[str, float]]] = [(w, {rest[0]: 1}) for rest, w in pending]
+    def _weights(self, own: State, recent: Context, pending: _Pending) -> _Weights:
+        others: list[tuple[float, Mapping[str, float]]] = [
+            (weight, {rest[0]: 1} if rest[0] else self._breaks(own)) for rest, weight in pending
+        ]
         boost = max(0.0, 1 - sum(weight for _, weight in pending))
         left, usage, history = boost * (1 - self._boosted), 0.0, self._history
         for context, share in history.shares(recent):
@@ -175,6 +179,14 @@ class PersonalModel(Composite):
                 usage = left * share / history.totals[context]
             left *= 1 - share
         return _Weights(left, usage, boost, others)
+
+    def _breaks(self, own: State) -> dict[str, float]:
+        """The model's prediction, given that a word has ended."""
+        shares = self._model.distribution(own) * self._model._word_list.pieces.closing
+        if not (total := shares.sum()):
+            return {END: 1}
+        pairs = zip(self._model.vocabulary, (shares / total).tolist(), strict=True)
+        return {token: share for token, share in pairs if share}
 
     def _from_layer(self, weights: _Weights) -> Floats:
         total = weights.usage * self._counts

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import dataclasses
 import itertools
 import math
@@ -93,8 +94,9 @@ def _batches(reader: RecordReader, path: Path) -> Iterator[list[Record]]:
     """Records as they arrive. A malformed one gives a warning, and a blank line is none."""
     for file in sources.corpus_files(path):
         read = _rows if is_parquet(file) else _lines
-        for found in read(reader, file):
-            yield list(filter(None, (reader.counted(*each, warns=True) for each in found)))
+        with paths.leaving_out(file) if file != path else contextlib.nullcontext():
+            for found in read(reader, file):
+                yield list(filter(None, (reader.counted(*each, warns=True) for each in found)))
     if reader.malformed and not reader.read:
         raise TextError(
             f"{paths.name_of(path)} has no record that can be read; give the text's key with "

@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike
 from lutlm.arrays import Flags, Floats, Indices, sum_by
 from lutlm.text.corpus import Ids, Stops
 from lutlm.text.lexicon import Lexicon
-from lutlm.text.tokenizers import UNKNOWN, WordTokenizer
+from lutlm.text.tokenizers import WordTokenizer
 from lutlm.text.unicode_tables import to_utf8
 
 _CHARACTERS_PER_TOKEN, _MOST_TOKENS_PER_WORD = 4, 4
@@ -42,7 +42,9 @@ class Documents:
         if len(speller.token_bytes):
             sizes = np.add.reduceat(self.lexicon.sizes[self.ids], self.stops - tokens.astype(int))
             return np.asarray(np.minimum(tokens, _FINEST_CUTTING * sizes / speller.token_bytes[0]))
-        characters = np.array([0 if word == UNKNOWN else len(word) + 1 for word in self.unknown])
+        characters = np.array([len(word) + 1 for word in self.unknown]) * speller.is_spelt(
+            self.unknown
+        )
         counted = (characters / _CHARACTERS_PER_TOKEN).clip(1, _MOST_TOKENS_PER_WORD)
         return tokens + self.sum_for_unknown(counted - 1)
 

@@ -96,8 +96,8 @@ class HabitCounter:
 
     def habits(self, vocabulary: Container[str]) -> Habits:
         spacing = {mark: each for mark, each in self._spacing().items() if mark in vocabulary}
-        spellings = self.spellings().items()
-        return Habits(spacing, {word: each for word, each in spellings if word in vocabulary})
+        usual = self.spellings().items()  # but digits that were folded away have no usual one
+        return Habits(spacing, {t: word for t, word in usual if t in vocabulary and "0" not in t})
 
     def spellings(self) -> dict[str, str]:
         weights = defaultdict[str, float](float)
@@ -106,8 +106,7 @@ class HabitCounter:
             weights[word] += count - openings
             weights[_without_capital(word, self._fold)] += _WEAK * openings
         usual = {self._fold(word): word for word in sorted(weights, key=weights.__getitem__)}
-        # Digits that were folded away are no word's spelling.
-        return {token: word for token, word in usual.items() if token != word and "0" not in token}
+        return {token: word for token, word in usual.items() if token != word}
 
     def _spacing(self) -> dict[str, int]:
         seen: defaultdict[str, NDArray[np.float64]] = defaultdict(lambda: np.zeros((2, 2)))

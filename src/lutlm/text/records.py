@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import base64
 import itertools
 import json
 import math
@@ -14,12 +15,13 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from lutlm.errors import LutlmWarning, TextError, import_extra, require_choice, suggest
-from lutlm.text.decoding import ASCII_SPACE, JSON_START, PARQUET_START
+from lutlm.text.decoding import ASCII_SPACE, JSON_START, PARQUET_START, decode_line
 
 TEXT, JSON_LINES = RECORD_FORMATS = "text", "jsonl"
 USUAL_FIELD = "text"
 WHOLE_LINE = "."  # as a field, it asks for each line as it stands
 _JSON_NAME = re.compile(r"\.(jsonl|ndjson|json)(\.(gz|bz2|xz|zstd?))?$", re.IGNORECASE)
+_ARRAY = re.compile(r"[\s\ufeff]*\[\s*\{")
 _MARK = "\ufeff"
 _OPENING_LINES = 10
 _ROWS_PER_BATCH = 1024
@@ -51,7 +53,7 @@ class Record(NamedTuple):
         line = self.line
         if line is None or numbers.keys() & self.fields.keys():
             others = {name: value for name, value in self.fields.items() if name not in numbers}
-            line = json.dumps(_with_plain_numbers(others), ensure_ascii=False, default=str)
+            line = json.dumps(_with_plain_numbers(others), ensure_ascii=False, default=_as_string)
         if not numbers:
             return line
         # Spliced in, so that no other field's number or escape is rewritten.
@@ -79,9 +81,13 @@ class RecordReader:
 
     def format_of(self, name: str, opening: Iterable[str]) -> str | None:
         """None if it has no line to tell by yet."""
+        lines = list(itertools.islice(filter(is_record, opening), _OPENING_LINES))
+        if self.format != TEXT and _JSON_NAME.search(name) and _ARRAY.match("".join(lines[:2])):
+            raise TextError(
+                f"{name} is one JSON array, not a record on each line; convert it with: jq -c '.[]'"
+            )
         if self.format or _JSON_NAME.search(name):
             return self.format or JSON_LINES
-        lines = list(itertools.islice(filter(is_record, opening), _OPENING_LINES))
         is_json = [bool(JSON_START.match(line)) or _ends_as_json(line) for line in lines]
         return (JSON_LINES if 2 * sum(is_json) >= len(is_json) else TEXT) if lines else None
 
@@ -106,11 +112,14 @@ class RecordReader:
                         + suggest(self.key, names)
                     )
                 for batch in table.iter_batches(_ROWS_PER_BATCH, columns=None if whole else needed):
-                    yield [self._record(row, None) for row in batch.to_pylist()]
+                    yield [self._record(row, None) for row in _rows_in(batch)]
         except TextError:
             raise
-        except (OSError, ValueError, NotImplementedError) as error:
-            raise TextError(f"{path} is cut short or damaged ({error}); copy it again.") from error
+        except (OSError, ValueError, OverflowError, NotImplementedError) as error:
+            raise TextError(
+                f"{path} is cut short or damaged, or has a column that cannot be read ({error}); "
+                "copy it again, or write it without that column."
+            ) from error
 
     def counted(self, found: Record | str, place: str, warns: bool) -> Record | None:
         if isinstance(found, Record):
@@ -125,7 +134,7 @@ class RecordReader:
 
     def _record(self, fields: dict[str, Any], line: str | None) -> Record | str:
         try:
-            found = list(_reach(fields, self.key))
+            found = [decode_line(x) if type(x) is bytes else x for x in _reach(fields, self.key)]
         except RecursionError:
             return "it is nested too deeply"
         if not found:
@@ -160,8 +169,9 @@ def _reach(value: Any, field: str) -> Iterator[Any]:
     if isinstance(value, list):
         if first.isdecimal() and len(first) < 10:
             value, field = value[int(first) : int(first) + 1], rest
-        for item in value:
-            yield from _reach(item, field)
+        for item in value:  # a table's map is a list of pairs
+            inner = _reach(dict([item]) if isinstance(item, tuple) else item, field)
+            yield from (each for each in inner if each is not None)
     elif not field:
         yield value
     elif isinstance(value, dict) and (field in value or first in value):
@@ -169,12 +179,25 @@ def _reach(value: Any, field: str) -> Iterator[Any]:
 
 
 def _with_plain_numbers(value: Any) -> Any:
-    """A table may hold NaN, which JSON cannot."""
+    """A table may hold NaN or infinity, which JSON cannot."""
     if isinstance(value, dict):
         return {name: _with_plain_numbers(each) for name, each in value.items()}
     if isinstance(value, list | tuple):
         return list(map(_with_plain_numbers, value))
-    return None if isinstance(value, float) and math.isnan(value) else value
+    return None if isinstance(value, float) and not math.isfinite(value) else value
+
+
+def _as_string(value: object) -> str:
+    return base64.b64encode(value).decode() if isinstance(value, bytes) else str(value)
+
+
+def _rows_in(batch: Any) -> Iterator[dict[str, Any]]:
+    """Times become strings first, since Python's own cannot hold them all."""
+    columns = (
+        (each.cast("string") if str(each.type).startswith(("time", "date")) else each).to_pylist()
+        for each in batch.columns
+    )
+    return (dict(zip(batch.schema.names, row, strict=True)) for row in zip(*columns, strict=True))
 
 
 def _in_json(number: float) -> str:

@@ -30,6 +30,10 @@ Resolved: TypeAlias = Iterable[Any]  # lines, and path objects that stand for th
 
 _MOST_MISTYPED_PATHS = 10
 _MOST_FAULTS_AT_FIRST = 1000  # with no good record among them, the rest is not read
+# Spark's own files start with an underscore.
+_NOTE_NAME = re.compile(
+    r"(?i)(readme|license)(\.\w+)?|(dataset_infos?|metadata|state)\.json|_[^.]*"
+)
 _FILE_NAME = re.compile(r"\S+\.[A-Za-z]\w{0,5}|\S*/\S+")
 
 
@@ -151,8 +155,8 @@ def corpus_files(path: Path) -> list[Path]:
     """A folder of records, as it is downloaded, has a README and a description beside them."""
     files = list(paths.files_under(path))
     notes = list(filter(_is_note, files)) if any(map(_is_shard, files)) else []
-    if notes:
-        message = f"{notes[0]} describes the records beside it, and is left out."
+    for note in notes:
+        message = f"{note} describes the records beside it, and is left out."
         warnings.warn(message, LutlmWarning, stacklevel=2)
     return [file for file in files if file not in notes]
 
@@ -162,7 +166,7 @@ def _is_shard(file: Path) -> bool:
 
 
 def _is_note(file: Path) -> bool:
-    return file.stem.lower() in ("readme", "license", "dataset_info", "dataset_infos")
+    return _NOTE_NAME.fullmatch(file.name) is not None
 
 
 def _file_texts(path: Path, reader: RecordReader) -> Iterator[Batch]:

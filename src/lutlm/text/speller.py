@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from lutlm.arrays import Floats, Indices, sum_by
+from lutlm.arrays import Flags, Floats, Indices, sum_by
 from lutlm.text.tokenizers import UNKNOWN
 
 ORDER = 4
@@ -41,12 +41,14 @@ class Speller:
     backoffs: NDArray[np.uint8]  # the cost of leaving an n-gram as a context
     # Where words are cut: the mean bytes of a token in training. Otherwise it is empty.
     token_bytes: NDArray[np.float32]
+    spells_marker: NDArray[np.uint8]  # (1,): 0 if the training text had `<unk>` written in it
 
     def __post_init__(self) -> None:
         forms = [(array.dtype.type, array.ndim) for array in self.to_arrays().values()]
         symbols = np.arange(BOUNDARY, FIRST_LETTER + len(self.alphabet))
         if (
-            forms != [(np.int32, 1)] * 2 + [(np.uint8, 1)] * 2 + [(np.float32, 1)]
+            forms != [(np.int32, 1)] * 2 + [(np.uint8, 1)] * 2 + [(np.float32, 1), (np.uint8, 1)]
+            or len(self.spells_marker) != 1
             or not ((self.token_bytes >= 1) & (self.token_bytes < np.inf)).all()
             or len(self.alphabet) > _MOST_LETTERS
             or not len(self.keys) == len(self.costs) == len(self.backoffs)
@@ -59,7 +61,6 @@ class Speller:
         return dict(vars(self))
 
     def log10_probs(self, words: Sequence[str]) -> Floats:
-        """A written `<unk>` has no spelling, and costs nothing."""
         points, lengths = _code_points(words)
         steps = np.zeros(len(points), np.int16)
         for first in range(0, len(points), _SYMBOLS_PER_PART):
@@ -67,8 +68,12 @@ class Speller:
             part = points[first - overlap : first + _SYMBOLS_PER_PART]
             steps[first : first + _SYMBOLS_PER_PART] = self._steps(part)[overlap:]
         totals = np.add.reduceat(steps, lengths.cumsum() - lengths, dtype=np.int64)
-        is_spelt = np.fromiter(map(UNKNOWN.__ne__, words), bool, len(words))
-        return np.asarray(totals * is_spelt * _LOG10_PER_STEP)
+        return np.asarray(totals * self.is_spelt(words) * _LOG10_PER_STEP)
+
+    def is_spelt(self, words: Sequence[str]) -> Flags:
+        """In prepared text `<unk>` has no spelling to pay for. In other text it is junk."""
+        is_word = np.fromiter(map(UNKNOWN.__ne__, words), bool, len(words))
+        return np.asarray(is_word | bool(self.spells_marker[0]))
 
     def _steps(self, points: NDArray[np.int32]) -> Indices:
         symbols = _symbols_of(points, self.alphabet)
@@ -87,7 +92,9 @@ class Speller:
         return places, self.keys[places] == keys
 
 
-def learn_speller(words: Sequence[str], token_bytes: Sequence[float] = ()) -> Speller:
+def learn_speller(
+    words: Sequence[str], token_bytes: Sequence[float] = (), spells_marker: bool = False
+) -> Speller:
     """By interpolated absolute discounting, with the least frequent n-grams left out."""
     points, _ = _code_points([word for word in words if len(word) <= _LONGEST_TO_LEARN])
     found, counts = np.unique(points[points >= 0], return_counts=True)
@@ -113,7 +120,12 @@ def learn_speller(words: Sequence[str], token_bytes: Sequence[float] = ()) -> Sp
         shares = np.append(shares, taken + left_over[parents] * shares[suffixes])
         keys, left_over = np.append(keys, own), np.append(left_over, np.ones(len(own)))
     return Speller(
-        alphabet, keys, _in_steps(shares), _in_steps(left_over), np.array(token_bytes, np.float32)
+        alphabet,
+        keys,
+        _in_steps(shares),
+        _in_steps(left_over),
+        np.array(token_bytes, np.float32),
+        np.array([spells_marker], np.uint8),
     )
 
 

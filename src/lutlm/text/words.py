@@ -24,10 +24,13 @@ _SKIN_TONES_AND_TAGS = "".join(map(chr, [*range(0x1F3FB, 0x1F400), *range(0xE002
 # A space of no width, the marks of direction, a byte-order mark and Ethiopic's word space.
 _OTHER_SPACES = "\u200b\u200e\u200f\ufeff\u1361"
 _SENTENCE_ENDS = ".!?\u0589\u061f\u06d4\u0964\u1362\u3002\uff01\uff1f"
+# Each of these opens a quotation or a sentence in some language.
+_QUOTES = "\"'\xa1\xab\xbb\xbf\u2018\u201a\u201c\u201e\u2039\u203a"
 _DASHES = "-\u2013\u2014"
 # A dash after a question is followed by "she said", and so is a closing quote.
 _BETWEEN_SENTENCES = re.compile(
     rf"(?:(?<!\.)\.(?!\.)|[{_SENTENCE_ENDS[1:]}](?=\s)(?!\s*[{_DASHES}]))[^,;:.]*\Z"
+    rf"|:\s+[{_QUOTES}]\Z"
 )
 _AFTER_SENTENCE = re.compile(rf" (?:(?<=[{_SENTENCE_ENDS}] )|(?<=[{_SENTENCE_ENDS}][^\w\s] ))")
 _CLASSES = "letters", "digits", "marks", "joiners", "spaces"
@@ -99,6 +102,12 @@ def usual_finder() -> WordFinder:
 def parts_sentences(gap: str) -> bool:
     """Whether the word after this punctuation and white space surely starts a sentence."""
     return _BETWEEN_SENTENCES.search(gap[-100:]) is not None
+
+
+def opens_word(text: str) -> bool:
+    """Whether it ends in quotes or brackets that the next word follows without a space."""
+    rest = text.rstrip(_QUOTES + "([{")
+    return rest != text and (not rest or rest[-1].isspace())
 
 
 def split_sentences(line: str) -> list[str]:

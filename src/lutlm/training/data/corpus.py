@@ -152,10 +152,14 @@ def _with_speller(text: Corpus, counts: NDArray[np.int64]) -> Lexicon:
     if (lexicon := text.lexicon).speller:
         return lexicon
     if lexicon.tokenizer.cuts_words:
-        speller = learn_speller((), [counts @ lexicon.sizes / counts.sum()])
+        speller = learn_speller(
+            (), [counts @ lexicon.sizes / counts.sum()], not text.marks_unknowns
+        )
     else:
         words = [token for token in lexicon.tokens if token not in (END, UNKNOWN)]
-        speller = learn_speller([*words[-_MOST_TO_SPELL:], *text.dropped])
+        speller = learn_speller(
+            [*words[-_MOST_TO_SPELL:], *text.dropped], (), not text.marks_unknowns
+        )
     return dataclasses.replace(lexicon, speller=speller)
 
 
