@@ -14,7 +14,7 @@ import lutlm
 from benchmarks import common
 from benchmarks.raw_text import Language, parser_for_languages
 
-SUGGESTIONS, TYPED_WORDS, MEGABYTES = 3, 5000, 5
+SUGGESTIONS, MEGABYTES = 3, 5
 _WORD = re.compile(r"\w+(?:['\u2019-]\w+)*")
 
 
@@ -54,10 +54,8 @@ class Typist:
 
 
 def rows_for(language: Language, arguments: argparse.Namespace) -> list[list[str]]:
-    """The end of the held-out text is typed, and what comes before it is the user's history."""
-    from_end = np.cumsum([len(line.split()) for line in reversed(language.held_out)])
-    cut = max(0, len(from_end) - 1 - int(from_end.searchsorted(TYPED_WORDS)))
-    history, typed = language.held_out[:cut], language.held_out[cut:]
+    """All the held-out text is typed, and what comes before it is the user's history."""
+    history, typed = language.earlier, language.held_out
 
     def built(name: str, *command: str) -> Path:
         path: Path = arguments.work / f"{language.name}-{name}.lutlm"

@@ -14,14 +14,15 @@ class Language:
     name: str
     training: list[Path]
     held_out: list[str]  # lines, all by one author or from one source
+    earlier: list[str]  # the lines before those
 
     @classmethod
     def in_folder(cls, folder: Path, validation: bool) -> Language:
-        """The smallest file is held out: its first half to tune on, and its second to report."""
+        """Of the smallest file, the second quarter is to tune on and the second half to report."""
         smallest, *others = sorted(folder.iterdir(), key=lambda path: path.stat().st_size)
         lines = list(lines_of(smallest))
-        half = lines[: len(lines) // 2] if validation else lines[len(lines) // 2 :]
-        return cls(folder.name, sorted(others), half)
+        lines = lines[: len(lines) // 2] if validation else lines
+        return cls(folder.name, sorted(others), lines[len(lines) // 2 :], lines[: len(lines) // 2])
 
 
 def parser_for_languages(description: str | None) -> argparse.ArgumentParser:

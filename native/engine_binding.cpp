@@ -265,9 +265,10 @@ void bind_tree_engine(nb::module_& module) {
              return bound.engine().decoder().top(bound.checked(memory), count);
            })
       .def("top_among",
-           [](const Bound& bound, const nb::bytes& memory, size_t count, View<int32_t> among) {
+           [](const Bound& bound, const nb::bytes& memory, size_t count, View<int32_t> among,
+              double least) {
              require_range(among, 0, bound.engine().token_count());
-             return bound.engine().decoder().top_among(bound.checked(memory), count, among);
+             return bound.engine().decoder().top_among(bound.checked(memory), count, among, least);
            })
       .def("draw", [](const Bound& bound, const nb::bytes& memory, double uniform) {
         return bound.engine().decoder().draw(bound.checked(memory), uniform);

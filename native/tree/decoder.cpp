@@ -60,9 +60,19 @@ Decoder::Decoder(const DecoderArrays& arrays, int slices, const TreeKernel& kern
           "the tree's arrays differ in size");
   add_nodes(arrays);
   add_legs(paths);
-  parents_.resize(2 * tokens());
-  for (size_t turn = 0; turn < children_.size(); turn++)
-    parents_[tokens() + children_[turn]] = static_cast<int32_t>(turn / 2);
+  add_spans();
+}
+
+void Decoder::add_spans() {
+  spans_.assign(2 * tokens(), {0, 1});
+  Span* spans = &spans_[tokens()];
+  for (size_t node = biases_.size(); node--;)
+    spans[node].stop = spans[children_[2 * node]].stop + spans[children_[2 * node + 1]].stop;
+  for (size_t node = 0; node < biases_.size(); node++) {
+    Span &left = spans[children_[2 * node]], &right = spans[children_[2 * node + 1]];
+    left = {spans[node].first, spans[node].first + left.stop};
+    right = {left.stop, spans[node].stop};
+  }
 }
 
 // Every weight gets a byte here, which takes the kernels fewer instructions than a nibble.
@@ -143,6 +153,13 @@ void Decoder::fetch_nodes(const Leg& leg) const {
       prefetch(&weights_[kWeightUnit * start + at]);
 }
 
+void Decoder::fetch_node(uint32_t node) const {
+  prefetch(&children_[2 * node]);
+  const size_t width = size_t{kSlice} * tables_.slices, weighted = std::min(node, weighted_);
+  prefetch(&scales_[weighted]);
+  for (size_t at = 0; at < width; at += kVectorBytes) prefetch(&weights_[weighted * width + at]);
+}
+
 void Decoder::split(View<int32_t> nodes, const uint8_t* cells, double* shares) const {
   const double* table = &sigmoids().shares[Sigmoids::kMiddle];
   for (size_t first = 0; first < nodes.size; first += kNodesPerPart) {
@@ -179,25 +196,27 @@ void Decoder::distribution(const uint8_t* cells, double* probabilities) const {
 }
 
 Decoder::Ranking Decoder::top(const uint8_t* cells, size_t count) const {
-  return search(cells, count, [](int32_t) { return true; });
+  return search(cells, count, 0, [](int32_t) { return true; });
 }
 
-Decoder::Ranking Decoder::top_among(const uint8_t* cells, size_t count, View<int32_t> among) const {
-  std::vector<uint8_t> flags(2 * tokens());
-  uint8_t* wanted = &flags[tokens()];
-  for (const int32_t token : among) wanted[~token] = 1;
-  if (among.size > tokens() / 2) {  // so few nodes lead to none that it is not worth finding them
-    std::fill_n(wanted, tokens(), 1);
-  } else {
-    const int32_t* parents = &parents_[tokens()];
-    for (const int32_t token : among)
-      for (int32_t node = parents[~token]; !wanted[node]; node = parents[node]) wanted[node] = 1;
-  }
-  return search(cells, count, [wanted](int32_t child) { return wanted[child]; });
+Decoder::Ranking Decoder::top_among(const uint8_t* cells, size_t count, View<int32_t> among,
+                                    double least) const {
+  const Span* spans = &spans_[tokens()];
+  std::vector<uint64_t> wanted(tokens() / 64 + 1);  // a bit for each leaf
+  for (const int32_t token : among)
+    wanted[spans[~token].first / 64] |= uint64_t{1} << spans[~token].first % 64;
+  return search(cells, count, least, [&](int32_t child) {
+    const auto [first, stop] = spans[child];
+    uint32_t word = first / 64;
+    uint64_t bits = wanted[word] & ~uint64_t{0} << first % 64;
+    while (!bits && word < stop / 64) bits = wanted[++word];
+    return word < stop / 64 || (bits & ~(~uint64_t{0} << stop % 64));
+  });
 }
 
 template <typename IsWanted>
-Decoder::Ranking Decoder::search(const uint8_t* cells, size_t count, IsWanted is_wanted) const {
+Decoder::Ranking Decoder::search(const uint8_t* cells, size_t count, double least,
+                                 IsWanted is_wanted) const {
   Ranking found;
   std::priority_queue<std::pair<double, int32_t>> open;
   for (open.emplace(1, 0); found.size() < count && !open.empty();) {
@@ -210,12 +229,16 @@ Decoder::Ranking Decoder::search(const uint8_t* cells, size_t count, IsWanted is
     int32_t nodes[kTurnsAtOnce];
     double reached[kTurnsAtOnce], shares[2 * kTurnsAtOnce];
     size_t taken = 0;
-    for (; taken < kTurnsAtOnce && !open.empty() && open.top().second >= 0; open.pop(), taken++)
+    for (; taken < kTurnsAtOnce && !open.empty() && open.top().second >= 0; open.pop(), taken++) {
       std::tie(reached[taken], nodes[taken]) = open.top();
+      fetch_node(nodes[taken]);
+    }
     split({nodes, taken}, cells, shares);
-    for (size_t turn = 0; turn < 2 * taken; turn++)
-      if (const int32_t child = children_[2 * nodes[turn / 2] + turn % 2]; is_wanted(child))
-        open.emplace(reached[turn / 2] * shares[turn], child);
+    for (size_t turn = 0; turn < 2 * taken; turn++) {
+      const int32_t child = children_[2 * nodes[turn / 2] + turn % 2];
+      const double probability = reached[turn / 2] * shares[turn];
+      if (probability >= least && is_wanted(child)) open.emplace(probability, child);
+    }
   }
   return found;
 }

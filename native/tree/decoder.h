@@ -37,23 +37,29 @@ class Decoder {
   void distribution(const uint8_t* cells, double* probabilities) const;
   // A best-first search. Of tokens that are as likely, the lower comes first.
   Ranking top(const uint8_t* cells, size_t count) const;
-  // The same among some tokens, whose ids the caller checks.
-  Ranking top_among(const uint8_t* cells, size_t count, View<int32_t> among) const;
+  // The same among some tokens, whose ids the caller checks. It gives none below `least`.
+  Ranking top_among(const uint8_t* cells, size_t count, View<int32_t> among, double least) const;
   // The token at which the probabilities, in the order of the leaves, pass `uniform`.
   int32_t draw(const uint8_t* cells, double uniform) const;
 
  private:
+  struct Span {  // of the leaves under a child, which are numbered from the left
+    uint32_t first, stop;
+  };
+
+  void add_spans();
   void add_nodes(const DecoderArrays& arrays);
   void add_legs(const Paths& paths);
   int32_t constant_entry(uint32_t turn) const;
+  void fetch_node(uint32_t node) const;
   template <typename IsWanted>
-  Ranking search(const uint8_t* cells, size_t count, IsWanted is_wanted) const;
+  Ranking search(const uint8_t* cells, size_t count, double least, IsWanted is_wanted) const;
 
   const TreeKernel& kernel_;
   const std::vector<int32_t> children_;
   const std::vector<int16_t> biases_;
-  std::vector<int32_t> parents_;  // by `tokens()` plus a child
-  uint32_t weighted_ = 0;         // so many nodes have weights; one more, of zeros, pads the paths
+  std::vector<Span> spans_;  // by `tokens()` plus a child
+  uint32_t weighted_ = 0;    // so many nodes have weights; one more, of zeros, pads the paths
   Aligned<int8_t> weights_;
   std::vector<NodeScale> scales_;
   TreeTables tables_;

@@ -24,19 +24,16 @@ from lutlm.completion.completer import Completer
 from lutlm.completion.predictor import Ranker, rank_densely
 from lutlm.completion.word_list import WordList
 from lutlm.errors import AutomatonError, LutlmWarning, OptionError, StateError, require_at_least
+from lutlm.evaluating import evaluate_text
 from lutlm.guarantees import Guarantees
 from lutlm.scores import Evaluation as Evaluation
 from lutlm.scores import (
     Lines,
     LineScores,
-    Sums,
-    evaluate_tokens,
-    evaluate_writing,
     in_parts,
-    total_of,
 )
 from lutlm.text import sources
-from lutlm.text.corpus import Ids, Stops, as_plain, empty_text_error, encode_parts, sentence_stops
+from lutlm.text.corpus import Ids, Stops
 from lutlm.text.lexicon import Lexicon
 from lutlm.text.text_unit import TextTokenizer
 from lutlm.text.tokenizers import END, UNKNOWN
@@ -128,13 +125,14 @@ class LanguageModel(ABC):
 
         A model that carries its state keeps it up to a blank line or a file's end, on one thread.
         """
-        return self._evaluate(lines, threads, keep_empty_lines, in_full=True)
+        return evaluate_text(self, _source_of(lines), threads, keep_empty_lines, in_full=True)
 
     def perplexity(
         self, lines: Lines | os.PathLike[str], *, threads: int = 1, keep_empty_lines: bool = False
     ) -> float:
         """Perplexity for each token, `</s>` and unknown tokens included."""
-        return self._evaluate(lines, threads, keep_empty_lines, in_full=False).perplexity
+        source = _source_of(lines)
+        return evaluate_text(self, source, threads, keep_empty_lines, in_full=False).perplexity
 
     def top(self, state: State, count: int = 10) -> list[tuple[str, float]]:
         """The likeliest next tokens with their probabilities, likeliest first."""
@@ -275,66 +273,6 @@ class LanguageModel(ABC):
         """The state after some tokens of one sentence."""
         return self._score_from(state, ids)[1]
 
-    def _evaluate(
-        self, lines: Lines | os.PathLike[str], threads: int, keep_empty_lines: bool, in_full: bool
-    ) -> Evaluation:
-        """What perplexity does not need is worked out only `in_full`."""
-        source: Any = [lines] if isinstance(lines, os.PathLike) else lines
-        refuse_single_line(source)
-        require_at_least("The number of threads", threads, 1)
-        text = sources.read_text(source, keep_empty_lines, self._carries_state)
-        if self._carries_state:
-            total = self._evaluate_documents(text)
-        else:
-            evaluate = self._evaluate_lines if in_full else self._total_lines
-            total = total_of(in_parts(evaluate, text, threads))
-        if not total.tokens:
-            raise empty_text_error(sources.describe(source))
-        return Evaluation._of(total)
-
-    def _total_lines(self, lines: list[str]) -> Sums:
-        scores = self._score_lines(lines)
-        return Sums(float(scores.log10_probs.sum()), len(scores.ids), 0)
-
-    def _evaluate_lines(self, lines: list[str]) -> Sums:
-        ids, stops, unknown = self._lexicon.encode_noting(lines)
-        written = evaluate_writing(self._lexicon, lines, unknown)
-        return total_of([self._evaluate_ids(ids, stops), written])
-
-    def _evaluate_ids(self, ids: Ids, stops: Stops) -> Sums:
-        is_unknown = ids == self._lexicon.unknown
-        if is_unknown.any():
-            return evaluate_tokens(self._score_tokens(ids, stops), is_unknown)
-        total = float(self._score_ids(ids, stops).sum())
-        return Sums(total, len(ids), 0, total)
-
-    def _evaluate_documents(self, lines: Iterable[str]) -> Sums:
-        """A document may be longer than memory, so the ends of a part are scored as a stream."""
-        state, lexicon, parts = self.start(), self._lexicon, list[Sums]()
-
-        def encode(batch: list[str]) -> tuple[Ids, Stops]:
-            ids, stops, unknown = lexicon.encode_noting(batch)
-            parts.append(evaluate_writing(lexicon, batch, unknown))
-            return ids, stops
-
-        def read_on(state: State, ids: Ids) -> State:
-            places = np.flatnonzero(ids == lexicon.unknown)
-            for at, run in enumerate(np.split(ids, np.stack([places, places + 1], 1).ravel())):
-                total, state = self._score_from(state, run)
-                parts.append(Sums(total, len(run), at % 2, 0.0 if at % 2 else total))
-            return state
-
-        for marked in encode_parts(lines, encode, lexicon.end, documents=True):
-            ids, stops = as_plain(marked, lexicon.end), sentence_stops(marked, lexicon.end)
-            first, last = stops[[0, -1]] if len(stops) else (len(ids), len(ids))
-            state = read_on(state, ids[:first])
-            if last > first:
-                parts.append(self._evaluate_ids(ids[first:last], stops[1:] - first))
-            if len(stops):
-                state = read_on(self.start(), ids[last:])
-            parts[:] = [total_of(parts)]
-        return total_of(parts)
-
     def _score_lines(self, lines: list[str]) -> LineScores:
         ids, stops = self._lexicon.encode(lines)
         return LineScores(self._score_ids(ids, stops), ids, stops, self._lexicon.unknown)
@@ -383,6 +321,11 @@ class LanguageModel(ABC):
                 state = self._follow(state, token)
             ids.append(end)
         return np.asarray(ids, np.int32)
+
+
+def _source_of(lines: Lines | os.PathLike[str]) -> sources.Resolved:
+    refuse_single_line(lines)
+    return [lines] if isinstance(lines, os.PathLike) else lines
 
 
 def _draw_from(

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import itertools
 import math
-import operator
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
@@ -14,12 +13,9 @@ from typing import Any, NamedTuple, TypeAlias, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from lutlm.arrays import Flags, Floats
 from lutlm.errors import require_at_least
 from lutlm.text.corpus import Ids, Stops
-from lutlm.text.lexicon import Lexicon
 from lutlm.text.sources import as_text
-from lutlm.text.speller import plain_speller
 
 Lines: TypeAlias = Iterable[str] | Iterable[bytes]
 _Result = TypeVar("_Result")
@@ -70,25 +66,6 @@ class Evaluation:
     def _sums(self) -> Sums:
         """No field, since callers unpack those."""
         raise AttributeError("Only the result of `evaluate` has this figure.")
-
-
-def total_of(parts: Iterable[Sums]) -> Sums:
-    total = Sums()
-    for part in parts:
-        total = Sums(*map(operator.add, total, part))
-    return total
-
-
-def evaluate_tokens(scores: Floats, is_unknown: Flags) -> Sums:
-    known = float(scores[~is_unknown].sum())
-    return Sums(float(scores.sum()), len(scores), int(is_unknown.sum()), known)
-
-
-def evaluate_writing(lexicon: Lexicon, lines: list[str], unknown: list[str]) -> Sums:
-    """The part that does not depend on the tokens' scores."""
-    spelling = float((lexicon.speller or plain_speller()).log10_probs(unknown).sum())
-    size = len("".join(lines).encode("utf-8", "surrogatepass")) + len(lines)
-    return Sums(spelling_log10_prob=spelling, bytes=size)
 
 
 @dataclass(frozen=True)

@@ -6,6 +6,7 @@ import pytest
 
 import lutlm
 from lutlm.automata import Automaton
+from tests.builders import random_model
 from tests.ngram_builders import estimate, hugging_face_tokenizer, zipf_lines
 from tests.raw_text import raw_lines
 from tests.training.native.running import train
@@ -144,9 +145,17 @@ def test_the_tree_ranks_some_tokens_as_its_distribution_does(size, kernel):
     model, random = random_tree_model(0, 300, loudness=1), np.random.default_rng(size)
     state, among = model.start(), random.permutation(300)[:size].astype(np.int32)
     shares = model.distribution(state)
-    found = model._ranker(state)(5, among)
+    found = model._ranker(state)(5, among, 0)
     assert [share for _, share in found] == pytest.approx(np.sort(shares[among])[::-1][:5])
     assert all(token in among and shares[token] == pytest.approx(p) for token, p in found)
+    assert model._ranker(state)(5, among, found[0][1])[0] == found[0]
+
+
+@pytest.mark.parametrize("make", [random_model, random_tree_model])
+@pytest.mark.parametrize("length", [0, 1, 30])
+def test_reading_tokens_is_stepping_through_them(make, length, kernel):
+    model, ids = make(1), np.random.default_rng(0).integers(70, size=length, dtype=np.int32)
+    assert model._read(model.start(), ids) == model._score_from(model.start(), ids)[1]
 
 
 def test_the_command_prints_words_and_probabilities(run, tmp_path):

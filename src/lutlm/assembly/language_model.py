@@ -97,6 +97,14 @@ class AssemblyModel(TrainedModel):
             return total, self._fingerprint + memory
         return super()._score_from(state, ids)
 
+    def _read(self, state: State, ids: Ids) -> State:
+        """It leaves the decoder out."""
+        if (engine := self._native_for(ids)) is None:
+            return super()._read(state, ids)
+        memory = np.frombuffer(self._memory(state), np.uint8)
+        memories = engine.follow(memory, ids, np.ones(len(ids), np.uint8), 0)[1]
+        return self._fingerprint + memories[-len(memory) :].tobytes()
+
     def _score_ids(self, ids: Ids, stops: Stops) -> NDArray[np.float64]:
         if native_engine := self._native_for(ids):
             return native_engine.score_lines(ids, stops)

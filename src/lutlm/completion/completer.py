@@ -74,27 +74,35 @@ class Completer:
         as_typed = letters, self._casing.variants(letters)[0]
         for own_lead, lead_weight in {"": _VARIANT, lead: 1}.items():
             starting = functools.partial(self._words.starting_with, own_lead, letters)
-            families = self._likeliest_families(rank, starting(has_capital(letters)), count)
+            capital = place.starts_sentence or has_capital(letters)
+            families, least = self._likeliest_families(rank, starting(capital), count, 0)
             # Inside a sentence, a small letter is seldom a slip for a capital.
-            is_settled = minds_case and len(families) >= count and not has_capital(letters)
-            if letters and not is_settled:
-                families |= self._likeliest_families(
-                    rank, starting(not has_capital(letters)), count
-                )
+            if letters and (capital or not least):
+                least /= _VARIANT if minds_case else 1
+                families |= self._likeliest_families(rank, starting(not capital), count, least)[0]
             members = (self._words.members_of(family) for family in sorted(families))
             alike = np.fromiter(itertools.chain.from_iterable(members), np.int32)
-            for token, probability in rank(len(alike), alike):
+            for token, probability in rank(len(alike), alike, 0):
                 word = self._words.word_of(token)
                 is_variant = minds_case and not word.startswith(as_typed)
                 yield word, probability * lead_weight * (_VARIANT if is_variant else 1)
 
-    def _likeliest_families(self, rank: Ranker, tokens: Ids, count: int) -> set[str]:
-        """A word may be several tokens, whose probabilities add, so it keeps a few more."""
-        found, asked = set[str](), 0
-        while len(found) < count + _SPARE_WORDS and asked < len(tokens):
-            asked = min(len(tokens), 3 * asked or count + _SPARE_WORDS + 1)
-            found = {self._words.family_of(token) for token, _ in rank(asked, tokens)}
-        return found
+    def _likeliest_families(
+        self, rank: Ranker, tokens: Ids, count: int, least: float
+    ) -> tuple[set[str], float]:
+        """A word may be several tokens, whose probabilities add, so it keeps a few more.
+
+        If it finds that many, it also gives the last token's probability, and otherwise 0.
+        """
+        asked = count + _SPARE_WORDS + 1
+        while True:
+            ranking = rank(min(asked, len(tokens)), tokens, least)
+            found = {self._words.family_of(token) for token, _ in ranking}
+            if len(found) >= count + _SPARE_WORDS:
+                return found, ranking[-1][1]
+            if len(ranking) < asked:
+                return found, 0
+            asked *= 3
 
     def _without_lead(self, before: str) -> tuple[str, str]:
         """With the word unit, punctuation that opens a word is a part of its token."""

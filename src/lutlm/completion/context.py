@@ -9,7 +9,7 @@ from lutlm.completion.predictor import Predictor
 from lutlm.text.tokenizers import END, split_at_spaces
 from lutlm.text.words import split_sentences
 
-CONTEXT_CHARACTERS = 300  # for a model that forgets
+CONTEXT_CHARACTERS = 100  # for a model that forgets; three times as many save no more keystrokes
 # A model that is this sure of a line's end has learnt from one sentence a line.
 _SURELY_ENDS = math.log10(0.8)
 
@@ -28,7 +28,7 @@ def read_context(model: Predictor, text: str) -> tuple[Hashable, bool]:
         for at, sentence in enumerate(split_sentences(line)):
             if at and (ending := model.step(state, END))[0] > _SURELY_ENDS:
                 state, is_fresh = ending[1], True
-            if tokens := _tokens_of(model, " ".join(split_at_spaces(sentence)), is_fresh):
+            if tokens := _tokens_of(model, sentence, is_fresh):
                 state, is_fresh = model._read(state, model._lexicon.ids_of(tokens)), False
     return state, is_fresh
 
@@ -39,6 +39,7 @@ def _tokens_of(model: Predictor, text: str, starts_line: bool) -> list[str]:
     cut = (
         tokenizer.split_later_word if tokenizer.cuts_words and not starts_line else tokenizer.split
     )
+    text = " ".join(split_at_spaces(text)) if tokenizer.cuts_words else text
     variants = model._word_list.casing.variants
     return [
         token if token in known else next(filter(known.__contains__, variants(token)), token)

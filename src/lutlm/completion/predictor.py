@@ -11,8 +11,9 @@ from lutlm.text.corpus import Ids
 from lutlm.text.lexicon import Lexicon
 
 Ranking: TypeAlias = list[tuple[int, float]]  # tokens with their probabilities, likeliest first
-# For one state: from a count and some tokens to so many of the likeliest of them.
-Ranker: TypeAlias = Callable[[int, Ids], Ranking]
+# For one state: from a count and some tokens to so many of the likeliest of them. It may leave out
+# those that are less likely than its last argument.
+Ranker: TypeAlias = Callable[[int, Ids, float], Ranking]
 
 
 class Predictor(Protocol):
@@ -32,6 +33,6 @@ class Predictor(Protocol):
     def _ranker(self, state: Any) -> Ranker: ...
 
 
-def rank_densely(distribution: Floats, count: int, among: Ids) -> Ranking:
+def rank_densely(distribution: Floats, count: int, among: Ids, _: float) -> Ranking:
     likeliest = among[highest(distribution.take(among), count)]
     return list(zip(likeliest.tolist(), distribution[likeliest].tolist(), strict=True))

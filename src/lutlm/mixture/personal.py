@@ -131,18 +131,20 @@ class PersonalModel(Composite):
         rank, weights = self._model._ranker(own), self._weights(own, recent, pending)
         from_layer, size = self._from_layer(weights), len(self._model.vocabulary)
         if (unknown := self._model._lexicon.unknown) != OUTSIDE:
-            spare = rank(1, np.array([unknown], np.int32))[0][1]
+            spare = rank(1, np.array([unknown], np.int32), 0)[0][1]
             from_layer[size:] += weights.model * spare * self._unknown_shares
 
-        def rank_both(count: int, among: Ids) -> Ranking:
+        def rank_both(count: int, among: Ids, least: float) -> Ranking:
             if count < len(among):
                 own_shares = from_layer.take(among)
                 used = np.flatnonzero(own_shares > 0)
                 favourites = among[used[highest(own_shares[used], count)]].tolist()
                 known = among if among.max() < size else among[among < size]
-                both = {*favourites, *(token for token, _ in rank(count, known))}
+                both = {*favourites, *(token for token, _ in rank(count, known, least))}
                 among = np.array(sorted(both), np.int32)
-            found = dict.fromkeys(among.tolist(), 0.0) | dict(rank(len(among), among[among < size]))
+            found = dict.fromkeys(among.tolist(), 0.0) | dict(
+                rank(len(among), among[among < size], 0)
+            )
             totals = [(t, weights.model * p + from_layer.item(t)) for t, p in found.items()]
             return sorted(totals, key=lambda each: -each[1])[:count]
 
