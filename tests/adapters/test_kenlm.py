@@ -114,7 +114,7 @@ def test_word_by_word_any_model_gives_its_own_total(name):
         assert adapter.score(f" {line}\n") == total
         assert sum(log_prob for log_prob, _, _ in adapter.full_scores(line)) == total
         assert len(list(adapter.full_scores(line, bos=False, eos=False))) == len(line.split())
-    assert "水" not in adapter
+    assert ("水" in adapter) == (name == "subwords")  # which spell it in bytes
     assert adapter.order > 100
 
 
