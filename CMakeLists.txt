@@ -1,15 +1,24 @@
+# Builds liblutlm. Under pip it builds the Python module instead.
 cmake_minimum_required(VERSION 3.20)
-project(lutlm LANGUAGES CXX)
+file(STRINGS src/lutlm/__init__.py version REGEX "^__version__")
+string(REGEX MATCH "[0-9]+\\.[0-9]+\\.[0-9]+" version "${version}")
+project(lutlm VERSION ${version} LANGUAGES CXX)
 
-find_package(Python 3.10 REQUIRED COMPONENTS Interpreter Development.Module)
-find_package(nanobind CONFIG REQUIRED)
+option(LUTLM_SENTENCEPIECE "Cut text for subword models, with SentencePiece" OFF)
+if(CMAKE_SOURCE_DIR STREQUAL PROJECT_SOURCE_DIR AND NOT CMAKE_BUILD_TYPE
+    AND NOT CMAKE_CONFIGURATION_TYPES)
+  set(CMAKE_BUILD_TYPE Release)
+endif()
+if(CMAKE_CXX_BYTE_ORDER STREQUAL "BIG_ENDIAN")
+  message(FATAL_ERROR "lutlm needs a little-endian CPU.")
+endif()
 
-add_subdirectory(native)
-add_subdirectory(native/automata)
-add_subdirectory(native/ngram)
-add_subdirectory(native/train)
-nanobind_add_module(_native NOMINSIZE
-  native/binding.cpp native/engine_binding.cpp native/automata/binding.cpp native/ngram/binding.cpp
-  native/train/binding.cpp)
-target_link_libraries(_native PRIVATE lutlm_core lutlm_automata lutlm_ngram lutlm_train)
-install(TARGETS _native LIBRARY DESTINATION lutlm)
+include(native/cmake/compiling.cmake)
+add_subdirectory(native/src)
+if(SKBUILD)
+  add_subdirectory(native/python)
+elseif(EMSCRIPTEN)
+  add_subdirectory(native/wasm)
+else()
+  include(native/cmake/library.cmake)
+endif()

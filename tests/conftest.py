@@ -8,7 +8,7 @@ import pytest
 os.environ.setdefault("OMP_NUM_THREADS", "1")
 
 import lutlm
-from lutlm.assembly.native import KERNEL_VARIABLE, available_kernels
+from lutlm.runtime import KERNEL_VARIABLE, available_kernels
 from tests.builders import echo_lines
 
 

@@ -4,8 +4,8 @@
 #include <functional>
 #include <utility>
 
-#include "checks.h"
-#include "pulse.h"
+#include "support/checks.h"
+#include "support/pulse.h"
 
 namespace lutlm {
 namespace {

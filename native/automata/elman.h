@@ -6,7 +6,7 @@
 #include <string_view>
 #include <vector>
 
-#include "memory.h"
+#include "support/memory.h"
 
 namespace lutlm {
 

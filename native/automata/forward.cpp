@@ -2,8 +2,8 @@
 
 #include <cmath>
 
-#include "checks.h"
-#include "pulse.h"
+#include "support/checks.h"
+#include "support/pulse.h"
 
 namespace lutlm {
 namespace {

@@ -5,7 +5,7 @@
 #include <cstdint>
 #include <vector>
 
-#include "memory.h"
+#include "support/memory.h"
 
 namespace lutlm {
 

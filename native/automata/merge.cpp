@@ -7,8 +7,8 @@
 #include <tuple>
 #include <utility>
 
-#include "checks.h"
-#include "pulse.h"
+#include "support/checks.h"
+#include "support/pulse.h"
 
 namespace lutlm {
 namespace {

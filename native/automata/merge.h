@@ -4,7 +4,7 @@
 #include <cstdint>
 #include <vector>
 
-#include "memory.h"
+#include "support/memory.h"
 
 namespace lutlm {
 

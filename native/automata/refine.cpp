@@ -3,8 +3,8 @@
 #include <numeric>
 #include <utility>
 
-#include "checks.h"
-#include "pulse.h"
+#include "support/checks.h"
+#include "support/pulse.h"
 
 namespace lutlm {
 namespace {

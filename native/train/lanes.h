@@ -7,7 +7,7 @@
 
 #if defined(__AVX2__)
 #include <immintrin.h>
-#elif defined(__aarch64__) && !defined(LUTLM_PLAIN_LANES)
+#elif defined(LUTLM_ARM_KERNELS) && !defined(LUTLM_PLAIN_LANES)
 #include <arm_neon.h>
 #endif
 
@@ -77,7 +77,7 @@ inline Sums paired(Sums a, Sums b) {
   return _mm256_add_epi32(_mm256_unpacklo_epi32(a, b), _mm256_unpackhi_epi32(a, b));
 }
 
-#elif defined(__aarch64__) && !defined(LUTLM_PLAIN_LANES)
+#elif defined(LUTLM_ARM_KERNELS) && !defined(LUTLM_PLAIN_LANES)
 
 constexpr int kLanes = 8;
 using Lanes = int16x8_t;

@@ -3,9 +3,9 @@
 
 #include <vector>
 
+#include "assembly/contexts.h"
 #include "train/passes.h"
-#include "tree/contexts.h"
-#include "tree/paths.h"
+#include "train/paths.h"
 
 namespace lutlm {
 

@@ -12,10 +12,8 @@ constexpr int kLine = 32;            // numbers in a cache line
 constexpr int16_t kOne = INT16_MAX;  // of a fraction
 constexpr int16_t kFifteenth = kOne / 15;
 
-inline void fetch([[maybe_unused]] const int16_t* numbers, [[maybe_unused]] int count) {
-#if defined(__GNUC__)
-  for (int i = 0; i < count; i += kLine) __builtin_prefetch(numbers + i, 0, 2);
-#endif
+inline void fetch(const int16_t* numbers, int count) {
+  for (int i = 0; i < count; i += kLine) LUTLM_PREFETCH_FAR(numbers + i);
 }
 
 // sign(x) * (1 - t^4) with t = 1 - |x| / 4, whose slope is t^3. It is close to x / sqrt(1 + x^2).

@@ -1,6 +1,6 @@
 #include "train/run_counter.h"
 
-#include "checks.h"
+#include "support/checks.h"
 
 namespace lutlm {
 

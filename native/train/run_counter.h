@@ -3,7 +3,7 @@
 
 #include <vector>
 
-#include "tree/contexts.h"
+#include "assembly/contexts.h"
 
 namespace lutlm {
 

@@ -3,7 +3,7 @@
 #include <array>
 #include <cmath>
 
-#include "checks.h"
+#include "support/checks.h"
 #include "train/plan.h"
 #include "train/team.h"
 

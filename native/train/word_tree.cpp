@@ -3,7 +3,7 @@
 #include <cmath>
 #include <numeric>
 
-#include "checks.h"
+#include "support/checks.h"
 #include "train/random.h"
 #include "train/team.h"
 

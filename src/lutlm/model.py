@@ -7,22 +7,20 @@ import itertools
 import math
 import operator
 import os
+import sys
 import warnings
 from abc import ABC, abstractmethod
 from array import array
-from collections.abc import Hashable, Iterable
+from collections.abc import Callable, Hashable, Iterable
 from functools import cached_property
 from pathlib import Path
-from typing import Any, ClassVar, TypeAlias, TypeVar
+from typing import Any, ClassVar, NoReturn, TypeAlias, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
-from lutlm import container
+from lutlm import container, extension
 from lutlm.arrays import highest
-from lutlm.completion.completer import Completer
-from lutlm.completion.predictor import Ranker, rank_densely
-from lutlm.completion.word_list import WordList
 from lutlm.errors import AutomatonError, LutlmWarning, OptionError, StateError, require_at_least
 from lutlm.evaluating import evaluate_text
 from lutlm.guarantees import Guarantees
@@ -39,6 +37,10 @@ from lutlm.text.text_unit import TextTokenizer
 from lutlm.text.tokenizers import END, UNKNOWN
 
 State: TypeAlias = Hashable
+Ranking: TypeAlias = list[tuple[int, float]]  # tokens with their probabilities, likeliest first
+# For one state: from a count and some tokens to so many of the likeliest of them. It may leave out
+# those that are less likely than its last argument.
+Ranker: TypeAlias = Callable[[int, Ids, float], Ranking]
 _Model = TypeVar("_Model", bound="LanguageModel")
 
 DEFAULT_MAX_TOKENS = 10_000
@@ -53,6 +55,7 @@ class LanguageModel(ABC):
     kind: ClassVar[str]
     _carries_state = False  # `</s>` does not lead back to the start
     _forgets = False  # what lies far back in a line makes little difference
+    _native: extension.core.Engine | None = None  # if the runtime runs this kind
 
     def __init__(self, lexicon: Lexicon) -> None:
         self._lexicon = lexicon
@@ -146,7 +149,8 @@ class LanguageModel(ABC):
         coming at that place.
         """
         require_at_least("The number of words", count, 0)
-        return Completer(self).complete(sources.as_text(text), operator.index(count))
+        text, count = sources.as_text(text), min(operator.index(count), sys.maxsize)
+        return self._completer.complete(self._native or self, self._forgets, text, count)
 
     def sample(
         self,
@@ -221,11 +225,20 @@ class LanguageModel(ABC):
         return zip(likeliest.tolist(), probabilities[likeliest].tolist(), strict=True)
 
     def _ranker(self, state: State) -> Ranker:
-        return functools.partial(rank_densely, self.distribution(state))
+        return functools.partial(_rank_densely, self.distribution(state))
 
     @cached_property
-    def _word_list(self) -> WordList:
-        return WordList(self._lexicon)
+    def _completer(self) -> extension.core.Completer:
+        """For a kind that only Python runs, `native/python/completion.cpp` calls back here."""
+        return self._completer_after(None)
+
+    def _completer_after(
+        self, earlier: extension.core.Completer | None
+    ) -> extension.core.Completer:
+        """It sorts only the tokens that an earlier one's vocabulary lacks."""
+        extension.require("Suggesting words")
+        habits = self._lexicon.tokenizer.habits.to_arrays()
+        return extension.core.Completer(self._lexicon.native, habits, earlier)
 
     def _draw_written(
         self, state: State, temperature: float, random: np.random.Generator
@@ -328,6 +341,11 @@ def _source_of(lines: Lines | os.PathLike[str]) -> sources.Resolved:
     return [lines] if isinstance(lines, os.PathLike) else lines
 
 
+def _rank_densely(distribution: NDArray[np.float64], count: int, among: Ids, _: float) -> Ranking:
+    likeliest = among[highest(distribution.take(among), count)]
+    return list(zip(likeliest.tolist(), distribution[likeliest].tolist(), strict=True))
+
+
 def _draw_from(
     probabilities: NDArray[np.float64], temperature: float, random: np.random.Generator
 ) -> int | None:
@@ -337,8 +355,8 @@ def _draw_from(
     return int(totals.searchsorted(random.random() * totals[-1], "right"))
 
 
-def foreign_state_error() -> StateError:
-    return StateError(
+def refuse_foreign_state() -> NoReturn:
+    raise StateError(
         "This state comes from another model, or is not a state; begin from this model's "
         "start(), and pass on the state that step() returns second."
     )

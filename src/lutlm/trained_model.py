@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from lutlm import container
-from lutlm.model import LanguageModel, State, foreign_state_error
+from lutlm.model import LanguageModel, State, refuse_foreign_state
 from lutlm.text.lexicon import Lexicon
 
 CURVE = "curve"  # in the record: (progress, validation perplexity) pairs
@@ -47,7 +47,7 @@ class TrainedModel(LanguageModel):
             and state.startswith(self._fingerprint)
         ):
             return state[container.FINGERPRINT_BYTES :]
-        raise foreign_state_error()
+        refuse_foreign_state()
 
     def _to_contents(self) -> container.Contents:
         return self._contents_with(self._training)

@@ -11,10 +11,10 @@ import numpy as np
 import pytest
 
 from lutlm.assembly.language_model import AssemblyModel
-from lutlm.assembly.native import KERNEL_VARIABLE
 from lutlm.assembly.program import Program
 from lutlm.assembly.stages import RowLookup
 from lutlm.errors import OptionError, StateError
+from lutlm.runtime import KERNEL_VARIABLE
 from tests.builders import random_assembly, random_lexicon, random_lines, random_model
 
 

@@ -3,8 +3,9 @@ import dataclasses
 import numpy as np
 import pytest
 
+from lutlm.assembly.language_model import AssemblyModel
 from lutlm.assembly.program import Program
-from tests.builders import random_assembly
+from tests.builders import random_assembly, random_lexicon
 
 ASSEMBLY = random_assembly(0, layers=1)
 STAGES = {stage.name: stage for stage in (*ASSEMBLY.encoder, ASSEMBLY.decoder)}
@@ -21,7 +22,7 @@ def with_change(name, field, change):
     *encoder, decoder = (
         STAGES | {name: dataclasses.replace(STAGES[name], **{field: change})}
     ).values()
-    return Program(tuple(encoder), decoder)
+    return AssemblyModel(Program(tuple(encoder), decoder), random_lexicon(70))
 
 
 def test_rows_equal_their_definition_in_unbounded_integers():

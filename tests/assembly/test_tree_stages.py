@@ -9,8 +9,8 @@ import numpy as np
 import pytest
 
 import lutlm
-from lutlm import assembly, automata, container, extension
-from lutlm.assembly import native, tree_stages
+from lutlm import assembly, automata, container, extension, runtime
+from lutlm.assembly import tree_stages
 from lutlm.assembly.language_model import AssemblyModel
 from lutlm.assembly.program import TreeProgram
 from lutlm.assembly.tree_stages import BinaryTree, Blend, ContextMachine
@@ -25,7 +25,7 @@ from tests.tree_builders import (
     random_tree_program,
 )
 
-NATIVE_KERNELS = native.available_kernels()[:-1]
+NATIVE_KERNELS = runtime.available_kernels()[:-1]
 
 
 def ints(*numbers):
@@ -66,7 +66,7 @@ def test_the_stepper_means_what_the_format_says(seed):
 @pytest.mark.parametrize("seed", range(15))
 def test_every_kernel_and_every_call_gives_the_steppers_bits(seed, monkeypatch):
     def answers(kernel):
-        monkeypatch.setenv(native.KERNEL_VARIABLE, kernel)
+        monkeypatch.setenv(runtime.KERNEL_VARIABLE, kernel)
         model = random_tree_model(seed, [2, 3, 70, 300, 600][seed % 5], carries_state=seed % 2 == 1)
         lines = likely_lines(model.vocabulary, seed, count=6)
         tokens, states, scores = lines[0].split()[:40], [model.start()], []
@@ -241,22 +241,20 @@ FAULTS = {
 
 
 @pytest.mark.parametrize(("stage", "field", "spoil"), FAULTS.values(), ids=FAULTS)
-def test_bad_arrays_are_refused_by_the_stages_and_by_the_engine_alone(stage, field, spoil):
-    sound = getattr(getattr(SOUND, stage), field)
-    with pytest.raises(ValueError, match="stage"):
-        spoilt = dataclasses.replace(getattr(SOUND, stage), **{field: spoil(sound)})
-        dataclasses.replace(SOUND, **{stage: spoilt})
-    arrays = [spoil(each) if each is sound else each for each in native.tree_arrays(SOUND)]
-    with pytest.raises(ValueError):
-        extension.core.TreeEngine("plain", 0, False, 2, *arrays)
+def test_bad_arrays_are_refused(stage, field, spoil):
+    sound = getattr(SOUND, stage)
+    spoilt = dataclasses.replace(sound, **{field: spoil(getattr(sound, field))})
+    with pytest.raises(ValueError, match=r"stage|run|index|parent|weights"):
+        AssemblyModel(dataclasses.replace(SOUND, **{stage: spoilt}), random_lexicon(9))
 
 
 def test_runs_and_paths_past_the_limits_are_refused():
     with pytest.raises(ValueError, match="over 8 tokens"):
-        ContextMachine("c", 2, ints(1, *range(2, 9)), ints(*[1] * 8))
-    with pytest.raises(ValueError, match="too long"):
         extension.core.Contexts(2, ints(1, *range(2, 9)), ints(*[1] * 8))
-    chain = ints(*([~node, node + 1] for node in range(129)), [~129, ~130])
-    none = np.zeros((0, 1, 64), np.uint8)
+    chain, sound = (
+        ints(*([~node, node + 1] for node in range(129)), [~129, ~130]),
+        random_tree_program(0, 131),
+    )
+    deep = dataclasses.replace(sound, decoder=dataclasses.replace(sound.decoder, children=chain))
     with pytest.raises(ValueError, match="128 nodes deep"):
-        BinaryTree("t", "m", chain, none, none[..., :32], chain[:, 0], np.zeros(130, np.int16))
+        AssemblyModel(deep, random_lexicon(131))

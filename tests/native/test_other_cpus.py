@@ -11,9 +11,9 @@ import numpy as np
 import pytest
 
 from lutlm import extension
-from lutlm.assembly.native import load_program, tree_arrays
 from lutlm.assembly.stepper import Stepper
 from lutlm.assembly.tree_stepper import TreeStepper
+from lutlm.runtime import load_program, tree_arrays
 from lutlm.text.unicode_tables import to_utf8
 from lutlm.training.native.contexts import native_contexts
 from tests.builders import random_assembly, random_lexicon, random_lines

@@ -4,15 +4,18 @@ from __future__ import annotations
 
 import functools
 import os
+import types
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
 import lutlm.model
-from lutlm.adapters._words import Context, WordScore, WordScorer
+from lutlm import extension
+from lutlm.adapters._words import WordScorer
 from lutlm.errors import LutlmError
 from lutlm.formats.reading import ModelSource, as_loaded
-from lutlm.model import Evaluation
+from lutlm.model import Evaluation, refuse_foreign_state
+from lutlm.text.lexicon import OUTSIDE
 from lutlm.text.sources import as_text
 from lutlm.text.tokenizers import END, split_at_spaces
 
@@ -25,6 +28,8 @@ __all__ = [
     "Model",
     "State",
 ]
+
+_COUNT_BYTES = 2  # the last of a native context, which count its words
 
 
 class LoadMethod:
@@ -55,10 +60,7 @@ class FullScoreReturn:
 class State:
     """A holder that a model writes into. A new one is the empty context of any model."""
 
-    __slots__ = ("_context",)
-
-    def __init__(self) -> None:
-        self._context: Context | None = None
+    _context: Any = None  # a `Context`, or the bytes that the native calls write
 
     def __eq__(self, other: object) -> bool:
         return self._value() == other._value() if isinstance(other, State) else NotImplemented
@@ -70,7 +72,47 @@ class State:
         return hash(self._value())
 
     def _value(self) -> object:
+        if isinstance(self._context, bytes):
+            return self._context[:-_COUNT_BYTES]
         return self._context and (self._context.state, self._context.opens)
+
+
+class _PythonCalls:
+    """For any model. `KenlmCalls` in `native/python/stepping.cpp` is its twin for plain words."""
+
+    def __init__(self, scorer: WordScorer) -> None:
+        self._scorer = scorer
+
+    def score(self, sentence: str | bytes, bos: bool, eos: bool) -> float:
+        sentence = as_text(sentence)
+        if bos and eos and "s>" not in sentence:  # lutlm's own lines take markers otherwise
+            plain = sentence if self._scorer.by_word else " ".join(split_at_spaces(sentence))
+            return self._scorer.model.score(plain)
+        return sum((log_prob for log_prob, _, _ in self.full_scores(sentence, bos, eos)), 0.0)
+
+    def full_scores(
+        self, sentence: str | bytes, bos: bool, eos: bool
+    ) -> Iterator[tuple[float, int, bool]]:
+        context = self._scorer.start if bos else self._scorer.empty
+        for word in split_at_spaces(as_text(sentence)) + [END] * bool(eos):
+            log_prob, context, length, unknown = self._scorer.score(context, word)
+            yield log_prob, length, unknown
+
+    def BeginSentenceWrite(self, state: State) -> None:
+        state._context = self._scorer.start
+
+    def BaseScore(self, in_state: State, word: str, out_state: State) -> float:
+        return self.base_full_score(in_state, word, out_state)[0]
+
+    def base_full_score(
+        self, in_state: State, word: str, out_state: State
+    ) -> tuple[float, int, bool]:
+        scorer = self._scorer
+        if isinstance(in_state._context, bytes):
+            refuse_foreign_state()
+        result = scorer.score(in_state._context or scorer.empty, as_text(word))
+        out_state._context = None if result.context == scorer.empty else result.context
+        return result.log10_prob, result.length, result.unknown
 
 
 class _LoadError(LutlmError, OSError):
@@ -93,42 +135,41 @@ class Model:
             self._scorer = WordScorer(as_loaded(path))
         except LutlmError as error:
             raise _LoadError(str(error)) from error
+        self._calls = _calls_for(self._scorer, self.path or self._scorer.model)
+        if not isinstance(self._calls, _PythonCalls):
+            # A Python frame around one would cost as much again. As true methods they still pickle.
+            for name in "score", "full_scores", "BeginSentenceWrite", "BaseScore":
+                if getattr(type(self), name) is getattr(Model, name):
+                    method = getattr(type(self._calls), name)
+                    vars(self)[name] = types.MethodType(method, self._calls)
 
     @property
     def order(self) -> int:
         return self._scorer.order
 
     def score(self, sentence: str | bytes, bos: bool = True, eos: bool = True) -> float:
-        sentence = as_text(sentence)
-        if bos and eos and "s>" not in sentence:  # lutlm's own lines take markers otherwise
-            plain = sentence if self._scorer.by_word else " ".join(split_at_spaces(sentence))
-            return self._scorer.model.score(plain)
-        return sum((log_prob for log_prob, _, _ in self.full_scores(sentence, bos, eos)), 0.0)
+        return self._calls.score(sentence, bos, eos)
 
     def full_scores(
         self, sentence: str | bytes, bos: bool = True, eos: bool = True
     ) -> Iterator[tuple[float, int, bool]]:
-        context = self._scorer.start if bos else self._scorer.empty
-        for word in split_at_spaces(as_text(sentence)) + [END] * bool(eos):
-            log_prob, context, length, unknown = self._scorer.score(context, word)
-            yield log_prob, length, unknown
+        return self._calls.full_scores(sentence, bos, eos)
 
     def perplexity(self, sentence: str | bytes) -> float:
         words = len(split_at_spaces(as_text(sentence)))
         return Evaluation(self.score(sentence), words + 1, 0).perplexity
 
     def BeginSentenceWrite(self, state: State) -> None:
-        state._context = self._scorer.start
+        self._calls.BeginSentenceWrite(state)
 
     def NullContextWrite(self, state: State) -> None:
         state._context = None
 
     def BaseScore(self, in_state: State, word: str, out_state: State) -> float:
-        return self._advance(in_state, word, out_state).log10_prob
+        return self._calls.BaseScore(in_state, word, out_state)
 
     def BaseFullScore(self, in_state: State, word: str, out_state: State) -> FullScoreReturn:
-        log_prob, _, length, unknown = self._advance(in_state, word, out_state)
-        return FullScoreReturn(log_prob, length, unknown)
+        return FullScoreReturn(*self._calls.base_full_score(in_state, word, out_state))
 
     def __contains__(self, word: str | bytes) -> bool:
         return self._scorer.knows(as_text(word))
@@ -139,12 +180,15 @@ class Model:
     def __repr__(self) -> str:
         return f"<Model from {os.path.basename(self.path) or self._scorer.model!r}>"
 
-    def _advance(self, in_state: State, word: str, out_state: State) -> WordScore:
-        scorer = self._scorer
-        result = scorer.score(in_state._context or scorer.empty, as_text(word))
-        out_state._context = None if result.context == scorer.empty else result.context
-        return result
-
 
 class LanguageModel(Model):
     """KenLM's older name for `Model`."""
+
+
+def _calls_for(scorer: WordScorer, source: ModelSource) -> _PythonCalls | extension.core.KenlmCalls:
+    model: Any = scorer.model
+    if model._native is None or not scorer.by_word or model._lexicon.unknown == OUTSIDE:
+        return _PythonCalls(scorer)
+    parts = model._native, model._lexicon.native, model._fingerprint
+    helpers = as_text, refuse_foreign_state, lambda: (Model, (source,))
+    return extension.core.KenlmCalls(*parts, *helpers, scorer.order)

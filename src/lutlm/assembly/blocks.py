@@ -19,12 +19,6 @@ def pack_blocks(matrix: NDArray[np.int8], at_least: int = 1) -> Blocks:
     return blocks[np.arange(rows)[:, None], kept].copy("C"), kept * np.int16(BLOCK_COLUMNS)
 
 
-def pack_wires(weights: NDArray[np.int8], columns: NDArray[np.int16]) -> Blocks:
-    matrix = np.zeros((len(weights), int(columns.max()) + 1), np.int8)
-    np.put_along_axis(matrix, columns.astype(np.intp), weights, 1)
-    return pack_blocks(matrix)
-
-
 def dense_weights(stage: SparseSum | WireSum, columns: int) -> NDArray[np.int32]:
     matrix = np.zeros((len(stage.bias), columns), np.int32)
     rows = np.arange(len(matrix))

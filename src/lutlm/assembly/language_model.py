@@ -13,16 +13,14 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from lutlm import container, extension
-from lutlm.assembly import native
+from lutlm import container, extension, runtime
 from lutlm.assembly.costs import program_cost
 from lutlm.assembly.program import AnyProgram, TreeProgram, from_stored, to_stored
 from lutlm.assembly.stepper import Stepper
 from lutlm.assembly.tightness import expected_length_bound
 from lutlm.assembly.tree_stepper import TreeStepper
-from lutlm.completion.predictor import Ranker
 from lutlm.guarantees import Guarantees
-from lutlm.model import DEFAULT_MAX_TOKENS, State
+from lutlm.model import DEFAULT_MAX_TOKENS, Ranker, State, refuse_foreign_state
 from lutlm.text.corpus import Ids, Stops
 from lutlm.text.lexicon import OUTSIDE, Lexicon
 from lutlm.text.sources import as_text
@@ -37,6 +35,7 @@ class AssemblyModel(TrainedModel):
     """Its memory is the program's."""
 
     kind = "assembly"
+    _native: extension.core.AssemblyEngine | None
 
     def __init__(
         self,
@@ -45,21 +44,22 @@ class AssemblyModel(TrainedModel):
         training: Mapping[str, Any] | None = None,
         carries_state: bool = False,
     ) -> None:
-        if program.tokens != len(lexicon.tokens):
-            raise ValueError("the vocabulary and the decoder differ in size")
-        if isinstance(program, TreeProgram) and lexicon.end in program.context.last_tokens:
-            raise ValueError("a run ends with the end of a sentence")
-        self._program = program
+        self._program, self._kernel = program, runtime.choose_kernel()
         super().__init__(lexicon, training, carries_state)
-        self._kernel = native.choose_kernel()
-        self._native = self._stepper = None
-        if self._kernel != native.NUMPY_KERNEL:
-            self._native = native.build_engine(program, lexicon, self._kernel, carries_state)
+        contents = self._contents_with(training={})
+        # The runtime checks the stages, even if NumPy is to run them.
+        checked = (
+            None if extension.MISSING else runtime.load_engine(contents, lexicon, self._kernel)
+        )
+        self._native = None if self._kernel == runtime.NUMPY_KERNEL else checked
         self._engine = self._native or _numpy_stepper(program, lexicon.end, carries_state)
-        self._start = self._fingerprint + self._engine.start()
+        self._start, self._stepper = self._fingerprint + self._engine.start(), None
         if self._native and lexicon.unknown != OUTSIDE:
-            reduce = functools.partial(_reduce_stepper, self._contents_with(training={}))
-            self._stepper = native.build_stepper(self._native, lexicon, self._fingerprint, reduce)
+            # If the stepper held the model, that could never be freed.
+            helpers = as_text, refuse_foreign_state, functools.partial(_reduce_stepper, contents)
+            self._stepper = extension.core.Stepper(
+                self._native, lexicon.native, self._fingerprint, *helpers
+            )
             # The same as the method below, but all native. As a true method it still pickles.
             vars(self)["step"] = types.MethodType(type(self._stepper).step, self._stepper)
 
@@ -82,8 +82,8 @@ class AssemblyModel(TrainedModel):
     def score(self, line: str | bytes) -> float:
         if self._native is None or self._lexicon.unknown == OUTSIDE:
             return super().score(line)
-        if (index := self._lexicon.word_index) is not None:
-            return self._native.score_words(index, as_text(line))
+        if self._lexicon.splits_natively:
+            return self._native.score_line(self._lexicon.native, as_text(line))
         return self._native.score_ids(self._lexicon.encode([as_text(line)])[0])
 
     def _step_many(
@@ -98,12 +98,9 @@ class AssemblyModel(TrainedModel):
         return super()._score_from(state, ids)
 
     def _read(self, state: State, ids: Ids) -> State:
-        """It leaves the decoder out."""
         if (engine := self._native_for(ids)) is None:
             return super()._read(state, ids)
-        memory = np.frombuffer(self._memory(state), np.uint8)
-        memories = engine.follow(memory, ids, np.ones(len(ids), np.uint8), 0)[1]
-        return self._fingerprint + memories[-len(memory) :].tobytes()
+        return self._fingerprint + engine.read(self._memory(state), ids)
 
     def _score_ids(self, ids: Ids, stops: Stops) -> NDArray[np.float64]:
         if native_engine := self._native_for(ids):
@@ -121,7 +118,7 @@ class AssemblyModel(TrainedModel):
         return tree.top(self._memory(state), min(count, len(self.vocabulary)))
 
     def _ranker(self, state: State) -> Ranker:
-        if self._native is None or not isinstance(self._native, extension.core.TreeEngine):
+        if self._native is None or not isinstance(self._program, TreeProgram):
             return super()._ranker(state)
         return functools.partial(self._native.top_among, self._memory(state))
 
@@ -151,7 +148,7 @@ class AssemblyModel(TrainedModel):
         limits = itertools.repeat(DEFAULT_MAX_TOKENS)
         return np.concatenate(list(map(self._native.sample, sizes, limits, seeds)))
 
-    def _native_for(self, ids: Ids) -> native.Engine | None:
+    def _native_for(self, ids: Ids) -> extension.core.AssemblyEngine | None:
         """A model built by hand may have no `<unk>`, and only `step` takes what it lacks."""
         return None if self._lexicon.unknown == OUTSIDE and OUTSIDE in ids else self._native
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import dataclasses
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, TypeAlias, get_args
 
@@ -17,7 +17,6 @@ from lutlm.assembly.stages import (
     Direct,
     EncoderStage,
     OutputTree,
-    RowLookup,
     Stage,
     Table,
     fits_nibbles,
@@ -44,25 +43,18 @@ class Program:
 
     encoder: tuple[EncoderStage, ...]
     decoder: OutputTree
-    signals: dict[str, Signal] = field(init=False, default_factory=dict)
-    stages: dict[str, EncoderStage] = field(init=False, default_factory=dict)
 
-    def __post_init__(self) -> None:
-        self.stages.update((stage.name, stage) for stage in self.encoder)
-        if len(self.stages) != len(self.encoder):
-            raise ValueError("two stages have the same name")
-        directs = {stage.name for stage in self.machines if isinstance(stage, Direct)}
-        self.signals.update((stage.name, stage.output) for stage in self.machines)
+    @cached_property
+    def stages(self) -> dict[str, EncoderStage]:
+        return {stage.name: stage for stage in self.encoder}
+
+    @cached_property
+    def signals(self) -> dict[str, Signal]:
+        early = (stage for stage in self.encoder if isinstance(stage, Table | Direct | Codebook))
+        signals = {stage.name: stage.output for stage in early}
         for stage in self.encoder:
-            if isinstance(stage, Codebook) and directs.issuperset(stage.sources):
-                self.signals[stage.name] = stage.output
-        for stage in self.encoder:
-            self.signals[stage.name] = stage.writes(self.signals)
-            if isinstance(stage, RowLookup) and len(stage.embedding) != self.tokens:
-                raise ValueError(f"stage {stage.name!r} and the decoder differ in vocabulary")
-            if isinstance(stage, Direct):
-                stage.check_inputs(self.signals, self.tokens)
-        self.decoder.check_signals(self.signals)
+            signals[stage.name] = stage.writes(signals)
+        return signals
 
     @property
     def machines(self) -> list[Table | Direct]:
@@ -119,16 +111,10 @@ class TreeProgram:
     context: ContextMachine
     blend: Blend
     decoder: BinaryTree
-    signals: dict[str, Signal] = field(init=False, default_factory=dict)
 
-    def __post_init__(self) -> None:
-        if len({stage.name for stage in (*self.encoder, self.decoder)}) != 3:
-            raise ValueError("two stages have the same name")
-        for stage in self.encoder:
-            self.signals[stage.name] = stage.writes(self.signals)
-        self.decoder.check_signals(self.signals)
-        if self.context.tokens != self.tokens:
-            raise ValueError(f"stage {self.context.name!r} and the decoder differ in vocabulary")
+    @cached_property
+    def signals(self) -> dict[str, Signal]:
+        return {stage.name: stage.writes({}) for stage in self.encoder}
 
     @property
     def encoder(self) -> tuple[ContextMachine, Blend]:
@@ -169,10 +155,6 @@ def from_stored(
     *encoder, decoder = found = [_stage_from_stored(stored, arrays) for stored in stages]
     if tuple(map(type, found)) == _TREE_STAGES:
         return TreeProgram(*found)
-    if any(isinstance(stage, _TREE_STAGES) for stage in found):
-        raise ValueError("a context, a blend and a binary tree come only together, in that order")
-    if not isinstance(decoder, OutputTree) or any(isinstance(s, OutputTree) for s in encoder):
-        raise ValueError("the last stage, and no other, must be an output tree")
     return Program(tuple(encoder), decoder)
 
 

@@ -1,12 +1,10 @@
 """The stages of an assembly. Each writes one named signal, a vector of bytes, for every token.
 
-A stage checks its own arrays as it is made, and the signals it reads in `writes`. The kernels
-follow these indices without looking, so nothing may reach them that has not passed here.
+The runtime checks them, in `native/src/assembly/stages.cpp`, when a model is made of them.
 """
 
 from __future__ import annotations
 
-import math
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, ClassVar, Literal, TypeAlias
@@ -14,7 +12,7 @@ from typing import Any, ClassVar, Literal, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from lutlm.assembly.signals import Signal, check_array, check_number, read_signal, require
+from lutlm.assembly.signals import FrozenStage, Signal
 
 BLOCK_ROWS = 16
 BLOCK_COLUMNS = 4
@@ -26,14 +24,13 @@ MULTIPLIER_BITS = 15
 HIGHEST_LEVEL = 127
 MOST_SYMBOLS = 256
 
-# These keep every sum inside its integer, and every logit inside float32.
+# These keep every sum inside its integer.
 MAX_WIDTH = 1 << 14
 MAX_SUM_BIAS = 1 << 30
-_MAX_FLOAT = 1e6
 
 
 @dataclass(frozen=True, eq=False)
-class RowLookup:
+class RowLookup(FrozenStage):
     """A row of sums for each token, defined from a small embedding in exact integers."""
 
     tag: ClassVar[str] = "row_lookup"
@@ -44,16 +41,6 @@ class RowLookup:
     multipliers: NDArray[np.int16]  # (width,)
     shift: int
     bias: NDArray[np.int16]  # (width,), with BIAS_FRACTION_BITS below the point
-
-    def __post_init__(self) -> None:
-        tokens, features = check_array(self, "embedding", np.int8, (None, None))
-        width, _ = check_array(self, "projection", np.int8, (None, features))
-        check_array(self, "token_multipliers", np.int16, (tokens,))
-        check_array(self, "multipliers", np.int16, (width,))
-        check_array(self, "bias", np.int16, (width,))
-        check_number(self, "shift", 62)
-        _check_width(self, width)
-        require(self, features <= MAX_WIDTH, f"it has over {MAX_WIDTH} features")
 
     def writes(self, signals: Mapping[str, Signal]) -> Signal:
         return Signal("sums", len(self.projection))
@@ -78,7 +65,7 @@ class RowLookup:
 
 
 @dataclass(frozen=True, eq=False)
-class SparseSum:
+class SparseSum(FrozenStage):
     """`addend` plus a block-sparse product with `source`, rescaled and saturated to int8.
 
     `source` may be a later stage's: that edge is delayed by one token.
@@ -93,17 +80,12 @@ class SparseSum:
     bias: NDArray[np.int32]  # (width,)
     multipliers: NDArray[np.int16]  # (width,), with MULTIPLIER_BITS below the point
 
-    def __post_init__(self) -> None:
-        shape = check_array(self, "weights", np.int8, (None, None, BLOCK_ROWS, BLOCK_COLUMNS))
-        _check_sum(self, shape[0] * BLOCK_ROWS, shape[:2])
-        require(self, shape[1] * BLOCK_COLUMNS <= MAX_WIDTH, "it has too many blocks")
-
     def writes(self, signals: Mapping[str, Signal]) -> Signal:
-        return _sum_writes(self, signals, BLOCK_COLUMNS)
+        return Signal("sums", len(self.bias))
 
 
 @dataclass(frozen=True, eq=False)
-class WireSum:
+class WireSum(FrozenStage):
     """A `SparseSum` whose weights are kept singly."""
 
     tag: ClassVar[str] = "wire_sum"
@@ -115,17 +97,12 @@ class WireSum:
     bias: NDArray[np.int32]
     multipliers: NDArray[np.int16]
 
-    def __post_init__(self) -> None:
-        shape = check_array(self, "weights", np.int8, (None, None))
-        _check_sum(self, shape[0], shape)
-        require(self, bool((np.diff(self.columns) > 0).all()), "its columns do not ascend")
-
     def writes(self, signals: Mapping[str, Signal]) -> Signal:
-        return _sum_writes(self, signals, 1)
+        return Signal("sums", len(self.bias))
 
 
 @dataclass(frozen=True, eq=False)
-class Quantiser:
+class Quantiser(FrozenStage):
     """Turns each sum into a symbol: the number of thresholds that it exceeds."""
 
     tag: ClassVar[str] = "quantiser"
@@ -133,17 +110,12 @@ class Quantiser:
     source: str
     thresholds: NDArray[np.int8]
 
-    def __post_init__(self) -> None:
-        (count,) = check_array(self, "thresholds", np.int8, (np.size(self.thresholds),))
-        require(self, count < MOST_SYMBOLS, f"it has over {MOST_SYMBOLS - 1} thresholds")
-
     def writes(self, signals: Mapping[str, Signal]) -> Signal:
-        source = read_signal(self, signals, self.source, "sums")
-        return Signal("symbols", source.width, len(self.thresholds) + 1)
+        return Signal("symbols", signals[self.source].width, len(self.thresholds) + 1)
 
 
 @dataclass(frozen=True, eq=False)
-class Table:
+class Table(FrozenStage):
     """Machines in equal banks. A machine's cell is a byte: 16 * its state + its output code."""
 
     tag: ClassVar[str] = "table"
@@ -155,16 +127,6 @@ class Table:
     levels: NDArray[np.int8]  # (banks, CODES): the value of each output code
     initial_cell: int
 
-    def __post_init__(self) -> None:
-        banks, gates, *_ = check_array(self, "transitions", np.uint8, (None, None, CODES, CODES))
-        require(self, gates in (FEW_GATES, MANY_GATES), f"its tables have {gates} gates")
-        check_array(self, "levels", np.int8, (banks, CODES), (0, HIGHEST_LEVEL))
-        check_number(self, "initial_cell", 255)
-        check_number(self, "machines", MAX_WIDTH)
-        require(self, self.machines % banks == 0, "its banks are not equal")
-        _check_width(self, self.machines)
-        require(self, self.bank_size % VECTOR_BYTES == 0, f"a bank has {self.bank_size} machines")
-
     @property
     def bank_size(self) -> int:
         return self.machines // len(self.transitions)
@@ -174,14 +136,11 @@ class Table:
         return Signal("levels", self.machines, int(self.levels.max()) + 1)
 
     def writes(self, signals: Mapping[str, Signal]) -> Signal:
-        for name, most in ((self.value, CODES), (self.gate, self.transitions.shape[1])):
-            read = read_signal(self, signals, name, "symbols", self.machines)
-            require(self, read.symbols <= most, f"{name!r} has over {most} symbols")
         return self.output
 
 
 @dataclass(frozen=True, eq=False)
-class Gating:
+class Gating(FrozenStage):
     """Gives each of a table's outputs a new level, which depends on a gate symbol."""
 
     tag: ClassVar[str] = "gating"
@@ -190,21 +149,12 @@ class Gating:
     source: str
     levels: NDArray[np.uint8]  # (gate, the source's level)
 
-    def __post_init__(self) -> None:
-        gates, _ = check_array(self, "levels", np.uint8, (None, CODES), (0, HIGHEST_LEVEL))
-        require(self, gates in (FEW_GATES, MANY_GATES), f"its table has {gates} gates")
-
     def writes(self, signals: Mapping[str, Signal]) -> Signal:
-        source = read_signal(self, signals, self.source, "levels")
-        gate = read_signal(self, signals, self.gate, "symbols", source.width)
-        require(self, source.symbols <= CODES, f"{self.source!r} has over {CODES} levels")
-        require(self, gate.symbols <= len(self.levels), f"{self.gate!r} has too many symbols")
-        require(self, source.width % VECTOR_BYTES == 0, f"it is {source.width} wide")
-        return Signal("levels", source.width, int(self.levels.max()) + 1)
+        return Signal("levels", signals[self.source].width, int(self.levels.max()) + 1)
 
 
 @dataclass(frozen=True, eq=False)
-class Direct:
+class Direct(FrozenStage):
     """Machines with a table each, which is indexed by the state, perhaps the token, and a symbol
     from each of `sources`. All the machines read before any writes."""
 
@@ -219,19 +169,6 @@ class Direct:
     initial_states: NDArray[np.uint8]  # (machines,)
     initial_outputs: NDArray[np.uint8]  # what a delayed edge carries at first
 
-    def __post_init__(self) -> None:
-        object.__setattr__(self, "sources", tuple(self.sources))
-        machines, states, _ = shape = check_array(self, "transitions", np.uint8, (None,) * 3)
-        _check_width(self, machines)
-        check_number(self, "symbols", MOST_SYMBOLS)
-        check_array(self, "positions", np.int16, (machines, len(self.sources)), (0, MAX_WIDTH))
-        check_array(self, "transitions", np.uint8, shape, (0, states - 1))
-        written = "transitions" if self.outputs is None else "outputs"
-        check_array(self, written, np.uint8, shape, (0, self.symbols - 1))
-        check_array(self, "initial_states", np.uint8, (machines,), (0, states - 1))
-        check_array(self, "initial_outputs", np.uint8, (machines,), (0, self.symbols - 1))
-        require(self, type(self.reads_token) is bool, "reads_token is neither true nor false")
-
     @property
     def machines(self) -> int:
         return len(self.transitions)
@@ -241,18 +178,11 @@ class Direct:
         return Signal("symbols", self.machines, self.symbols)
 
     def writes(self, signals: Mapping[str, Signal]) -> Signal:
-        for name, positions in zip(self.sources, self.positions.T, strict=True):
-            source = read_signal(self, signals, name, "symbols")
-            require(self, positions.max() < source.width, f"it reads outside {name!r}")
         return self.output
-
-    def check_inputs(self, signals: Mapping[str, Signal], tokens: int) -> None:
-        inputs = tokens**self.reads_token * math.prod(signals[s].symbols for s in self.sources)
-        require(self, self.transitions.shape[2] == inputs, "its table does not fit what it reads")
 
 
 @dataclass(frozen=True, eq=False)
-class Codebook:
+class Codebook(FrozenStage):
     """Gives each symbol of the joined `sources` its levels: one, or a vector's worth."""
 
     tag: ClassVar[str] = "codebook"
@@ -260,21 +190,12 @@ class Codebook:
     sources: tuple[str, ...]
     levels: NDArray[np.int8]  # (symbols read, codes, levels for each)
 
-    def __post_init__(self) -> None:
-        object.__setattr__(self, "sources", tuple(self.sources))
-        check_array(self, "levels", np.int8, (None,) * 3, (0, HIGHEST_LEVEL))
-        _check_width(self, self.output.width)
-
     @property
     def output(self) -> Signal:
         count, _, width = self.levels.shape
         return Signal("levels", count * width, int(self.levels.max()) + 1)
 
     def writes(self, signals: Mapping[str, Signal]) -> Signal:
-        sources = [read_signal(self, signals, name, "symbols") for name in self.sources]
-        count, codes, _ = self.levels.shape
-        fits = sum(s.width for s in sources) == count and all(s.symbols <= codes for s in sources)
-        require(self, fits, "its levels do not fit what it reads")
         return self.output
 
     def look_up(self, symbols: Mapping[str, NDArray[Any]]) -> NDArray[np.int8]:
@@ -283,7 +204,7 @@ class Codebook:
 
 
 @dataclass(frozen=True, eq=False)
-class Total:
+class Total(FrozenStage):
     """Adds its sources' levels, takes `floor` away, drops `shift` bits, and saturates."""
 
     tag: ClassVar[str] = "total"
@@ -292,17 +213,10 @@ class Total:
     shift: int
     floor: int = 0
 
-    def __post_init__(self) -> None:
-        object.__setattr__(self, "sources", tuple(self.sources))
-        check_number(self, "shift", 8)
-        check_number(self, "floor", MAX_WIDTH)
-        require(self, 0 < len(self.sources) <= 256, "it needs from 1 to 256 sources")
-
     def writes(self, signals: Mapping[str, Signal]) -> Signal:
-        width = read_signal(self, signals, self.sources[0], "levels").width
-        sources = [read_signal(self, signals, name, "levels", width) for name in self.sources]
+        sources = [signals[name] for name in self.sources]
         highest = self.rounded(sum(source.symbols - 1 for source in sources))
-        return Signal("levels", width, int(highest) + 1)
+        return Signal("levels", sources[0].width, int(highest) + 1)
 
     def rounded(self, total: Any) -> Any:
         return np.clip(
@@ -311,7 +225,7 @@ class Total:
 
 
 @dataclass(frozen=True, eq=False)
-class OutputTree:
+class OutputTree(FrozenStage):
     """A softmax at each node of a tree whose leaves are the tokens.
 
     Node 0 is the root, and branch i is node i + 1. A child's logit, in bits, is
@@ -333,20 +247,6 @@ class OutputTree:
     addend: str | None = None
     addend_scale: float = 0.0
 
-    def __post_init__(self) -> None:
-        tokens, _ = check_array(self, "token_weights", np.int8, (None, None))
-        branches = np.size(self.branch_parents)
-        check_array(self, "branch_weights", np.int8, (branches, None))
-        for child, count in (("branch", branches), ("token", tokens)):
-            check_array(self, f"{child}_parents", np.int32, (count,), (0, branches))
-            check_array(self, f"{child}_scales", np.float32, (count,), (-_MAX_FLOAT, _MAX_FLOAT))
-            check_array(self, f"{child}_biases", np.float32, (count,), (-_MAX_FLOAT, _MAX_FLOAT))
-        require(self, abs(self.addend_scale) <= _MAX_FLOAT, "addend_scale is out of range")
-        ordered = bool((self.branch_parents <= np.arange(branches)).all())
-        require(self, ordered, "a branch comes before its parent")
-        children = np.bincount(self.stacked("parents"), minlength=branches + 1)
-        require(self, bool(children.all()), "a node has no children")
-
     def stacked(self, part: Literal["parents", "scales", "biases"]) -> NDArray[Any]:
         """One array over all children: the branches, then the tokens."""
         return np.concatenate([getattr(self, f"branch_{part}"), getattr(self, f"token_{part}")])
@@ -357,15 +257,6 @@ class OutputTree:
             [np.pad(part, ((0, 0), (0, width - part.shape[1]))) for part in parts]
         )
 
-    def check_signals(self, signals: Mapping[str, Signal]) -> None:
-        columns = max(self.branch_weights.shape[1], self.token_weights.shape[1])
-        source = read_signal(self, signals, self.source, "levels")
-        require(self, columns <= source.width, f"its weights are wider than {self.source!r}")
-        if self.addend is not None:
-            addend = read_signal(self, signals, self.addend, "sums")
-            covered = (self.stacked("parents") == 0).sum() <= addend.width
-            require(self, covered, f"{self.addend!r} is too narrow for the root")
-
 
 EncoderStage: TypeAlias = (
     RowLookup | SparseSum | WireSum | Quantiser | Table | Gating | Direct | Codebook | Total
@@ -373,29 +264,9 @@ EncoderStage: TypeAlias = (
 Stage: TypeAlias = EncoderStage | OutputTree
 
 
-def _check_width(stage: Stage, width: int) -> None:
-    require(stage, 0 < width <= MAX_WIDTH, f"its width, {width}, is not from 1 to {MAX_WIDTH}")
-
-
-def _check_sum(stage: SparseSum | WireSum, width: int, columns: tuple[int, ...]) -> None:
-    _check_width(stage, width)
-    check_array(stage, "columns", np.int16, columns, (0, MAX_WIDTH))
-    check_array(stage, "bias", np.int32, (width,), (-MAX_SUM_BIAS, MAX_SUM_BIAS))
-    check_array(stage, "multipliers", np.int16, (width,), (0, (1 << MULTIPLIER_BITS) - 1))
-
-
-def _sum_writes(stage: SparseSum | WireSum, signals: Mapping[str, Signal], reach: int) -> Signal:
-    source = read_signal(stage, signals, stage.source, "levels")
-    inside = int(stage.columns.max()) + reach <= source.width
-    require(stage, inside, f"a weight lies outside {stage.source!r}")
-    if stage.addend is not None:
-        read_signal(stage, signals, stage.addend, "sums", len(stage.bias))
-    return Signal("sums", len(stage.bias))
-
-
 def fits_nibbles(embedding: NDArray[np.int8]) -> bool:
     """Whether a file can hold two of its features in each byte."""
-    is_paired = embedding.size > 0 and embedding.shape[1] % 2 == 0
+    is_paired = embedding.dtype == np.int8 and embedding.size > 0 and embedding.shape[1] % 2 == 0
     return bool(is_paired and embedding.min() >= -8 and embedding.max() <= 7)
 
 

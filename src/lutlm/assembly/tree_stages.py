@@ -1,6 +1,6 @@
 """The stages of the default model: a context machine, machines that blend, and a binary tree.
 
-They come only together, in that order. The native engine checks these arrays again for itself.
+They come only together, in that order. The runtime checks them when a model is made of them.
 """
 
 from __future__ import annotations
@@ -13,18 +13,18 @@ from typing import Any, ClassVar
 import numpy as np
 from numpy.typing import NDArray
 
-from lutlm.assembly.signals import Signal, check_array, check_number, read_signal, require
-from lutlm.assembly.stages import CODES, MAX_WIDTH, VECTOR_BYTES, padded
+from lutlm.assembly.signals import FrozenStage, Signal
+from lutlm.assembly.stages import CODES, VECTOR_BYTES, padded
 
 SLICE = VECTOR_BYTES  # machines are stored in whole slices
-# native/kernels/tree_kernel.h explains these. A tree that keeps within them scores faster.
+# native/src/kernels/tree_kernel.h explains these. A tree that keeps within them scores faster.
 SHORT_SUMS, HEAVIEST_SUM, MOST_LIGHT_SLICES = 16, 145, 4
 PARTS = ("value", "keep", "gate")
 MIDDLE_STATE, HIGHEST_CODE = 7, CODES - 1
 LOWEST_OUTPUT = -MIDDLE_STATE * HIGHEST_CODE
 HIGHEST_OUTPUT = (HIGHEST_CODE - MIDDLE_STATE) * HIGHEST_CODE
 CONTEXT_BYTES = 4
-LONGEST_RUN, DEEPEST, MOST_TOKENS = 8, 128, 1 << 24
+LONGEST_RUN = 8
 
 BYTE_ZERO, NIBBLE_ZERO = 32, 8  # the stored weights that stand for 0
 LOGIT_STEPS = 64  # to a nat
@@ -34,7 +34,7 @@ SCORE_UNIT = 2.0**-26  # of log10
 
 
 @dataclass(frozen=True, eq=False)
-class ContextMachine:
+class ContextMachine(FrozenStage):
     """One machine. Its state, a context, is the longest kept run of tokens that ends the text.
 
     Context i is token i alone, and the runs follow the tokens. A run is an earlier context, its
@@ -46,15 +46,6 @@ class ContextMachine:
     tokens: int
     prefixes: NDArray[np.int32]  # (runs,)
     last_tokens: NDArray[np.int32]
-
-    def __post_init__(self) -> None:
-        check_number(self, "tokens", MOST_TOKENS)
-        shape = check_array(self, "prefixes", np.int32, (np.size(self.prefixes),), (0, np.inf))
-        check_array(self, "last_tokens", np.int32, shape, (0, self.tokens - 1))
-        ordered = (self.prefixes < self._runs).all()
-        require(self, bool(ordered), "a run comes before its prefix")
-        require(self, bool(np.diff(self._sorted_keys[0]).all()), "a run is listed twice")
-        _ = self.suffixes
 
     @property
     def contexts(self) -> int:
@@ -69,10 +60,7 @@ class ContextMachine:
             found = self.last_tokens[runs].astype(np.int64)
             if length > 2:
                 found = self.extended(suffixes[self.prefixes[runs]], found)
-            runs += self.tokens
-            require(self, bool(((found >= 0) & (found < runs)).all()), "a run lacks its suffix")
-            suffixes[runs], shorter[runs] = found, True
-        require(self, bool(shorter.all()), f"a run has over {LONGEST_RUN} tokens")
+            suffixes[self.tokens + runs], shorter[self.tokens + runs] = found, True
         return suffixes
 
     def extended(self, contexts: Any, tokens: Any) -> NDArray[np.int64]:
@@ -106,7 +94,7 @@ class ContextMachine:
 
 
 @dataclass(frozen=True, eq=False)
-class Blend:
+class Blend(FrozenStage):
     """Machines that each read three nibbles from the context's row, and do not read each other.
 
     The next state is `(keep * state + (15 - keep) * value) / 15`, rounded, and the output is
@@ -120,12 +108,6 @@ class Blend:
     context_rows: NDArray[np.int32]  # (contexts,): rare ones share rows
     rows: NDArray[np.uint8]  # (rows, slices, PARTS, SLICE / 2), as `pack_nibbles` gives them
 
-    def __post_init__(self) -> None:
-        check_number(self, "machines", MAX_WIDTH)
-        require(self, self.machines > 0, "it has no machines")
-        rows, *_ = check_array(self, "rows", np.uint8, (None, self.slices, len(PARTS), SLICE // 2))
-        check_array(self, "context_rows", np.int32, (None,), (0, rows - 1))
-
     @property
     def slices(self) -> int:
         return padded(self.machines) // SLICE
@@ -135,8 +117,6 @@ class Blend:
         return Signal("products", self.machines)
 
     def writes(self, signals: Mapping[str, Signal]) -> Signal:
-        contexts = read_signal(self, signals, self.source, "context").symbols
-        require(self, len(self.context_rows) == contexts, "not every context has one row")
         return self.output
 
     def codes(self, rows: Any) -> NDArray[np.uint8]:
@@ -146,7 +126,7 @@ class Blend:
 
 
 @dataclass(frozen=True, eq=False)
-class BinaryTree:
+class BinaryTree(FrozenStage):
     """A token's probability is the product of a sigmoid at each node on its path from node 0.
 
     A node's logit for its second child, in 64ths of a nat and held to 16 nats, is
@@ -163,17 +143,6 @@ class BinaryTree:
     multipliers: NDArray[np.int32]  # (nodes,)
     biases: NDArray[np.int16]
 
-    def __post_init__(self) -> None:
-        nodes, _ = check_array(self, "children", np.int32, (None, 2))
-        check_array(self, "multipliers", np.int32, (nodes,))
-        check_array(self, "biases", np.int16, (nodes,))
-        in_bytes, in_nibbles = len(self.byte_weights), len(self.nibble_weights)
-        shape = check_array(self, "byte_weights", np.uint8, (in_bytes, None, SLICE), (0, 63))
-        check_array(self, "nibble_weights", np.uint8, (in_nibbles, shape[1], SLICE // 2))
-        require(self, in_bytes + in_nibbles <= nodes, "it has more weights than nodes")
-        require(self, is_tree(self.children), "not every node and token has one earlier parent")
-        _ = self.levels
-
     @property
     def tokens(self) -> int:
         return len(self.children) + 1
@@ -184,7 +153,6 @@ class BinaryTree:
         levels = [np.zeros(1, np.int32)]
         while len(below := (below := self.children[levels[-1]])[below >= 0]):
             levels.append(below)
-            require(self, len(levels) <= DEEPEST, f"it is over {DEEPEST} nodes deep")
         return levels
 
     def path(self, token: int) -> NDArray[np.int64]:
@@ -209,14 +177,6 @@ class BinaryTree:
         scaled = products.astype(np.int64) * self.multipliers[nodes] + (1 << MULTIPLIER_BITS - 1)
         logits = ((scaled >> MULTIPLIER_BITS) + self.biases[nodes]).astype(np.int16)
         return np.asarray(_LOG_SIGMOIDS[logits.clip(-LARGEST_LOGIT, LARGEST_LOGIT) + LARGEST_LOGIT])
-
-    def check_signals(self, signals: Mapping[str, Signal]) -> None:
-        width = read_signal(self, signals, self.source, "products").width
-        fits = self.byte_weights.shape[1] * SLICE == padded(width)
-        require(self, fits, f"its weights are not as wide as {self.source!r}")
-        if width % SLICE:
-            padding = self.weights(np.arange(len(self.children)))[:, width:]
-            require(self, not padding.any(), f"a weight lies outside {self.source!r}")
 
     @functools.cached_property
     def _turns_into(self) -> NDArray[np.int64]:

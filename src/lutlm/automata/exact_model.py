@@ -13,7 +13,7 @@ import numpy as np
 from lutlm import container
 from lutlm.arrays import LN_10, Floats
 from lutlm.automata.graph import Graph
-from lutlm.model import LanguageModel, State, foreign_state_error
+from lutlm.model import LanguageModel, State, refuse_foreign_state
 from lutlm.text.corpus import Ids, Stops
 from lutlm.text.lexicon import OUTSIDE
 from lutlm.text.sources import as_text
@@ -91,4 +91,4 @@ class ExactModel(LanguageModel):
     def _memory(self, state: State) -> Any:
         if type(state) is tuple and len(state) == 2 and state[0] == self._fingerprint:
             return state[1]
-        raise foreign_state_error()
+        refuse_foreign_state()

@@ -14,7 +14,7 @@ from lutlm.arrays import Floats, log
 from lutlm.guarantees import Guarantees
 from lutlm.mixture.components import Component, Votes, joint_lexicon
 from lutlm.mixture.composite import Composite
-from lutlm.model import LanguageModel, State, foreign_state_error
+from lutlm.model import LanguageModel, State, refuse_foreign_state
 from lutlm.text.corpus import Ids, Stops
 from lutlm.text.sources import as_text
 from lutlm.text.tokenizers import BEGIN, UNKNOWN
@@ -97,7 +97,7 @@ class Mixture(Composite):
     def _states(self, state: State) -> tuple[State, ...]:
         if type(state) is tuple and len(state) == len(self._start) and state[0] == self._mark:
             return state[1:]
-        raise foreign_state_error()
+        refuse_foreign_state()
 
     def _read(self, state: State, ids: Ids) -> State:
         if not self._forgets or None in (states := self._states(state)):

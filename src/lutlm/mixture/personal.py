@@ -14,14 +14,12 @@ from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
-from lutlm import container
+from lutlm import container, extension
 from lutlm.arrays import Floats, highest
-from lutlm.completion.predictor import Ranker, Ranking
-from lutlm.completion.word_list import WordList
 from lutlm.mixture.composite import Composite
 from lutlm.mixture.history import TRUST_BY_UNIT, Context, History
 from lutlm.mixture.layer import Layer
-from lutlm.model import LanguageModel, State, foreign_state_error
+from lutlm.model import LanguageModel, Ranker, Ranking, State, refuse_foreign_state
 from lutlm.text.corpus import Ids
 from lutlm.text.habits import HabitCounter
 from lutlm.text.lexicon import OUTSIDE, Lexicon
@@ -165,8 +163,8 @@ class PersonalModel(Composite):
         return self._mark, self._model._empty_context(), (), ()
 
     @functools.cached_property
-    def _word_list(self) -> WordList:
-        return WordList(self._lexicon, self._model._word_list)
+    def _completer(self) -> extension.core.Completer:
+        return self._completer_after(self._model._completer)
 
     def _weights(self, own: State, recent: Context, pending: _Pending) -> _Weights:
         others: list[tuple[float, Mapping[str, float]]] = [
@@ -184,7 +182,7 @@ class PersonalModel(Composite):
 
     def _breaks(self, own: State) -> dict[str, float]:
         """The model's prediction, given that a word has ended."""
-        shares = self._model.distribution(own) * self._model._word_list.pieces.closing
+        shares = self._model.distribution(own) * self._model._completer.closing()
         if not (total := shares.sum()):
             return {END: 1}
         pairs = zip(self._model.vocabulary, (shares / total).tolist(), strict=True)
@@ -239,7 +237,7 @@ class PersonalModel(Composite):
     def _parts(self, state: State) -> tuple[State, Context, _Pending]:
         if type(state) is tuple and len(state) == 4 and state[0] == self._mark:
             return state[1:]
-        raise foreign_state_error()
+        refuse_foreign_state()
 
     def _details(self) -> dict[str, Any]:
         sizes = {"words": len(self._layer.words), "sentences": len(self._layer.sentences)}

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from lutlm import container, extension
+from lutlm import container, extension, runtime
 from lutlm.arrays import LN_10, Floats
 from lutlm.automata.backoff import NGRAM_MISS, BackoffAutomaton, FailureGraph
 from lutlm.automata.exact_model import ExactModel
@@ -22,11 +22,9 @@ from lutlm.ngram.failure_arcs import from_failure_graph, to_failure_graph
 from lutlm.ngram.levels import HIGHEST_ORDER, Level, Levels
 from lutlm.ngram.normalisation import normalised, range_of_sums
 from lutlm.text.corpus import Ids, Stops
-from lutlm.text.lexicon import OUTSIDE, Lexicon
+from lutlm.text.lexicon import Lexicon
 from lutlm.text.sources import as_text
 from lutlm.text.tokenizers import BEGIN
-
-_DTYPES = np.int32, np.float32, np.float32, np.int32  # of a level's fields
 
 
 class NgramModel(ExactModel):
@@ -37,25 +35,23 @@ class NgramModel(ExactModel):
 
     kind = "ngram"
     _forgets = True
+    _native: extension.core.Trie
 
     def __init__(self, lexicon: Lexicon, levels: Levels, checksum: bytes | None = None) -> None:
         """`checksum` is that of the file that it came from, which saves hashing it again."""
         extension.require("An n-gram model")
-        unigrams = np.arange(len(lexicon.tokens) + 1)
-        if lexicon.unknown == OUTSIDE or not np.array_equal(levels[0].words, unigrams):
-            raise ValueError("the unigrams are not the vocabulary")
         super().__init__(lexicon)
         self._levels, self._checksum = list(levels), checksum
-        self._trie = extension.core.Trie(self._levels, lexicon.end)
+        self._native = runtime.load_engine(self._own_contents(), lexicon)
 
     @property
     def order(self) -> int:
         return len(self._levels)
 
     def score(self, line: str | bytes) -> float:
-        if (index := self._lexicon.word_index) is None:
+        if not self._lexicon.splits_natively:
             return super().score(line)
-        return self._trie.score_words(index, as_text(line))
+        return self._native.score_line(self._lexicon.native, as_text(line))
 
     def normalised(self) -> NgramModel:
         """A copy whose predictions sum to 1: unigrams are scaled, and back-offs worked out anew."""
@@ -70,7 +66,7 @@ class NgramModel(ExactModel):
         """As KenLM steps, with the markers as plain words. Also the length of the match."""
         lexicon = self._lexicon
         number = len(lexicon.tokens) if word == BEGIN else lexicon.ids.get(word, lexicon.unknown)
-        log10_prob, memory, length = self._trie.follow(self._memory(state), number)
+        log10_prob, memory, length = self._native.follow(self._memory(state), number)
         return log10_prob, (self._fingerprint, memory), length
 
     def _failure_graph(self) -> FailureGraph:
@@ -80,16 +76,16 @@ class NgramModel(ExactModel):
         return self.to_automaton()._as_graph() if self._guarantees().normalised else None
 
     def _first_memory(self) -> Hashable:
-        return self._trie.start()
+        return self._native.start()
 
     def _next_memory(self, memory: Any, symbol: int) -> Hashable:
-        return self._trie.follow(memory, symbol)[1]
+        return self._native.follow(memory, symbol)[1]
 
     def _log_probability(self, memory: Any, token: int) -> float:
-        return self._trie.follow(memory, token)[0] * LN_10
+        return self._native.follow(memory, token)[0] * LN_10
 
     def _probabilities(self, memory: Any) -> Floats:
-        return self._trie.distribution(memory)
+        return self._native.distribution(memory)
 
     def _log_distribution(self, state: State) -> Floats:
         """Scaled as in `to_automaton`, so that the algorithms see one model by either way."""
@@ -97,31 +93,28 @@ class NgramModel(ExactModel):
         return logs - np.logaddexp.reduce(logs) if self._guarantees().normalised else logs
 
     def _empty_context(self) -> Hashable:
-        return self._fingerprint, b""
+        return self._fingerprint, self._native.empty_context()
 
     def _context_length(self) -> int:
         return self.order - 1
 
     def _read(self, state: State, ids: Ids) -> State:
-        memory = self._memory(state)
-        for token in ids[-self.order :].tolist():
-            memory = self._trie.follow(memory, token)[1]
-        return self._fingerprint, memory
+        return self._fingerprint, self._native.read(self._memory(state), ids)
 
     def _score_ids(self, ids: Ids, stops: Stops) -> Floats:
-        return self._trie.score_lines(ids, stops)
+        return self._native.score_lines(ids, stops)
 
     def _score_tokens(self, ids: Ids, stops: Stops) -> Floats:
-        return self._trie.score_tokens(ids)[0]
+        return self._native.score_tokens(ids, stops)
 
     def _count_bands(self) -> int:
         return extension.core.BANDS
 
     def _band(self, state: State) -> int:
-        return self._trie.band(self._memory(state))
+        return self._native.band(self._memory(state))
 
     def _score_with_bands(self, ids: Ids, stops: Stops) -> tuple[Floats, NDArray[np.uint8]]:
-        return self._trie.score_tokens(ids)
+        return self._native.score_with_bands(ids)
 
     def _guarantees(self) -> Guarantees:
         return self._proven
@@ -139,16 +132,21 @@ class NgramModel(ExactModel):
         counts = {str(order): len(level.words) for order, level in enumerate(self._levels, 1)}
         return {"order": self.order, "ngrams": counts}
 
-    def _to_contents(self) -> container.Contents:
+    def _own_contents(self) -> container.Contents:
+        """Without the lexicon's arrays."""
         arrays = {
             f"{order}/{name}": array
             for order, level in enumerate(self._levels, 1)
             for name, array in level._asdict().items()
         }
         description = {"unit": self._lexicon.tokenizer.unit, "order": self.order}
-        arrays |= self._lexicon.to_arrays()
+        return container.Contents(self.kind, description, arrays)
+
+    def _to_contents(self) -> container.Contents:
+        own, lexicon = self._own_contents(), self._lexicon
+        arrays = {**own.arrays, **lexicon.to_arrays()}
         return container.Contents(
-            self.kind, description, arrays, self._checksum, self._lexicon.format_version
+            self.kind, own.description, arrays, self._checksum, lexicon.format_version
         )
 
     @classmethod
@@ -160,9 +158,6 @@ class NgramModel(ExactModel):
             Level(*(arrays[f"{order}/{name}"] for name in Level._fields))
             for order in range(1, description["order"] + 1)
         ]
-        forms = {tuple((array.dtype.type, array.ndim) for array in level) for level in levels}
-        if forms != {tuple((dtype, 1) for dtype in _DTYPES)}:
-            raise ValueError("an array has the wrong type")
         return cls(Lexicon.from_arrays(description["unit"], arrays), levels, contents.checksum)
 
 

@@ -27,14 +27,12 @@ from lutlm.text.tokenizers import (
     UNKNOWN,
     SubwordTokenizer,
     Tokenizer,
-    WordTokenizer,
 )
 from lutlm.text.unicode_tables import (
     Arrays,
     arrays_under,
     pack_strings,
     put_under,
-    to_utf8,
     unpack_strings,
 )
 from lutlm.text.words import WordFinder
@@ -89,13 +87,14 @@ class Lexicon:
         return self.ids.get(UNKNOWN, OUTSIDE)
 
     @cached_property
-    def word_index(self) -> extension.core.WordIndex | None:
-        """The fast way from lines to ids, where there is one."""
-        return self.token_index if self._splits_natively and not self.tokenizer.folding else None
+    def native(self) -> extension.core.Tokenizer:
+        """The runtime's twin of this. It has no library for subwords, and calls back for those."""
+        subwords = self.tokenizer if self.tokenizer.unit == SubwordTokenizer.unit else None
+        return extension.core.Tokenizer(self.tokenizer.unit, self._arrays_for_cutting(), subwords)
 
     @cached_property
-    def token_index(self) -> extension.core.WordIndex:
-        return extension.core.WordIndex(to_utf8(self.tokens), self.end, self.unknown)
+    def splits_natively(self) -> bool:
+        return not extension.MISSING and self.tokenizer.unit != SubwordTokenizer.unit
 
     @cached_property
     def byte_pieces(self) -> list[int]:
@@ -119,8 +118,8 @@ class Lexicon:
 
     def encode(self, lines: Iterable[str]) -> tuple[NDArray[np.int32], NDArray[np.int64]]:
         """All the lines' ids, each line closed by `</s>`, and the offset just past each line."""
-        if self._splits_natively:
-            return self.token_index.encode(self._folded(lines))
+        if self.splits_natively:
+            return self.native.encode(list(lines), False)[:2]
         ids, stops = array("i"), array("q")
         look_up, unknown, end = self.ids.get, itertools.repeat(self.unknown), self.end
         for line in lines:
@@ -133,8 +132,8 @@ class Lexicon:
         self, lines: list[str]
     ) -> tuple[NDArray[np.int32], NDArray[np.int64], list[str]]:
         """The same, and the text of each unknown token. That of a written `<unk>` is itself."""
-        if self._splits_natively:
-            return self.token_index.encode_noting(self._folded(lines))
+        if self.splits_natively:
+            return self.native.encode(list(lines), True)
         ids, stops, unknown = array("i"), array("q"), list[str]()
         look_up, outside = self.ids.get, itertools.repeat(self.unknown)
         for line in lines:
@@ -151,17 +150,8 @@ class Lexicon:
         return 2 if self.tokenizer.folding or isinstance(self.tokenizer, TextTokenizer) else 1
 
     def to_arrays(self) -> dict[str, NDArray[Any]]:
-        tokenizer, arrays = self.tokenizer, {"vocabulary": pack_strings(self.tokens)}
-        if isinstance(tokenizer, SubwordTokenizer):
-            arrays["sentencepiece"] = np.frombuffer(tokenizer.pieces, np.uint8)
-        elif isinstance(tokenizer, HuggingFaceTokenizer):
-            arrays["hugging_face"] = np.frombuffer(tokenizer.definition, np.uint8)
-        elif isinstance(tokenizer, TextTokenizer):
-            arrays |= put_under("characters", tokenizer.finder.tables)
-        if self.speller:
-            arrays |= put_under("speller", self.speller.to_arrays())
-        arrays |= put_under("fold", tokenizer.folding.to_arrays())
-        return arrays | put_under("habits", tokenizer.habits.to_arrays())
+        arrays = self._arrays_for_cutting() | put_under("habits", self.tokenizer.habits.to_arrays())
+        return arrays | put_under("speller", self.speller.to_arrays() if self.speller else {})
 
     @classmethod
     def from_arrays(cls, unit: str, arrays: Arrays) -> Lexicon:
@@ -183,10 +173,12 @@ class Lexicon:
         speller = Speller(**spelling) if spelling else None
         return cls(tokenizer, tuple(unpack_strings(arrays["vocabulary"])), speller)
 
-    @property
-    def _splits_natively(self) -> bool:
-        return not extension.MISSING and isinstance(self.tokenizer, WordTokenizer)
-
-    def _folded(self, lines: Iterable[str]) -> list[str]:
-        folding = self.tokenizer.folding
-        return list(map(folding, lines) if folding else lines)
+    def _arrays_for_cutting(self) -> dict[str, NDArray[Any]]:
+        tokenizer, arrays = self.tokenizer, {"vocabulary": pack_strings(self.tokens)}
+        if isinstance(tokenizer, SubwordTokenizer):
+            arrays["sentencepiece"] = np.frombuffer(tokenizer.pieces, np.uint8)
+        elif isinstance(tokenizer, HuggingFaceTokenizer):
+            arrays["hugging_face"] = np.frombuffer(tokenizer.definition, np.uint8)
+        elif isinstance(tokenizer, TextTokenizer):
+            arrays |= put_under("characters", tokenizer.finder.tables)
+        return arrays | put_under("fold", tokenizer.folding.to_arrays())

@@ -1,4 +1,7 @@
-"""Cutting a line into tokens, and joining tokens into a line."""
+"""Cutting a line into tokens, and joining tokens into a line.
+
+These define the units. Scoring cuts with their fast twins, in `native/src/text/`.
+"""
 
 from __future__ import annotations
 
@@ -72,7 +75,7 @@ class Tokenizer(ABC):
 
 @dataclass(frozen=True)
 class WordTokenizer(Tokenizer):
-    """Splits at ASCII white space, as KenLM does. `native/word_index.h` is its fast twin."""
+    """Splits at ASCII white space, as KenLM does."""
 
     unit = "word"
     cuts_words = False

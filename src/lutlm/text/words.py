@@ -32,7 +32,6 @@ _BETWEEN_SENTENCES = re.compile(
     rf"(?:(?<!\.)\.(?!\.)|[{_SENTENCE_ENDS[1:]}](?=\s)(?!\s*[{_DASHES}]))[^,;:.]*\Z"
     rf"|:\s+[{_QUOTES}]\Z"
 )
-_AFTER_SENTENCE = re.compile(rf" (?:(?<=[{_SENTENCE_ENDS}] )|(?<=[{_SENTENCE_ENDS}][^\w\s] ))")
 _CLASSES = "letters", "digits", "marks", "joiners", "spaces"
 
 
@@ -44,9 +43,9 @@ class WordFinder:
 
     def __init__(self, tables: Arrays) -> None:
         self.tables = {name: tables[name] for name in _CLASSES}
-        letter, _, mark, joiner, space = (character_class(tables[name]) for name in _CLASSES)
+        letter, _, mark, _, space = (character_class(tables[name]) for name in _CLASSES)
         self._letter = re.compile(f"{letter}(?<!{mark})")
-        self._joiner, self._space = re.compile(joiner), re.compile(space)
+        self._space = re.compile(space)
         self._patterns = functools.cache(functools.partial(_patterns, self.tables))
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -63,9 +62,6 @@ class WordFinder:
 
     def is_word(self, token: str) -> bool:
         return self._letter.match(token) is not None
-
-    def is_joiner(self, token: str) -> bool:
-        return self._joiner.fullmatch(token) is not None
 
     def is_space(self, character: str) -> bool:
         return self._space.match(character) is not None
@@ -102,14 +98,3 @@ def usual_finder() -> WordFinder:
 def parts_sentences(gap: str) -> bool:
     """Whether the word after this punctuation and white space surely starts a sentence."""
     return _BETWEEN_SENTENCES.search(gap[-100:]) is not None
-
-
-def opens_word(text: str) -> bool:
-    """Whether it ends in quotes or brackets that the next word follows without a space."""
-    rest = text.rstrip(_QUOTES + "([{")
-    return rest != text and (not rest or rest[-1].isspace())
-
-
-def split_sentences(line: str) -> list[str]:
-    """At the spaces after whatever may end one."""
-    return _AFTER_SENTENCE.split(line)

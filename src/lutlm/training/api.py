@@ -11,8 +11,7 @@ import time
 import warnings
 from pathlib import Path
 
-from lutlm import container, extension, files
-from lutlm.assembly import native
+from lutlm import container, extension, files, runtime
 from lutlm.errors import LutlmWarning, OptionError, TrainingError, import_extra, require_at_least
 from lutlm.formats.reading import ModelSource
 from lutlm.mixture.tuning import tuned_mixture
@@ -121,7 +120,7 @@ def train(
     _check_limits(minutes, threads, size, ngram)
     corpus, cutting = sources.resolve(corpus), _cutting(unit, tokenizer, options.fold, origins)
     valid = None if valid is None else sources.resolve(valid)
-    native.choose_kernel()  # a bad LUTLM_KERNEL must fail now, not at the first validation
+    runtime.choose_kernel()  # a bad LUTLM_KERNEL must fail now, not at the first validation
     group, settled = Group.from_environment(), origins.settled_keys(options.given)
     path = None if checkpoint is None else Path(checkpoint)
     if group.size > 1:

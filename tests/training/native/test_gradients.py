@@ -5,7 +5,7 @@ import pytest
 import torch
 
 from lutlm import extension
-from lutlm.assembly.native import available_kernels
+from lutlm.runtime import available_kernels
 from lutlm.text.corpus import RUNS_ON
 from lutlm.training.native.contexts import native_contexts
 from lutlm.training.native.network import WEIGHT_ONE

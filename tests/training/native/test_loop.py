@@ -14,7 +14,7 @@ import pytest
 
 import lutlm
 from lutlm import assembly
-from lutlm.assembly.native import KERNEL_VARIABLE, available_kernels
+from lutlm.runtime import KERNEL_VARIABLE, available_kernels
 from lutlm.training.checkpoint import Checkpoint
 from lutlm.training.data import corpus
 from tests.builders import CASES, ECHO_PERPLEXITY, FORGETFUL_PERPLEXITY, cases_of, echo_lines

@@ -8,7 +8,7 @@ import pytest
 
 import lutlm
 from lutlm import assembly
-from lutlm.assembly.native import KERNEL_VARIABLE, available_kernels
+from lutlm.runtime import KERNEL_VARIABLE, available_kernels
 from tests.builders import echo_lines
 
 LINES, VALID = echo_lines(500), echo_lines(60, seed=1)

@@ -11,9 +11,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from lutlm import extension
-from lutlm.assembly import native
-from lutlm.assembly.program import TreeProgram
+from lutlm import container, extension, runtime
+from lutlm.assembly.program import TreeProgram, to_stored
 from lutlm.assembly.tree_stages import (
     BYTE_ZERO,
     HEAVIEST_SUM,
@@ -79,7 +78,9 @@ def compile_network(
 
 
 def perplexity_of(program: TreeProgram, lexicon: Lexicon, ids: Ids, carries_state: bool) -> float:
-    engine = native.build_engine(program, lexicon, native.available_kernels()[0], carries_state)
+    stages, arrays = to_stored(program)
+    description = {"stages": stages, "carries_state": carries_state}
+    engine = runtime.load_engine(container.Contents("assembly", description, arrays), lexicon)
     scores = engine.score_lines(as_plain(ids, lexicon.end), sentence_stops(ids, lexicon.end))
     return Evaluation(float(scores.sum()), len(ids), 0).perplexity
 

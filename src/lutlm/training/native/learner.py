@@ -7,7 +7,7 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from lutlm.assembly import native
+from lutlm import runtime
 from lutlm.text.corpus import Ids, as_plain
 from lutlm.training.config.tree_recipe import TreeRecipe
 from lutlm.training.group import Group
@@ -35,9 +35,9 @@ class Learner:
         self, network: Network, recipe: TreeRecipe, end: int, group: Group, threads: int
     ) -> None:
         self.network, self._end, self._group, self._threads = network, end, group, threads
-        kernel = native.choose_kernel()
-        if kernel == native.NUMPY_KERNEL:
-            kernel = native.available_kernels()[0]
+        kernel = runtime.choose_kernel()
+        if kernel == runtime.NUMPY_KERNEL:
+            kernel = runtime.available_kernels()[0]
         self.trainer = network.trainer(recipe, end, kernel)
         self._joiner = Joiner(network, group) if group.size > 1 else None
         self._balance, self._steps_alone = recipe.balance, 0

@@ -24,12 +24,12 @@ class Teacher:
     def __init__(self, model: AssemblyModel, streams: int, drawn: int, carries: bool) -> None:
         assert model._native is not None  # `Origins.open` has seen to that
         self._engine, self._end = model._native, model._lexicon.end
-        self._softmax: extension.core.Engine | extension.core.TreeClasses
+        self._softmax: extension.core.FeedbackEngine | extension.core.TreeClasses
         if isinstance(model._program, TreeProgram):
             self._softmax = tree_classes(model)
             self._nodes = self._softmax.token_classes() + 1
         else:
-            assert isinstance(model._native, extension.core.Engine)
+            assert isinstance(model._native, extension.core.FeedbackEngine)
             self._softmax, self._nodes = model._native, model._program.decoder.token_parents
         self._streams, self._carries = streams, carries
         start = np.frombuffer(self._engine.start(), np.uint8)

@@ -1,0 +1,56 @@
+# How every part is compiled, and which instruction sets get kernels.
+set(CMAKE_CXX_STANDARD 17)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_CXX_VISIBILITY_PRESET hidden)
+set(CMAKE_VISIBILITY_INLINES_HIDDEN ON)
+include_directories(${CMAKE_CURRENT_LIST_DIR}/../src)
+
+set(processor "${CMAKE_SYSTEM_PROCESSOR}")
+if(CMAKE_OSX_ARCHITECTURES)
+  set(processor "${CMAKE_OSX_ARCHITECTURES}")
+elseif(MSVC)
+  set(processor "${CMAKE_CXX_COMPILER_ARCHITECTURE_ID}")
+endif()
+if(EMSCRIPTEN)
+  set(LUTLM_KERNELS WASM)
+  add_compile_options(-msimd128 -fwasm-exceptions)
+elseif(processor MATCHES "^(x86_64|AMD64|amd64|x64)$" AND CMAKE_SIZEOF_VOID_P EQUAL 8)
+  set(LUTLM_KERNELS X86)
+elseif(processor MATCHES "^(aarch64|arm64|ARM64)$" AND CMAKE_SIZEOF_VOID_P EQUAL 8)
+  set(LUTLM_KERNELS ARM)
+endif()
+if(LUTLM_KERNELS)
+  add_compile_definitions(LUTLM_${LUTLM_KERNELS}_KERNELS)
+endif()
+
+if(CMAKE_CXX_COMPILER_ID STREQUAL "MSVC")
+  add_compile_options(/permissive- /utf-8)
+  set(LUTLM_AVX2 /arch:AVX2)
+  set(LUTLM_AVX512 /arch:AVX512)
+else()
+  set(LUTLM_AVX2 -mavx2 -mfma)
+  # GCC 12's own AVX-512 headers set off its warnings of uninitialised values.
+  set(LUTLM_AVX512 -mavx512f -mavx512bw -mavx512dq -mavx512vl -mavx512vnni -mavx512vbmi
+    -Wno-uninitialized $<$<CXX_COMPILER_ID:GNU>:-Wno-maybe-uninitialized>)
+  set(LUTLM_X86_SHA -msha -msse4.1)
+  set(LUTLM_ARM_SHA -march=armv8-a+crypto)
+  set(LUTLM_ARM_DOT -march=armv8.2-a+dotprod)
+endif()
+if(NOT MSVC)
+  add_compile_options(-Wall -Wextra)
+  # With no fused multiply-adds, floats round alike on every CPU, and as they do in NumPy.
+  set(LUTLM_EXACT_FLOATS -ffp-contract=off -fno-math-errno -fno-trapping-math)
+endif()
+if(MINGW AND CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND LUTLM_KERNELS STREQUAL "X86")
+  # GCC spills wide vectors as if Windows aligned the stack for them (its bug 54412).
+  add_compile_options(-Wa,-muse-unaligned-vector-move)
+endif()
+
+# Only a kernel's own files are built for a wider CPU than the baseline. Its objects are added
+# to the variable that `list` names.
+function(lutlm_kernel list name sources)
+  add_library(${name} OBJECT ${sources})
+  target_compile_options(${name} PRIVATE ${ARGN})
+  set(${list} ${${list}} $<TARGET_OBJECTS:${name}> PARENT_SCOPE)
+endfunction()

@@ -1,0 +1,49 @@
+#include "python/gil.h"
+
+#include <chrono>
+#include <thread>
+#include <utility>
+
+namespace lutlm {
+namespace {
+
+thread_local PyThreadState* released = nullptr;
+
+// `call` is of Python's C API, out of which nothing comes but the end of the thread.
+template <typename Call>
+auto surviving_exit(Call call) {
+  try {
+    return call();
+  } catch (...) {
+    for (;;) std::this_thread::sleep_for(std::chrono::hours(1));
+  }
+}
+
+void take_gil() {
+  surviving_exit([] { PyEval_RestoreThread(std::exchange(released, nullptr)); });
+}
+
+}  // namespace
+
+ReleasedGil::ReleasedGil() { released = PyEval_SaveThread(); }
+
+ReleasedGil::~ReleasedGil() {
+  if (released) take_gil();
+}
+
+// An error leaves the GIL held, as making and passing it needs.
+void heed_signals() {
+  const bool was_released = released;
+  if (was_released) take_gil();
+  if (surviving_exit(PyErr_CheckSignals)) throw nb::python_error();
+  if (was_released) released = PyEval_SaveThread();
+}
+
+nb::object call_with(nb::handle function, const nb::tuple& arguments) {
+  PyObject* result =
+      surviving_exit([&] { return PyObject_Call(function.ptr(), arguments.ptr(), nullptr); });
+  if (!result) throw nb::python_error();
+  return nb::steal(result);
+}
+
+}  // namespace lutlm

@@ -1,0 +1,261 @@
+// The calls that decoders make for each word, whole: a Python frame around one would cost as much
+// again. A state is the model's fingerprint, and then the engine's state.
+#include <optional>
+
+#include "ngram/trie.h"
+#include "python/binding.h"
+#include "text/tokenizer.h"
+
+namespace lutlm {
+namespace {
+
+class Stepping {
+ public:
+  // The vocabulary must have `<unk>`. `as_text` takes what is not a string, `refuse` raises the
+  // error for a foreign state, and `reduce` pickles this.
+  Stepping(const Engine& engine, const Tokenizer& tokenizer, const nb::bytes& fingerprint,
+           nb::callable as_text, nb::callable refuse, nb::callable reduce)
+      : engine_(engine),
+        vocabulary_(tokenizer.vocabulary()),
+        fingerprint_(fingerprint.c_str(), fingerprint.size()),
+        as_text_(std::move(as_text)),
+        refuse_(std::move(refuse)),
+        reduce_(std::move(reduce)) {
+    require(vocabulary_.size() == engine.token_count() && vocabulary_.unknown() != kOutside,
+            "the vocabulary does not suit the engine");
+  }
+
+  nb::object reduce() const { return call_python(reduce_); }
+
+ protected:
+  // A state may have some `more` bytes after the engine's.
+  Py_ssize_t state_bytes(size_t more) const {
+    return fingerprint_.size() + engine_.start().size() + more;
+  }
+
+  const uint8_t* memory_of(nb::handle state, size_t more = 0) const {
+    if (PyBytes_CheckExact(state.ptr()) && PyBytes_GET_SIZE(state.ptr()) == state_bytes(more)) {
+      const char* bytes = PyBytes_AS_STRING(state.ptr());
+      if (!std::memcmp(bytes, fingerprint_.data(), fingerprint_.size()))
+        return reinterpret_cast<const uint8_t*>(bytes + fingerprint_.size());
+    }
+    call_python(refuse_);
+    throw std::logic_error("the state was not refused");
+  }
+
+  nb::object new_state(uint8_t*& memory, size_t more = 0) const {
+    nb::object state = owned(PyBytes_FromStringAndSize(nullptr, state_bytes(more)));
+    char* bytes = PyBytes_AS_STRING(state.ptr());
+    memory = reinterpret_cast<uint8_t*>(std::copy(fingerprint_.begin(), fingerprint_.end(), bytes));
+    return state;
+  }
+
+  // The result lasts as long as `text` and `spare` do.
+  std::string_view text_of(nb::handle text, nb::object& spare) const {
+    return utf8_of(PyUnicode_Check(text.ptr()) ? text : spare = call_python(as_text_, text), spare);
+  }
+
+  int32_t id_of(nb::handle token) const {
+    nb::object spare;
+    return vocabulary_.id_of(text_of(token, spare));
+  }
+
+  const Engine& engine_;
+  const Vocabulary& vocabulary_;
+
+ private:
+  const std::string fingerprint_;
+  const nb::callable as_text_, refuse_, reduce_;
+};
+
+// `LanguageModel.step` and `step_batch`. They pass over `<s>`.
+class Stepper : public Stepping {
+ public:
+  using Stepping::Stepping;
+
+  nb::tuple step(nb::handle state, nb::handle token) const {
+    const uint8_t* memory = memory_of(state);
+    const int32_t id = id_of(token);
+    if (id == vocabulary_.begin()) return nb::make_tuple(0.0, state);
+    uint8_t* following;
+    const nb::object next = new_state(following);
+    return nb::make_tuple(engine_.step(memory, id, following), next);
+  }
+
+  // Tuples, which no other thread can change under it.
+  nb::tuple step_batch(const nb::tuple& states, const nb::tuple& tokens) const {
+    require(states.size() == tokens.size(), "each state needs a token");
+    nb::list nexts;
+    std::vector<size_t> places;
+    std::vector<int32_t> ids;
+    std::vector<const uint8_t*> memories;
+    std::vector<uint8_t*> following;
+    for (size_t at = 0; at < states.size(); at++) {
+      const uint8_t* memory = memory_of(states[at]);
+      if (const int32_t id = id_of(tokens[at]); id == vocabulary_.begin()) {
+        nexts.append(states[at]);
+      } else {
+        places.push_back(at);
+        ids.push_back(id);
+        memories.push_back(memory);
+        nexts.append(new_state(following.emplace_back()));
+      }
+    }
+    std::vector<double> stepped(ids.size()), scores(states.size());
+    engine_.step_many(view_of(ids), memories.data(), following.data(), stepped.data());
+    for (size_t at = 0; at < places.size(); at++) scores[places[at]] = stepped[at];
+    return nb::make_tuple(to_numpy(std::move(scores)), nexts);
+  }
+};
+
+// KenLM's calls, for a model of words without folding, as `adapters/kenlm.py` defines them for any.
+// A holder's `_context` is None for the empty context, or a state and then a count of its words.
+class KenlmCalls : public Stepping {
+ public:
+  // `order` is the longest length that a word can report.
+  KenlmCalls(const Engine& engine, const Tokenizer& tokenizer, const nb::bytes& fingerprint,
+             nb::callable as_text, nb::callable refuse, nb::callable reduce, uint16_t order)
+      : Stepping(engine, tokenizer, fingerprint, as_text, refuse, reduce),
+        tokenizer_(tokenizer),
+        trie_(dynamic_cast<const Trie*>(&engine)),
+        order_(order),
+        size_(engine.start().size()),
+        start_(with_count(engine.start(), 1)),
+        empty_(with_count(engine.empty_context(), 0)) {}
+
+  double score(nb::handle sentence, nb::handle bos, nb::handle eos) const {
+    nb::object spare;
+    const std::string_view text = text_of(sentence, spare);
+    double total = 0;
+    // lutlm's own lines take markers otherwise.
+    if (!is_true(bos) || !is_true(eos) || text.find("s>") != kNowhere) {
+      walk(text, is_true(bos), is_true(eos), [&](Scored word) { total += word.log10_prob; });
+      return total;
+    }
+    const std::vector<int32_t> ids = tokenizer_.encode(text).ids;
+    std::optional<ReleasedGil> released;
+    if (ids.size() >= kFewestTokensToRelease) released.emplace();
+    return engine_.score(start_.data(), view_of(ids), nullptr);
+  }
+
+  nb::iterator full_scores(nb::handle sentence, nb::handle bos, nb::handle eos) const {
+    nb::object spare;
+    nb::list scores;
+    walk(text_of(sentence, spare), is_true(bos), is_true(eos),
+         [&](Scored word) { scores.append(word.as_tuple()); });
+    return nb::iter(scores);
+  }
+
+  void begin_sentence(nb::handle holder) const {
+    uint8_t* context;
+    const nb::object state = new_state(context, sizeof(Count));
+    std::copy(start_.begin(), start_.end(), context);
+    nb::setattr(holder, slot_, state);
+  }
+
+  double base_score(nb::handle in_state, nb::handle word, nb::handle out_state) const {
+    return advance(in_state, word, out_state).log10_prob;
+  }
+
+  nb::tuple base_full_score(nb::handle in_state, nb::handle word, nb::handle out_state) const {
+    return advance(in_state, word, out_state).as_tuple();
+  }
+
+ private:
+  using Count = uint16_t;
+  struct Scored {
+    double log10_prob;
+    size_t length;
+    bool is_unknown;
+
+    nb::tuple as_tuple() const { return nb::make_tuple(log10_prob, length, is_unknown); }
+  };
+
+  static bool is_true(nb::handle flag) { return static_cast<bool>(nb::bool_(flag)); }
+
+  static State with_count(State state, Count words) {
+    state.resize(state.size() + sizeof words);
+    std::memcpy(&state[state.size() - sizeof words], &words, sizeof words);
+    return state;
+  }
+
+  Scored step(const uint8_t* context, int32_t word, uint8_t* next) const {
+    Scored scored{0, 1, word == vocabulary_.unknown()};
+    Count words = 0;
+    if (trie_) {
+      const Trie::Match match = trie_->follow(context, word, next);
+      scored.log10_prob = match.log10_prob, scored.length = match.length;
+    } else if (word != vocabulary_.begin()) {
+      scored.length = words = std::min<int>(unaligned<Count>(context + size_) + 1, order_);
+      scored.log10_prob = engine_.step(context, word, next);
+    }
+    std::memcpy(next + size_, &words, sizeof words);
+    if (!trie_ && (word == vocabulary_.begin() || word == vocabulary_.end()))
+      std::copy(start_.begin(), start_.end(), next);
+    return scored;
+  }
+
+  template <typename Take>
+  void walk(std::string_view text, bool bos, bool eos, Take take) const {
+    const auto is_space = [](char byte) { return byte == ' ' || (byte >= '\t' && byte <= '\r'); };
+    State context = bos ? start_ : empty_;
+    for (size_t first = 0, at = 0; at <= text.size(); at++) {
+      if (at < text.size() && !is_space(text[at])) continue;
+      if (at > first)
+        take(step(context.data(), vocabulary_.id_of(text.substr(first, at - first)),
+                  context.data()));
+      first = at + 1;
+    }
+    if (eos) take(step(context.data(), vocabulary_.end(), context.data()));
+  }
+
+  Scored advance(nb::handle in_state, nb::handle word, nb::handle out_state) const {
+    const int32_t id = id_of(word);
+    const nb::object before = owned(PyObject_GetAttr(in_state.ptr(), slot_.ptr()));
+    uint8_t* next;
+    const nb::object after = new_state(next, sizeof(Count));
+    const Scored scored =
+        step(before.is_none() ? empty_.data() : memory_of(before, sizeof(Count)), id, next);
+    const bool is_empty = std::equal(empty_.begin(), empty_.end(), next);
+    if (PyObject_SetAttr(out_state.ptr(), slot_.ptr(), is_empty ? Py_None : after.ptr()))
+      throw nb::python_error();
+    return scored;
+  }
+
+  const Tokenizer& tokenizer_;
+  const Trie* const trie_;  // if the engine is one
+  const Count order_;
+  const size_t size_;
+  const State start_, empty_;
+  const nb::object slot_ = owned(PyUnicode_InternFromString("_context"));
+};
+
+template <typename Class, typename... More>
+nb::class_<Class> bind_class(nb::module_& module, const char* name) {
+  return nb::class_<Class>(module, name)
+      .def(nb::init<const Engine&, const Tokenizer&, const nb::bytes&, nb::callable, nb::callable,
+                    nb::callable, More...>(),
+           nb::keep_alive<1, 2>(), nb::keep_alive<1, 3>())
+      .def("__reduce__", [](const Class& calls) { return calls.reduce(); });
+}
+
+}  // namespace
+
+void bind_stepping(nb::module_& module) {
+  using namespace nb::literals;
+  bind_class<Stepper>(module, "Stepper")
+      .def("step", &Stepper::step, "state"_a.none(), "token"_a.none(),
+           "The token's log10 probability, and the state after it.")
+      .def("step_batch", &Stepper::step_batch);
+
+  bind_class<KenlmCalls, uint16_t>(module, "KenlmCalls")
+      .def("score", &KenlmCalls::score, "sentence"_a.none(), "bos"_a.none() = true,
+           "eos"_a.none() = true)
+      .def("full_scores", &KenlmCalls::full_scores, "sentence"_a.none(), "bos"_a.none() = true,
+           "eos"_a.none() = true)
+      .def("BeginSentenceWrite", &KenlmCalls::begin_sentence, "state"_a)
+      .def("BaseScore", &KenlmCalls::base_score, "in_state"_a, "word"_a, "out_state"_a)
+      .def("base_full_score", &KenlmCalls::base_full_score);
+}
+
+}  // namespace lutlm

@@ -1,0 +1,24 @@
+// A file mapped into memory, where processes share it.
+#pragma once
+
+#include <string>
+#include <string_view>
+
+namespace lutlm {
+
+class MappedFile {
+ public:
+  // The path is UTF-8 on Windows. Throws a Refusal that names it.
+  explicit MappedFile(const std::string& path);
+  MappedFile(const MappedFile&) = delete;
+  ~MappedFile();
+
+  std::string_view bytes() const { return bytes_; }
+
+ private:
+  [[noreturn]] static void refuse(const std::string& path, const std::string& cause);
+
+  std::string_view bytes_;
+};
+
+}  // namespace lutlm

@@ -1,0 +1,293 @@
+#include "ngram/trie.h"
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+
+#include "support/checks.h"
+#include "support/pulse.h"
+
+namespace lutlm {
+namespace {
+
+// Enough searches at once that each one's memory has arrived by its next turn.
+constexpr size_t kChunk = 256;
+
+double power_of_ten(double exponent) { return std::exp2(exponent * 3.3219280948873623); }
+
+// Binary searches that take turns, without a branch that depends on the words.
+void find_some(View<int32_t> children, View<int32_t> child_words, const int32_t* parents,
+               const int32_t* words, size_t count, int32_t* found) {
+  int32_t firsts[kChunk], sizes[kChunk];
+  uint16_t asked[kChunk], open[kChunk];
+  size_t asked_count = 0, open_count = 0;
+  for (size_t at = 0; at < count; at++) {
+    found[at] = kNoNode;
+    asked[asked_count] = static_cast<uint16_t>(at);
+    asked_count += parents[at] != kNoNode;
+  }
+  for (size_t turn = 0; turn < asked_count; turn++) {
+    const uint16_t at = asked[turn];
+    firsts[at] = children[parents[at]];
+    sizes[at] = children[parents[at] + 1] - firsts[at];
+    prefetch(child_words.data + firsts[at] + sizes[at] / 2);
+    open[open_count] = at;
+    open_count += sizes[at] > 1;
+  }
+  while (open_count) {
+    const size_t turns = std::exchange(open_count, 0);
+    for (size_t turn = 0; turn < turns; turn++) {
+      const uint16_t at = open[turn];
+      const int32_t half = sizes[at] / 2;
+      firsts[at] += half & -int32_t{child_words[firsts[at] + half] <= words[at]};
+      sizes[at] -= half;
+      prefetch(child_words.data + firsts[at] + sizes[at] / 2);
+      open[open_count] = at;
+      open_count += sizes[at] > 1;
+    }
+  }
+  for (size_t turn = 0; turn < asked_count; turn++)
+    if (const uint16_t at = asked[turn]; sizes[at])
+      found[at] = child_words[firsts[at]] == words[at] ? firsts[at] : kNoNode;
+}
+
+// Minus infinity is the logarithm of 0.
+bool are_logarithms(View<float> values) {
+  return all_within(values, static_cast<float>(kImpossible), std::numeric_limits<float>::max());
+}
+
+// Of a node's children: the one for a word, or kNoNode. No branch depends on the words.
+int32_t find_child(const int32_t* children, const int32_t* words, int32_t word) {
+  int32_t first = children[0], size = children[1] - first;
+  if (!size) return kNoNode;
+  for (int32_t half; (half = size / 2); size -= half) {
+    prefetch(words + first + half / 2), prefetch(words + first + half + half / 2);
+    first += half & -int32_t{words[first + half] <= word};
+  }
+  return words[first] == word ? first : kNoNode;
+}
+
+void check_level(const Level& level, const Level* above, size_t unigram_count) {
+  require(level.log_probs.size == level.words.size, "an order's arrays differ in size");
+  require_range(level.words, 0, unigram_count);
+  require(are_logarithms(level.log_probs) && are_logarithms(level.backoffs),
+          "a weight is not a number");
+  if (!above)
+    return require(!level.backoffs.size && !level.children.size, "the top order backs off");
+  require(level.backoffs.size == level.words.size && level.children.size == level.words.size + 1,
+          "an order's arrays differ in size");
+  require_offsets(level.children, above->words.size);
+  // Words may fall only where one node's children end and the next one's begin.
+  const auto falls = [words = above->words](size_t at) { return words[at] <= words[at - 1]; };
+  size_t stray_falls = 0;
+  for (size_t at = 1; at < above->words.size; at++) stray_falls += falls(at);
+  for (size_t node = 1; node < level.words.size; node++) {
+    const size_t first = level.children[node];
+    if (first && first < above->words.size)
+      stray_falls -= falls(first) & (level.children[node] < level.children[node + 1]);
+  }
+  require(!stray_falls, "the n-grams are out of order");
+}
+
+}  // namespace
+
+void find_children(View<int32_t> children, View<int32_t> child_words, const int32_t* parents,
+                   const int32_t* words, size_t count, int32_t* found) {
+  for (size_t at = 0; at < count; at += kChunk)
+    find_some(children, child_words, parents + at, words + at, std::min(kChunk, count - at),
+              found + at);
+}
+
+Trie::Trie(const Contents& contents, const Vocabulary& vocabulary) : Engine(vocabulary, false) {
+  const int64_t order = contents.description["order"].whole_number();
+  require(1 <= order && order <= int64_t{kHighestOrder}, "the order is out of range");
+  for (int64_t number = 1; number <= order; number++) {
+    const Arrays own = contents.arrays.under(std::to_string(number));
+    levels_.push_back(
+        {own.lasting<int32_t>("words", owners_), own.lasting<float>("log_probs", owners_),
+         own.lasting<float>("backoffs", owners_), own.lasting<int32_t>("children", owners_)});
+  }
+  const View<int32_t> unigrams = levels_[0].words;
+  for (size_t depth = 0; depth < levels_.size(); depth++)
+    check_level(levels_[depth], depth + 1 < levels_.size() ? &levels_[depth + 1] : nullptr,
+                unigrams.size);
+  require(unknown_ != kOutside && unigrams.size == token_count_ + 1 &&
+              std::adjacent_find(unigrams.begin(), unigrams.end(), std::greater_equal<>()) ==
+                  unigrams.end(),
+          "the unigrams are not the vocabulary");
+  for (size_t word = 0; word < token_count_; word++)
+    unigrams_.push_back(power_of_ten(levels_[0].log_probs[word]));
+  start_.resize(std::max<size_t>(levels_.size() - 1, 1) * sizeof(int32_t));
+  follow(empty_context().data(), vocabulary.begin(), start_.data());
+}
+
+void Trie::unpack(const uint8_t* state, Context& context) const {
+  size_t size = 0;
+  for (; size + 1 < levels_.size(); size++) {
+    const int32_t node = context.nodes[size] = unaligned<int32_t>(state + size * sizeof node);
+    if (node < 0 || static_cast<size_t>(node) >= levels_[size].words.size) break;
+  }
+  context.size = size;
+}
+
+void Trie::pack(const Context& context, uint8_t* state) const {
+  for (size_t depth = 0, size = start_.size() / sizeof(int32_t); depth < size; depth++) {
+    const int32_t node = depth < context.size ? context.nodes[depth] : kNoNode;
+    std::memcpy(state + depth * sizeof node, &node, sizeof node);
+  }
+}
+
+State Trie::empty_context() const { return State(start_.size(), static_cast<uint8_t>(kNoNode)); }
+
+double Trie::step(const uint8_t* state, int32_t token, uint8_t* next) const {
+  const bool is_dead = unaligned<int32_t>(state) == kDead;
+  const double score = is_dead ? kImpossible : follow(state, token, next).log10_prob;
+  if (token == end_) {
+    std::copy(start_.begin(), start_.end(), next);
+  } else if (score == kImpossible) {
+    std::fill_n(next, start_.size(), static_cast<uint8_t>(kNoNode));
+    std::memcpy(next, &kDead, sizeof kDead);
+  }
+  return score;
+}
+
+// Every suffix of an n-gram is listed too, so the first miss is the last.
+Trie::Match Trie::follow(const uint8_t* state, int32_t word, uint8_t* next) const {
+  Context context;
+  unpack(state, context);
+  for (size_t depth = 0; depth < context.size; depth++) {
+    const int32_t* children = &levels_[depth].children[context.nodes[depth]];
+    prefetch(levels_[depth + 1].words.data + children[0] + (children[1] - children[0]) / 2);
+  }
+  int32_t node = word, longest = word;
+  size_t length = 1;
+  double backoffs = 0;
+  for (size_t depth = 0; depth < context.size; depth++) {
+    const Level &level = levels_[depth], &above = levels_[depth + 1];
+    const int32_t parent = std::exchange(context.nodes[depth], node);
+    if (node != kNoNode) node = find_child(&level.children[parent], above.words.data, word);
+    if (node == kNoNode) {
+      backoffs += level.backoffs[parent];
+      continue;
+    }
+    longest = node, length++;
+    prefetch(&above.log_probs[node]);
+    if (above.children.size) prefetch(&above.children[node]), prefetch(&above.backoffs[node]);
+  }
+  if (context.size + 1 < levels_.size()) context.nodes[context.size++] = node;
+  while (context.size && !matters(context.size - 1, context.nodes[context.size - 1]))
+    context.size--;
+  pack(context, next);
+  return {levels_[length - 1].log_probs[longest] + backoffs, length};
+}
+
+void Trie::read(State& state, View<int32_t> tokens) const {
+  for (size_t at = tokens.size - std::min(tokens.size, levels_.size()); at < tokens.size; at++)
+    follow(state.data(), tokens[at], state.data());
+}
+
+// The searches of a whole chunk overlap, but leave no state.
+double Trie::score(const uint8_t* state, View<int32_t> tokens, uint8_t* next) const {
+  if (next || unaligned<int32_t>(state) == kDead) return Engine::score(state, tokens, next);
+  double few[kChunk];
+  std::vector<double> many(tokens.size > kChunk ? tokens.size : 0);
+  double* scores = many.empty() ? few : many.data();
+  score_tokens(state, tokens, scores, nullptr);
+  return std::accumulate(scores, scores + tokens.size, 0.0);
+}
+
+std::vector<double> Trie::score_many(View<int32_t> tokens, View<int64_t> stops,
+                                     Totals totals) const {
+  std::vector<double> scores(tokens.size), lines;
+  score_tokens(start_.data(), tokens, scores.data(), nullptr);
+  if (totals == Totals::kByToken) return scores;
+  for (size_t line = 0; line < stops.size; line++)
+    lines.push_back(std::accumulate(scores.begin() + (line ? stops[line - 1] : 0),
+                                    scores.begin() + stops[line], 0.0));
+  return lines;
+}
+
+bool Trie::matters(size_t depth, int32_t node) const {
+  const Level& level = levels_[depth];
+  return node != kNoNode &&
+         (level.backoffs[node] != 0 || level.children[node] < level.children[node + 1]);
+}
+
+uint8_t Trie::band_of(size_t depth, int32_t node) const {
+  const float backoff = levels_[depth].backoffs[node];
+  const int firmness = (backoff < -0.1f) + (backoff < -0.3f) + (backoff < -0.6f);
+  return static_cast<uint8_t>(1 + 4 * std::min<size_t>(depth, 3) + firmness);
+}
+
+size_t Trie::band(const uint8_t* state) const {
+  Context context;
+  unpack(state, context);
+  return context.size ? band_of(context.size - 1, context.nodes[context.size - 1]) : 0;
+}
+
+void Trie::distribution(const uint8_t* state, double* probabilities) const {
+  Context context;
+  unpack(state, context);
+  const auto price_from = [&](size_t first) {
+    double total = unaligned<int32_t>(state) == kDead ? kImpossible : 0;
+    for (size_t at = first; at < context.size; at++)
+      total += levels_[at].backoffs[context.nodes[at]];
+    return total;
+  };
+  const double factor = power_of_ten(price_from(0));
+  for (size_t word = 0; word < token_count(); word++)
+    probabilities[word] = factor * unigrams_[word];
+  for (size_t depth = 0; depth < context.size; depth++) {
+    const Level& above = levels_[depth + 1];
+    const int32_t* children = &levels_[depth].children[context.nodes[depth]];
+    const double price = price_from(depth + 1);
+    for (int32_t child = children[0]; child < children[1]; child++)
+      if (const size_t word = above.words[child]; word < token_count())
+        probabilities[word] = power_of_ten(price + above.log_probs[child]);
+  }
+}
+
+void Trie::score_tokens(const uint8_t* state, View<int32_t> tokens, double* scores,
+                        uint8_t* bands) const {
+  Context context;
+  unpack(state, context);
+  while (context.size + 1 < levels_.size()) context.nodes[context.size++] = kNoNode;
+  Pulse pulse;
+  for (size_t at = 0; at < tokens.size; at += kChunk) {
+    if (at) pulse.beat(kChunk);
+    score_chunk(tokens.data + at, std::min(kChunk, tokens.size - at), context, scores + at,
+                bands ? bands + at : nullptr);
+  }
+}
+
+// An order at a time, so that no search waits for the token before it.
+void Trie::score_chunk(const int32_t* tokens, size_t count, Context& context, double* scores,
+                       uint8_t* bands) const {
+  if (bands) std::fill_n(bands, count, 0);
+  int32_t nodes[kChunk], parents[kChunk + 1], asking[kChunk];
+  for (size_t at = 0; at < count; at++) {
+    nodes[at] = tokens[at];
+    scores[at] = levels_[0].log_probs[tokens[at]];
+  }
+  for (size_t depth = 0; depth < context.size; depth++) {
+    const Level &level = levels_[depth], &above = levels_[depth + 1];
+    const auto opening = unaligned<int32_t>(&start_[depth * sizeof(int32_t)]);
+    parents[0] = context.nodes[depth];
+    for (size_t at = 0; at < count; at++) {
+      parents[at + 1] = tokens[at] == end_ ? opening : nodes[at];
+      asking[at] = nodes[at] == kNoNode ? kNoNode : parents[at];
+    }
+    context.nodes[depth] = parents[count];
+    for (size_t at = 0; bands && at < count; at++)
+      if (matters(depth, parents[at])) bands[at] = band_of(depth, parents[at]);
+    find_some(level.children, above.words, asking, tokens, count, nodes);
+    for (size_t at = 0; at < count; at++) {
+      if (nodes[at] != kNoNode)
+        scores[at] = above.log_probs[nodes[at]];
+      else if (parents[at] != kNoNode)
+        scores[at] += level.backoffs[parents[at]];
+    }
+  }
+}
+
+}  // namespace lutlm
