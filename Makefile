@@ -3,12 +3,14 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 TORCH := torch==2.13.0
 NATIVE := CMakeLists.txt $(shell find native -type f)
+CMAKE ?= cmake
+CONDA ?= micromamba
 
 # Only what is imported gets compiled, and the tests' many processes must share that work.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test format fuzz races benchmark
-.PHONY: $(addprefix benchmark-,automata corpus endurance family filtering keyboard ngrams scale speech)
+.PHONY: demo test format fuzz races benchmark library wasm browser
+.PHONY: $(addprefix benchmark-,automata corpus embedding endurance family filtering keyboard ngrams scale speech)
 
 demo: $(VENV)/.lutlm
 	$(BIN)/python examples/demo.py $(if $(CORPUS),"$(CORPUS)")
@@ -19,6 +21,15 @@ test: $(VENV)/.dev
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile
+
+library: build/prefix/include/lutlm.h
+
+wasm: build/wasm/lutlm.js
+
+browser: wasm
+	cp examples/browser/* build/wasm
+	$(if $(MODEL),cp "$(MODEL)" build/wasm/model.lutlm)
+	$(PYTHON) -m http.server --bind 127.0.0.1 --directory build/wasm $(PORT)
 
 # Python is not built with the sanitizers, so their libraries must be loaded before it.
 preloading = LD_PRELOAD="$$(g++ -print-file-name=$(1)) $$(g++ -print-file-name=libstdc++.so)"
@@ -38,6 +49,12 @@ benchmark: $(VENV)/.matplotlib build/kenlm/bin/lmplz
 benchmark-automata: $(VENV)/.aalpy
 	$(BIN)/python -m benchmarks.automata
 	$(if $(DATA),$(BIN)/python -m benchmarks.pautomac "$(DATA)")
+
+benchmark-embedding: $(VENV)/.dev build/streams/streams wasm
+	$(if $(DATA),,$(error Give DATA=folder, which holds train.txt, valid.txt and test.txt))
+	$(BIN)/python -m benchmarks.embedding "$(DATA)" --kenlm-programs build/kenlm/bin \
+	  --streams build/streams/streams --library build/library/liblutlm.so --wasm build/wasm \
+	  --node build/emscripten/bin/node $(OPTIONS)
 
 benchmark-endurance: $(VENV)/.lutlm
 	$(if $(and $(DATA),$(MODELS)),,$(error Give DATA=text and MODELS="files..."))
@@ -74,6 +91,30 @@ benchmark-speech: $(VENV)/.soundfile build/kenlm/bin/lmplz
 format: $(VENV)/.dev
 	$(BIN)/ruff check --fix .
 	$(BIN)/ruff format .
+
+build/prefix/include/lutlm.h: $(NATIVE)
+	$(CMAKE) -S . -B build/library
+	$(CMAKE) --build build/library --parallel 2
+	$(CMAKE) --install build/library --prefix build/prefix
+	touch $@
+
+build/emscripten/bin/emcc:
+	$(CONDA) create --yes --quiet --prefix ./build/emscripten --channel conda-forge emscripten=4.0.9 typescript
+
+# conda-forge pairs Emscripten with a Binaryen that is too old for it, and which linking with -O1 skips.
+emscripten := $(CONDA) run --prefix ./build/emscripten
+build/wasm/lutlm.js: $(NATIVE) | build/emscripten/bin/emcc
+	$(emscripten) emcmake $(CMAKE) -S . -B build/wasm-objects -DCMAKE_EXE_LINKER_FLAGS_RELEASE=-O1
+	$(emscripten) $(CMAKE) --build build/wasm-objects --parallel 2
+	$(CMAKE) --install build/wasm-objects --prefix build/wasm
+	$(emscripten) tsc native/wasm/lutlm.js --allowJs --checkJs --strict --target es2022 \
+	  --module es2022 --declaration --emitDeclarationOnly --outDir build/wasm
+	touch $@
+
+build/streams/streams: $(wildcard benchmarks/native/*) build/prefix/include/lutlm.h build/kenlm/bin/lmplz
+	$(CMAKE) -S benchmarks/native -B $(@D) -DCMAKE_BUILD_TYPE=Release -DCMAKE_PREFIX_PATH=$(CURDIR)/build/prefix \
+	  -DKENLM_SOURCE=$(CURDIR)/build/kenlm-0.3.0 -DKENLM_BUILD=$(CURDIR)/build/kenlm
+	$(CMAKE) --build $(@D)
 
 build/%/.built: pyproject.toml $(NATIVE)
 	$(PYTHON) -m venv $(@D)

@@ -171,6 +171,7 @@ class Network:
     def from_arrays(cls, arrays: Arrays, machines: int) -> Network:
         tree = WordTree(arrays["children"], arrays["counts"])
         machine = ContextMachine(NAME, len(tree.counts), arrays["prefixes"], arrays["last_tokens"])
+        native_contexts(machine)  # which checks them
         chains = Chains(**{field.name: arrays[field.name] for field in dataclasses.fields(Chains)})
         network = cls.blank(machine, chains, tree, machines)
         for name in _LEARNT:
