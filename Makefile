@@ -9,7 +9,9 @@ CONDA ?= micromamba
 # Only what is imported gets compiled, and the tests' many processes must share that work.
 unexport PYTHONDONTWRITEBYTECODE
 
+.DELETE_ON_ERROR:
 .PHONY: demo test format fuzz races benchmark library wasm browser
+.PHONY: example-kaldi example-whisper fuzz-library test-sentencepiece test-wasm test-windows
 .PHONY: $(addprefix benchmark-,automata corpus embedding endurance family filtering keyboard ngrams scale speech)
 
 demo: $(VENV)/.lutlm
@@ -30,6 +32,23 @@ browser: wasm
 	cp examples/browser/* build/wasm
 	$(if $(MODEL),cp "$(MODEL)" build/wasm/model.lutlm)
 	$(PYTHON) -m http.server --bind 127.0.0.1 --directory build/wasm $(PORT)
+
+test-sentencepiece test-windows: test-%: $(VENV)/.dev
+	$(BIN)/pytest tests/hosts/test_$*.py
+
+test-wasm: $(VENV)/.dev wasm
+	$(BIN)/pytest tests/hosts/test_wasm.py
+
+example-kaldi: $(VENV)/.dev build/example-kaldi/.made
+	$(BIN)/pytest tests/hosts/test_kaldi.py
+
+example-whisper: $(VENV)/.soundfile build/example-whisper/.made build/whisper-tiny.bin
+	$(if $(and $(AUDIO),$(BOOKS)),,$(error Give AUDIO=folder and BOOKS="files..."))
+	$(BIN)/python -m benchmarks.whisper_cpp build/example-whisper/transcribe build/whisper-tiny.bin \
+	  --audio "$(AUDIO)" --books $(BOOKS) $(OPTIONS)
+
+fuzz-library: $(VENV)/.dev
+	$(BIN)/python -m tests.native.fuzzing $(or $(MINUTES),20)
 
 # Python is not built with the sanitizers, so their libraries must be loaded before it.
 preloading = LD_PRELOAD="$$(g++ -print-file-name=$(1)) $$(g++ -print-file-name=libstdc++.so)"
@@ -98,12 +117,25 @@ build/prefix/include/lutlm.h: $(NATIVE)
 	$(CMAKE) --install build/library --prefix build/prefix
 	touch $@
 
-build/emscripten/bin/emcc:
-	$(CONDA) create --yes --quiet --prefix ./build/emscripten --channel conda-forge emscripten=4.0.9 typescript
+packages.emscripten := emscripten=4.0.9 typescript
+packages.kaldi := "kaldi=5.5.1172=cpu*"
+packages.whisper := whisper.cpp=1.8.3
+.PRECIOUS: build/%/conda-meta
+build/%/conda-meta:
+	$(CONDA) create --yes --quiet --prefix ./$(@D) --channel conda-forge $(packages.$*)
+
+build/example-%/.made: $(wildcard examples/kaldi/* examples/whisper/*) build/prefix/include/lutlm.h | build/%/conda-meta
+	$(CMAKE) -S examples/$* -B $(@D) -DCMAKE_BUILD_TYPE=Release \
+	  -DCMAKE_PREFIX_PATH="$(CURDIR)/build/prefix;$(CURDIR)/build/$*"
+	$(CMAKE) --build $(@D)
+	touch $@
+
+build/whisper-tiny.bin: | $(VENV)/.dev
+	$(BIN)/python examples/whisper/convert.py openai/whisper-tiny $@
 
 # conda-forge pairs Emscripten with a Binaryen that is too old for it, and which linking with -O1 skips.
 emscripten := $(CONDA) run --prefix ./build/emscripten
-build/wasm/lutlm.js: $(NATIVE) | build/emscripten/bin/emcc
+build/wasm/lutlm.js: $(NATIVE) | build/emscripten/conda-meta
 	$(emscripten) emcmake $(CMAKE) -S . -B build/wasm-objects -DCMAKE_EXE_LINKER_FLAGS_RELEASE=-O1
 	$(emscripten) $(CMAKE) --build build/wasm-objects --parallel 2
 	$(CMAKE) --install build/wasm-objects --prefix build/wasm

@@ -58,7 +58,9 @@ def stream_table(options: argparse.Namespace, tokens: int) -> str:
         expected = math.fsum(lutlm.load(model).score_batch(list(lines_of(text))))
         if wrong := [key for key, job in jobs.items() if key[0] != "KenLM" and job() != expected]:
             sys.exit(f"These differ from Python's total: {wrong}")
-        speed = {key: tokens / each / 1e6 for key, each in common.time_in_turn(jobs, ROUNDS).items()}
+        speed = {
+            key: tokens / each / 1e6 for key, each in common.time_in_turn(jobs, ROUNDS).items()
+        }
     rows = [
         [
             title,
@@ -121,7 +123,9 @@ def opening_row(library: ctypes.CDLL, path: Path) -> list[str]:
         for name, allowed in {"one": {min(cores)}, "all": cores}.items():
             os.sched_setaffinity(0, allowed)
             started = time.perf_counter()
-            model = library.lutlm_open(os.fsencode(path), None, 0) or sys.exit(f"{path} is refused.")
+            model = library.lutlm_open(os.fsencode(path), None, 0) or sys.exit(
+                f"{path} is refused."
+            )
             seconds[name].append(time.perf_counter() - started)
             library.lutlm_close(ctypes.c_void_p(model))
     milliseconds = (f"{1e3 * statistics.median(each):.1f}" for each in seconds.values())

@@ -25,3 +25,17 @@ def raw_lines(count, seed=0):
         )
 
     return [" ".join(sentence() for _ in range(chance.randint(1, 3))) for _ in range(count)]
+
+
+AWKWARD = [
+    *"aAIıİiΣσς ßǄﬁ²½ 019٣.,:-'’\"«—!? \t\r\xa0\xad\u200b\u200d\ufeff",
+    *"水한\u1112\u1161\u11abÅé😀🏽\ud800",
+    *"\u0301\u0323\u0345\u093c\u3099\x01",
+    *("<s>", "</s>", "<unk>", " <s> ", " </s>", "...", "3.14", "1,5", "the", "otter", "ΟΔΟΣ"),
+]
+
+
+def awkward_lines(seed, count):
+    """What units and folding trip on, in any order."""
+    chance = random.Random(seed)
+    return ["".join(chance.choices(AWKWARD, k=chance.randrange(14))) for _ in range(count)]

@@ -14,6 +14,7 @@ from lutlm import LanguageModel
 from lutlm.cli.commands import app
 
 PINNED = Path(__file__).with_name("public_interface.txt")
+HEADER = Path(__file__).parents[1] / "native/include/lutlm.h"
 PACKAGES = ["", ".assembly", ".automata", ".formats", ".ngram", ".rnn", ".tasks"]
 ADAPTERS = ["datatrove", "flashlight", "kenlm", "pyctcdecode", "transformers"]
 
@@ -57,8 +58,17 @@ def commands(name, command):
         yield from commands(f"{name} {word}", inner)
 
 
+def c_declarations():
+    code = re.sub(r"/\*.*?\*/|#.*?\n", "", HEADER.read_text(), flags=re.DOTALL)
+    return [
+        " ".join(each.split())
+        for each in re.findall(r"(?:LUTLM_API|(?=typedef))(.*?);", code, re.DOTALL)
+    ]
+
+
 def interface():
     lines = set(commands("$ lutlm", typer.main.get_command(app)))
+    lines.update(f"lutlm.h: {declaration}" for declaration in c_declarations())
     for suffix in [*PACKAGES, *(f".adapters.{name}" for name in ADAPTERS)]:
         module = importlib.import_module(f"lutlm{suffix}")
         for name in module.__all__:

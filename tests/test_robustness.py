@@ -49,6 +49,34 @@ def test_workers_give_their_parents_answers(method):
         assert pool.map(answers, models) == list(map(answers, models))
 
 
+DAEMONS = """
+import sys, threading, time, lutlm
+from lutlm.adapters import kenlm
+model, line = lutlm.load(sys.argv[1]), "the otter swims " * int(sys.argv[2])
+def forever(call, *arguments):
+    while True:
+        call(*arguments)
+calls = (model.score, line), (model.score_batch, [line] * 3), (kenlm.Model(model).score, line)
+for call in *calls, (model.distribution, model.start()), (model.complete, "the o"):
+    threading.Thread(target=forever, args=call, daemon=True).start()
+time.sleep(0.3)
+class Lingering:  # so that the threads want the GIL while Python is ending
+    def __del__(self, sleep=time.sleep):
+        sleep(0.3)
+lingering = sys.modules["lingering"] = Lingering()
+"""
+
+
+@pytest.mark.parametrize(
+    ("name", "repeats"),
+    [("tree", 300), ("tree", 1_000_000), ("gated", 300), ("mixture", 300), ("automaton", 300)],
+)
+def test_daemon_threads_that_are_scoring_do_not_spoil_the_exit(name, repeats):
+    command = [sys.executable, "-c", DAEMONS, *FIXTURES.glob(f"v?-{name}.lutlm"), str(repeats)]
+    result = subprocess.run(command, capture_output=True, text=True, timeout=60)
+    assert (result.returncode, result.stderr) == (0, "")
+
+
 def endless_work(kind):
     """A single native call, which takes seconds."""
     loop = automata.Automaton([(0, "a", 0, 0.5)], final={0: 0.5})

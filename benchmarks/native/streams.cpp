@@ -42,8 +42,9 @@ int main(int, char** arguments) {
   lutlm_model* model = lutlm_open(arguments[1], error, sizeof error);
   if (!model) return std::cerr << error << "\n", 1;
   const Lines lines = lines_of(arguments[2]);
-  const auto ours = ids_of(
-      lines, [&](const std::string& word) { return lutlm_token_id(model, word.data(), word.size()); });
+  const auto ours = ids_of(lines, [&](const std::string& word) {
+    return lutlm_token_id(model, word.data(), word.size());
+  });
   const lm::ngram::ProbingModel kenlm(arguments[3]);
   const auto theirs = ids_of(lines_of(arguments[4]), [&](const std::string& word) {
     return kenlm.GetVocabulary().Index(word);
@@ -65,7 +66,8 @@ int main(int, char** arguments) {
     std::vector<char> state(lutlm_state_size(model));
     for (const std::vector<int32_t>& sentence : ours) {
       lutlm_start(model, state.data());
-      for (const int32_t token : sentence) total += lutlm_step(model, state.data(), token, state.data());
+      for (const int32_t token : sentence)
+        total += lutlm_step(model, state.data(), token, state.data());
     }
     return total;
   };
@@ -77,7 +79,8 @@ int main(int, char** arguments) {
   jobs["batch"] = [&] {
     std::vector<const char*> texts;
     std::vector<size_t> sizes;
-    for (const std::string& line : lines) texts.push_back(line.data()), sizes.push_back(line.size());
+    for (const std::string& line : lines)
+      texts.push_back(line.data()), sizes.push_back(line.size());
     std::vector<double> scores(lines.size());
     lutlm_score_batch(model, texts.data(), sizes.data(), lines.size(), scores.data());
     return std::accumulate(scores.begin(), scores.end(), 0.0);

@@ -14,6 +14,7 @@ let runtime;
 let starting;
 let scratch = 0;
 let scratchBytes = 0;
+let scratchView = new Uint8Array();
 
 /** @param {number} bytes */
 function allocate(bytes) {
@@ -23,18 +24,27 @@ function allocate(bytes) {
 }
 
 /**
- * Addresses of blocks of these sizes, which last until the next call.
+ * The address of so many bytes, which last until the next call.
+ * @param {number} bytes
+ */
+function block(bytes) {
+  if (bytes > scratchBytes) {
+    const larger = allocate(bytes);
+    runtime._free(scratch);
+    [scratch, scratchBytes, scratchView] = [larger, bytes, new Uint8Array()];
+  }
+  return scratch;
+}
+
+/**
+ * The same for several blocks, each aligned.
  * @param {...number} sizes
  */
 function blocks(...sizes) {
-  let total = 0;
-  const offsets = sizes.map((size) => (total += Math.ceil(size / 8) * 8) - Math.ceil(size / 8) * 8);
-  if (total > scratchBytes) {
-    const larger = allocate(total);
-    runtime._free(scratch);
-    [scratch, scratchBytes] = [larger, total];
-  }
-  return offsets.map((offset) => scratch + offset);
+  const offsets = [0];
+  sizes.forEach((size, at) => offsets.push(offsets[at] + Math.ceil(size / 8) * 8));
+  const first = block(offsets[sizes.length]);
+  return offsets.map((offset) => first + offset);
 }
 
 /** @param {string} text */
@@ -44,13 +54,12 @@ function roomFor(text) {
 }
 
 /**
- * Gives the number of bytes.
+ * Writes at the start of the first block, and gives the number of bytes.
  * @param {string} text
- * @param {number} address
  */
-function write(text, address) {
-  const room = runtime.HEAPU8.subarray(address, address + roomFor(text));
-  return encoder.encodeInto(text, room).written ?? 0;
+function write(text) {
+  if (!scratchView.length) scratchView = runtime.HEAPU8.subarray(scratch, scratch + scratchBytes);
+  return encoder.encodeInto(text, scratchView).written ?? 0;
 }
 
 /**
@@ -93,7 +102,7 @@ export async function load(source) {
     source = await response.blob();
   }
   const file = new Uint8Array("arrayBuffer" in source ? await source.arrayBuffer() : source);
-  const [error] = blocks(MESSAGE_BYTES);
+  const error = block(MESSAGE_BYTES);
   const data = allocate(file.length + 1);
   runtime.HEAPU8.set(file, data);
   const handle = runtime._lutlm_open_memory(data, file.length, error, MESSAGE_BYTES);
@@ -135,7 +144,7 @@ export class Model {
    * @param {number} id
    */
   token(id) {
-    const [size] = blocks(4);
+    const size = block(4);
     const address = (id | 0) === id && runtime._lutlm_token(this.#open, id, size);
     if (!address) throw new RangeError(`No token has the id ${id}.`);
     return read(address, address + ints(size, 1)[0]);
@@ -147,8 +156,8 @@ export class Model {
    * @returns {number}
    */
   tokenId(token) {
-    const [address] = blocks(roomFor(token));
-    return runtime._lutlm_token_id(this.#open, address, write(token, address));
+    const address = block(roomFor(token));
+    return runtime._lutlm_token_id(this.#open, address, write(token));
   }
 
   /**
@@ -159,7 +168,7 @@ export class Model {
   tokenize(line) {
     for (let room = roomFor(line); ; ) {
       const [text, ids] = blocks(roomFor(line), 4 * room);
-      const count = runtime._lutlm_tokenize(this.#open, text, write(line, text), ids, room);
+      const count = runtime._lutlm_tokenize(this.#open, text, write(line), ids, room);
       if (checkedCount(count) <= room) return ints(ids, count).slice();
       room = count;
     }
@@ -170,8 +179,8 @@ export class Model {
    * @param {string} line
    */
   score(line) {
-    const [text] = blocks(roomFor(line));
-    return checkedScore(runtime._lutlm_score(this.#open, text, write(line, text)));
+    const text = block(roomFor(line));
+    return checkedScore(runtime._lutlm_score(this.#open, text, write(line)));
   }
 
   /**
@@ -184,7 +193,10 @@ export class Model {
     const room = lines.reduce((total, line) => total + roomFor(line), 0);
     let [text, starts, sizes, scores] = blocks(room, 4 * count, 4 * count, 8 * count);
     const [allStarts, allSizes] = [ints(starts, count), ints(sizes, count)];
-    lines.forEach((line, at) => (text += allSizes[at] = write(line, (allStarts[at] = text))));
+    lines.forEach((line, at) => {
+      allStarts[at] = text;
+      text += allSizes[at] = encoder.encodeInto(line, runtime.HEAPU8.subarray(text)).written ?? 0;
+    });
     checkedCount(runtime._lutlm_score_batch(this.#open, starts, sizes, count, scores));
     return doubles(scores, count).slice();
   }
@@ -194,8 +206,8 @@ export class Model {
    * @param {string} line
    */
   scoreSpelling(line) {
-    const [text] = blocks(roomFor(line));
-    return checkedScore(runtime._lutlm_score_spelling(this.#open, text, write(line, text)));
+    const text = block(roomFor(line));
+    return checkedScore(runtime._lutlm_score_spelling(this.#open, text, write(line)));
   }
 
   /**
@@ -229,7 +241,7 @@ export class Model {
    * @returns {Float64Array}
    */
   distribution(state) {
-    const [all] = blocks(8 * this.vocabularySize);
+    const all = block(8 * this.vocabularySize);
     checkedCount(runtime._lutlm_distribution(this.#open, this.#hold(state), all));
     return doubles(all, this.vocabularySize).slice();
   }
@@ -267,7 +279,7 @@ export class Model {
     requireCount(count);
     const room = BYTES_PER_WORD * count;
     let [typed, words, all] = blocks(roomFor(text), room, 8 * count);
-    const size = write(text, typed);
+    const size = write(text);
     const found = runtime._lutlm_complete(this.#open, typed, size, count, words, room, all);
     return Array.from(doubles(all, checkedCount(found)), (probability) => {
       const first = words;

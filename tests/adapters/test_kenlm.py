@@ -12,6 +12,7 @@ from tests.automaton_builders import figure_2
 from tests.builders import random_model
 from tests.ngram_builders import arpa_of, estimate, zipf_lines
 from tests.outside import peer
+from tests.tree_builders import random_tree_model
 
 SENTENCES = [
     *zipf_lines(40, seed=1),
@@ -116,6 +117,49 @@ def test_word_by_word_any_model_gives_its_own_total(name):
         assert len(list(adapter.full_scores(line, bos=False, eos=False))) == len(line.split())
     assert ("水" in adapter) == (name == "subwords")  # which spell it in bytes
     assert adapter.order > 100
+
+
+@pytest.mark.parametrize("opening", ["BeginSentenceWrite", "NullContextWrite"])
+@pytest.mark.parametrize(
+    "make",
+    [
+        MODELS["assembly"],
+        lambda: random_tree_model(1, carries_state=True),
+        lambda: estimate(["w0 w0"], 1),
+    ],
+)
+def test_the_native_calls_equal_those_in_python(make, opening, monkeypatch):
+    native = kenlm.Model(model := make())
+    monkeypatch.setattr(kenlm, "_calls_for", lambda scorer, _: kenlm._PythonCalls(scorer))
+    plain = kenlm.Model(model)
+    words = ["w0", "<unk>", "", "</s>", "w0", "<s>", b"w0", "stranger", "\ud800", *["w0"] * 1100]
+    (states, results), (plain_states, expected) = (
+        walk(kenlm, m, words, opening) for m in (native, plain)
+    )
+    assert [(result[0].expected, *result[1:]) for result in results] == expected
+    assert list(map(states.index, states)) == list(map(plain_states.index, plain_states))
+    for line, bos, eos in itertools.product([*SENTENCES[-5:], "w0 w0"], [1, 0], [True, None]):
+        assert native.score(line, bos, eos) == pytest.approx(plain.score(line, bos, eos))
+        found = native.full_scores(sentence=line, bos=bos, eos=eos)
+        assert [(pytest.approx(p), *rest) for p, *rest in found] == [
+            *plain.full_scores(line, bos, eos)
+        ]
+
+
+def test_methods_may_be_overridden_and_pickled_and_a_foreign_state_is_refused(path):
+    class Doubled(kenlm.Model):
+        def score(self, sentence, bos=True, eos=True):
+            return 2 * super().score(sentence, bos, eos)
+
+    model, state = kenlm.Model(path), kenlm.State()
+    assert Doubled(path).score("kaka") == 2 * pickle.loads(pickle.dumps(model.score))("kaka")
+    for other in MODELS["assembly"](), MODELS["mixture"]():
+        for writer, reader in itertools.permutations([model, kenlm.Model(other)]):
+            writer.BeginSentenceWrite(state)
+            with pytest.raises(lutlm.LutlmError, match="another model"):
+                reader.BaseScore(in_state=state, word="kaka", out_state=state)
+    with pytest.raises(TypeError, match="str or bytes"):
+        model.score(["kaka"])
 
 
 def test_an_impossible_word_scores_minus_infinity():

@@ -47,10 +47,10 @@ void Contexts::match(int32_t context, View<int32_t> tokens, int32_t* contexts) c
     size_t asked = 0;
     for (size_t n = 0; n < count; n++) {
       const uint32_t at = live[asked] = live[n];
-      prefetch(&slots_[hash_of(keys[asked] = key_of(ending[at], tokens[at])) >> shift_]);
+      LUTLM_TOUCH(&slots_[hash_of(keys[asked] = key_of(ending[at], tokens[at])) >> shift_]);
       asked += ending[at] >= 0;
     }
-    for (size_t n = 0; n < asked; n++) prefetch(&keys_[slots_[hash_of(keys[n]) >> shift_]]);
+    for (size_t n = 0; n < asked; n++) LUTLM_TOUCH(&keys_[slots_[hash_of(keys[n]) >> shift_]]);
     std::fill_n(ending, tokens.size + 1, -1);
     count = 0;
     for (size_t n = 0; n < asked; n++) {

@@ -37,3 +37,10 @@
 #define LUTLM_SUMS(item, vector) vector
 
 #endif
+
+// A prefetch of a valid address, in a loop so tight that a plain load serves where there is none.
+#if defined(__wasm__)
+#define LUTLM_TOUCH(address) static_cast<void>(+*reinterpret_cast<const volatile char*>(address))
+#else
+#define LUTLM_TOUCH(address) LUTLM_PREFETCH(address)
+#endif

@@ -81,8 +81,38 @@ struct WasmSet {
   }
 };
 
+void load_lines(const void* first, int bytes) {
+  for (int at = 0; at < bytes; at += kVectorBytes)
+    LUTLM_TOUCH(static_cast<const char*>(first) + at);
+}
+
+// WebAssembly cannot prefetch. So a few tokens' rows and deepest nodes are first read in loops
+// that are tight enough for their waits to overlap.
+void walk(const TreeTables& tables, TreeStep* steps, int count, const uint8_t* cells,
+          uint8_t* following) {
+  constexpr int kGroup = 16, kLegsLoaded = 2;
+  for (; count > 0; count -= kGroup, steps += kGroup, cells = following) {
+    const int size = count < kGroup ? count : kGroup, slices = tables.slices;
+    const Leg* legs[kGroup];
+    for (int at = 0; at < size; at++) {
+      load_lines(legs[at] = steps[at].leg, sizeof(Leg));
+      load_lines(steps[at].row, slices * kSliceRowBytes);
+    }
+    for (int round = 0; round < kLegsLoaded; round++) {
+      for (int at = 0; at < size; at++) {
+        const Leg& leg = *legs[at];
+        load_lines(legs[at] = &tables.legs[leg.before], sizeof(Leg));
+        for (int line = 0; line < slices; line++)
+          for (const uint32_t start : leg.weights)
+            load_lines(tables.weights + kWeightUnit * start + line * kSlice, 1);
+      }
+    }
+    tree_walk<WasmSet>(tables, steps, size, cells, following);
+  }
+}
+
 }  // namespace
 
-const TreeKernel kWasmTreeKernel{0, tree_walk<WasmSet>, tree_entries<WasmSet>};
+const TreeKernel kWasmTreeKernel{0, walk, tree_entries<WasmSet>};
 
 }  // namespace lutlm

@@ -78,7 +78,9 @@ void check_level(const Level& level, const Level* above, size_t unigram_count) {
           "an order's arrays differ in size");
   require_offsets(level.children, above->words.size);
   // Words may fall only where one node's children end and the next one's begin.
-  const auto falls = [words = above->words](size_t at) { return size_t{words[at] <= words[at - 1]}; };
+  const auto falls = [words = above->words](size_t at) {
+    return size_t{words[at] <= words[at - 1]};
+  };
   size_t stray_falls = 0;
   for (size_t at = 1; at < above->words.size; at++) stray_falls += falls(at);
   for (size_t node = 1; node < level.words.size; node++) {

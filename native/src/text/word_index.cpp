@@ -127,7 +127,7 @@ void WordIndex::split(const Text& text, std::vector<int32_t>& ids, std::vector<i
         word.size = (at = next_space(at)) - word.first;
         word.head = head_of<true>(word.first, word.size);
         word.hash = hash_of<true>({word.first, word.size}, word.head);
-        prefetch(&slots_[word.hash >> shift_]);
+        LUTLM_TOUCH(&slots_[word.hash >> shift_]);
       }
       for (const Word* word = words; word != words + count; word++)
         if (const int32_t id = look_up({word->first, word->size}, word->head, word->hash);

@@ -1,0 +1,1 @@
+// MSVC has this header.

@@ -1,0 +1,106 @@
+// For libFuzzer: repairs a file's checksum, opens it, and makes every call on whatever opens.
+#include <lutlm.h>
+
+#include <algorithm>
+#include <cmath>
+#include <cstdio>
+#include <cstdlib>
+#include <cstring>
+#include <random>
+#include <string>
+#include <vector>
+
+#include "container/sha256.h"
+
+extern "C" size_t LLVMFuzzerMutate(uint8_t* data, size_t size, size_t room);
+
+namespace {
+
+constexpr size_t kChecksumStart = 51, kChecksumDigits = 64, kFixedBytes = 147;
+const std::string kText = "Ǆ Newt’s ΟΔΟΣ, 1.5 e\xCC\x81\xCC\xA3 한 <unk> \xFF the w1 w2.\n«The o";
+
+size_t opened = 0;
+
+void check(bool holds) {
+  if (!holds) std::abort();
+}
+
+void use(const lutlm_model* model, std::mt19937& random) {
+  const size_t tokens = lutlm_vocabulary_size(model);
+  std::vector<char> state(lutlm_state_size(model));
+  std::vector<double> probabilities(std::max<size_t>(tokens, 3));
+  int32_t ids[20];
+  std::string line;
+  lutlm_start(model, state.data());
+  for (int32_t& id : ids) {
+    size_t bytes;
+    const char* token = lutlm_token(model, id = random() % tokens, &bytes);
+    line.append(token, std::min<size_t>(bytes, 50)).append(" ");
+    check(!std::isnan(lutlm_step(model, state.data(), id, state.data())));
+  }
+  lutlm_step_through(model, state.data(), ids, std::size(ids), nullptr);
+  const char* lines[] = {line.data(), kText.data()};
+  const size_t sizes[] = {line.size(), kText.size()};
+  lutlm_score_batch(model, lines, sizes, 2, probabilities.data());
+  lutlm_score_spelling(model, kText.data(), kText.size());
+  char words[4096];
+  lutlm_complete(model, kText.data(), random() % (kText.size() + 1), 2, words, sizeof words,
+                 nullptr);
+  for (int round = 0; round < 2; round++) {
+    check(!lutlm_distribution(model, state.data(), probabilities.data()));
+    check(lutlm_top(model, state.data(), 3, ids, probabilities.data()) >= 0);
+    check(lutlm_sample(model, state.data(), 1, 0.5) < static_cast<int64_t>(tokens));
+    for (char& byte : state) byte = static_cast<char>(random());  // a state may be any bytes
+    lutlm_step(model, state.data(), random() % tokens, state.data());
+  }
+}
+
+}  // namespace
+
+// A change of length anywhere would move every array, so the header is changed within its own room,
+// and the body a few bytes at a time. One change in ten is of any sort.
+extern "C" size_t LLVMFuzzerCustomMutator(uint8_t* data, size_t size, size_t room, unsigned seed) {
+  std::mt19937 random(seed);
+  uint64_t length = 0;
+  std::memcpy(&length, data, std::min(size, sizeof length));
+  if (random() % 10 == 0 || length < kFixedBytes || length >= size - sizeof length)
+    return LLVMFuzzerMutate(data, size, room);
+  const size_t body = sizeof length + length;
+  const bool is_in_body = random() % 2;
+  const size_t from = is_in_body ? body : kFixedBytes, stop = is_in_body ? size : body;
+  // The arrays of indices come first and are small, so early bytes are chosen more often.
+  size_t first =
+      from + random() % (is_in_body && random() % 2 ? random() % (stop - from) + 1 : stop - from);
+  if (!is_in_body && random() % 2) {
+    first = std::find_if(data + first, data + stop - 1,
+                         [](uint8_t each) { return std::isdigit(each); }) -
+            data;
+    data[first] = "0123456789-"[random() % 11];
+    return size;
+  }
+  const size_t span = std::min<size_t>(stop - first, 1 + random() % 16);
+  const size_t kept = LLVMFuzzerMutate(data + first, span, span);
+  std::fill(data + first + kept, data + first + span, is_in_body ? 0 : ' ');
+  return size;
+}
+
+extern "C" int LLVMFuzzerInitialize(int*, char***) {
+  return std::atexit([] { std::fprintf(stderr, "stat::models_opened: %zu\n", opened); });
+}
+
+extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
+  std::string file(reinterpret_cast<const char*>(data), size);
+  if (size >= kChecksumStart + kChecksumDigits) {
+    file.replace(kChecksumStart, kChecksumDigits, kChecksumDigits, '0');
+    file.replace(kChecksumStart, kChecksumDigits, lutlm::sha256({file}));
+  }
+  std::mt19937 random(static_cast<uint32_t>(std::hash<std::string>()(file)));
+  char error[200];
+  // Of its exact size, and gone before the model is used.
+  lutlm_model* model = lutlm_open_memory(std::vector<char>(file.begin(), file.end()).data(), size,
+                                         error, sizeof error);
+  check(!model == (*error != '\0'));
+  if (model) use(model, random), opened++;
+  lutlm_close(model);
+  return 0;
+}

@@ -1,0 +1,13 @@
+import shutil
+
+from tests.native.building import on_x86_linux
+from tests.native.fuzzing import fuzz
+from tests.outside import require
+
+
+@on_x86_linux
+def test_a_short_seeded_run_draws_no_report():
+    require(shutil.which("clang++"), "clang")
+    counts = fuzz("-seed=1", "-runs=4000")
+    assert counts["number_of_executed_units"] == 4000
+    assert 400 < counts["models_opened"] < 3600
