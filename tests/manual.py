@@ -10,8 +10,8 @@ from lutlm.cli.commands import app
 
 ROOT = Path(__file__).parents[1]
 PAGES = ["README.md", *sorted(str(p.relative_to(ROOT)) for p in ROOT.glob("docs/**/*.md"))]
-# These install and measure. `tests/training/torch/test_group.py` runs torchrun.
-_OTHER_PROGRAMS = "apt-get", "make", "pip", "python", "torchrun"
+# These install, build and measure. Other tests run torchrun and build the C examples.
+_OTHER_PROGRAMS = "apt-get", "make", "pip", "python", "torchrun", "cmake", "export", "cc", "./score"
 
 
 def text_of(page):

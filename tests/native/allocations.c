@@ -28,10 +28,12 @@ static void* count(void* model) {
 }
 
 int main(int size, char** arguments) {
+  pthread_attr_t small_stack; /* the least that the manual asks for */
+  if (pthread_attr_init(&small_stack) || pthread_attr_setstacksize(&small_stack, 128000)) return 1;
   for (int at = 1; at < size; at++) {
     pthread_t thread;
     lutlm_model* model = lutlm_open(arguments[at], NULL, 0);
-    if (!model || pthread_create(&thread, NULL, count, model) || pthread_join(thread, NULL))
+    if (!model || pthread_create(&thread, &small_stack, count, model) || pthread_join(thread, NULL))
       return 1;
   }
   return 0;

@@ -16,7 +16,7 @@ extern "C" size_t LLVMFuzzerMutate(uint8_t* data, size_t size, size_t room);
 
 namespace {
 
-constexpr size_t kChecksumStart = 51, kChecksumDigits = 64, kFixedBytes = 147;
+constexpr size_t kChecksumStart = 52, kChecksumDigits = 64, kFixedBytes = 148;
 const std::string kText = "Ǆ Newt’s ΟΔΟΣ, 1.5 e\xCC\x81\xCC\xA3 한 <unk> \xFF the w1 w2.\n«The o";
 
 size_t opened = 0;
@@ -63,7 +63,8 @@ extern "C" size_t LLVMFuzzerCustomMutator(uint8_t* data, size_t size, size_t roo
   std::mt19937 random(seed);
   uint64_t length = 0;
   std::memcpy(&length, data, std::min(size, sizeof length));
-  if (random() % 10 == 0 || length < kFixedBytes || length >= size - sizeof length)
+  if (random() % 10 == 0 || length < kFixedBytes || size <= sizeof length ||
+      length >= size - sizeof length)
     return LLVMFuzzerMutate(data, size, room);
   const size_t body = sizeof length + length;
   const bool is_in_body = random() % 2;

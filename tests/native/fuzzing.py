@@ -28,7 +28,7 @@ def fuzz(*options):
     for number, model in enumerate([*models(), *small]):
         if model.info()["bytes"] < LARGEST_SEED:
             model.save(seeds / f"{number}.lutlm")
-    limits = f"-max_len={LARGEST_SEED}", "-timeout=20", "-print_final_stats=1"
+    limits = f"-max_len={LARGEST_SEED}", "-mutate_depth=2", "-timeout=20", "-print_final_stats=1"
     result = subprocess.run(["./fuzz", *limits, *options, "seeds"], cwd=folder, capture_output=True)
     report = result.stderr.decode(errors="replace")
     assert result.returncode == 0, report[-6000:]

@@ -18,6 +18,7 @@ import lutlm
 from lutlm import container
 from lutlm.runtime import KERNEL_VARIABLE, available_kernels
 from tests.builders import random_lines, random_model
+from tests.manual import text_of
 from tests.native.building import ROOT, build, cmake, on_x86_linux
 from tests.native.probing import FIXTURES, check_probe, usual_cases
 from tests.ngram_builders import estimate, zipf_lines
@@ -128,6 +129,20 @@ def test_a_c_program_links_it_by_cmake_and_by_pkg_config(prefix, tmp_path):
         )
 
 
+def test_the_manuals_example_runs_and_the_manual_names_every_call(prefix, tmp_path):
+    page = text_of("docs/c-library.md")
+    assert [name for _, name, _ in functions() if f"`{name}`" not in page] == []
+    (example,) = re.findall(r"```c\n(.*?)```", page, re.DOTALL)
+    includes = "".join(f"#include <{name}.h>\n" for name in ("lutlm", "stdio", "stdlib"))
+    (tmp_path / "main.c").write_text(f"{includes}int main(void) {{{example}}}")
+    libraries = *prefix.glob("lib*/liblutlm.a"), "-lstdc++", "-lm", "-pthread"
+    subprocess.check_call(["cc", "main.c", f"-I{prefix}/include", *libraries], cwd=tmp_path)
+    (model := estimate(["the market fell"] * 3)).save(tmp_path / "news.lutlm")
+    scores = map(float, subprocess.check_output(["./a.out"], cwd=tmp_path).split())
+    expected = model.score("the market fell"), model.step(model.start(), "the")[0]
+    assert tuple(scores) == pytest.approx(expected, abs=1e-5)
+
+
 def test_a_step_allocates_nothing(folder, tmp_path):
     random_model(0, tokens=15_000).save(tmp_path / "wide")  # its logits do not fit the stack
     paths = [tmp_path / "wide", *(case.model_path for case in usual_cases())]
@@ -200,7 +215,7 @@ def test_tokens_and_the_ids_that_are_not_predicted(c, opened):
     for number, token in enumerate(each.encode() for each in model.vocabulary):
         assert (c.token(handle, number, ctypes.byref(size)), size.value) == (token, len(token))
         assert c.token_id(handle, token + b"?", len(token)) == number
-    assert c.token_id(handle, b"caf\xe9", 4) == model.vocabulary.index("café")
+    assert c.token_id(opened(random_model(0))[0], b"w1\xe9", 3) == 3  # in Windows-1252
     assert (
         c.token_id(handle, b"stranger", 8) == c.token_id(handle, None, 0) == model._lexicon.unknown
     )

@@ -28,8 +28,7 @@ def tokens_of(unit, steps, lines):
 @pytest.mark.parametrize("steps", [None, *STEPS, "nfkc,lower,accents,no-punctuation"])
 @pytest.mark.parametrize("unit", ["word", "text", "char"])
 def test_awkward_lines(unit, steps):
-    lines = [line for line in awkward_lines(len(steps or ""), 1500) if line.count("</s>") < 2]
-    found, expected = tokens_of(unit, steps, lines)
+    found, expected = tokens_of(unit, steps, awkward_lines(len(steps or ""), 1500))
     assert found == expected
 
 

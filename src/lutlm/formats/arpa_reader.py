@@ -1,4 +1,4 @@
-"""Reading ARPA files in their many dialects. `native/ngram/arpa.h` takes the ordinary entries."""
+"""Reading ARPA files in their many dialects. `native/arpa/arpa.h` takes the ordinary entries."""
 
 from __future__ import annotations
 

@@ -53,7 +53,8 @@ class Record(NamedTuple):
         line = self.line
         if line is None or numbers.keys() & self.fields.keys():
             others = {name: value for name, value in self.fields.items() if name not in numbers}
-            line = json.dumps(_with_plain_numbers(others), ensure_ascii=False, default=_as_string)
+            others = _with_plain_numbers(others) if line is None else others
+            line = json.dumps(others, ensure_ascii=False, default=_as_string)
         if not numbers:
             return line
         # Spliced in, so that no other field's number or escape is rewritten.

@@ -9,6 +9,9 @@
 #define SIMDE_ENABLE_NATIVE_ALIASES
 #define SIMDE_NO_NATIVE
 #define SIMDE_NO_VECTOR
+#include <simde/hedley.h>
+#undef HEDLEY_HAS_BUILTIN  // or SIMDe shuffles its unions as vectors
+#define HEDLEY_HAS_BUILTIN(name) 0
 #include <simde/x86/avx512.h>
 
 using __mmask64 = simde__mmask64;
