@@ -69,7 +69,14 @@ lingering = sys.modules["lingering"] = Lingering()
 
 @pytest.mark.parametrize(
     ("name", "repeats"),
-    [("tree", 300), ("tree", 1_000_000), ("gated", 300), ("mixture", 300), ("automaton", 300)],
+    [
+        ("tree", 300),
+        ("tree", 1_000_000),
+        ("subword", 1),
+        ("gated", 300),
+        ("mixture", 300),
+        ("automaton", 300),
+    ],
 )
 def test_daemon_threads_that_are_scoring_do_not_spoil_the_exit(name, repeats):
     command = [sys.executable, "-c", DAEMONS, *FIXTURES.glob(f"v?-{name}.lutlm"), str(repeats)]

@@ -81,7 +81,8 @@ LUTLM_API double lutlm_step_through(const lutlm_model *model, const void *state,
 
 /* Writes one for each token of the vocabulary. It gives 0 on success. */
 LUTLM_API int lutlm_distribution(const lutlm_model *model, const void *state, double *probabilities);
-/* Writes up to `count` of the likeliest tokens, likeliest first, and gives their number. */
+/* Writes up to `count` of the likeliest tokens, likeliest first, and gives their number.
+ * `probabilities` may be NULL. */
 LUTLM_API ptrdiff_t lutlm_top(const lutlm_model *model, const void *state, size_t count, int32_t *ids, double *probabilities);
 /* Draws a token. `uniform` is a random number of the caller's, from 0 to below 1. A `temperature`
  * of 1 leaves the distribution as it is, and a lower one favours the likely tokens. */

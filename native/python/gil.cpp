@@ -1,6 +1,8 @@
 #include "python/gil.h"
 
 #include <chrono>
+#include <cstdlib>
+#include <exception>
 #include <thread>
 #include <utility>
 
@@ -9,13 +11,17 @@ namespace {
 
 thread_local PyThreadState* released = nullptr;
 
+[[noreturn]] void sleep_for_ever() {
+  for (;;) std::this_thread::sleep_for(std::chrono::hours(1));
+}
+
 // `call` is of Python's C API, out of which nothing comes but the end of the thread.
 template <typename Call>
 auto surviving_exit(Call call) {
   try {
     return call();
   } catch (...) {
-    for (;;) std::this_thread::sleep_for(std::chrono::hours(1));
+    sleep_for_ever();
   }
 }
 
@@ -29,6 +35,16 @@ ReleasedGil::ReleasedGil() { released = PyEval_SaveThread(); }
 
 ReleasedGil::~ReleasedGil() {
   if (released) take_gil();
+}
+
+void outlast_daemon_threads() {
+  static const std::thread::id exiting = std::this_thread::get_id();
+  static const std::terminate_handler before = std::get_terminate();
+  std::set_terminate([] {
+    if (!Py_IsInitialized() && std::this_thread::get_id() != exiting) sleep_for_ever();
+    if (before) before();
+    std::abort();
+  });
 }
 
 // An error leaves the GIL held, as making and passing it needs.

@@ -18,6 +18,10 @@ class ReleasedGil {
   ~ReleasedGil();
 };
 
+// For `atexit`. SentencePiece's own binding ends such a thread in `std::terminate`, which from then
+// on makes it sleep too.
+void outlast_daemon_threads();
+
 // For `heed_host`. It throws what a signal's handler raises.
 void heed_signals();
 

@@ -7,6 +7,7 @@ NB_MODULE(_native, module) {
   // A host may well exit with a model still held by one of its threads.
   nb::set_leak_warnings(false);
   lutlm::heed_host = lutlm::heed_signals;
+  nb::module_::import_("atexit").attr("register")(nb::cpp_function(lutlm::outlast_daemon_threads));
   nb::register_exception_translator([](const std::exception_ptr& thrown, void*) {
     try {
       std::rethrow_exception(thrown);

@@ -1,7 +1,5 @@
 // The calls that decoders make for each word, whole: a Python frame around one would cost as much
 // again. A state is the model's fingerprint, and then the engine's state.
-#include <optional>
-
 #include "ngram/trie.h"
 #include "python/binding.h"
 #include "text/tokenizer.h"
@@ -11,21 +9,18 @@ namespace {
 
 class Stepping {
  public:
-  // The vocabulary must have `<unk>`. `as_text` takes what is not a string, `refuse` raises the
-  // error for a foreign state, and `reduce` pickles this.
+  // The vocabulary must have `<unk>`. `as_text` takes what is not a string, and `refuse` raises
+  // the error for a foreign state.
   Stepping(const Engine& engine, const Tokenizer& tokenizer, const nb::bytes& fingerprint,
-           nb::callable as_text, nb::callable refuse, nb::callable reduce)
+           nb::callable as_text, nb::callable refuse)
       : engine_(engine),
         vocabulary_(tokenizer.vocabulary()),
         fingerprint_(fingerprint.c_str(), fingerprint.size()),
         as_text_(std::move(as_text)),
-        refuse_(std::move(refuse)),
-        reduce_(std::move(reduce)) {
+        refuse_(std::move(refuse)) {
     require(vocabulary_.size() == engine.token_count() && vocabulary_.unknown() != kOutside,
             "the vocabulary does not suit the engine");
   }
-
-  nb::object reduce() const { return call_python(reduce_); }
 
  protected:
   // A state may have some `more` bytes after the engine's.
@@ -50,14 +45,10 @@ class Stepping {
     return state;
   }
 
-  // The result lasts as long as `text` and `spare` do.
-  std::string_view text_of(nb::handle text, nb::object& spare) const {
-    return utf8_of(PyUnicode_Check(text.ptr()) ? text : spare = call_python(as_text_, text), spare);
-  }
-
   int32_t id_of(nb::handle token) const {
     nb::object spare;
-    return vocabulary_.id_of(text_of(token, spare));
+    if (!PyUnicode_Check(token.ptr())) token = spare = call_python(as_text_, token);
+    return vocabulary_.id_of(utf8_of(token, spare));
   }
 
   const Engine& engine_;
@@ -65,13 +56,18 @@ class Stepping {
 
  private:
   const std::string fingerprint_;
-  const nb::callable as_text_, refuse_, reduce_;
+  const nb::callable as_text_, refuse_;
 };
 
 // `LanguageModel.step` and `step_batch`. They pass over `<s>`.
 class Stepper : public Stepping {
  public:
-  using Stepping::Stepping;
+  // `reduce` pickles it.
+  Stepper(const Engine& engine, const Tokenizer& tokenizer, const nb::bytes& fingerprint,
+          nb::callable as_text, nb::callable refuse, nb::callable reduce)
+      : Stepping(engine, tokenizer, fingerprint, as_text, refuse), reduce_(std::move(reduce)) {}
+
+  nb::object reduce() const { return call_python(reduce_); }
 
   nb::tuple step(nb::handle state, nb::handle token) const {
     const uint8_t* memory = memory_of(state);
@@ -106,44 +102,37 @@ class Stepper : public Stepping {
     for (size_t at = 0; at < places.size(); at++) scores[places[at]] = stepped[at];
     return nb::make_tuple(to_numpy(std::move(scores)), nexts);
   }
+
+ private:
+  const nb::callable reduce_;
 };
 
-// KenLM's calls, for a model of words without folding, as `adapters/kenlm.py` defines them for any.
+// What `_PythonCalls` in `adapters/kenlm.py` does, for a model of words without folding.
 // A holder's `_context` is None for the empty context, or a state and then a count of its words.
 class KenlmCalls : public Stepping {
  public:
   // `order` is the longest length that a word can report.
   KenlmCalls(const Engine& engine, const Tokenizer& tokenizer, const nb::bytes& fingerprint,
-             nb::callable as_text, nb::callable refuse, nb::callable reduce, uint16_t order)
-      : Stepping(engine, tokenizer, fingerprint, as_text, refuse, reduce),
-        tokenizer_(tokenizer),
+             nb::callable as_text, nb::callable refuse, uint16_t order)
+      : Stepping(engine, tokenizer, fingerprint, as_text, refuse),
         trie_(dynamic_cast<const Trie*>(&engine)),
         order_(order),
         size_(engine.start().size()),
         start_(with_count(engine.start(), 1)),
         empty_(with_count(engine.empty_context(), 0)) {}
 
-  double score(nb::handle sentence, nb::handle bos, nb::handle eos) const {
+  double total(const nb::str& sentence, bool bos, bool eos) const {
     nb::object spare;
-    const std::string_view text = text_of(sentence, spare);
     double total = 0;
-    // lutlm's own lines take markers otherwise.
-    if (!is_true(bos) || !is_true(eos) || text.find("s>") != kNowhere) {
-      walk(text, is_true(bos), is_true(eos), [&](Scored word) { total += word.log10_prob; });
-      return total;
-    }
-    const std::vector<int32_t> ids = tokenizer_.encode(text).ids;
-    std::optional<ReleasedGil> released;
-    if (ids.size() >= kFewestTokensToRelease) released.emplace();
-    return engine_.score(start_.data(), view_of(ids), nullptr);
+    walk(utf8_of(sentence, spare), bos, eos, [&](Scored word) { total += word.log10_prob; });
+    return total;
   }
 
-  nb::iterator full_scores(nb::handle sentence, nb::handle bos, nb::handle eos) const {
+  nb::list full_scores(const nb::str& sentence, bool bos, bool eos) const {
     nb::object spare;
     nb::list scores;
-    walk(text_of(sentence, spare), is_true(bos), is_true(eos),
-         [&](Scored word) { scores.append(word.as_tuple()); });
-    return nb::iter(scores);
+    walk(utf8_of(sentence, spare), bos, eos, [&](Scored word) { scores.append(word.as_tuple()); });
+    return scores;
   }
 
   void begin_sentence(nb::handle holder) const {
@@ -170,8 +159,6 @@ class KenlmCalls : public Stepping {
 
     nb::tuple as_tuple() const { return nb::make_tuple(log10_prob, length, is_unknown); }
   };
-
-  static bool is_true(nb::handle flag) { return static_cast<bool>(nb::bool_(flag)); }
 
   static State with_count(State state, Count words) {
     state.resize(state.size() + sizeof words);
@@ -222,7 +209,6 @@ class KenlmCalls : public Stepping {
     return scored;
   }
 
-  const Tokenizer& tokenizer_;
   const Trie* const trie_;  // if the engine is one
   const Count order_;
   const size_t size_;
@@ -230,31 +216,26 @@ class KenlmCalls : public Stepping {
   const nb::object slot_ = owned(PyUnicode_InternFromString("_context"));
 };
 
-template <typename Class, typename... More>
-nb::class_<Class> bind_class(nb::module_& module, const char* name) {
-  return nb::class_<Class>(module, name)
-      .def(nb::init<const Engine&, const Tokenizer&, const nb::bytes&, nb::callable, nb::callable,
-                    nb::callable, More...>(),
-           nb::keep_alive<1, 2>(), nb::keep_alive<1, 3>())
-      .def("__reduce__", [](const Class& calls) { return calls.reduce(); });
-}
-
 }  // namespace
 
 void bind_stepping(nb::module_& module) {
-  using namespace nb::literals;
-  bind_class<Stepper>(module, "Stepper")
-      .def("step", &Stepper::step, "state"_a.none(), "token"_a.none(),
+  nb::class_<Stepper>(module, "Stepper")
+      .def(nb::init<const Engine&, const Tokenizer&, const nb::bytes&, nb::callable, nb::callable,
+                    nb::callable>(),
+           nb::keep_alive<1, 2>(), nb::keep_alive<1, 3>())
+      .def("__reduce__", &Stepper::reduce)
+      .def("step", &Stepper::step, nb::arg("state").none(), nb::arg("token").none(),
            "The token's log10 probability, and the state after it.")
       .def("step_batch", &Stepper::step_batch);
 
-  bind_class<KenlmCalls, uint16_t>(module, "KenlmCalls")
-      .def("score", &KenlmCalls::score, "sentence"_a.none(), "bos"_a.none() = true,
-           "eos"_a.none() = true)
-      .def("full_scores", &KenlmCalls::full_scores, "sentence"_a.none(), "bos"_a.none() = true,
-           "eos"_a.none() = true)
-      .def("BeginSentenceWrite", &KenlmCalls::begin_sentence, "state"_a)
-      .def("BaseScore", &KenlmCalls::base_score, "in_state"_a, "word"_a, "out_state"_a)
+  nb::class_<KenlmCalls>(module, "KenlmCalls")
+      .def(nb::init<const Engine&, const Tokenizer&, const nb::bytes&, nb::callable, nb::callable,
+                    uint16_t>(),
+           nb::keep_alive<1, 2>(), nb::keep_alive<1, 3>())
+      .def("total", &KenlmCalls::total)
+      .def("full_scores", &KenlmCalls::full_scores)
+      .def("begin_sentence", &KenlmCalls::begin_sentence)
+      .def("base_score", &KenlmCalls::base_score)
       .def("base_full_score", &KenlmCalls::base_full_score);
 }
 

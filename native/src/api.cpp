@@ -239,7 +239,10 @@ ptrdiff_t lutlm_top(const lutlm_model* model, const void* state, size_t count, i
                     double* probabilities) {
   return or_else<ptrdiff_t>(-1, [&] {
     const Ranking ranking = engine_of(model).top(bytes_of(state), count);
-    for (const auto& [token, probability] : ranking) *ids++ = token, *probabilities++ = probability;
+    for (const auto& [token, probability] : ranking) {
+      *ids++ = token;
+      if (probabilities) *probabilities++ = probability;
+    }
     return ranking.size();
   });
 }

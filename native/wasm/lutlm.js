@@ -95,6 +95,7 @@ function requireCount(count) {
  * @returns {Promise<Model>}
  */
 export async function load(source) {
+  if (!source) throw new TypeError("There is no model to load; give its bytes, or a URL.");
   runtime = await (starting ??= createRuntime());
   if (typeof source === "string" || source instanceof URL) {
     const response = await fetch(source);
@@ -189,6 +190,7 @@ export class Model {
    * @returns {Float64Array}
    */
   scoreBatch(lines) {
+    lines = [...lines]; // which has no holes
     const count = lines.length;
     const room = lines.reduce((total, line) => total + roomFor(line), 0);
     let [text, starts, sizes, scores] = blocks(room, 4 * count, 4 * count, 8 * count);

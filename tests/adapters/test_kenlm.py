@@ -130,7 +130,7 @@ def test_word_by_word_any_model_gives_its_own_total(name):
 )
 def test_the_native_calls_equal_those_in_python(make, opening, monkeypatch):
     native = kenlm.Model(model := make())
-    monkeypatch.setattr(kenlm, "_calls_for", lambda scorer, _: kenlm._PythonCalls(scorer))
+    monkeypatch.setattr(kenlm, "_calls_for", kenlm._PythonCalls)
     plain = kenlm.Model(model)
     words = ["w0", "<unk>", "", "</s>", "w0", "<s>", b"w0", "stranger", "\ud800", *["w0"] * 1100]
     (states, results), (plain_states, expected) = (
@@ -148,11 +148,12 @@ def test_the_native_calls_equal_those_in_python(make, opening, monkeypatch):
 
 def test_methods_may_be_overridden_and_pickled_and_a_foreign_state_is_refused(path):
     class Doubled(kenlm.Model):
-        def score(self, sentence, bos=True, eos=True):
-            return 2 * super().score(sentence, bos, eos)
+        def full_scores(self, sentence, bos=True, eos=True):
+            yield from [*super().full_scores(sentence, bos, eos)] * 2
 
     model, state = kenlm.Model(path), kenlm.State()
-    assert Doubled(path).score("kaka") == 2 * pickle.loads(pickle.dumps(model.score))("kaka")
+    for score in pickle.loads(pickle.dumps(model.score)), copy.deepcopy(model.score):
+        assert Doubled(path).score("kaka", False) == pytest.approx(2 * score("kaka", False))
     for other in MODELS["assembly"](), MODELS["mixture"]():
         for writer, reader in itertools.permutations([model, kenlm.Model(other)]):
             writer.BeginSentenceWrite(state)

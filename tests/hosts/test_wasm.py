@@ -70,6 +70,8 @@ def test_misuse_throws_and_a_model_outlives_the_growth_of_memory(site):
     throws(() => model.step(new Uint8Array(3), 0), /no state/);
     throws(() => model.token(model.vocabularySize), RangeError);
     throws(() => model.score(["a"]), TypeError);
+    throws(() => model.scoreBatch(new Array(2)), TypeError);
+    await rejects(lutlm.load(undefined), /no model/);
     throws(() => model.top(state, -1), RangeError);
     throws(() => model.sample(state, 0), /temperature/);
     equal(model.tokenize("otter ".repeat(2e6)).length, 2e6);

@@ -38,6 +38,7 @@ def models():
     yield random_tree_model(3, carries_state=True)
     yield estimate(raw_lines(50), 3, "text", fold="nfkc,lower")
     yield estimate(raw_lines(50), 6, "char", fold="ccnet")
+    yield lutlm.mix([lutlm.load(FIXTURES / f"v1-{name}.lutlm") for name in ("by-hand", "ngram")])
     inner = lutlm.mix([random_tree_model(0), estimate(zipf_lines(80), 1), random_model(1, 30)])
     yield lutlm.mix([inner, estimate(zipf_lines(99, seed=3), 4)], zipf_lines(40, seed=4))
 
@@ -50,7 +51,11 @@ def lines_for(model, seed):
         lines += [*awkward_lines(seed, 12), "Anna said, «the o"]
     encoded = [line.encode("utf-8", "surrogatepass").replace(b"\0", b"") for line in lines]
     stray = bytes(random.Random(seed).choices(b" a\x80\x81\x92\xa0\xc3\xe2\xed\xf0\xff", k=30))
-    return [stray, *encoded, f"{model.vocabulary[-1]} {model.vocabulary[-1][:1]}".encode()]
+    return [
+        stray,
+        *encoded,
+        f"? </s> {model.vocabulary[-1]} {model.vocabulary[-1][: seed % 2]}".encode(),
+    ]
 
 
 @dataclasses.dataclass

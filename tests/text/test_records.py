@@ -6,6 +6,7 @@ import lutlm
 from lutlm.errors import LutlmWarning, TextError
 from lutlm.text import sources
 from lutlm.text.decoding import zstd
+from lutlm.text.records import Record
 from tests.ngram_builders import estimate
 from tests.outside import peer
 
@@ -143,3 +144,9 @@ def test_filter_writes_a_tables_rows_as_json(run, tmp_path):
     assert (record["m"], record["x"]) == ([["body", "YSBi"]], None)
     assert record["seen"] == "1970-01-01 00:00:00.000000001"
     assert model.evaluate(lutlm.Records(tmp_path / "c", "m.body")).tokens == 3
+
+
+def test_replacing_a_field_keeps_another_that_is_infinite():
+    line = '{"text": "a", "other": 1e999, "perplexity": 1}'
+    written = Record("a", line, json.loads(line)).written({"perplexity": 2.0})
+    assert json.loads(written) == {"text": "a", "other": float("inf"), "perplexity": 2}

@@ -28,7 +28,9 @@ class FeedbackEngine::Batch {
         logits_(allocate<float>(kMaxLanes * program_.widest_node_rows)),
         held_(capacity_),
         waiting_(program_.nodes.size()),
-        totals_(by_token_ ? tokens.size : stops.size) {}
+        totals_(by_token_ ? tokens.size : stops.size) {
+    if (program_.needs_clear_frames) std::memset(frame(0), 0, kMaxLanes * program_.frame_bytes);
+  }
 
   std::vector<double> score() {
     while (live_ < kMaxLanes && begin_line(live_)) live_++;

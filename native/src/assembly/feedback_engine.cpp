@@ -34,6 +34,7 @@ class FeedbackEngine::Scratch {
       lock_ = std::unique_lock(engine.using_spare_);
       frames_ = engine.spare_.get();
     }
+    if (engine.program_.needs_clear_frames) std::memset(frames_, 0, (lanes + 1) * stride_);
     logits = reinterpret_cast<float*>(frames_ + (lanes + 1) * stride_);
   }
 

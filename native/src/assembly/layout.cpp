@@ -41,6 +41,8 @@ class Layout {
     int most_waiting = 0;
     for (size_t number = 0; number < encoder_.size(); number++) {
       place(number);
+      program_.needs_clear_frames |=
+          width_of(number) % kVectorBytes && !is<stages::RowLookup>(number);
       if (is<stages::Direct>(number)) most_waiting = std::max(most_waiting, width_of(number));
     }
     spare_ = take(most_waiting);

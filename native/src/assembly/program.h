@@ -33,6 +33,8 @@ struct Node {
 
 struct Program {
   size_t frame_bytes = 0;
+  // Some stage leaves padding unwritten. It meets only weights of 0, but Valgrind cannot tell.
+  bool needs_clear_frames = false;
   std::vector<uint8_t> initial_memory;  // the memory is the start of a frame
   // Every row look-up at once: a token's rows are copied into the frame before the stages run.
   std::vector<RowLookup> lookups;

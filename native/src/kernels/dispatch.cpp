@@ -29,7 +29,7 @@ const Kernel& find_kernel(std::string_view name) {
     names.append(names.empty() ? "" : ", ").append(kernel->name);
   }
   throw Refusal("LUTLM_KERNEL is " + quoted(name) +
-                ", which this machine cannot run; unset it, or choose from " + names + ".");
+                ", which this library cannot run here; unset it, or choose from " + names + ".");
 }
 
 }  // namespace lutlm

@@ -184,8 +184,10 @@ Trie::Match Trie::follow(const uint8_t* state, int32_t word, uint8_t* next) cons
 }
 
 void Trie::read(State& state, View<int32_t> tokens) const {
-  for (size_t at = tokens.size - std::min(tokens.size, levels_.size()); at < tokens.size; at++)
+  for (size_t at = tokens.size - std::min(tokens.size, levels_.size()); at < tokens.size; at++) {
     follow(state.data(), tokens[at], state.data());
+    if (tokens[at] == end_) state = start_;
+  }
 }
 
 // The searches of a whole chunk overlap, but leave no state.

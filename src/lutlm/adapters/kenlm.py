@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import functools
 import os
-import types
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
@@ -83,25 +82,19 @@ class _PythonCalls:
     def __init__(self, scorer: WordScorer) -> None:
         self._scorer = scorer
 
-    def score(self, sentence: str | bytes, bos: bool, eos: bool) -> float:
-        sentence = as_text(sentence)
-        if bos and eos and "s>" not in sentence:  # lutlm's own lines take markers otherwise
-            plain = sentence if self._scorer.by_word else " ".join(split_at_spaces(sentence))
-            return self._scorer.model.score(plain)
-        return sum((log_prob for log_prob, _, _ in self.full_scores(sentence, bos, eos)), 0.0)
+    def total(self, sentence: str, bos: bool, eos: bool) -> float:
+        return _total_of(self.full_scores(sentence, bos, eos))
 
-    def full_scores(
-        self, sentence: str | bytes, bos: bool, eos: bool
-    ) -> Iterator[tuple[float, int, bool]]:
+    def full_scores(self, sentence: str, bos: bool, eos: bool) -> Iterator[tuple[float, int, bool]]:
         context = self._scorer.start if bos else self._scorer.empty
-        for word in split_at_spaces(as_text(sentence)) + [END] * bool(eos):
+        for word in split_at_spaces(sentence) + [END] * eos:
             log_prob, context, length, unknown = self._scorer.score(context, word)
             yield log_prob, length, unknown
 
-    def BeginSentenceWrite(self, state: State) -> None:
+    def begin_sentence(self, state: State) -> None:
         state._context = self._scorer.start
 
-    def BaseScore(self, in_state: State, word: str, out_state: State) -> float:
+    def base_score(self, in_state: State, word: str, out_state: State) -> float:
         return self.base_full_score(in_state, word, out_state)[0]
 
     def base_full_score(
@@ -135,38 +128,38 @@ class Model:
             self._scorer = WordScorer(as_loaded(path))
         except LutlmError as error:
             raise _LoadError(str(error)) from error
-        self._calls = _calls_for(self._scorer, self.path or self._scorer.model)
-        if not isinstance(self._calls, _PythonCalls):
-            # A Python frame around one would cost as much again. As true methods they still pickle.
-            for name in "score", "full_scores", "BeginSentenceWrite", "BaseScore":
-                if getattr(type(self), name) is getattr(Model, name):
-                    method = getattr(type(self._calls), name)
-                    vars(self)[name] = types.MethodType(method, self._calls)
+        self._calls = _calls_for(self._scorer)
 
     @property
     def order(self) -> int:
         return self._scorer.order
 
     def score(self, sentence: str | bytes, bos: bool = True, eos: bool = True) -> float:
-        return self._calls.score(sentence, bos, eos)
+        sentence = as_text(sentence)
+        if bos and eos and "s>" not in sentence:  # lutlm's own lines take markers otherwise
+            plain = sentence if self._scorer.by_word else " ".join(split_at_spaces(sentence))
+            return self._scorer.model.score(plain)
+        if type(self).full_scores is not Model.full_scores:
+            return _total_of(self.full_scores(sentence, bos, eos))
+        return self._calls.total(sentence, bool(bos), bool(eos))
 
     def full_scores(
         self, sentence: str | bytes, bos: bool = True, eos: bool = True
     ) -> Iterator[tuple[float, int, bool]]:
-        return self._calls.full_scores(sentence, bos, eos)
+        yield from self._calls.full_scores(as_text(sentence), bool(bos), bool(eos))
 
     def perplexity(self, sentence: str | bytes) -> float:
         words = len(split_at_spaces(as_text(sentence)))
         return Evaluation(self.score(sentence), words + 1, 0).perplexity
 
     def BeginSentenceWrite(self, state: State) -> None:
-        self._calls.BeginSentenceWrite(state)
+        self._calls.begin_sentence(state)
 
     def NullContextWrite(self, state: State) -> None:
         state._context = None
 
     def BaseScore(self, in_state: State, word: str, out_state: State) -> float:
-        return self._calls.BaseScore(in_state, word, out_state)
+        return self._calls.base_score(in_state, word, out_state)
 
     def BaseFullScore(self, in_state: State, word: str, out_state: State) -> FullScoreReturn:
         return FullScoreReturn(*self._calls.base_full_score(in_state, word, out_state))
@@ -185,10 +178,13 @@ class LanguageModel(Model):
     """KenLM's older name for `Model`."""
 
 
-def _calls_for(scorer: WordScorer, source: ModelSource) -> _PythonCalls | extension.core.KenlmCalls:
+def _calls_for(scorer: WordScorer) -> _PythonCalls | extension.core.KenlmCalls:
     model: Any = scorer.model
     if model._native is None or not scorer.by_word or model._lexicon.unknown == OUTSIDE:
         return _PythonCalls(scorer)
     parts = model._native, model._lexicon.native, model._fingerprint
-    helpers = as_text, refuse_foreign_state, lambda: (Model, (source,))
-    return extension.core.KenlmCalls(*parts, *helpers, scorer.order)
+    return extension.core.KenlmCalls(*parts, as_text, refuse_foreign_state, scorer.order)
+
+
+def _total_of(scores: Iterator[tuple[float, int, bool]]) -> float:
+    return sum((log_prob for log_prob, _, _ in scores), 0.0)

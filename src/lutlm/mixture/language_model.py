@@ -100,7 +100,8 @@ class Mixture(Composite):
         refuse_foreign_state()
 
     def _read(self, state: State, ids: Ids) -> State:
-        if not self._forgets or None in (states := self._states(state)):
+        may_drop_out = any(UNKNOWN not in part.model.vocabulary for part in self._components)
+        if may_drop_out or not self._forgets or None in (states := self._states(state)):
             return super()._read(state, ids)
         pairs = zip(self._components, states, strict=True)
         return self._mark, *(part.model._read(own, part.ids[ids]) for part, own in pairs)
