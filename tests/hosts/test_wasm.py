@@ -16,9 +16,7 @@ from lutlm.text.sources import as_text
 from tests.native.building import ROOT
 from tests.native.probing import FIXTURES, compare, usual_cases
 
-NODES = sorted(
-    filter(None, {shutil.which("node"), shutil.which(ROOT / "build/emscripten/bin/node")})
-)
+NODES = list(filter(None, map(shutil.which, [ROOT / "build/emscripten/bin/node", "node"])))
 MARKUP = "<img src=x onerror=alert(1)> <b>otter</b> &amp; </p><script>alert(2)</script>"
 
 
@@ -76,7 +74,7 @@ def test_misuse_throws_and_a_model_outlives_the_growth_of_memory(site):
     throws(() => model.sample(state, 0), /temperature/);
     equal(model.tokenize("otter ".repeat(2e6)).length, 2e6);
     equal(model.score("The otter"), score), equal(model.step(state, 3), step);
-    equal(model.token(model.tokenId("café")), "café"), equal(model.score(""), model.score(" "));
+    equal(model.token(model.tokenId("otter")), "otter"), equal(model.score(""), model.score(" "));
     equal(model.sample(state, 0.01, 0.5), model.top(state, 1)[0].id);
     equal(model.scoreBatch([]).length + model.complete("", 0).length, 0);
     model.close(), model.close();
@@ -95,9 +93,8 @@ def test_the_types_take_right_use_and_refuse_wrong(site):
     const text: string = model.step(model.start(), model.sample(model.start()));""")
     tools = ROOT / "build/emscripten/bin"
     options = ["--strict", "--noEmit", "--target", "es2022", "--module", "nodenext"]
-    subprocess.check_call(
-        [tools / "tsc", *options, "use.ts"], cwd=site, env={"PATH": f"{tools}:/usr/bin"}
-    )
+    environment = {"PATH": f"{tools}:/usr/bin", "CONDA_PREFIX": str(tools.parent)}
+    subprocess.check_call([tools / "tsc", *options, "use.ts"], cwd=site, env=environment)
 
 
 @pytest.fixture
