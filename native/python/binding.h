@@ -111,6 +111,9 @@ inline void check_stops(View<int32_t> ids, View<int64_t> stops) {
       throw std::invalid_argument("each line must hold some of the ids");
 }
 
+// From the start. It checks the ids, and releases the GIL if they are many.
+double score_ids(const Engine& engine, View<int32_t> ids);
+
 void bind_text(nb::module_& module);
 void bind_engine(nb::module_& module);
 void bind_stepping(nb::module_& module);

@@ -27,10 +27,6 @@ double score(const Engine& engine, const uint8_t* memory, View<int32_t> ids, uin
   return engine.score(memory, ids, next);
 }
 
-double score_ids(const Engine& engine, View<int32_t> ids) {
-  return score(engine, engine.start().data(), ids, nullptr);
-}
-
 double score_line(const Engine& engine, const Tokenizer& tokenizer, const nb::str& line) {
   nb::object spare;
   return score_ids(engine, view_of(tokenizer.encode(utf8_of(line, spare)).ids));
@@ -99,6 +95,10 @@ auto shares_of(const Source& source, size_t bytes, View<uint8_t> memories, View<
 }
 
 }  // namespace
+
+double score_ids(const Engine& engine, View<int32_t> ids) {
+  return score(engine, engine.start().data(), ids, nullptr);
+}
 
 void bind_engine(nb::module_& module) {
   module.def("load_engine", &load);

@@ -115,6 +115,7 @@ class KenlmCalls : public Stepping {
   KenlmCalls(const Engine& engine, const Tokenizer& tokenizer, const nb::bytes& fingerprint,
              nb::callable as_text, nb::callable refuse, uint16_t order)
       : Stepping(engine, tokenizer, fingerprint, as_text, refuse),
+        tokenizer_(tokenizer),
         trie_(dynamic_cast<const Trie*>(&engine)),
         order_(order),
         size_(engine.start().size()),
@@ -123,8 +124,11 @@ class KenlmCalls : public Stepping {
 
   double total(const nb::str& sentence, bool bos, bool eos) const {
     nb::object spare;
+    const std::string_view text = utf8_of(sentence, spare);
+    if (bos && eos && text.find("s>") == kNowhere)
+      return score_ids(engine_, view_of(tokenizer_.encode(text).ids));
     double total = 0;
-    walk(utf8_of(sentence, spare), bos, eos, [&](Scored word) { total += word.log10_prob; });
+    walk(text, bos, eos, [&](Scored word) { total += word.log10_prob; });
     return total;
   }
 
@@ -209,6 +213,7 @@ class KenlmCalls : public Stepping {
     return scored;
   }
 
+  const Tokenizer& tokenizer_;
   const Trie* const trie_;  // if the engine is one
   const Count order_;
   const size_t size_;

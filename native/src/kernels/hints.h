@@ -8,6 +8,8 @@
 #define LUTLM_INLINE_LAMBDA __attribute__((always_inline))
 // Early enough that an array of vectors can live in registers.
 #define LUTLM_UNROLL _Pragma("GCC unroll 16")
+// Or GCC unrolls a short loop before it can make vectors of it.
+#define LUTLM_KEEP_LOOP _Pragma("GCC unroll 1")
 #define LUTLM_UNLIKELY(condition) __builtin_expect(condition, false)
 #define LUTLM_PREFETCH(address) __builtin_prefetch(address)
 #define LUTLM_PREFETCH_FAR(address) __builtin_prefetch(address, 0, 2)  // into the second level
@@ -22,6 +24,7 @@
 #define LUTLM_INLINE __forceinline
 #define LUTLM_INLINE_LAMBDA
 #define LUTLM_UNROLL
+#define LUTLM_KEEP_LOOP
 #define LUTLM_UNLIKELY(condition) (condition)
 #include <intrin.h>
 #if defined(_M_ARM64)

@@ -13,11 +13,33 @@ namespace {
 // Enough searches at once that each one's memory has arrived by its next turn.
 constexpr size_t kChunk = 256;
 
+// So few children are compared all at once, in vectors.
+constexpr int32_t kLastRange = 16;
+
+int32_t find_in_last_range(View<int32_t> words, int32_t first, int32_t size, int32_t word) {
+  int32_t after = 0;  // one more than its place in the range
+  if (words.size - first >= kLastRange) {
+    LUTLM_KEEP_LOOP for (int32_t at = 0; at < kLastRange; at++) after |=
+        (at + 1) & -int32_t{words.data[first + ptrdiff_t{at}] == word} & -int32_t{at < size};
+  } else {
+    for (int32_t at = 0; at < size; at++) after |= words[first + at] == word ? at + 1 : 0;
+  }
+  return (first + after - 1) | -int32_t{after == 0};
+}
+
 double power_of_ten(double exponent) { return std::exp2(exponent * 3.3219280948873623); }
 
-// Binary searches that take turns, without a branch that depends on the words.
+// Asks memory for a node's word and all else that it has, before a search has settled on it.
+void fetch_node(const Level& level, int32_t node) {
+  prefetch(level.words.data + node), prefetch(level.log_probs.data + node);
+  if (level.children.size) prefetch(&level.children[node]), prefetch(level.backoffs.data + node);
+}
+
+// Binary searches that take turns, without a branch that depends on the words. `fetch` is given a
+// node near the one that each will find.
+template <typename Fetch>
 void find_some(View<int32_t> children, View<int32_t> child_words, const int32_t* parents,
-               const int32_t* words, size_t count, int32_t* found) {
+               const int32_t* words, size_t count, int32_t* found, Fetch fetch) {
   int32_t firsts[kChunk], sizes[kChunk];
   uint16_t asked[kChunk], open[kChunk];
   size_t asked_count = 0, open_count = 0;
@@ -32,7 +54,7 @@ void find_some(View<int32_t> children, View<int32_t> child_words, const int32_t*
     sizes[at] = children[parents[at] + 1] - firsts[at];
     prefetch(child_words.data + firsts[at] + sizes[at] / 2);
     open[open_count] = at;
-    open_count += sizes[at] > 1;
+    open_count += sizes[at] > kLastRange;
   }
   while (open_count) {
     const size_t turns = std::exchange(open_count, 0);
@@ -43,12 +65,15 @@ void find_some(View<int32_t> children, View<int32_t> child_words, const int32_t*
       sizes[at] -= half;
       prefetch(child_words.data + firsts[at] + sizes[at] / 2);
       open[open_count] = at;
-      open_count += sizes[at] > 1;
+      open_count += sizes[at] > kLastRange;
     }
   }
   for (size_t turn = 0; turn < asked_count; turn++)
-    if (const uint16_t at = asked[turn]; sizes[at])
-      found[at] = child_words[firsts[at]] == words[at] ? firsts[at] : kNoNode;
+    fetch(firsts[asked[turn]] + sizes[asked[turn]] / 2);
+  for (size_t turn = 0; turn < asked_count; turn++) {
+    const uint16_t at = asked[turn];
+    found[at] = find_in_last_range(child_words, firsts[at], sizes[at], words[at]);
+  }
 }
 
 // Minus infinity is the logarithm of 0.
@@ -57,14 +82,15 @@ bool are_logarithms(View<float> values) {
 }
 
 // Of a node's children: the one for a word, or kNoNode. No branch depends on the words.
-int32_t find_child(const int32_t* children, const int32_t* words, int32_t word) {
+int32_t find_child(const int32_t* children, const Level& above, int32_t word) {
+  const int32_t* words = above.words.data;
   int32_t first = children[0], size = children[1] - first;
-  if (!size) return kNoNode;
-  for (int32_t half; (half = size / 2); size -= half) {
+  for (int32_t half; half = size / 2, size > kLastRange; size -= half) {
     prefetch(words + first + half / 2), prefetch(words + first + half + half / 2);
     first += half & -int32_t{words[first + half] <= word};
   }
-  return words[first] == word ? first : kNoNode;
+  fetch_node(above, first + size / 2);
+  return find_in_last_range(above.words, first, size, word);
 }
 
 void check_level(const Level& level, const Level* above, size_t unigram_count) {
@@ -97,7 +123,7 @@ void find_children(View<int32_t> children, View<int32_t> child_words, const int3
                    const int32_t* words, size_t count, int32_t* found) {
   for (size_t at = 0; at < count; at += kChunk)
     find_some(children, child_words, parents + at, words + at, std::min(kChunk, count - at),
-              found + at);
+              found + at, [](int32_t) {});
 }
 
 Trie::Trie(const Contents& contents, const Vocabulary& vocabulary) : Engine(vocabulary, false) {
@@ -167,19 +193,23 @@ Trie::Match Trie::follow(const uint8_t* state, int32_t word, uint8_t* next) cons
   for (size_t depth = 0; depth < context.size; depth++) {
     const Level &level = levels_[depth], &above = levels_[depth + 1];
     const int32_t parent = std::exchange(context.nodes[depth], node);
-    if (node != kNoNode) node = find_child(&level.children[parent], above.words.data, word);
+    if (node != kNoNode) node = find_child(&level.children[parent], above, word);
     if (node == kNoNode) {
       backoffs += level.backoffs[parent];
       continue;
     }
     longest = node, length++;
-    prefetch(&above.log_probs[node]);
-    if (above.children.size) prefetch(&above.children[node]), prefetch(&above.backoffs[node]);
+    fetch_node(above, node);
   }
   if (context.size + 1 < levels_.size()) context.nodes[context.size++] = node;
   while (context.size && !matters(context.size - 1, context.nodes[context.size - 1]))
     context.size--;
   pack(context, next);
+  // The next word's searches start here, and the caller has its own work to do first.
+  for (size_t depth = 0; depth < context.size; depth++) {
+    const int32_t* children = &levels_[depth].children[context.nodes[depth]];
+    fetch_node(levels_[depth + 1], children[0] + (children[1] - children[0]) / 2);
+  }
   return {levels_[length - 1].log_probs[longest] + backoffs, length};
 }
 
@@ -284,7 +314,8 @@ void Trie::score_chunk(const int32_t* tokens, size_t count, Context& context, do
     context.nodes[depth] = parents[count];
     for (size_t at = 0; bands && at < count; at++)
       if (matters(depth, parents[at])) bands[at] = band_of(depth, parents[at]);
-    find_some(level.children, above.words, asking, tokens, count, nodes);
+    find_some(level.children, above.words, asking, tokens, count, nodes,
+              [&above](int32_t node) { fetch_node(above, node); });
     for (size_t at = 0; at < count; at++) {
       if (nodes[at] != kNoNode)
         scores[at] = above.log_probs[nodes[at]];

@@ -108,7 +108,7 @@ int32_t WordIndex::id_of(std::string_view word) const {
 template <typename LookUp>
 void WordIndex::split(const Text& text, std::vector<int32_t>& ids, std::vector<int64_t>& stops,
                       LookUp look_up) const {
-  ids.reserve(text.bytes() / 4);
+  ids.reserve(text.bytes() / 4 + 8);
   struct Word {
     const char* first;
     size_t size;

@@ -14,6 +14,7 @@ class Text {
   static constexpr size_t kPadding = 8;
 
   void add_line(std::string_view line) {
+    if (bytes_.empty()) bytes_.reserve(line.size() + kPadding);
     bytes_.append(line);
     stops_.push_back(bytes_.size());
     bytes_.append(kPadding, ' ');

@@ -83,7 +83,10 @@ class _PythonCalls:
         self._scorer = scorer
 
     def total(self, sentence: str, bos: bool, eos: bool) -> float:
-        return _total_of(self.full_scores(sentence, bos, eos))
+        if not _is_line(sentence, bos, eos):
+            return _total_of(self.full_scores(sentence, bos, eos))
+        plain = sentence if self._scorer.by_word else " ".join(split_at_spaces(sentence))
+        return self._scorer.model.score(plain)
 
     def full_scores(self, sentence: str, bos: bool, eos: bool) -> Iterator[tuple[float, int, bool]]:
         context = self._scorer.start if bos else self._scorer.empty
@@ -136,10 +139,7 @@ class Model:
 
     def score(self, sentence: str | bytes, bos: bool = True, eos: bool = True) -> float:
         sentence = as_text(sentence)
-        if bos and eos and "s>" not in sentence:  # lutlm's own lines take markers otherwise
-            plain = sentence if self._scorer.by_word else " ".join(split_at_spaces(sentence))
-            return self._scorer.model.score(plain)
-        if type(self).full_scores is not Model.full_scores:
+        if type(self).full_scores is not Model.full_scores and not _is_line(sentence, bos, eos):
             return _total_of(self.full_scores(sentence, bos, eos))
         return self._calls.total(sentence, bool(bos), bool(eos))
 
@@ -184,6 +184,11 @@ def _calls_for(scorer: WordScorer) -> _PythonCalls | extension.core.KenlmCalls:
         return _PythonCalls(scorer)
     parts = model._native, model._lexicon.native, model._fingerprint
     return extension.core.KenlmCalls(*parts, as_text, refuse_foreign_state, scorer.order)
+
+
+def _is_line(sentence: str, bos: bool, eos: bool) -> bool:
+    """Whether `LanguageModel.score` gives its total. That takes markers otherwise."""
+    return bos and eos and "s>" not in sentence
 
 
 def _total_of(scores: Iterator[tuple[float, int, bool]]) -> float:
