@@ -146,7 +146,7 @@ export class Model {
    */
   token(id) {
     const size = block(4);
-    const address = (id | 0) === id && runtime._lutlm_token(this.#open, id, size);
+    const address = (id | 0) === id && runtime._lutlm_token(this.#open(), id, size);
     if (!address) throw new RangeError(`No token has the id ${id}.`);
     return read(address, address + ints(size, 1)[0]);
   }
@@ -158,7 +158,7 @@ export class Model {
    */
   tokenId(token) {
     const address = block(roomFor(token));
-    return runtime._lutlm_token_id(this.#open, address, write(token));
+    return runtime._lutlm_token_id(this.#open(), address, write(token));
   }
 
   /**
@@ -169,7 +169,7 @@ export class Model {
   tokenize(line) {
     for (let room = roomFor(line); ; ) {
       const [text, ids] = blocks(roomFor(line), 4 * room);
-      const count = runtime._lutlm_tokenize(this.#open, text, write(line), ids, room);
+      const count = runtime._lutlm_tokenize(this.#open(), text, write(line), ids, room);
       if (checkedCount(count) <= room) return ints(ids, count).slice();
       room = count;
     }
@@ -181,7 +181,7 @@ export class Model {
    */
   score(line) {
     const text = block(roomFor(line));
-    return checkedScore(runtime._lutlm_score(this.#open, text, write(line)));
+    return checkedScore(runtime._lutlm_score(this.#open(), text, write(line)));
   }
 
   /**
@@ -199,7 +199,7 @@ export class Model {
       allStarts[at] = text;
       text += allSizes[at] = encoder.encodeInto(line, runtime.HEAPU8.subarray(text)).written ?? 0;
     });
-    checkedCount(runtime._lutlm_score_batch(this.#open, starts, sizes, count, scores));
+    checkedCount(runtime._lutlm_score_batch(this.#open(), starts, sizes, count, scores));
     return doubles(scores, count).slice();
   }
 
@@ -209,7 +209,7 @@ export class Model {
    */
   scoreSpelling(line) {
     const text = block(roomFor(line));
-    return checkedScore(runtime._lutlm_score_spelling(this.#open, text, write(line)));
+    return checkedScore(runtime._lutlm_score_spelling(this.#open(), text, write(line)));
   }
 
   /**
@@ -217,8 +217,8 @@ export class Model {
    * @returns {Uint8Array}
    */
   start() {
-    runtime._lutlm_start(this.#open, this.#stateAddress);
-    return this.#view.slice();
+    runtime._lutlm_start(this.#open(), this.#stateAddress);
+    return this.#view().slice();
   }
 
   /**
@@ -230,10 +230,10 @@ export class Model {
    */
   step(state, token, next = state) {
     const address = this.#hold(state);
-    const score = runtime._lutlm_step(this.#open, address, token, address);
+    const score = runtime._lutlm_step(this.#open(), address, token, address);
     if ((token | 0) !== token || Number.isNaN(score))
       throw new RangeError(`No token has the id ${token}; take one from tokenId.`);
-    next.set(this.#view);
+    next.set(this.#view());
     return score;
   }
 
@@ -244,7 +244,7 @@ export class Model {
    */
   distribution(state) {
     const all = block(8 * this.vocabularySize);
-    checkedCount(runtime._lutlm_distribution(this.#open, this.#hold(state), all));
+    checkedCount(runtime._lutlm_distribution(this.#open(), this.#hold(state), all));
     return doubles(all, this.vocabularySize).slice();
   }
 
@@ -257,7 +257,7 @@ export class Model {
     requireCount(count);
     count = Math.min(count, this.vocabularySize);
     const [ids, all] = blocks(4 * count, 8 * count);
-    const found = checkedCount(runtime._lutlm_top(this.#open, this.#hold(state), count, ids, all));
+    const found = checkedCount(runtime._lutlm_top(this.#open(), this.#hold(state), count, ids, all));
     const probabilities = doubles(all, found);
     return Array.from(ints(ids, found), (id, at) => ({ id, probability: probabilities[at] }));
   }
@@ -269,7 +269,7 @@ export class Model {
    * @param {number} [uniform] a random number from 0 to below 1
    */
   sample(state, temperature = 1, uniform = Math.random()) {
-    return checkedCount(runtime._lutlm_sample(this.#open, this.#hold(state), temperature, uniform));
+    return checkedCount(runtime._lutlm_sample(this.#open(), this.#hold(state), temperature, uniform));
   }
 
   /**
@@ -282,7 +282,7 @@ export class Model {
     const room = BYTES_PER_WORD * count;
     let [typed, words, all] = blocks(roomFor(text), room, 8 * count);
     const size = write(text);
-    const found = runtime._lutlm_complete(this.#open, typed, size, count, words, room, all);
+    const found = runtime._lutlm_complete(this.#open(), typed, size, count, words, room, all);
     return Array.from(doubles(all, checkedCount(found)), (probability) => {
       const first = words;
       words = runtime.HEAPU8.indexOf(0, first) + 1;
@@ -290,12 +290,12 @@ export class Model {
     });
   }
 
-  get #open() {
+  #open() {
     if (!this.#handle) throw new Error("The model is closed; load it again.");
     return this.#handle;
   }
 
-  get #view() {
+  #view() {
     if (!this.#state.length)
       this.#state = runtime.HEAPU8.subarray(this.#stateAddress).subarray(0, this.#stateBytes);
     return this.#state;
@@ -306,9 +306,9 @@ export class Model {
    * @param {Uint8Array} state
    */
   #hold(state) {
-    if (this.#open && state?.length !== this.#stateBytes)
+    if (this.#open() && state?.length !== this.#stateBytes)
       throw new TypeError("This is no state of this model; begin from its start().");
-    this.#view.set(state);
+    this.#view().set(state);
     return this.#stateAddress;
   }
 }

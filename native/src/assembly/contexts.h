@@ -30,6 +30,11 @@ class Contexts {
       if (const uint32_t run = find(key_of(context, token))) return context_of(run);
     return token;
   }
+  // Asks memory at once for the slots that `next` may try in turn.
+  void fetch_slots(int32_t context, int32_t token) const {
+    for (; context >= 0; context = suffixes_[context])
+      LUTLM_TOUCH(&slots_[hash_of(key_of(context, token)) >> shift_]);
+  }
   // The context after each of up to kMostToMatch tokens. It equals `next` on each in turn, but no
   // look-up waits for the one before.
   void match(int32_t context, View<int32_t> tokens, int32_t* contexts) const;

@@ -164,10 +164,10 @@ int32_t Decoder::constant_entry(uint32_t turn) const {
 }
 
 void Decoder::fetch_nodes(const Leg& leg) const {
-  prefetch(&legs_[leg.before]);
+  LUTLM_TOUCH(&legs_[leg.before]);
   for (const uint32_t start : leg.weights)
     for (int at = 0; at < kSlice * tables_.slices; at += kVectorBytes)
-      prefetch(&weights_[kWeightUnit * start + at]);
+      LUTLM_TOUCH(&weights_[kWeightUnit * start + at]);
 }
 
 void Decoder::fetch_node(uint32_t node) const {

@@ -83,12 +83,13 @@ void TreeEngine::step_many(View<int32_t> tokens, const uint8_t* const* memories,
     int32_t contexts[kFirstSteps];
     for (size_t at = 0; at < count; at++) {
       const int32_t token = tokens[first + at];
-      steps[at].leg = decoder_.last_leg(token);
-      steps[at].row =
-          row_of(contexts[at] = contexts_.next(context_in(memories[first + at]), token));
+      const int32_t before = context_in(memories[first + at]);
+      LUTLM_TOUCH(steps[at].leg = decoder_.last_leg(token));
+      contexts_.fetch_slots(before, token);
+      decoder_.fetch_nodes(*steps[at].leg);
+      steps[at].row = row_of(contexts[at] = contexts_.next(before, token));
       steps[at].restarts = !carries_state_ && token == end_;
       fetch_ahead(steps[at]);
-      decoder_.fetch_nodes(*steps[at].leg);
     }
     for (size_t at = 0; at < count; at++) {
       kernel_.walk(decoder_.tables(), &steps[at], 1, memories[first + at], following[first + at]);

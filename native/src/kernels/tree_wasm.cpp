@@ -25,7 +25,7 @@ struct WasmSet {
     wasm_v128_store(at, wasm_v128_or(wasm_i16x8_shl(states, 4), gates));
   }
 
-  // There is no product of bytes. Nibbles are multiplied as halves of words, and none overflows.
+  // There is no product of bytes, so they are multiplied as halves of words. It wraps.
   static Bytes times(Bytes a, Bytes b) {
     const Bytes lower = wasm_u16x8_splat(0x00FF);
     const Bytes even = wasm_v128_and(wasm_i16x8_mul(a, b), lower);
@@ -34,8 +34,9 @@ struct WasmSet {
 
   // With t = x + 8, the high nibble of t + t / 16 is x / 15 rounded, for every x up to 225.
   static Bytes blended(Bytes states, Bytes values, Bytes keeps) {
-    const Bytes total = wasm_i8x16_add(wasm_i8x16_add(all(8), times(keeps, states)),
-                                       times(wasm_v128_xor(keeps, all(15)), values));
+    const Bytes fifteen_values = wasm_i8x16_sub(wasm_i16x8_shl(values, 4), values);
+    const Bytes total = wasm_i8x16_add(wasm_i8x16_add(all(8), fifteen_values),
+                                       times(keeps, wasm_i8x16_sub(states, values)));
     return high(wasm_i8x16_add(total, high(total)));
   }
 
@@ -98,7 +99,8 @@ void walk(const TreeTables& tables, TreeStep* steps, int count, const uint8_t* c
       load_lines(legs[at] = steps[at].leg, sizeof(Leg));
       load_lines(steps[at].row, slices * kSliceRowBytes);
     }
-    for (int round = 0; round < kLegsLoaded; round++) {
+    // A single step's engine has read its last leg's nodes already.
+    for (int round = 0; size > 1 && round < kLegsLoaded; round++) {
       for (int at = 0; at < size; at++) {
         const Leg& leg = *legs[at];
         load_lines(legs[at] = &tables.legs[leg.before], sizeof(Leg));
