@@ -10,8 +10,8 @@ CONDA ?= micromamba
 unexport PYTHONDONTWRITEBYTECODE
 
 .DELETE_ON_ERROR:
-.PHONY: demo test format fuzz races benchmark library wasm browser
-.PHONY: example-kaldi example-whisper fuzz-library test-sentencepiece test-wasm test-windows
+.PHONY: demo test format fuzz races benchmark wasm browser
+.PHONY: example-kaldi example-whisper fuzz-library test-sentencepiece test-wasm test-windows transcriber
 .PHONY: $(addprefix benchmark-,automata corpus embedding endurance family filtering keyboard ngrams scale speech)
 
 demo: $(VENV)/.lutlm
@@ -23,8 +23,6 @@ test: $(VENV)/.dev
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile
-
-library: build/prefix/include/lutlm.h
 
 wasm: build/wasm/lutlm.js
 
@@ -42,7 +40,9 @@ test-wasm: $(VENV)/.dev wasm
 example-kaldi: $(VENV)/.dev build/example-kaldi/.made
 	$(BIN)/pytest tests/hosts/test_kaldi.py
 
-example-whisper: $(VENV)/.soundfile build/example-whisper/.made build/whisper-tiny.bin
+transcriber: build/example-whisper/.made build/whisper-tiny.bin
+
+example-whisper: $(VENV)/.soundfile transcriber
 	$(if $(and $(AUDIO),$(BOOKS)),,$(error Give AUDIO=folder and BOOKS="files..."))
 	$(BIN)/python -m benchmarks.whisper_cpp build/example-whisper/transcribe build/whisper-tiny.bin \
 	  --audio "$(AUDIO)" --books $(BOOKS) $(OPTIONS)

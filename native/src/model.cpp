@@ -25,9 +25,9 @@ void require_runnable(const std::string& kind) {
         "The model has a user's layer, which only Python runs; open the model without the layer.");
   for (const char* known : {"automaton", "backoff-automaton", "network", "baseline"})
     if (kind == known)
-      throw Refusal("The model is of the kind " + quoted(kind) +
+      throw Refusal("The model is of the kind " + in_quotes(kind) +
                     ", which only Python runs; make n-grams of it with `lutlm convert`.");
-  throw Refusal("The model is of an unknown kind, " + quoted(kind) + "; upgrade lutlm.");
+  throw Refusal("The model is of an unknown kind, " + in_quotes(kind) + "; upgrade lutlm.");
 }
 
 std::unique_ptr<Engine> load_within(int depth, const Contents& contents,

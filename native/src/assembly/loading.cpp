@@ -53,7 +53,7 @@ std::unique_ptr<AssemblyEngine> load_assembly(const Contents& contents,
     stored.emplace_back(stage, contents.arrays);
   for (const StoredStage& stage : stored)
     if (!is_tree_stage(stage) && !stages::is_known(stage.type))
-      throw Refusal("The model has a stage of unknown type " + quoted(stage.type) +
+      throw Refusal("The model has a stage of unknown type " + in_quotes(stage.type) +
                     "; upgrade lutlm.");
   if (std::any_of(stored.begin(), stored.end(), is_tree_stage))
     return std::make_unique<TreeEngine>(tree_arrays(stored, vocabulary.size()), vocabulary, kernel,

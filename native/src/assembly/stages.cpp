@@ -65,7 +65,7 @@ class Checker {
  private:
   // A `width` of 0 is any.
   Signal read(const StoredStage& stage, const Json& source, Kind kind, int width = 0) {
-    const std::string name = quoted(source.text());
+    const std::string name = in_quotes(source.text());
     const auto found = numbers_.find(source.text());
     if (found == numbers_.end() || !signals_[found->second])
       stage.fail("it reads " + name + ", which nothing has written");

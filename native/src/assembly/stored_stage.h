@@ -16,7 +16,7 @@ class StoredStage {
       : json(json), name(json["name"].text()), type(json["type"].text()), arrays_(&arrays) {}
 
   [[noreturn]] void fail(const std::string& fault) const {
-    throw std::invalid_argument("stage " + quoted(name) + ": " + fault);
+    throw std::invalid_argument("stage " + in_quotes(name) + ": " + fault);
   }
   void require(bool holds, const char* fault) const {
     if (!holds) fail(fault);

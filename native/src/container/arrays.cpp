@@ -16,7 +16,7 @@ Arrays Arrays::under(std::string_view folder) const {
 const Arrays::Entry& Arrays::find(std::string_view name) const {
   const auto found = entries_.find(name);
   if (found == entries_.end())
-    throw std::invalid_argument("the array " + quoted(name) + " is missing");
+    throw std::invalid_argument("the array " + in_quotes(name) + " is missing");
   return found->second;
 }
 
@@ -27,9 +27,9 @@ const Arrays::Entry& Arrays::checked(std::string_view name, std::string_view typ
     return wanted == kAnySize || (wanted == kAnyAboveZero ? size > 0 : size == wanted);
   };
   if (entry.type != type)
-    throw std::invalid_argument("the array " + quoted(name) + " has the wrong type");
+    throw std::invalid_argument("the array " + in_quotes(name) + " has the wrong type");
   if (!std::equal(shape.begin(), shape.end(), entry.shape.begin(), entry.shape.end(), fits))
-    throw std::invalid_argument("the array " + quoted(name) + " has the wrong shape");
+    throw std::invalid_argument("the array " + in_quotes(name) + " has the wrong shape");
   return entry;
 }
 

@@ -26,7 +26,7 @@ uint64_t number_in(std::string_view text) {
 size_t item_bytes(std::string_view type) {
   for (const std::string_view known : {"I8", "U8", "I16", "I32", "I64", "F32", "F64"})
     if (type == known) return static_cast<size_t>(number_in(type.substr(1)) / 8);
-  throw std::invalid_argument("an array has the unknown type " + quoted(type));
+  throw std::invalid_argument("an array has the unknown type " + in_quotes(type));
 }
 
 Arrays::Entry entry_of(const Json& stored, std::string_view body) {

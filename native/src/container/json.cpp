@@ -47,7 +47,7 @@ Json Json::parse(std::string_view text) {
 }
 
 void Json::expect(bool holds, const char* what) const {
-  if (!holds) throw std::invalid_argument(quoted(key_) + " is not " + what);
+  if (!holds) throw std::invalid_argument(in_quotes(key_) + " is not " + what);
 }
 
 bool Json::has(std::string_view key) const {
@@ -58,7 +58,7 @@ bool Json::has(std::string_view key) const {
 }
 
 Json Json::operator[](std::string_view key) const {
-  if (!has(key)) throw std::invalid_argument(quoted(key) + " is missing");
+  if (!has(key)) throw std::invalid_argument(in_quotes(key) + " is missing");
   const auto member = find(value_in(value_), key);
   return {{value_, &member->value}, text_of(member->name)};
 }

@@ -28,7 +28,7 @@ const Kernel& find_kernel(std::string_view name) {
     if (name == kernel->name) return *kernel;
     names.append(names.empty() ? "" : ", ").append(kernel->name);
   }
-  throw Refusal("LUTLM_KERNEL is " + quoted(name) +
+  throw Refusal("LUTLM_KERNEL is " + in_quotes(name) +
                 ", which this library cannot run here; unset it, or choose from " + names + ".");
 }
 

@@ -21,7 +21,7 @@ struct Refusal : std::runtime_error {
 };
 
 // A name from a file or a caller, for a message.
-inline std::string quoted(std::string_view name) {
+inline std::string in_quotes(std::string_view name) {
   constexpr size_t kLongest = 80;
   return "'" + std::string(name.substr(0, kLongest)) + (name.size() > kLongest ? "...'" : "'");
 }

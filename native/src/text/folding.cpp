@@ -72,7 +72,7 @@ Rule rule_of(std::string_view name, const Arrays& tables) {
   if (name == "sigma") return ending_words_in_sigma(tables);
   if (name == "numbers") return zeroing_numbers(tables);
   if (name == "strip") return stripping(tables);
-  throw std::invalid_argument("the folding has the unknown rule " + quoted(name));
+  throw std::invalid_argument("the folding has the unknown rule " + in_quotes(name));
 }
 
 // It is 0 unless the text starts with one.

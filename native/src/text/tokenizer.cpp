@@ -12,7 +12,7 @@ constexpr const char* kUnitNames[] = {"word", "char", "subword", "text"};
 Unit unit_named(std::string_view name) {
   const auto found = std::find(std::begin(kUnitNames), std::end(kUnitNames), name);
   if (found == std::end(kUnitNames))
-    throw std::invalid_argument("its unit, " + quoted(name) + ", is unknown");
+    throw std::invalid_argument("its unit, " + in_quotes(name) + ", is unknown");
   return static_cast<Unit>(found - kUnitNames);
 }
 
@@ -46,7 +46,9 @@ Encoded Tokenizer::encode(const Text& text, bool notes_unknown) const {
   }
   Pulse pulse;
   for (size_t number = 0; number < text.lines(); number++) {
-    cut(folding_(decoded(text.line(number))), [&](std::string_view token) {
+    String line = decoded(text.line(number));
+    if (!folding_.empty()) line = folding_(line);
+    cut(line, [&](std::string_view token) {
       const int32_t id = vocabulary_.id_of(token);
       result.ids.push_back(id == vocabulary_.begin() ? vocabulary_.unknown() : id);
       if (notes_unknown && result.ids.back() == vocabulary_.unknown())
