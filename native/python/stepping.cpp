@@ -15,7 +15,7 @@ class Stepping {
            nb::callable as_text, nb::callable refuse)
       : engine_(engine),
         vocabulary_(tokenizer.vocabulary()),
-        fingerprint_(fingerprint.c_str(), fingerprint.size()),
+        fingerprint_(from_bytes<uint64_t>(fingerprint).at(0)),
         as_text_(std::move(as_text)),
         refuse_(std::move(refuse)) {
     require(vocabulary_.size() == engine.token_count() && vocabulary_.unknown() != kOutside,
@@ -25,14 +25,14 @@ class Stepping {
  protected:
   // A state may have some `more` bytes after the engine's.
   Py_ssize_t state_bytes(size_t more) const {
-    return fingerprint_.size() + engine_.start().size() + more;
+    return sizeof fingerprint_ + engine_.start().size() + more;
   }
 
   const uint8_t* memory_of(nb::handle state, size_t more = 0) const {
     if (PyBytes_CheckExact(state.ptr()) && PyBytes_GET_SIZE(state.ptr()) == state_bytes(more)) {
       const char* bytes = PyBytes_AS_STRING(state.ptr());
-      if (!std::memcmp(bytes, fingerprint_.data(), fingerprint_.size()))
-        return reinterpret_cast<const uint8_t*>(bytes + fingerprint_.size());
+      if (unaligned<uint64_t>(bytes) == fingerprint_)
+        return reinterpret_cast<const uint8_t*>(bytes + sizeof fingerprint_);
     }
     call_python(refuse_);
     throw std::logic_error("the state was not refused");
@@ -41,7 +41,8 @@ class Stepping {
   nb::object new_state(uint8_t*& memory, size_t more = 0) const {
     nb::object state = owned(PyBytes_FromStringAndSize(nullptr, state_bytes(more)));
     char* bytes = PyBytes_AS_STRING(state.ptr());
-    memory = reinterpret_cast<uint8_t*>(std::copy(fingerprint_.begin(), fingerprint_.end(), bytes));
+    std::memcpy(bytes, &fingerprint_, sizeof fingerprint_);
+    memory = reinterpret_cast<uint8_t*>(bytes + sizeof fingerprint_);
     return state;
   }
 
@@ -55,7 +56,7 @@ class Stepping {
   const Vocabulary& vocabulary_;
 
  private:
-  const std::string fingerprint_;
+  const uint64_t fingerprint_;
   const nb::callable as_text_, refuse_;
 };
 
@@ -207,7 +208,7 @@ class KenlmCalls : public Stepping {
     const nb::object after = new_state(next, sizeof(Count));
     const Scored scored =
         step(before.is_none() ? empty_.data() : memory_of(before, sizeof(Count)), id, next);
-    const bool is_empty = std::equal(empty_.begin(), empty_.end(), next);
+    const bool is_empty = trie_ && unaligned<int32_t>(next) == kNoNode;
     if (PyObject_SetAttr(out_state.ptr(), slot_.ptr(), is_empty ? Py_None : after.ptr()))
       throw nb::python_error();
     return scored;

@@ -35,6 +35,15 @@ class Contexts {
     for (; context >= 0; context = suffixes_[context])
       LUTLM_TOUCH(&slots_[hash_of(key_of(context, token)) >> shift_]);
   }
+  // Then for the runs in those slots: their keys, and their entries in a table by context.
+  void fetch_likely(int32_t context, int32_t token, const int32_t* table) const {
+    for (; context >= 0; context = suffixes_[context]) {
+      const uint32_t run = slots_[hash_of(key_of(context, token)) >> shift_];
+      LUTLM_TOUCH(&keys_[run]);
+      LUTLM_TOUCH(&table[context_of(run)]);
+    }
+  }
+  void fetch_suffix(int32_t context) const { LUTLM_TOUCH(&suffixes_[context]); }
   // The context after each of up to kMostToMatch tokens. It equals `next` on each in turn, but no
   // look-up waits for the one before.
   void match(int32_t context, View<int32_t> tokens, int32_t* contexts) const;

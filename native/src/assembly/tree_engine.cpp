@@ -68,10 +68,23 @@ void TreeEngine::fetch_ahead(const TreeStep& step) const {
   for (size_t at = 0; at < row_bytes_; at += kVectorBytes) prefetch(step.row + at);
 }
 
+// The context and the path each wait for memory three times in a row, so they take turns.
 double TreeEngine::step(const uint8_t* memory, int32_t token, uint8_t* following) const {
-  double score;
-  step_many({&token, 1}, &memory, &following, &score);
-  return score;
+  const int32_t before = context_in(memory);
+  const Leg* leg = decoder_.last_leg(token);
+  LUTLM_TOUCH(leg);
+  LUTLM_TOUCH(&context_rows_[token]);
+  contexts_.fetch_slots(before, token);
+  decoder_.fetch_nodes(*leg);
+  contexts_.fetch_likely(before, token, context_rows_.data());
+  decoder_.fetch_nodes(decoder_.tables().legs[leg->before]);
+  const int32_t context = contexts_.next(before, token);
+  contexts_.fetch_suffix(context);
+  TreeStep step{leg, row_of(context), 0, !carries_state_ && token == end_};
+  fetch_ahead(step);
+  kernel_.walk(decoder_.tables(), &step, 1, memory, following);
+  std::memcpy(following + width_, &context, sizeof context);
+  return static_cast<double>(step.score) * Decoder::kScoreUnit;
 }
 
 // Several are prepared before any is taken, so that their waits for memory overlap.

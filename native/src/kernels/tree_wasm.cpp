@@ -99,7 +99,7 @@ void walk(const TreeTables& tables, TreeStep* steps, int count, const uint8_t* c
       load_lines(legs[at] = steps[at].leg, sizeof(Leg));
       load_lines(steps[at].row, slices * kSliceRowBytes);
     }
-    // A single step's engine has read its last leg's nodes already.
+    // A single step's engine has read those nodes already.
     for (int round = 0; size > 1 && round < kLegsLoaded; round++) {
       for (int at = 0; at < size; at++) {
         const Leg& leg = *legs[at];

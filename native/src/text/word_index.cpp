@@ -9,7 +9,7 @@
 namespace lutlm {
 namespace {
 
-constexpr size_t kWordsPerPart = 64;
+constexpr size_t kWordsPerPart = 64, kWordsAhead = 16;
 constexpr uint64_t kEachByte = 0x0101010101010101;
 constexpr uint64_t kGoldenRatio = 0x9E3779B97F4A7C15;
 
@@ -71,7 +71,7 @@ void WordIndex::append(std::string_view word) {
 }
 
 inline size_t WordIndex::find(std::string_view word, uint64_t head, uint64_t hash) const {
-  for (size_t at = hash >> shift_;; at = (at + 1) & (slots_.size() - 1)) {
+  for (size_t at = hash >> shift_;; at = (at + 1) & (slot_count_ - 1)) {
     const Slot& slot = slots_[at];
     const bool alike = slot.head == head && slot.length == word.size();
     if ((alike && (word.size() <= 8 || this->word(slot.id) == word)) || !slot.length) return at;
@@ -82,9 +82,15 @@ void WordIndex::fill_slots() {
   int bits = 4;
   while ((size_t{1} << bits) < 2 * size()) bits++;
   shift_ = 64 - bits;
-  slots_.assign(size_t{1} << bits, Slot{0, 0, unknown_});
+  slots_ = allocate_large<Slot>(slot_count_ = size_t{1} << bits);
+  std::uninitialized_fill_n(slots_.get(), slot_count_, Slot{0, 0, unknown_});
   size_t distinct = 0;
   for (int32_t id = 0; id < static_cast<int32_t>(size()); id++) {
+    if (const size_t later = id + kWordsAhead; later < size()) {
+      const std::string_view next = word(static_cast<int32_t>(later));
+      if (!next.empty())
+        prefetch(&slots_[hash_of<false>(next, head_of<false>(next.data(), next.size())) >> shift_]);
+    }
     const std::string_view own = word(id);
     if (own.empty()) {
       distinct += std::exchange(empty_, id) == unknown_;
@@ -164,7 +170,7 @@ void WordIndex::encode_adding(const Text& text, std::vector<int32_t>& ids,
     const auto id = static_cast<int32_t>(size());
     append(word);
     slot = {head, static_cast<uint32_t>(word.size()), id};
-    if (2 * size() > slots_.size()) fill_slots();
+    if (2 * size() > slot_count_) fill_slots();
     return id;
   });
 }

@@ -6,6 +6,8 @@
 #include <string_view>
 #include <vector>
 
+#include "support/memory.h"
+
 namespace lutlm {
 
 // Lines of UTF-8, each followed by enough spaces that reading eight bytes at a time is safe.
@@ -69,7 +71,8 @@ class WordIndex {
 
   std::string bytes_;
   std::vector<size_t> starts_{0};
-  std::vector<Slot> slots_;
+  Aligned<Slot> slots_;
+  size_t slot_count_;
   int shift_;
   int32_t begin_, end_, unknown_, empty_;  // the last is the id of ""
   bool repeats_ = false;
