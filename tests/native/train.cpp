@@ -1,5 +1,5 @@
 // Takes some steps of training without Python, so that it can be built for other CPUs. Given a
-// kernel, it reads the arguments that `test_other_cpus.py` recorded, and writes what is learnt.
+// kernel, it reads the arguments that `test_cpus.py` recorded, and writes what is learnt.
 #include <cstdio>
 #include <cstdlib>
 

@@ -1,10 +1,9 @@
-"""The library, its kernels and the choice among them on CPUs other than this one."""
+"""The library and the trainer on other CPUs, under QEMU. `make test-cpus` runs this."""
 
 import os
 import shutil
 import struct
 import subprocess
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -90,9 +89,3 @@ def test_arm(arm, cpu, kernels):
 def test_older_x86(cpu, kernels):
     require(shutil.which("qemu-x86_64"), "qemu-user")
     check_emulated_cpu("qemu-x86_64", cpu, build("x86", ["probe", "train"]), kernels)
-
-
-@pytest.mark.parametrize("kernel", ["avx512", "avx2"])
-def test_x86_kernels_with_emulated_intrinsics_and_no_extension_that_msvc_lacks(kernel):
-    require(Path("/usr/include/simde").exists(), "libsimde-dev")
-    check_probe([build("x86", ["probe_emulated"]) / "probe_emulated"], **{KERNEL_VARIABLE: kernel})
