@@ -10,20 +10,16 @@ from tests.native.building import build
 from tests.native.probing import FIXTURES, models
 
 SANITIZERS = (
-    "-fsanitize=address,undefined,fuzzer-no-link -fno-sanitize-recover=all -gline-tables-only"
+    "-fsanitize=address,undefined,fuzzer-no-link -fno-sanitize-recover=all -O1 -gline-tables-only"
 )
 LARGEST_SEED = 150_000  # bytes; larger ones slow it down, and reach nothing more
 
 
-def fuzz(optimisation, *options):
+def fuzz(*options):
     """Gives libFuzzer's counts. An input that fails is left in `build/tests/fuzz`."""
     compilers = "-DCMAKE_C_COMPILER=clang", "-DCMAKE_CXX_COMPILER=clang++"
     folder = build(
-        "fuzz",
-        ["fuzz"],
-        *compilers,
-        "-DCMAKE_BUILD_TYPE=None",
-        f"-DCMAKE_CXX_FLAGS={SANITIZERS} {optimisation}",
+        "fuzz", ["fuzz"], *compilers, "-DCMAKE_BUILD_TYPE=None", f"-DCMAKE_CXX_FLAGS={SANITIZERS}"
     )
     seeds = folder / "seeds"
     shutil.rmtree(seeds, ignore_errors=True)
@@ -40,4 +36,4 @@ def fuzz(optimisation, *options):
 
 
 if __name__ == "__main__":
-    print(fuzz("-O1", f"-max_total_time={60 * float(sys.argv[1]):.0f}"))
+    print(fuzz(f"-max_total_time={60 * float(sys.argv[1]):.0f}"))

@@ -8,6 +8,6 @@ from tests.outside import require
 @on_x86_linux
 def test_a_short_seeded_run_draws_no_report():
     require(shutil.which("clang++"), "clang")
-    counts = fuzz("-O0", "-seed=1", "-runs=1500")  # optimising would take longer than the run
+    counts = fuzz("-seed=1", "-runs=1500")
     assert counts["number_of_executed_units"] == 1500
     assert 100 < counts["models_opened"] < 1400
