@@ -9,7 +9,7 @@ add_library(lutlm_algorithms STATIC ../arpa/arpa.cpp
 target_compile_options(lutlm_algorithms PRIVATE ${LUTLM_EXACT_FLOATS})
 
 nanobind_add_module(_native NOMINSIZE NB_SUPPRESS_WARNINGS
-  automata.cpp completion.cpp engine.cpp gil.cpp module.cpp ngram.cpp stepping.cpp text.cpp
-  training.cpp ${LUTLM_RUNTIME})
+  automata.cpp completion.cpp engine.cpp gil.cpp kenlm.cpp module.cpp ngram.cpp stepping.cpp
+  text.cpp training.cpp ${LUTLM_RUNTIME})
 target_link_libraries(_native PRIVATE lutlm_algorithms lutlm_train)
 install(TARGETS _native LIBRARY DESTINATION lutlm)
