@@ -16,7 +16,7 @@ import numpy as np
 from lutlm import extension
 from lutlm.errors import LutlmWarning, ModelFileError, TextError
 from lutlm.formats.fields import line_error, parse_number
-from lutlm.formats.labels import token_of
+from lutlm.formats.spellings import tokens_for, warn_of_stray_pieces
 from lutlm.ngram.language_model import NgramModel
 from lutlm.ngram.levels import HIGHEST_ORDER
 from lutlm.ngram.tables import NEVER_PREDICTED, NEVER_SEEN, Table, build_levels
@@ -195,12 +195,11 @@ class _Reader:
             self._sections[1].weights.extend(weights[word])
 
     def _lexicon(self, tokenizer: Tokenizer) -> Lexicon:
-        tokens = [token_of(label, tokenizer.unit) for label in self._words[2:]]
+        tokens = tokens_for(tokenizer, self._words[2:], str(self._path))
         if tokenizer.unit == "char" and (long := next((t for t in tokens if len(t) > 1), None)):
             raise ModelFileError(f"{self._path} has the word {long!r}; its unit is not char.")
-        if len(set(tokens)) < len(tokens):
-            raise ModelFileError(f"{self._path} spells one token in two ways; keep one of them.")
-        return Lexicon(tokenizer, (END, UNKNOWN, *tokens))
+        warn_of_stray_pieces(tokenizer, tokens, str(self._path))
+        return Lexicon(tokenizer.for_vocabulary(frozenset(tokens)), (END, UNKNOWN, *tokens))
 
     def _warn_of_oddities(self, tables: list[Table], repeats: int) -> None:
         found = [self._unigram_lines, *(len(table.rows) for table in tables[1:])]

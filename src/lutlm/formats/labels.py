@@ -8,14 +8,19 @@ import warnings
 from lutlm.errors import LutlmWarning
 from lutlm.text.lexicon import Lexicon
 
-_UNSAFE = re.compile("[\0- \ufeff]")
+UNSAFE_CHARACTERS = "".join(map(chr, range(ord(" ") + 1))) + "\ufeff"
+_UNSAFE = re.compile(f"[{UNSAFE_CHARACTERS}]")
 _ESCAPE = re.compile(r"<U\+([0-9A-F]{4})>")
 
 
 def labels_of(lexicon: Lexicon) -> list[str]:
     if lexicon.tokenizer.unit == "word":
         return list(lexicon.tokens)
-    return [_UNSAFE.sub(lambda found: f"<U+{ord(found[0]):04X}>", t) for t in lexicon.tokens]
+    return list(map(escaped, lexicon.tokens))
+
+
+def escaped(token: str) -> str:
+    return _UNSAFE.sub(lambda found: f"<U+{ord(found[0]):04X}>", token)
 
 
 def token_of(label: str, unit: str) -> str:

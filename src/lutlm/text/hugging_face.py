@@ -10,7 +10,7 @@ from functools import cached_property
 from typing import Any
 
 from lutlm.errors import ModelFileError, OptionError, import_extra
-from lutlm.text.tokenizers import BEGIN, BYTE_PIECE, UNKNOWN, Tokenizer, strip_markers
+from lutlm.text.tokenizers import BEGIN, BYTE_PIECE, UNKNOWN, PieceTokenizer, strip_markers
 
 WHISPER_OPENING = "<|startoftranscript|>"
 _MOST_BYTES = 1 << 28
@@ -23,10 +23,9 @@ _BYTE_OF = {
 
 
 @dataclass(frozen=True, repr=False)
-class HuggingFaceTokenizer(Tokenizer):
+class HuggingFaceTokenizer(PieceTokenizer):
     """`definition` is its tokenizer.json, compressed."""
 
-    unit = "subword"
     definition: bytes
 
     @classmethod
@@ -85,7 +84,15 @@ class HuggingFaceTokenizer(Tokenizer):
 
     @cached_property
     def tokens(self) -> dict[int, str]:
-        return {number: token for token, number in self.backend.get_vocab().items()}
+        pieces = self.backend.get_vocab().items()
+        return {number: UNKNOWN if piece == self.own_unknown else piece for piece, number in pieces}
+
+    @cached_property
+    def own_unknown(self) -> str:
+        model = json.loads(self.backend.to_str())["model"]
+        if model.get("unk_id") is not None:
+            return str(model["vocab"][model["unk_id"]][0])
+        return model.get("unk_token") or UNKNOWN
 
     def cut(self, line: str) -> list[str]:
         tokens: list[str] = []
@@ -113,7 +120,8 @@ class HuggingFaceTokenizer(Tokenizer):
 
     def _split_plain(self, text: str) -> list[str]:
         ids = self.backend.encode(text.encode("utf-8", "replace").decode()).ids
-        return [token for token in map(self.tokens.__getitem__, ids) if token != BEGIN]
+        tokens = [token for token in map(self.tokens.__getitem__, ids) if token != BEGIN]
+        return [self._token_for_unknown(t, t) if t == UNKNOWN else t for t in tokens]
 
 
 def _library() -> Any:

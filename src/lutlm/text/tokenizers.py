@@ -5,9 +5,10 @@ These define the units. Scoring cuts with their fast twins, in `native/src/text/
 
 from __future__ import annotations
 
+import copy
 import re
 from abc import ABC, abstractmethod
-from collections.abc import Iterable
+from collections.abc import Container, Iterable
 from dataclasses import dataclass, field
 from functools import cached_property
 from types import ModuleType
@@ -24,6 +25,8 @@ from lutlm.text.words import WordFinder, usual_finder
 BEGIN = "<s>"
 END = "</s>"
 UNKNOWN = "<unk>"
+# In a model that scores text which its tokenizer lacks apart from pieces that it lacks itself.
+UNKNOWN_PIECE = "<unk-piece>"
 
 UNITS = ("word", "char", "subword", "text")
 
@@ -56,6 +59,10 @@ class Tokenizer(ABC):
     @property
     def finder(self) -> WordFinder:
         return usual_finder()
+
+    def for_vocabulary(self, vocabulary: Container[str]) -> Tokenizer:
+        """The same tokenizer, as a model with these tokens needs it."""
+        return self
 
     def spell_out(self, line: str) -> list[str]:
         """As `split`, but with the text itself where that gives `<unk>` in its place."""
@@ -104,11 +111,34 @@ class CharacterTokenizer(Tokenizer):
         return "".join(tokens)
 
 
-@dataclass(frozen=True)
-class SubwordTokenizer(Tokenizer):
-    """SentencePiece. `pieces` is its serialised model, normalisation rules included."""
+@dataclass(frozen=True, kw_only=True)
+class PieceTokenizer(Tokenizer):
+    """Has pieces of its own. Other text is `<unk>`, unless the model has a token for it."""
 
     unit = "subword"
+    vocabulary: Container[str] = field(default=(), compare=False, repr=False)
+
+    @property
+    @abstractmethod
+    def own_unknown(self) -> str:
+        """What its library calls the unknown piece."""
+
+    def for_vocabulary(self, vocabulary: Container[str]) -> Tokenizer:
+        twin = copy.copy(self)  # which shares what the library has loaded
+        vars(twin)["vocabulary"] = vocabulary
+        return twin
+
+    def _token_for_unknown(self, text: str, otherwise: str) -> str:
+        names = text, self.own_unknown, UNKNOWN_PIECE
+        return next(
+            (n for n in names if n not in (END, UNKNOWN) and n in self.vocabulary), otherwise
+        )
+
+
+@dataclass(frozen=True)
+class SubwordTokenizer(PieceTokenizer):
+    """SentencePiece. `pieces` is its serialised model, normalisation rules included."""
+
     pieces: bytes
 
     @cached_property
@@ -125,13 +155,18 @@ class SubwordTokenizer(Tokenizer):
 
     @cached_property
     def tokens(self) -> list[str]:
-        return _pieces_of(self._processor)
+        pieces = _pieces_of(self._processor)
+        return [UNKNOWN if piece == self.own_unknown else piece for piece in pieces]
+
+    @cached_property
+    def own_unknown(self) -> str:
+        return str(self._processor.id_to_piece(self._processor.unk_id()))
 
     def cut(self, line: str) -> list[str]:
-        return list(map(self.tokens.__getitem__, self._encode(line, self._processor.unk_id())))
+        return self._cut(line, spells_out=False)
 
     def spell_out(self, line: str) -> list[str]:
-        return [as_text(piece) for piece in self._encode(self.folding(line), UNKNOWN)]
+        return self._cut(self.folding(line), spells_out=True)
 
     def join(self, tokens: Iterable[str]) -> str:
         return b"".join(map(self.bytes_of, tokens)).decode("utf-8", "replace").removeprefix(" ")
@@ -141,12 +176,17 @@ class SubwordTokenizer(Tokenizer):
             return bytes.fromhex(byte[1])
         return super().bytes_of(token.replace(_SUBWORD_SPACE, " "))
 
-    def _encode(self, line: str, unknown: int | str) -> list[Any]:
-        """Ids or pieces, as `unknown` is one or the other."""
-        found: list[Any] = []
+    def _cut(self, line: str, spells_out: bool) -> list[str]:
+        found: list[str] = []
         for part in strip_markers(line).split(UNKNOWN):
-            found += self._processor.encode(part.encode("utf-8", "replace"), out_type=type(unknown))
-            found.append(unknown)
+            data = part.encode("utf-8", "replace")
+            tokens = list(map(self.tokens.__getitem__, self._processor.encode(data)))
+            if UNKNOWN in tokens:
+                for at, text in enumerate(map(as_text, self._processor.encode(data, out_type=str))):
+                    if tokens[at] == UNKNOWN:
+                        shown = text if spells_out and text != END else UNKNOWN
+                        tokens[at] = self._token_for_unknown(text, shown)
+            found += [*tokens, UNKNOWN]
         return found[:-1]
 
 

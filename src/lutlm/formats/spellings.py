@@ -1,0 +1,165 @@
+"""How another program's model spells our tokens, told by asking it for one word at a time."""
+
+from __future__ import annotations
+
+import string
+import sys
+import warnings
+from collections.abc import Callable, Iterable, Sequence
+from typing import TypeAlias
+
+from lutlm.errors import LutlmWarning, ModelFileError
+from lutlm.formats.labels import UNSAFE_CHARACTERS, escaped, token_of
+from lutlm.text.hugging_face import HuggingFaceTokenizer
+from lutlm.text.tokenizers import BEGIN, END, UNKNOWN, UNKNOWN_PIECE, SubwordTokenizer, Tokenizer
+
+HasWord: TypeAlias = Callable[[str], bool]
+
+_SPACE_NAMES = escaped(" "), "<space>", "<SPACE>", "<sp>", "<spc>", "\u2581"
+_SPACE_SIGNS = "|_"  # which may also stand for themselves
+_SIGNS_OF_RAW_TEXT = "|_=@*/[{"
+_BOUNDARY_MARKS = "\u2581", "\u0120", "##", "</w>"  # of SentencePiece, bytes, WordPiece and BPE
+_NEMO_OFFSET = 100  # its word for a piece is chr(100 + id)
+_SURROGATES = range(0xD800, 0xE000)
+_MOST_STRAYS = 0.05  # as a share of the words
+
+
+def spellings_for(tokenizer: Tokenizer, has_word: HasWord, name: str) -> dict[str, str]:
+    """The file's word for each of our tokens, where it has one and the two differ.
+
+    A word that spells one token is not also a token itself: NeMo's "h" is not the piece "h".
+    """
+    if isinstance(tokenizer, SubwordTokenizer | HuggingFaceTokenizer):
+        return _piece_spellings(_pieces_by_id(tokenizer), has_word, name)
+    if tokenizer.unit == "char":
+        return _escapes(UNSAFE_CHARACTERS, has_word) | _space_spelling(has_word, name)
+    return {}
+
+
+def tokens_for(tokenizer: Tokenizer, words: Sequence[str], name: str) -> list[str]:
+    """Our token for each word, where a file lists them all."""
+    if tokenizer.unit == "word":
+        return list(words)
+    spellings = spellings_for(tokenizer, set(words).__contains__, name)
+    renamed = {word: token for token, word in spellings.items()}
+    tokens = [renamed.get(word) or token_of(word, tokenizer.unit) for word in words]
+    if len(set(tokens)) < len(tokens):
+        raise ModelFileError(
+            f"{name} spells one token in two ways; keep one of them, or check the tokenizer."
+        )
+    return tokens
+
+
+def warn_of_missing_tokenizer(has_word: HasWord, name: str) -> None:
+    """For a model that is opened with no word on how to cut its text."""
+    letters = [*string.ascii_letters, *map(chr, range(0x430, 0x450)), "the", "de", "\u7684"]
+    if any(_count((mark + each for each in letters), has_word) > 2 for mark in _BOUNDARY_MARKS[:3]):
+        kind = "subword pieces"
+    elif _looks_like_nemo(has_word):
+        kind = "NeMo's characters for subword pieces"
+    else:
+        return
+    _warn(
+        f"{name} is a model of {kind}, and takes text that is cut into those. To score plain "
+        "text, give its tokenizer, as in `lutlm convert --tokenizer`."
+    )
+
+
+def warn_of_stray_pieces(tokenizer: Tokenizer, tokens: Sequence[str], name: str) -> None:
+    """Another tokenizer of the same kind shares many pieces with the right one, but not all."""
+    if not isinstance(tokenizer, SubwordTokenizer | HuggingFaceTokenizer):
+        return
+    pieces = {*_pieces_by_id(tokenizer).values(), tokenizer.own_unknown}
+    # SentencePiece makes a piece of any run of characters that it lacks.
+    strays = [t for t in tokens if t not in pieces and not pieces.isdisjoint(t)]
+    if len(strays) > _MOST_STRAYS * len(tokens):
+        _warn(
+            f"{name} has words that this tokenizer never gives, such as {strays[0][:80]!r}, and "
+            f"{len(strays):,} in all; give the tokenizer that the model was made with."
+        )
+
+
+def _pieces_by_id(tokenizer: SubwordTokenizer | HuggingFaceTokenizer) -> dict[int, str]:
+    tokens = tokenizer.tokens
+    numbered = tokens.items() if isinstance(tokens, dict) else enumerate(tokens)
+    return {
+        number: UNKNOWN_PIECE if piece == UNKNOWN else piece
+        for number, piece in numbered
+        if piece not in (BEGIN, END)
+    }
+
+
+def _piece_spellings(pieces: dict[int, str], has_word: HasWord, name: str) -> dict[str, str]:
+    escapes = _escapes(pieces.values(), has_word)
+    known = [piece for piece in pieces.values() if piece in escapes or has_word(piece)]
+    if all(len(piece) == 1 for piece in known) and not _has_word_below_nemos(has_word):
+        codes = {piece: number + _NEMO_OFFSET for number, piece in pieces.items()}
+        coded = {
+            piece: chr(code)
+            for piece, code in codes.items()
+            if code <= sys.maxunicode and code not in _SURROGATES and has_word(chr(code))
+        }
+        if len(coded) > len(known):
+            first_unused = max(codes.values()) + 1
+            beyond = range(first_unused, min(first_unused + 100, _SURROGATES.start))
+            if _count(map(chr, beyond), has_word):
+                _warn(
+                    f"{name} has NeMo's characters for more pieces than this tokenizer has; give "
+                    "the tokenizer that the model was made with."
+                )
+            return {piece: word for piece, word in coded.items() if piece != word}
+    if not known or (_marks_boundaries(pieces.values()) and not _marks_boundaries(known)):
+        _warn(
+            f"{name} is not made of this tokenizer's pieces, so most text is unknown to it; give "
+            "the tokenizer that it was made with, or none for a model of words."
+        )
+    return escapes
+
+
+def _space_spelling(has_word: HasWord, name: str) -> dict[str, str]:
+    if space := next(filter(has_word, _SPACE_NAMES), None):
+        return {" ": space}
+    if _looks_like_nemo(has_word):
+        _warn(f"{name} has NeMo's characters for subword pieces; give its tokenizer, not a unit.")
+        return {}
+    if space := next(filter(has_word, _SPACE_SIGNS), None):
+        if _count(_SIGNS_OF_RAW_TEXT, has_word) > 1:
+            _warn(
+                f"{name} has no <space>, so its {space!r} is read as the space. If that is wrong, "
+                "open it as a model of words, and put spaces between the text's characters."
+            )
+        return {" ": space}
+    is_spaced_script = any(all(map(has_word, common)) for common in ("etaoin", "ETAOIN", "оеаинт"))  # noqa: RUF001
+    if is_spaced_script and not has_word("\u7684"):  # Chinese text has Latin letters too
+        _warn(
+            f"{name} has no token for the space, so each is unknown to it; if a token stands for "
+            "the space, rename it <space>."
+        )
+    return {}
+
+
+def _looks_like_nemo(has_word: HasWord) -> bool:
+    """Its characters run from "d" through the letters, and on into signs and control codes."""
+    letters, signs = map(chr, range(_NEMO_OFFSET, ord("{"))), map(chr, range(ord("{"), 0xA0))
+    is_run = _count(letters, has_word) > 4 and _count(signs, has_word) > 1
+    return is_run and not _has_word_below_nemos(has_word)
+
+
+def _has_word_below_nemos(has_word: HasWord) -> bool:
+    return any(map(has_word, map(chr, range(ord("!"), _NEMO_OFFSET))))
+
+
+def _marks_boundaries(pieces: Iterable[str]) -> bool:
+    return any(mark in piece for piece in pieces for mark in _BOUNDARY_MARKS)
+
+
+def _escapes(tokens: Iterable[str], has_word: HasWord) -> dict[str, str]:
+    return {t: word for t in tokens if (word := escaped(t)) != t and has_word(word)}
+
+
+def _count(words: Iterable[str], has_word: HasWord) -> int:
+    return sum(map(has_word, words))
+
+
+def _warn(message: str) -> None:
+    warnings.warn(message, LutlmWarning, stacklevel=3)
