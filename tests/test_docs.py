@@ -8,12 +8,12 @@ import pytest
 
 import lutlm
 from lutlm import assembly, automata, formats, ngram, rnn, tasks
-from lutlm.text.decoding import zstd
 from lutlm.training.config.settings import ALL_KEYS
 from tests.manual import PAGES, ROOT, examples, run_example, text_of
 from tests.ngram_builders import estimate, hugging_face_tokenizer, zipf_lines
 from tests.outside import peer
 from tests.raw_text import raw_lines
+from tests.text.packing import zstd
 
 WORKED_PAGES = {"docs/automata/README.md": 40, "docs/automata/assemblies.md": 25}
 

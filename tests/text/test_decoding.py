@@ -7,8 +7,9 @@ import random
 import numpy as np
 import pytest
 
-from lutlm.errors import LutlmWarning, TextError
+from lutlm.errors import LutlmWarning, OptionError, TextError
 from lutlm.text.decoding import read_line_batches
+from tests.text.packing import zstd
 
 LINES = ["the café opens", "", "нет\u00a0воды\u2028here 水", "last 𝄞"]
 TEXT = "\n".join(LINES) + "\n"
@@ -21,12 +22,15 @@ class Trickle(io.BytesIO):
         return super().read1(3 if self.tell() else 40)
 
 
-def lines_of(data, stream=io.BytesIO):
-    return [line for batch in read_line_batches(stream(data), "sample.txt") for line in batch]
+def lines_of(data, stream=io.BytesIO, **options):
+    batches = read_line_batches(stream(data), "sample.txt", **options)
+    return [line for batch in batches for line in batch]
 
 
 @pytest.mark.parametrize("stream", [io.BytesIO, Trickle])
-@pytest.mark.parametrize("compress", [bytes, gzip.compress, bz2.compress, lzma.compress])
+@pytest.mark.parametrize(
+    "compress", [bytes, gzip.compress, bz2.compress, lzma.compress, zstd.compress]
+)
 @pytest.mark.parametrize("line_end", ["\n", "\r\n", "\r"])
 @pytest.mark.parametrize(
     "encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"]
@@ -59,6 +63,65 @@ def test_stray_bytes_are_read_as_windows_1252_with_one_warning():
     assert len(caught) == 1
 
 
+LEGACY = {
+    "cp1251": "Привет, как дела",
+    "koi8-r": "сегодня идёт дождь",
+    "gbk": "请把风扇关掉",
+    "big5": "請把風扇關掉",
+    "shift_jis": "電気をつけてください",
+    "euc_kr": "불을 켜 주세요",
+    "cp1250": "Proszę włączyć światło, bo już późno",
+}
+
+
+@pytest.mark.parametrize("before", [0, 40_000])
+@pytest.mark.parametrize("encoding", LEGACY)
+def test_a_legacy_encoding_is_refused_until_it_is_named(encoding, before):
+    lines = ["plain words"] * before + [LEGACY[encoding]]
+    data = "\r\n".join(lines).encode(encoding)
+    with pytest.raises(TextError, match=f"line {before + 1} .*--encoding"):
+        lines_of(data)
+    assert lines_of(gzip.compress(data, 1), encoding=encoding) == lines
+    with pytest.warns(LutlmWarning, match="Windows-1252"):
+        assert len(lines_of(data, encoding="UTF8")) == len(lines_of(data, lenient=True))
+
+
+@pytest.mark.parametrize(
+    "line", ["Größe und Maß für die Straße", "l’été à Noël — déjà vu", "“Don’t,” she said… £5"]
+)
+def test_western_text_needs_no_option(line):
+    with pytest.warns(LutlmWarning, match="Windows-1252"):
+        assert lines_of(line.encode("cp1252")) == [line]
+
+
+def test_utf8_with_a_few_characters_cut_is_still_utf8():
+    with pytest.warns(LutlmWarning, match="line 1"):
+        assert lines_of(("нет воды".encode()[:-1] + b"\n") * 9) == ["нет водÑ"] * 9
+
+
+def test_a_wrong_encoding_is_named():
+    with pytest.raises(TextError, match="not gbk, as line 2 shows"):
+        lines_of(b"a\n\xff\xff\n", encoding="gbk")
+    for name in "cp9999", "hex", "":
+        with pytest.raises(OptionError, match="no encoding"):
+            lines_of(b"a", encoding=name)
+
+
+def test_zstd_may_open_with_a_skipped_frame_and_have_a_long_window():
+    packer = zstd.ZstdCompressor(options={zstd.CompressionParameter.window_log: 30})
+    frame = packer.compress(TEXT.encode()) + packer.flush()
+    assert lines_of(b"\x50\x2a\x4d\x18\x04\0\0\0size" + frame) == LINES
+
+
+def test_compression_may_be_nested_up_to_a_limit():
+    data = TEXT.encode()
+    for compress in [gzip.compress, zstd.compress, bz2.compress, lzma.compress] * 2:
+        data = compress(data)
+    assert lines_of(data) == LINES
+    with pytest.raises(TextError, match="compressed over 8 times"):
+        lines_of(gzip.compress(data))
+
+
 def test_one_nul_does_not_make_a_file_binary():
     assert lines_of(b"a\0b c\n") == ["a\0b c"]
 
@@ -72,6 +135,8 @@ def test_one_nul_does_not_make_a_file_binary():
         (np.random.default_rng(0).zipf(1.2, 4000).clip(max=9999).astype("<u2").tobytes(), "binary"),
         ((300 * np.sin(np.arange(4000) / 7)).astype("<i2").tobytes(), "binary"),
         (b"PK\x03\x04 and so on", "zip"),
+        (b"mmap lm http://example/ format version 5\n\0", "KenLM.*lutlm mix"),
+        (gzip.compress(TEXT.encode() * 50, mtime=0)[:10] + b"\xff" * 40, "damaged"),
         (b"%PDF-1.7\n", "PDF"),
         (gzip.compress(TEXT.encode() * 50, mtime=0)[:-12], "cut short"),
         (bz2.compress(TEXT.encode())[:-12], "cut short"),

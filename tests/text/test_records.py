@@ -5,10 +5,10 @@ import pytest
 import lutlm
 from lutlm.errors import LutlmWarning, TextError
 from lutlm.text import sources
-from lutlm.text.decoding import zstd
 from lutlm.text.records import Record
 from tests.ngram_builders import estimate
 from tests.outside import peer
+from tests.text.packing import zstd
 
 TEXTS = ["a b\r\nb a\n", "b é", "a\n\na"]
 LINES = ["a b", "b a", "b é", "a", "a"]

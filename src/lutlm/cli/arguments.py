@@ -27,6 +27,10 @@ Field = Annotated[
     str | None,
     Option(metavar="KEY", help="The field of a record that holds its text: text, or meta.body."),
 ]
+Encoding = Annotated[
+    str | None,
+    Option(metavar="NAME", help="The text's encoding, if it is not Unicode: cp1251, gb18030..."),
+]
 Fold = Annotated[
     str | None,
     Option(metavar="STEP,...", help=f"Apply to all text, before it is cut: {', '.join(STEPS)}."),

@@ -10,7 +10,7 @@ from typer import Argument, Option
 import lutlm
 from lutlm import formats
 from lutlm.automata.kinds import AnyAutomaton, as_model
-from lutlm.cli.arguments import Field, Model, Prune, TokenizerName
+from lutlm.cli.arguments import Encoding, Field, Model, Prune, TokenizerName
 from lutlm.cli.lists import numbers_in
 from lutlm.cli.printing import working, write_and_say
 from lutlm.errors import OptionError, OutputError
@@ -48,11 +48,12 @@ def convert(
         str | None, Option(help="Text to measure its loss on. Without it, fresh draws serve.")
     ] = None,
     field: Field = None,
+    encoding: Encoding = None,
 ) -> None:
     """Write a model in another format. As ARPA, one that is not made of n-grams is approximated."""
     check_output(target, format)
     format, thresholds = format_of(target, format), numbers_in(prune, int, "--prune")
-    text = None if valid is None else _lines_of(valid, field)
+    text = None if valid is None else _lines_of(valid, field, encoding)
     model: AnyAutomaton = (lutlm.load if format == LUTLM else formats.read)(
         source, symbols=symbols, unit=unit, tokenizer=tokenizer
     )
@@ -78,8 +79,8 @@ def convert(
     return write_and_say(model, target, format)
 
 
-def _lines_of(path: str, field: str | None) -> list[str]:
-    source = [sources.corpus_at(path, field)]
+def _lines_of(path: str, field: str | None, encoding: str | None) -> list[str]:
+    source = [sources.corpus_at(path, field, encoding)]
     if lines := list(sources.read_lines(source, keep_empty_lines=False)):
         return lines
     raise empty_text_error(sources.describe(source))

@@ -14,7 +14,7 @@ from lutlm import automata, formats
 from lutlm.automata.approximation import DEFAULT_SAMPLE_TOKENS
 from lutlm.automata.graph import TOLERANCE
 from lutlm.automata.walkers import DEFAULT_BUDGET
-from lutlm.cli.arguments import AsJson, Budget, Field, Model, Output, Tolerance, Unit
+from lutlm.cli.arguments import AsJson, Budget, Encoding, Field, Model, Output, Tolerance, Unit
 from lutlm.cli.printing import print_error, print_facts, working, write_and_say
 from lutlm.formats.writing import check_output
 from lutlm.text.sources import corpus_at
@@ -36,11 +36,12 @@ def learn(
     max_states: Annotated[int | None, Option(help="The most states to keep.")] = None,
     seed: Annotated[int, Option(help="Which strings are held out.")] = 0,
     field: Field = None,
+    encoding: Encoding = None,
 ) -> None:
     """Learn an automaton from strings, by state merging."""
     check_output(output)
-    paths = [corpus_at(path, field) for path in corpus]
-    held = None if valid is None else corpus_at(valid, field)
+    paths = [corpus_at(path, field, encoding) for path in corpus]
+    held = None if valid is None else corpus_at(valid, field, encoding)
     with working("Merging states"):
         learnt = automata.learn(
             paths, held, unit=unit, threshold=threshold, max_states=max_states, seed=seed

@@ -8,7 +8,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 import lutlm
-from lutlm.cli.arguments import Field, LayerFile, Model
+from lutlm.cli.arguments import Encoding, Field, LayerFile, Model
 from lutlm.cli.printing import counted
 from lutlm.errors import OptionError
 from lutlm.mixture.layer import USUAL_BOOST, Layer
@@ -39,13 +39,14 @@ def layer(
         float, Option(help="The probability that each of the words gains at any place.")
     ] = USUAL_BOOST,
     field: Field = None,
+    encoding: Encoding = None,
 ) -> None:
     """Keep a user's words and sentences in a small file, for --layer with any model."""
     if words is None and sentences is None:
         raise OptionError("There is nothing to add; give --words, --sentences or both.")
     earlier = Layer.load(output) if output.is_file() and output.stat().st_size else Layer()
     own_words, own_sentences = (
-        () if f is None else corpus_at(f, field) for f in (words, sentences)
+        () if f is None else corpus_at(f, field, encoding) for f in (words, sentences)
     )
     (whole := earlier + layer_of(own_words, own_sentences, boost)).save(output)
     sizes = counted(len(whole.words), "word"), counted(len(whole.sentences), "sentence")

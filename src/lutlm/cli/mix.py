@@ -8,7 +8,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 import lutlm
-from lutlm.cli.arguments import Field, KeepEmptyLines
+from lutlm.cli.arguments import Encoding, Field, KeepEmptyLines
 from lutlm.cli.lists import numbers_in
 from lutlm.cli.printing import print_table, working, write_and_say
 from lutlm.formats.writing import LUTLM, check_model_output
@@ -27,11 +27,12 @@ def mix(
     ] = None,
     keep_empty_lines: KeepEmptyLines = False,
     field: Field = None,
+    encoding: Encoding = None,
 ) -> None:
     """Join models into one that averages their predictions."""
     check_model_output(output)
     given = numbers_in(weights, float, "--weights")
-    text = None if tune is None else corpus_at(tune, field)
+    text = None if tune is None else corpus_at(tune, field, encoding)
     with working("Mixing"):
         mixture = lutlm.mix(models, text, weights=given, keep_empty_lines=keep_empty_lines)
     info = mixture.info()

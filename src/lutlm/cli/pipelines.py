@@ -13,7 +13,7 @@ from typer import Argument, Option
 
 import lutlm
 from lutlm import files, tasks
-from lutlm.cli.arguments import AsJson, Field, LayerFile, Model, Text, Threads
+from lutlm.cli.arguments import AsJson, Encoding, Field, LayerFile, Model, Text, Threads
 from lutlm.cli.keyboard import load_with
 from lutlm.cli.printing import counted, print_facts
 from lutlm.errors import OutputError, TextError
@@ -128,6 +128,7 @@ def filter_corpus(
         str | None, Option(metavar="|".join(RECORD_FORMATS), help="By default, the file tells.")
     ] = None,
     field: Field = None,
+    encoding: Encoding = None,
     key: Annotated[str, Option(help="The JSON field to add.")] = "perplexity",
     case: Case = None,
     threads: Threads = 1,
@@ -137,8 +138,9 @@ def filter_corpus(
     The perplexity pays for spelling unknown words, where the model has a speller.
     """
     bounds = Bounds(min_perplexity, max_perplexity, max_unknown, max_repeated)
-    chooses, reader = bounds != Bounds() or percentile is not None, RecordReader(field, format)
+    chooses = bounds != Bounds() or percentile is not None
     keys = (key, *SHARE_KEYS) if shares else (key,) * (annotate or not chooses)
+    reader = RecordReader(field, format, encoding)
     run = Filter(reader, bounds, percentile, keys)
     path = existing_path(file)
     for lines in run.run(Judge(lutlm.load(model), case, threads), path):

@@ -36,9 +36,15 @@ def print_facts(facts: Mapping[str, Any], as_json: bool, indent: str = "") -> No
             print(f"{indent}{name:{width}}  {_in_words(value)}")
 
 
-def print_scores(model: LanguageModel, file: str, threads: int, field: str | None = None) -> None:
+def print_scores(
+    model: LanguageModel,
+    file: str,
+    threads: int,
+    field: str | None = None,
+    encoding: str | None = None,
+) -> None:
     """One for each line, or each record. A record that cannot be read gets `nan`."""
-    for texts, are_records in read_texts(corpus_at(file, field)):
+    for texts, are_records in read_texts(corpus_at(file, field, encoding)):
         if are_records and texts:
             records = [lines_in(text or "") for text in texts]
             scores = model.score_batch([line for lines in records for line in lines], threads)

@@ -9,7 +9,7 @@ from typer import Option
 
 import lutlm
 from lutlm import files
-from lutlm.cli.arguments import Field, Model
+from lutlm.cli.arguments import Encoding, Field, Model
 from lutlm.errors import OptionError
 from lutlm.text.sources import corpus_at
 
@@ -22,6 +22,7 @@ def report(
     ] = None,
     against: Annotated[Path | None, Option(help="A second model, to compare with.")] = None,
     field: Field = None,
+    encoding: Encoding = None,
 ) -> None:
     """Write one page that shows a model at work, and what is inside it."""
     from lutlm.report.page import Named, render  # other commands start sooner without it
@@ -34,6 +35,6 @@ def report(
     def named(path: Path) -> Named:
         return Named(str(path) if are_namesakes else path.name, lutlm.load(path))
 
-    path = None if text is None else corpus_at(text, field)
+    path = None if text is None else corpus_at(text, field, encoding)
     files.replace({output: [render(named(model), path, named(against) if against else None)]})
     print(f"wrote {output}")

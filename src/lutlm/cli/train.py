@@ -11,6 +11,7 @@ import lutlm
 from lutlm.cli.arguments import (
     Config,
     Corpus,
+    Encoding,
     Field,
     Fold,
     KeepEmptyLines,
@@ -36,6 +37,7 @@ def train(
     unit: TokenUnit = "word",
     fold: Fold = None,
     field: Field = None,
+    encoding: Encoding = None,
     tokenizer: TokenizerName = None,
     ngram: Annotated[
         int | None, Option(metavar="ORDER", help="Mix the assembly with an n-gram model.")
@@ -91,8 +93,8 @@ def train(
         )
     checkpoint = output.with_name(f"{output.name}.checkpoint")
     model = lutlm.train(
-        [corpus_at(path, field) for path in corpus],
-        None if valid is None else corpus_at(valid, field),
+        [corpus_at(path, field, encoding) for path in corpus],
+        None if valid is None else corpus_at(valid, field, encoding),
         preset,
         unit,
         seed,

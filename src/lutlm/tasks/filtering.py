@@ -113,7 +113,7 @@ def _rows(reader: RecordReader, path: Path) -> Iterator[list[tuple[Record | str,
 def _lines(reader: RecordReader, path: Path) -> Iterator[list[tuple[Record | str, str]]]:
     numbers, name, format = itertools.count(1), paths.name_of(path), None
     is_guess = reader.format is None
-    for batch in paths.read_batches(path, keep_inner_marks=True):
+    for batch in paths.read_batches(path, keep_inner_marks=True, encoding=reader.encoding):
         lines = [(x, number) for x, number in zip(batch, numbers, strict=False) if is_record(x)]
         if (format := format or reader.format_of(path.name, batch)) == JSON_LINES:
             yield [(reader.parse(line), f"{name}, line {number}") for line, number in lines]

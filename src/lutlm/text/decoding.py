@@ -2,61 +2,42 @@
 
 from __future__ import annotations
 
-import bz2
 import codecs
-import functools
-import gzip
 import io
 import itertools
-import lzma
 import re
-import sys
-import warnings
-import zlib
-from collections.abc import Callable, Iterator
-from typing import Any
+from collections.abc import Iterator
 
-from lutlm.errors import LutlmWarning, TextError
-
-if sys.version_info >= (3, 14):
-    from compression import zstd
-else:
-    from backports import zstd
+from lutlm.errors import OptionError, TextError
+from lutlm.text.stray_bytes import AS_WINDOWS_1252, StrayBytes
+from lutlm.text.unpacking import unpacked
 
 ASCII_SPACE = " \t\n\r\v\f"
 PARQUET_START = b"PAR1\x15"
 MOST_LINE_CHARACTERS = 500_000_000
-_CHUNK_BYTES = 1 << 18
-_SIGNATURE_BYTES = 10
-
-_DECOMPRESSORS: dict[bytes, Callable[[Any], Any]] = {
-    rb"\x1f\x8b": gzip.open,
-    rb"BZh[1-9](1AY&SY|\x17rE8P\x90)": bz2.open,  # in full, because "BZh" is also text
-    rb"\xfd7zXZ\x00": lzma.open,
-    # pzstd opens with a frame that is skipped, and `zstd --long` needs a window of up to 2 GB.
-    rb"\x28\xb5\x2f\xfd|[\x50-\x5f]\x2a\x4d\x18": functools.partial(
-        zstd.open, options={zstd.DecompressionParameter.window_log_max: 31}
-    ),
-}
-_OTHER_FORMATS = {
-    b"PK\x03\x04": "a zip archive or an office document",
-    b"\x93NUMPY": "a NumPy array",
-    b"%PDF-": "a PDF document",
-    PARQUET_START: "a Parquet table",
-}
-# UTF-32's little-endian mark starts with UTF-16's, so it is tried first.
-_BYTE_ORDER_MARKS = {
-    codecs.BOM_UTF32_LE: "utf-32-le",
-    codecs.BOM_UTF32_BE: "utf-32-be",
-    codecs.BOM_UTF16_LE: "utf-16-le",
-    codecs.BOM_UTF16_BE: "utf-16-be",
-}
 JSON_START = re.compile(r'[\s\ufeff]*\{\s*"')
-_CONTROL = re.compile("[\x00-\x08\x0e-\x19]")
-_ESCAPED_BYTE = re.compile("[\udc80-\udcff]")
-_ESCAPED_BYTE_AS_WINDOWS_1252 = {
-    0xDC00 + byte: bytes([byte]).decode("cp1252", "replace") for byte in range(0x80, 0x100)
+MODEL_REMEDY = (
+    "give the text that it was made from. `lutlm mix` joins models, and `lutlm convert` changes "
+    "their format."
+)
+
+_UTF_8 = "utf-8"
+_WIDE_ENCODINGS = "utf-16", "utf-16-be", "utf-16-le", "utf-32", "utf-32-be", "utf-32-le"
+_USUAL_REMEDY = "give plain text, which may be compressed with gzip, bzip2, xz or zstd."
+_BINARY_MODEL_REMEDY = f"as a model, it must not be compressed. As a corpus, {MODEL_REMEDY}"
+_OTHER_FORMATS = {
+    b"PK\x03\x04": ("a zip archive or an office document", _USUAL_REMEDY),
+    b"\x93NUMPY": ("a NumPy array", _USUAL_REMEDY),
+    b"%PDF-": ("a PDF document", _USUAL_REMEDY),
+    PARQUET_START: (
+        "a Parquet table",
+        "one is read only as a corpus, from a file of its own that is not compressed.",
+    ),
+    rb'.{8}\{"__metadata__":\{"format":"lutlm"': ("a lutlm model", _BINARY_MODEL_REMEDY),
+    b"mmap lm http": ("a KenLM binary model", _BINARY_MODEL_REMEDY),
+    b"\xd6\xfd\xb2\x7e": ("a binary OpenFst model", f"as a corpus, {MODEL_REMEDY}"),
 }
+_CONTROL = re.compile("[\x00-\x08\x0e-\x19]")
 
 
 class NotTextError(TextError):
@@ -65,114 +46,90 @@ class NotTextError(TextError):
 
 def decode_line(line: bytes) -> str:
     """Decode UTF-8, reading any stray byte as Windows-1252, as files are read."""
-    return line.decode("utf-8", "surrogateescape").translate(_ESCAPED_BYTE_AS_WINDOWS_1252)
+    return line.decode(_UTF_8, AS_WINDOWS_1252)
+
+
+def codec_named(encoding: str) -> str:
+    try:
+        "a".encode(encoding)  # which refuses codecs that are not for text
+    except (LookupError, ValueError):
+        raise OptionError(
+            f"There is no encoding {encoding!r}; give a name that Python knows, such as utf-8, "
+            "cp1251, gb18030 or shift_jis."
+        ) from None
+    return codecs.lookup(encoding).name.removesuffix("-sig")
 
 
 def read_line_batches(
-    stream: io.BufferedIOBase, name: str, keep_inner_marks: bool = False
+    stream: io.BufferedIOBase,
+    name: str,
+    keep_inner_marks: bool = False,
+    encoding: str | None = None,
+    lenient: bool = False,
 ) -> Iterator[list[str]]:
     """Yield lines without their ends, as soon as they arrive, so that a pipe is answered.
 
     Files joined by `cat` have byte-order marks in the middle too. Those go unless they are asked
-    for: in a model that another program made from such text, they tell words apart.
+    for: in a model that another program made from such text, they tell words apart. If `lenient`,
+    stray bytes get a warning even when they look like another encoding's.
     """
-    try:
-        texts = _decode(_decompress(stream), name)
-        texts = (text if keep_inner_marks else text.replace("\ufeff", "") for text in texts)
-        yield from _split_lines(texts, name)
-    except (OSError, EOFError, zlib.error, lzma.LZMAError, zstd.ZstdError) as error:
-        raise TextError(
-            f"{name} is cut short or damaged ({error}); copy or compress it again."
-        ) from error
+    texts = _decode(unpacked(stream, name), name, encoding, lenient)
+    texts = (text if keep_inner_marks else text.replace("\ufeff", "") for text in texts)
+    return _split_lines(texts, name)
 
 
-class _Rewound(io.RawIOBase):
-    """A stream with the bytes already taken from it put back, since a pipe cannot seek."""
+def _unicode_form_of(head: bytes) -> str:
+    if b"\0" not in head and not head.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        return _UTF_8
+    import chardet  # slow to start, and most text never needs it
 
-    def __init__(self, head: bytes, rest: io.BufferedIOBase) -> None:
-        self._head = io.BytesIO(head)
-        self._rest = rest
-
-    def readable(self) -> bool:
-        return True
-
-    def readinto(self, buffer: Any) -> int:
-        return self._head.readinto(buffer) or self._rest.readinto1(buffer)
-
-
-def _decompress(stream: io.BufferedIOBase) -> Iterator[bytes]:
-    head = b""
-    while chunk := stream.read1(_CHUNK_BYTES):
-        head += chunk
-        if len(head) >= _SIGNATURE_BYTES or b"\n" in head:
-            break
-    for signature, decompressor in _DECOMPRESSORS.items():
-        if re.match(signature, head):
-            yield from _decompress(decompressor(io.BufferedReader(_Rewound(head, stream))))
-            return
-    yield head
-    # A terminal reports its end only once.
-    while chunk and (chunk := stream.read1(_CHUNK_BYTES)):
-        yield chunk
-
-
-def _guess_encoding(head: bytes) -> str:
-    for mark, encoding in _BYTE_ORDER_MARKS.items():
-        if head.startswith(mark):
-            return encoding
-    # UTF-16 with no mark: its spaces and line ends put zeros on one side of the byte pairs.
-    even, odd = head[0::2].count(0), head[1::2].count(0)
-    if max(even, odd) > max(1, 4 * min(even, odd), len(head) // 100):
-        encoding = "utf-16-le" if odd > even else "utf-16-be"
-        text = head.decode(encoding, "replace")
-        # Sound and arrays of numbers have such zeros too, but few of them are spaces.
-        if 25 * (text.count(" ") + text.count("\n") + text.count("\r")) > max(even, odd):
-            return encoding
-    return "utf-8"
+    guess = chardet.detect(
+        head, include_encodings=_WIDE_ENCODINGS, compat_names=False, no_match_encoding=None
+    )
+    return guess["encoding"] or _UTF_8
 
 
 def _refuse_binary(head: bytes, encoding: str, name: str) -> None:
-    remedy = "give plain text, which may be compressed with gzip, bzip2, xz or zstd."
-    if head.startswith(PARQUET_START):
-        remedy = "one is read only as a corpus, from a file of its own that is not compressed."
-    for signature, description in _OTHER_FORMATS.items():
-        if head.startswith(signature):
+    for signature, (description, remedy) in _OTHER_FORMATS.items():
+        if re.match(signature, head, re.DOTALL):
             raise NotTextError(f"{name} is {description}, not text; {remedy}")
     if head[257:262] == b"ustar" and b"\0" in head[:257]:
         raise NotTextError(f"{name} is a tar archive, not text; unpack it and give the folder.")
     text = head.decode(encoding, "replace")
-    if 2 * sum(bool(JSON_START.match(line)) for line in text.split("\n")) > text.count("\n"):
-        return  # JSON Lines, where a crash may have left a record of zeros
     # Random bytes are 8% control characters; real text has a stray one at most.
-    if len(_CONTROL.findall(text)) > max(2, len(text) // 100):
-        raise NotTextError(f"{name} is a binary file, not text; {remedy}")
+    if len(_CONTROL.findall(text)) <= max(2, len(text) // 100):
+        return
+    # In JSON Lines, a crash may have left a record of zeros.
+    if 2 * sum(bool(JSON_START.match(line)) for line in text.split("\n")) <= text.count("\n"):
+        raise NotTextError(f"{name} is a binary file, not text; {_USUAL_REMEDY}")
 
 
-def _decode(chunks: Iterator[bytes], name: str) -> Iterator[str]:
+def _decode(chunks: Iterator[bytes], name: str, given: str | None, lenient: bool) -> Iterator[str]:
     head = next(chunks)
-    encoding = _guess_encoding(head)
-    _refuse_binary(head, encoding, name)
-    errors = "surrogateescape" if encoding == "utf-8" else "replace"
-    decoder = codecs.getincrementaldecoder(encoding)(errors)
-    line_number, warned = 1, False
-    for chunk in itertools.chain([head], chunks, [b""]):
-        text = decoder.decode(chunk, final=not chunk)
-        if stray := _ESCAPED_BYTE.search(text):
-            if not warned:
-                _warn_of_stray_bytes(name, line_number + text.count("\n", 0, stray.start()))
-                warned = True
-            text = text.translate(_ESCAPED_BYTE_AS_WINDOWS_1252)
-        line_number += text.count("\n")
-        yield text
-
-
-def _warn_of_stray_bytes(name: str, line_number: int) -> None:
-    warnings.warn(
-        f"{name} has bytes that are not UTF-8, first on line {line_number}; they are read as "
-        "Windows-1252. If the file has another encoding, convert it to UTF-8 with iconv.",
-        LutlmWarning,
-        stacklevel=2,
-    )
+    encoding = _unicode_form_of(head) if given is None else codec_named(given)
+    errors = "strict" if given or encoding == _UTF_8 else "replace"
+    decoder, line_number = codecs.getincrementaldecoder(encoding)(errors), 1
+    strays = StrayBytes(name, is_utf8=lenient or given is not None)
+    try:
+        _refuse_binary(head, encoding, name)
+        for chunk in itertools.chain([head], chunks, [b""]):
+            try:
+                text = decoder.decode(chunk, final=not chunk)
+            except UnicodeDecodeError as error:
+                at = line_number + error.object.count(b"\n", 0, error.start)
+                if encoding != _UTF_8:
+                    line_number = at
+                    raise
+                strays.admit(error.object, at)
+                decoder.errors = AS_WINDOWS_1252
+                text, decoder.errors = decoder.decode(chunk, final=not chunk), errors
+            line_number += text.count("\n")
+            yield text
+    except UnicodeError as error:
+        raise TextError(
+            f"{name} is not {given}, as line {line_number} shows "
+            f"({getattr(error, 'reason', error)}); give another --encoding."
+        ) from error
 
 
 def _split_lines(texts: Iterator[str], name: str) -> Iterator[list[str]]:

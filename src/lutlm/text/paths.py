@@ -55,39 +55,45 @@ def is_folder(path: Path) -> bool:
     return str(path) != STANDARD_INPUT and path.is_dir()
 
 
-def read_batches(path: Path, keep_inner_marks: bool = False) -> Iterator[list[str]]:
+def read_batches(
+    path: Path, keep_inner_marks: bool = False, encoding: str | None = None
+) -> Iterator[list[str]]:
     """Yield the lines of a file, of every text file under a folder, or of standard input."""
     if str(path) == STANDARD_INPUT:
+        if sys.stdin is None:
+            raise TextError("Standard input is closed; give a file, or pipe the text in.")
         stream = cast(io.BufferedIOBase, sys.stdin.buffer)
-        yield from read_line_batches(stream, name_of(path), keep_inner_marks)
+        yield from read_line_batches(stream, name_of(path), keep_inner_marks, encoding)
     elif path.is_dir():
         for file in files_under(path):
             with leaving_out(file):
-                yield from read_batches(file)
+                yield from read_batches(file, encoding=encoding)
     else:
-        batches = read_file(path, keep_inner_marks)
+        batches = read_file(path, keep_inner_marks, encoding)
         opening = next(batches, [])
         batches = itertools.chain([opening] if opening else [], batches)
         header = pautomac.read_header(opening, path.name) if path.is_file() else None
         yield from pautomac.plain_batches(batches, header, str(path)) if header else batches
 
 
-def read_file(path: Path, keep_inner_marks: bool = False) -> Iterator[list[str]]:
+def read_file(
+    path: Path, keep_inner_marks: bool = False, encoding: str | None = None, lenient: bool = False
+) -> Iterator[list[str]]:
     """Yield one file's lines as they stand, whatever they hold."""
     try:
         stream = path.open("rb")
     except OSError as error:
         raise _unreadable(path, error) from error
     with stream:
-        yield from read_line_batches(stream, str(path), keep_inner_marks)
+        yield from read_line_batches(stream, str(path), keep_inner_marks, encoding, lenient)
 
 
-def opening_lines(path: Path) -> list[str]:
+def opening_lines(path: Path, encoding: str | None = None) -> list[str]:
     """A file's first lines, to tell its format by. Warnings are left to the real reading."""
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", LutlmWarning)
-        batches = (batch for batch in read_file(path) if any(map(str.strip, batch)))
-        return next(batches, [])
+        batches = read_file(path, encoding=encoding, lenient=True)
+        return next((batch for batch in batches if any(map(str.strip, batch))), [])
 
 
 @contextlib.contextmanager

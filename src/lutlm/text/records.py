@@ -15,7 +15,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from lutlm.errors import LutlmWarning, TextError, import_extra, require_choice, suggest
-from lutlm.text.decoding import ASCII_SPACE, JSON_START, PARQUET_START, decode_line
+from lutlm.text.decoding import ASCII_SPACE, JSON_START, PARQUET_START, codec_named, decode_line
 
 TEXT, JSON_LINES = RECORD_FORMATS = "text", "jsonl"
 USUAL_FIELD = "text"
@@ -29,13 +29,18 @@ _ROWS_PER_BATCH = 1024
 
 @dataclass(frozen=True)
 class Records(os.PathLike[str]):
-    """A file or folder of JSON Lines or Parquet, and the field that holds each record's text.
+    """A file or folder, with the field that holds each record's text, its encoding, or both.
 
     It serves wherever the path of a corpus does. Dots reach into nested records and lists.
     """
 
     path: str | os.PathLike[str]
-    field: str
+    field: str | None = None
+    encoding: str | None = None
+
+    def __post_init__(self) -> None:
+        if self.encoding is not None:
+            codec_named(self.encoding)
 
     def __fspath__(self) -> str:
         return os.fspath(self.path)
@@ -66,6 +71,7 @@ class Record(NamedTuple):
 class RecordReader:
     field: str | None = None
     format: str | None = None  # None tells it from each file's name or first lines
+    encoding: str | None = None
     read: int = 0
     malformed: int = 0
     fault: str = ""  # of the first malformed record, and where it is
@@ -73,6 +79,8 @@ class RecordReader:
     def __post_init__(self) -> None:
         if self.format is not None:
             require_choice("format", self.format, RECORD_FORMATS)
+        if self.encoding is not None:
+            codec_named(self.encoding)
         if self.field == WHOLE_LINE:
             self.format = TEXT
 

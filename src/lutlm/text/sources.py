@@ -58,11 +58,12 @@ def resolve(source: TextSource) -> Resolved:
         source = [source]
     elif not (isinstance(source, list | tuple) and source and _are_paths(source)):
         return source
-    return [corpus_at(path, path.field if isinstance(path, Records) else None) for path in source]
+    return [corpus_at(path, *_settings_of(path)) for path in source]
 
 
-def corpus_at(path: FilePath, field: str | None) -> os.PathLike[str]:
-    return existing_path(path) if field is None else Records(existing_path(path), field)
+def corpus_at(path: FilePath, field: str | None, encoding: str | None = None) -> os.PathLike[str]:
+    found = existing_path(path)
+    return found if field is None and encoding is None else Records(found, field, encoding)
 
 
 def files_in(source: Resolved) -> list[Path]:
@@ -94,10 +95,10 @@ def read_text(source: Resolved, keep_empty_lines: bool, documents: bool) -> Iter
 
 def read_texts(corpus: os.PathLike[str]) -> Iterator[Batch]:
     """As they arrive, with an empty batch after each file."""
-    path, field = Path(corpus), corpus.field if isinstance(corpus, Records) else None
+    path, (field, encoding) = Path(corpus), _settings_of(corpus)
     for file in corpus_files(path):
         with paths.leaving_out(file) if paths.is_folder(path) else contextlib.nullcontext():
-            yield from _file_texts(file, RecordReader(field))
+            yield from _file_texts(file, RecordReader(field, encoding=encoding))
         yield Batch([], False)
 
 
@@ -114,6 +115,10 @@ def declared_alphabet(source: Resolved) -> list[str]:
             if header := pautomac.read_header(paths.opening_lines(path), path.name):
                 size = max(size, header[1])
     return [str(symbol) for symbol in range(size)]
+
+
+def _settings_of(corpus: object) -> tuple[str | None, str | None]:
+    return (corpus.field, corpus.encoding) if isinstance(corpus, Records) else (None, None)
 
 
 def _paths_in(source: Resolved) -> list[Path]:
@@ -175,7 +180,7 @@ def _file_texts(path: Path, reader: RecordReader) -> Iterator[Batch]:
     if is_parquet(path):
         found, unit = reader.rows_of(path, whole=False), "row"
     else:
-        batches, blank = paths.read_batches(path), list[list[str]]()
+        batches, blank = paths.read_batches(path, encoding=reader.encoding), list[list[str]]()
         for opening in batches:
             blank.append(opening)
             if any(map(is_record, opening)):

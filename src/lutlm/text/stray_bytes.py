@@ -1,0 +1,92 @@
+"""Bytes that are not UTF-8: Windows-1252's are read as that, and another encoding's are refused."""
+
+from __future__ import annotations
+
+import codecs
+import re
+import warnings
+from typing import cast
+
+from lutlm.errors import LutlmWarning, TextError
+
+AS_WINDOWS_1252 = "lutlm-windows-1252"  # the name of a codec's error handler
+
+_RIVALS = (
+    *("cp874", "cp1250", "cp1251", "cp1252", "cp1253", "cp1254", "cp1255", "cp1256", "cp1257"),
+    *("big5", "cp866", "cp932", "cp949", "euc-jp", "gb18030", "koi8-r"),
+)
+_STRAY = re.compile("[\udc80-\udcff]")
+_WHOLE = re.compile("[^\x00-\x7f\udc80-\udcff]")
+# No encoding has these ASCII bytes inside a character, so the text may be cut at them.
+_WORD = re.compile(rb"[^\0-/]+[\0-/]*")
+_RUN = re.compile(rb"[\x80-\xff]{4,}")
+_ENOUGH_BYTES, _WORDS_AROUND = 8000, 4
+# With these, single lines of Russian or Chinese are told, and those of Western languages pass.
+_LEAST_CONFIDENCE, _LEAST_LEAD = 0.02, 2
+
+
+def _read_as_windows_1252(error: UnicodeError) -> tuple[str, int]:
+    fault = cast(UnicodeDecodeError, error)
+    return fault.object[fault.start : fault.end].decode("cp1252", "replace"), fault.end
+
+
+codecs.register_error(AS_WINDOWS_1252, _read_as_windows_1252)
+
+
+class StrayBytes:
+    """Of one stream. If it `is_utf8` for certain, none of them is refused."""
+
+    def __init__(self, name: str, is_utf8: bool) -> None:
+        self._name, self._is_utf8 = name, is_utf8
+        self._sample, self._strays, self._warned = b"", 0, False
+
+    def admit(self, chunk: bytes, line_number: int) -> None:
+        if not self._is_utf8 and len(self._sample) < _ENOUGH_BYTES:
+            self._take_sample(chunk)
+            if self._strays > 1:
+                self._refuse_other_encodings(line_number)
+        if not self._warned:
+            self._warned = True
+            warnings.warn(
+                f"{self._name} has bytes that are not UTF-8, first on line {line_number}; they are "
+                "read as Windows-1252. If it has another encoding, name that with --encoding.",
+                LutlmWarning,
+                stacklevel=2,
+            )
+
+    def _take_sample(self, chunk: bytes) -> None:
+        """Among more characters that are whole, stray bytes are mere damage."""
+        text = chunk.decode("utf-8", "surrogateescape")
+        if (strays := len(_STRAY.findall(text))) >= len(_WHOLE.findall(text)):
+            words = _WORD.findall(chunk)
+            places = [at for at, word in enumerate(words) if not word.isascii()][:_ENOUGH_BYTES]
+            near = {at + step for at in places for step in range(-_WORDS_AROUND, _WORDS_AROUND + 1)}
+            passages = b"".join(word for at, word in enumerate(words) if at in near)
+            self._sample += passages[:_ENOUGH_BYTES]
+            self._strays += strays
+
+    def _refuse_other_encodings(self, line_number: int) -> None:
+        """The guess is a hint, and too unsure to read the text by."""
+        guess = _better_than_windows_1252(self._sample)
+        # Western letters with accents do not come many in a row, though a rule of dashes does.
+        in_runs = sum(len(run) for run in _RUN.findall(self._sample) if len(set(run)) > 2)
+        if guess or 2 * in_runs > sum(byte > 0x7F for byte in self._sample):
+            hint = f" (it may be {guess})" if guess else ", such as cp1251 or gb18030"
+            raise TextError(
+                f"{self._name} is not UTF-8, as line {line_number} shows. Convert it with iconv, "
+                f"or name its encoding with --encoding{hint}. If it is UTF-8 with some damage, "
+                "give --encoding utf-8."
+            )
+
+
+def _better_than_windows_1252(sample: bytes) -> str | None:
+    import chardet  # slow to start, and most text never needs it
+
+    guesses = chardet.detect_all(
+        sample, ignore_threshold=True, include_encodings=_RIVALS, compat_names=False
+    )
+    western, to_beat = sample.decode("cp1252", "replace"), _LEAST_CONFIDENCE
+    for guess in guesses:
+        if guess["encoding"] and sample.decode(guess["encoding"], "replace") == western:
+            to_beat = max(to_beat, _LEAST_LEAD * guess["confidence"])
+    return guesses[0]["encoding"] if guesses[0]["confidence"] > to_beat else None
