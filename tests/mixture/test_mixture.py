@@ -1,5 +1,6 @@
 import math
 import pickle
+import tracemalloc
 
 import numpy as np
 import pytest
@@ -140,3 +141,46 @@ def test_rounding_in_ngrams_does_not_set_a_mixture_apart_from_its_automaton():
     mixture = lutlm.mix([first, second])
     assert automata.equivalent(mixture, automata.extract(mixture))
     assert automata.equivalent(lutlm.mix([first, first]), first)
+
+
+@pytest.mark.parametrize("size", [1, 7, 50])
+def test_scoring_in_pieces_changes_no_score(size, monkeypatch):
+    ngrams = [estimate(zipf_lines(100, seed=order), order) for order in (1, 4)]
+    frail = unigram({"kaka": 0.3, "loka": 0.3, "</s>": 0.4})
+    lines = ["kaka " * 9, " ".join(zipf_lines(20, seed=5)), "", "kaka zz kaka </s> kaka loka"]
+    mixtures = [
+        lutlm.mix(ngrams, zipf_lines(2000, seed=3)),
+        lutlm.mix([frail, *ngrams, random_model(0)]),
+        lutlm.mix([lutlm.mix([frail, ngrams[1]]), ngrams[0]]),
+    ]
+    expected = [mixture.score_batch(lines).tolist() for mixture in mixtures]
+    monkeypatch.setattr("lutlm.mixture.scoring._TOKENS_PER_PIECE", size)
+    assert [mixture.score_batch(lines).tolist() for mixture in mixtures] == expected
+
+
+def test_a_long_line_takes_little_more_memory_than_its_scores(monkeypatch):
+    mixture = lutlm.mix([estimate(zipf_lines(50), order) for order in (2, 3)])
+    monkeypatch.setattr("lutlm.mixture.scoring._TOKENS_PER_PIECE", 1000)
+    line = "kaka " * 200_000
+    tracemalloc.start()
+    mixture.score(line)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 16 * 200_000
+
+
+def test_mixtures_may_lie_a_hundred_deep(tmp_path, monkeypatch):
+    first = deep = unigram({"a": 0.5, "</s>": 0.5})
+    for _ in range(99):
+        deep = lutlm.mix([deep, first])
+    deepest, other = lutlm.mix([deep, first]), lutlm.mix([deep, first], weights=[1, 2])
+    deepest.save(tmp_path / "model")
+    opened = lutlm.load(tmp_path / "model")
+    assert 10 ** opened.step(deepest.start(), "a")[0] == pytest.approx(0.5)
+    with pytest.raises(StateError):
+        opened.step(other.start(), "a")
+    with pytest.raises(lutlm.LutlmError, match=r"101 deep.*limit is 100"):
+        lutlm.mix([deepest, first])
+    monkeypatch.setattr("lutlm.mixture.composite.DEEPEST_MIXTURE", 50)
+    with pytest.raises(lutlm.LutlmError, match=r"100 deep.*limit is 50"):
+        lutlm.load(tmp_path / "model")

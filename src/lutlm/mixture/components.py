@@ -6,7 +6,7 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,6 +16,8 @@ from lutlm.errors import OptionError
 from lutlm.model import LanguageModel, State
 from lutlm.text.corpus import Ids, Stops
 from lutlm.text.lexicon import OUTSIDE, Lexicon
+
+Scored: TypeAlias = tuple[Floats, NDArray[np.uint8]]  # each token's score and band
 
 _LARGEST_FACTOR = 1e12
 
@@ -103,14 +105,21 @@ class Votes(NamedTuple):
     @classmethod
     def on(cls, components: Sequence[Component], ids: Ids, stops: Stops) -> Votes:
         each = [part.model._score_with_bands(part.ids[ids], stops) for part in components]
+        return cls.of(components, ids, each, np.ones(len(components), bool))
+
+    @classmethod
+    def of(
+        cls, components: Sequence[Component], ids: Ids, each: Sequence[Scored], alive: Flags
+    ) -> Votes:
+        """From each model's own scores. Only those that are `alive` run at the first token."""
         scores, bands = map(np.array, zip(*each, strict=True))
         scores += [part.log10_shares[ids] for part in components]
         running, impossible = np.ones(scores.shape, bool), np.isneginf(scores)
-        if impossible.any():
+        if impossible.any() or not alive.all():
             opens = np.append(True, ids[:-1] == components[0].lexicon.end)
             starts = np.maximum.accumulate(np.arange(len(ids)) * opens)
             failures = impossible.cumsum(axis=1) - impossible
-            running = failures == failures[:, starts]
+            running = (failures == failures[:, starts]) & (alive[:, None] | (starts > 0))
             scores[~running] = -math.inf
         return cls(scores, bands, running)
 

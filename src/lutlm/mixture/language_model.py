@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import hashlib
+import json
 import math
 from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property
@@ -11,9 +13,11 @@ import numpy as np
 
 from lutlm import container
 from lutlm.arrays import Floats, log
+from lutlm.errors import ModelFileError, OptionError
 from lutlm.guarantees import Guarantees
-from lutlm.mixture.components import Component, Votes, joint_lexicon
-from lutlm.mixture.composite import Composite
+from lutlm.mixture.components import Component, joint_lexicon
+from lutlm.mixture.composite import Composite, require_shallow, stored_depth
+from lutlm.mixture.scoring import mixed_scores
 from lutlm.model import LanguageModel, State, refuse_foreign_state
 from lutlm.text.corpus import Ids, Stops
 from lutlm.text.sources import as_text
@@ -41,6 +45,9 @@ class Mixture(Composite):
         """`tuning` is a record for `info`, and `checksum` that of the file that this came from."""
         super().__init__(components[0].lexicon)
         self._components = list(components)
+        inner = (part.model for part in components if isinstance(part.model, Composite))
+        self._depth = 1 + max((model._depth for model in inner), default=0)
+        require_shallow(self._depth, OptionError)
         self._carries_state = any(part.model._carries_state for part in components)
         self._forgets = all(part.model._forgets for part in components)
         self._tuning, self._checksum = dict(tuning or {}), checksum
@@ -84,11 +91,23 @@ class Mixture(Composite):
         return total
 
     def _score_tokens(self, ids: Ids, stops: Stops) -> Floats:
-        return Votes.on(self._components, ids, stops).mixed(self._components)
+        return mixed_scores(self._components, ids, stops)
 
     @cached_property
     def _mark(self) -> bytes:
-        return container.fingerprint(self._to_contents())
+        if self._depth == 1:
+            return container.fingerprint(self._to_contents())
+        # Every level needs one, so hashing all that lies within would take cubic time.
+        digest = hashlib.sha256()
+        for part in self._components:
+            model, settings = part.model, [getattr(part, name) for name in _SETTINGS]
+            digest.update(
+                model._mark
+                if isinstance(model, Mixture)
+                else container.fingerprint(model._to_contents())
+            )
+            digest.update(json.dumps(settings).encode())
+        return digest.digest()[: container.FINGERPRINT_BYTES]
 
     @cached_property
     def _start(self) -> tuple[State, ...]:
@@ -153,6 +172,7 @@ class Mixture(Composite):
     @classmethod
     def _from_contents(cls, contents: container.Contents) -> Mixture:
         description = contents.description
+        require_shallow(stored_depth(contents), ModelFileError)
         models = [
             cls._inner(contents, str(n), each) for n, each in enumerate(description["models"])
         ]

@@ -57,6 +57,7 @@ class PersonalModel(Composite):
         """If the model has a layer already, this adds to it, at the cost of what is added."""
         earlier = model if isinstance(model, PersonalModel) else None
         self._model: LanguageModel = earlier._model if earlier else model
+        self._depth = model._depth if isinstance(model, Composite) else 0
         self._layer: Layer = earlier._layer + added if earlier else added
         self._carries_state, self._forgets = model._carries_state, model._forgets
         own = self._model._lexicon
