@@ -72,3 +72,11 @@ def test_an_ngram_model_is_kept_as_it_is():
 def test_bad_options_are_refused(options):
     with pytest.raises(lutlm.LutlmError, match="give"):
         tasks.to_ngram(figure_2(), **options)
+
+
+def test_too_many_tokens_are_refused_before_any_is_drawn(monkeypatch):
+    with pytest.raises(lutlm.LutlmError, match="limit is 2,147,483,646"):
+        tasks.to_ngram(random_model(0), tokens=10**12)
+    monkeypatch.setattr("lutlm.memory.usable_bytes", lambda: 10**9)
+    with pytest.raises(lutlm.LutlmError, match=r"memory.*draw fewer"):
+        tasks.to_ngram(random_model(0), tokens=10**9)

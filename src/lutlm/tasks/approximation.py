@@ -8,14 +8,15 @@ from collections.abc import Sequence
 import numpy as np
 
 from lutlm.assembly.language_model import AssemblyModel
-from lutlm.errors import LutlmWarning, require_at_least
+from lutlm.errors import LutlmWarning, TooLargeError, require_at_least
+from lutlm.memory import require_memory
 from lutlm.mixture.language_model import Mixture
 from lutlm.model import Evaluation, LanguageModel
 from lutlm.ngram.estimation import thresholds_for
 from lutlm.ngram.interpolation import Term, interpolate
 from lutlm.ngram.kneser_ney import kneser_ney
 from lutlm.ngram.language_model import NgramModel, exact_ngram
-from lutlm.ngram.levels import Level
+from lutlm.ngram.levels import MOST_NGRAMS, Level
 from lutlm.text.corpus import sentence_stops
 from lutlm.text.lexicon import Lexicon
 from lutlm.text.tokenizers import UNKNOWN
@@ -24,6 +25,7 @@ DEFAULT_ORDER = 4
 # An assembly draws about a hundred times as fast as a model that has to be stepped.
 _NATIVE_TOKENS, _STEPPED_TOKENS = 20_000_000, 500_000
 _FRESH_TOKENS = 50_000
+_BYTES_PER_TOKEN = 80  # the least that counting them takes
 
 
 def to_ngram(
@@ -47,6 +49,8 @@ def to_ngram(
         require_at_least("The number of tokens", tokens, 1)
     if exact := exact_ngram(model):
         return _shortened(exact, order or exact.order, prune)
+    if tokens is not None:
+        _require_countable(tokens)
     lexicon = _with_unknown(model._lexicon)
     if isinstance(model, Mixture):
         terms = []
@@ -73,6 +77,15 @@ def perplexities_on_samples(
     totals = model._score_ids(ids, stops).sum(), ngram._score_ids(renumbered, stops).sum()
     before, after = (Evaluation(float(total), len(ids), 0).perplexity for total in totals)
     return before, after
+
+
+def _require_countable(tokens: int) -> None:
+    """Drawing them comes first, and may take hours."""
+    if tokens > MOST_NGRAMS:
+        raise TooLargeError(
+            f"The number of tokens is {tokens:,}, and the limit is {MOST_NGRAMS:,}; draw fewer."
+        )
+    require_memory(_BYTES_PER_TOKEN * tokens, f"Counting {tokens:,} tokens", "draw fewer")
 
 
 def _shortened(model: NgramModel, order: int, prune: Sequence[int] | None) -> NgramModel:
