@@ -12,9 +12,10 @@ from lutlm.arrays import Floats, Indices
 from lutlm.errors import OptionError
 from lutlm.model import LanguageModel
 from lutlm.tasks.judge import Judge
-from lutlm.tasks.nbest import Errors, NBest, count_errors, read_nbest
+from lutlm.tasks.nbest import NBest, read_nbest
+from lutlm.tasks.references import Errors, count_errors
+from lutlm.tasks.tables import words_of
 from lutlm.text.paths import FilePath, existing_path
-from lutlm.text.tokenizers import split_at_spaces
 
 # An impossible hypothesis is put this far below the worst of the others, as 0 times -inf is NaN.
 _BELOW_ALL = 1000.0
@@ -91,7 +92,7 @@ def rescore(
 class _Candidates:
     def __init__(self, lists: NBest, judge: Judge) -> None:
         scored, self.lists = judge.score(lists.texts), lists
-        words = [len(split_at_spaces(text)) for text in lists.texts]
+        words = [len(words_of(text)) for text in lists.texts]
         self.scores = _finite(lists.scores)
         self.features = np.array(
             [_finite(scored.log10_probs * math.log(10)), words, -scored.unknown]
