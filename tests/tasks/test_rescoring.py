@@ -147,3 +147,10 @@ def test_librispeechs_error_rates_are_the_published_ones():
     with pytest.warns(LutlmWarning, match="unknown"):
         result = tasks.rescore(MODEL, *paths, weights=tasks.Weights(0, 0, 0))
     assert (result.wer, result.wer_oracle) == pytest.approx((891_700 / 52_343, 691_300 / 52_343))
+
+
+def test_lists_and_references_in_a_legacy_encoding(tmp_path):
+    files = "u 1 0 a a мир\n".encode("cp1251"), "u a мир мор\n".encode("cp1251")
+    tune = tmp_path / "nbest", tmp_path / "reference"
+    result = rescore(tmp_path, *files, tune=tune, encoding="cp1251")
+    assert (result.transcripts, result.wer) == ({"u": "a a мир"}, pytest.approx(200 / 3))

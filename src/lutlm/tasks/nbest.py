@@ -38,10 +38,11 @@ class NBest:
         return np.diff(self.firsts, append=len(self.texts))
 
 
-def read_nbest(path: Path) -> NBest:
+def read_nbest(path: Path, encoding: str | None = None) -> NBest:
     """A line is an utterance's id, a rank, the recogniser's score and the words."""
     name, lists = sources.describe([path]), dict[str, list[tuple[int, float, str]]]()
-    lines = [_PRINTED_NUMBER.sub(r"\1", ln) if "(" in ln else ln for ln in tables.read_lines(path)]
+    lines = tables.read_lines(path, encoding)
+    lines = [_PRINTED_NUMBER.sub(r"\1", line) if "(" in line else line for line in lines]
     if next(filter(None, map(str.strip, lines)), "").startswith(('{"', "[{")) or lines[:1] == ["["]:
         raise TextError(
             f"{name} is JSON; write a line for each hypothesis, with its id, rank, score and words."

@@ -56,7 +56,7 @@ def fields_of(lines: list[str], name: str) -> list[Fields]:
         return []
     if delimiter is None:
         headings, rows = _cut_at_spaces(headings, rows)
-    elif delimiter == "\t" and (not headings or named(headings, _TEXT_NAMES) == [3]):
+    elif delimiter == "\t" and _names_agree_with_usual(headings):
         rows = [row if _is_usual(row.cells) else _mended(row) for row in rows]
     if _opens_with_row_numbers(headings, rows):
         rows = [Row(row.number, row.cells[1:]) for row in rows]
@@ -80,6 +80,11 @@ def _is_number(cell: str) -> bool:
 def _is_usual(cells: Sequence[str]) -> bool:
     """Whether it has an id, a rank and a score, in that order."""
     return len(cells) > 2 and parse_rank(cells[1]) is not None and _is_number(cells[2])
+
+
+def _names_agree_with_usual(headings: Sequence[str]) -> bool:
+    scores, texts = named(headings, _SCORE_NAMES), named(headings, _TEXT_NAMES)
+    return len(headings) in (0, 4) and scores in ([], [2]) and texts in ([], [3])
 
 
 def _are_headings(cells: Sequence[str]) -> bool:

@@ -38,12 +38,13 @@ class Errors:
         return 100 * int(self.counts[chosen].sum()) / self.reference_words
 
 
-def count_errors(nbest: NBest, path: Path) -> Errors:
+def count_errors(nbest: NBest, path: Path, encoding: str | None = None) -> Errors:
     """Against a file whose lines are an utterance's id and its words."""
     from rapidfuzz.distance import Levenshtein  # too slow to import for every command
 
     name, references = sources.describe([path]), dict[str, list[str]]()
-    for number, (utterance, *cells) in _rows(tables.read_lines(path), {*nbest.utterances}, name):
+    lines = tables.read_lines(path, encoding)
+    for number, (utterance, *cells) in _rows(lines, set(nbest.utterances), name):
         words = words_of(tables.transcript_of(cells))
         if references.setdefault(utterance, words) != words:
             raise TextError(f"{name}, line {number}: {utterance} has another reference; keep one.")

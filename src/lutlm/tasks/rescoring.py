@@ -57,6 +57,7 @@ def rescore(
     weights: Weights | None = None,
     case: str | None = None,
     threads: int = 1,
+    encoding: str | None = None,
 ) -> Rescoring:
     """Choose each utterance's best hypothesis.
 
@@ -68,15 +69,16 @@ def rescore(
         weights: In place of `tune`.
         case: "lower" or "upper", to change the hypotheses to that before they are scored.
         threads: Threads to score on.
+        encoding: Of all these files, if they are not Unicode.
     """
     if tune is not None and weights is not None:
         raise OptionError("The weights are both given and to be tuned; choose one way.")
-    judge, lists = Judge(model, case, threads), read_nbest(existing_path(nbest))
-    errors = None if reference is None else count_errors(lists, existing_path(reference))
+    judge, lists = Judge(model, case, threads), read_nbest(existing_path(nbest), encoding)
+    errors = None if reference is None else count_errors(lists, existing_path(reference), encoding)
     weights, wer_tuning = weights or Weights(), None
     if tune is not None:
-        development = read_nbest(existing_path(tune[0]))
-        development_errors = count_errors(development, existing_path(tune[1]))
+        development = read_nbest(existing_path(tune[0]), encoding)
+        development_errors = count_errors(development, existing_path(tune[1]), encoding)
         weights, wer_tuning = _tune(_Candidates(development, judge), development_errors)
     chosen = _Candidates(lists, judge).choose(np.array(astuple(weights)))
     judge.finish()

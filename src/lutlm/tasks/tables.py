@@ -40,8 +40,8 @@ class Row(NamedTuple):
         return self.cells[column] if column < len(self.cells) else ""
 
 
-def read_lines(path: Path) -> list[str]:
-    return list(itertools.chain.from_iterable(read_batches(path)))
+def read_lines(path: Path, encoding: str | None) -> list[str]:
+    return list(itertools.chain.from_iterable(read_batches(path, encoding=encoding)))
 
 
 def rows_of(lines: Sequence[str], delimiter: str) -> list[Row]:
