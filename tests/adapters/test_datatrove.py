@@ -11,8 +11,10 @@ from tests.outside import peer
 
 peer("datatrove")
 
+import fsspec
 from datatrove.data import Document
 
+from lutlm.adapters import kenlm
 from lutlm.adapters.datatrove import PerplexityFilter
 
 PIPELINE = """
@@ -70,3 +72,27 @@ def test_bad_settings_are_refused_before_any_worker_starts():
         PerplexityFilter("model.lutlm", 1, 2)
     with pytest.raises(lutlm.LutlmError, match="lower, upper"):
         PerplexityFilter("model.lutlm", case="title")
+
+
+def test_a_model_by_its_url_or_in_kenlms_form(tmp_path, monkeypatch):
+    monkeypatch.setattr("huggingface_hub.utils._cache_assets.HF_ASSETS_CACHE", tmp_path / "cache")
+    model, remote = estimate(zipf_lines(50), 3), fsspec.filesystem("memory")
+    model.save(tmp_path / "model.lutlm")
+    remote.put_file(tmp_path / "model.lutlm", "/models/news.lutlm")
+
+    def perplexity_by(source):
+        (document,) = PerplexityFilter(source).run([Document("kaka loka", "1")])
+        return document.metadata["perplexity"]
+
+    expected = pytest.approx(model.perplexity(["kaka loka"]))
+    for source in (
+        "memory://models/news.lutlm",
+        f"file://{tmp_path}/model.lutlm",
+        kenlm.Model(model),
+    ):
+        assert perplexity_by(source) == expected
+    remote.rm("/models/news.lutlm")
+    assert perplexity_by("memory://models/news.lutlm") == expected
+    assert len(list((tmp_path / "cache").rglob("*.lutlm"))) == 1
+    with pytest.raises(lutlm.LutlmError, match=r"other\.lutlm cannot be fetched"):
+        perplexity_by("memory://models/other.lutlm")

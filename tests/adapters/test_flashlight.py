@@ -12,8 +12,9 @@ peer("flashlight")
 
 from flashlight.lib.text import decoder as fl
 from flashlight.lib.text.decoder.kenlm import KenLM
-from flashlight.lib.text.dictionary import Dictionary
+from flashlight.lib.text.dictionary import Dictionary, create_word_dict, load_words
 
+from lutlm.adapters import kenlm
 from lutlm.adapters.flashlight import LanguageModel
 
 LABELS = ["", "|", *LETTERS]
@@ -76,3 +77,15 @@ def test_misuse_is_put_into_words():
     adapter.start(False)
     with pytest.raises(StateError, match="its own adapter"):
         adapter.score(old, 0)
+
+
+def test_the_manuals_dictionary_is_the_one_that_a_lexicon_file_gives_a_decoder(tmp_path):
+    """torchaudio numbers the lexicon's words for itself, and asks the model by those numbers."""
+    lexicon, model = tmp_path / "lexicon.txt", estimate(zipf_lines(500), 3)
+    lexicon.write_text("".join(f"{word} {' '.join(word)} |\n" for word in LEXICON[:-1]))
+    adapter = LanguageModel(kenlm.Model(model), create_word_dict(load_words(str(lexicon))))
+    numbered = create_word_dict(load_words(str(lexicon)))
+    assert list(map(numbered.get_index, LEXICON)) != list(range(len(LEXICON)))
+    start = adapter.start(False)
+    found = [adapter.score(start, numbered.get_index(word))[1] for word in LEXICON]
+    assert found == pytest.approx([model.step(model.start(), word)[0] for word in LEXICON])

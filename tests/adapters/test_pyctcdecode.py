@@ -1,5 +1,8 @@
 import math
 import multiprocessing
+import string
+import warnings
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -12,8 +15,10 @@ from tests.outside import peer
 
 pyctcdecode = peer("pyctcdecode")
 
+from lutlm.adapters import kenlm
 from lutlm.adapters.pyctcdecode import LanguageModel, build_ctcdecoder, load_ctcdecoder
 
+CASES = Path(__file__).parents[1] / "cases" / "workflows"
 LABELS = ["", " ", *LETTERS]
 SPOKEN = zipf_lines(12, seed=1, words=40)
 HEARD = [emissions(line, LABELS, seed) for seed, line in enumerate(SPOKEN)]
@@ -122,3 +127,65 @@ def test_a_folder_that_the_stock_class_saved_opens(path, tmp_path):
 def test_labels_in_the_other_case_are_pointed_out(path):
     with pytest.warns(lutlm.LutlmWarning, match="letter case"):
         build_ctcdecoder([label.upper() for label in LABELS], path)
+
+
+@pytest.mark.parametrize("module", ["ours", "kenlm"])
+def test_a_kenlm_model_is_taken_as_the_stock_class_takes_it(module):
+    model = (kenlm if module == "ours" else peer(module)).Model(str(CASES / "29-kenlm-object.arpa"))
+    adapter = LanguageModel(model)
+    assert adapter.score(adapter.get_start_state(), "turn")[0] == pytest.approx(1.00893, abs=1e-5)
+    assert build_ctcdecoder(["", " ", *"turn"], model)._language_model.order == 3
+    with pytest.raises(lutlm.LutlmError, match="A list is not a language model"):
+        LanguageModel([model])
+
+
+def test_the_stock_class_opens_a_saved_ngram_model(path, tmp_path):
+    peer("kenlm")
+    decoder = build_ctcdecoder(LABELS, path, alpha=0.9)
+    decoder.save_to_dir(str(tmp_path))
+    stock = pyctcdecode.BeamSearchDecoderCTC.load_from_dir(str(tmp_path))
+    found, expected = (max(beams_of(each, HEARD[0]).values()) for each in (stock, decoder))
+    assert found == pytest.approx(expected, abs=1e-3)
+
+
+def test_the_decoders_own_class_opens_any_model_that_it_saved(path, tmp_path):
+    build_ctcdecoder(LABELS, path).save_to_dir(str(tmp_path))
+    decoder = build_ctcdecoder(LABELS, estimate(zipf_lines(100), 4, "char"))
+    decoder._language_model.save_to_dir(tmp_path / "language_model", "utf-8")
+    opened = type(decoder).load_from_dir(str(tmp_path), "utf-8")
+    assert beams_of(opened, HEARD[0]) == beams_of(decoder, HEARD[0])
+
+
+def test_a_processor_of_transformers_saves_the_decoder(tmp_path):
+    transformers, _ = peer("transformers"), peer("kenlm")
+    labels = ["<pad>", "|", *string.ascii_lowercase, "<s>", "</s>", "<unk>"]
+    processor = transformers.Wav2Vec2ProcessorWithLM(
+        feature_extractor=transformers.Wav2Vec2FeatureExtractor(),
+        tokenizer=transformers.Wav2Vec2CTCTokenizer(CASES / "14-decoder-save-load.vocab.json"),
+        decoder=build_ctcdecoder(labels, CASES / "14-decoder-save-load.arpa", alpha=0.7),
+    )
+    processor.save_pretrained(tmp_path)
+    assert "Wav2Vec2ProcessorWithLM" in repr(processor)
+    assert pyctcdecode.BeamSearchDecoderCTC.load_from_dir(tmp_path)._language_model.alpha == 0.7
+
+
+def test_a_model_whose_words_are_not_words_is_pointed_out():
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")
+        nemo = lutlm.load(CASES / "24-nemo-offset.arpa")
+    labels = ["", " ", *string.ascii_lowercase]
+    for model, cause in [
+        (nemo, "NeMo"),
+        (estimate([" ".join(string.ascii_lowercase[3:])]), "NeMo"),
+        (estimate(["▁t urn ▁a ▁l amp ▁o n"]), "subword pieces"),
+        (estimate(["turn ##s ##a ##b"]), "subword pieces"),
+        (estimate([" ".join(string.ascii_lowercase + "|")]), 'unit="char"'),
+    ]:
+        with pytest.warns(lutlm.LutlmWarning, match=cause) as caught:
+            build_ctcdecoder(labels, model)
+        assert len(caught) == 1
+    tokenizer = CASES / "24-nemo-offset.model"
+    build_ctcdecoder(
+        ["", " ", *"turnlamp"], lutlm.load(CASES / "24-nemo-offset.arpa", tokenizer=tokenizer)
+    )
+    build_ctcdecoder(["", " ", *"请把风扇"], estimate(["请 把 风 扇"]))

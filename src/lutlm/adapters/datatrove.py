@@ -7,8 +7,9 @@ import sys
 from collections.abc import Iterator
 from typing import Any
 
-from lutlm.errors import import_extra
-from lutlm.formats.reading import ModelSource, as_loaded
+from lutlm.adapters._models import AnyModel, source_of
+from lutlm.errors import ModelFileError, import_extra
+from lutlm.formats.reading import as_loaded
 from lutlm.model import LanguageModel
 from lutlm.tasks.documents import Bounds
 from lutlm.tasks.judge import Judge, require_case
@@ -17,7 +18,9 @@ from lutlm.text.sources import lines_in
 import_extra("datatrove.pipeline.filters", "This adapter", "datatrove")
 
 from datatrove.data import Document
+from datatrove.io import cached_asset_path_or_download
 from datatrove.pipeline.filters.base_filter import BaseFilter
+from fsspec.core import split_protocol, strip_protocol  # type: ignore[import-untyped]
 
 __all__ = ["PerplexityFilter"]
 
@@ -25,16 +28,17 @@ __all__ = ["PerplexityFilter"]
 class PerplexityFilter(BaseFilter):
     """Writes each document's perplexity into its metadata, and keeps it if that is within bounds.
 
-    `model` is a file that every worker can reach, and each opens it for itself. A model object
-    works too, and travels with the pipeline. `case`, `max_unknown` and `max_repeated` are as for
-    `lutlm filter`. With either of the last two, both shares go into the metadata too.
+    `model` is a file that every worker can reach, and each opens it for itself. A URL is fetched
+    once into datatrove's cache. A model object works too, and travels with the pipeline. `case`,
+    `max_unknown` and `max_repeated` are as for `lutlm filter`. With either of the last two, both
+    shares go into the metadata too.
     """
 
     name = "lutlm perplexity"
 
     def __init__(
         self,
-        model: ModelSource,
+        model: AnyModel,
         max_perplexity: float | None = None,
         min_perplexity: float | None = None,
         *,
@@ -46,7 +50,10 @@ class PerplexityFilter(BaseFilter):
         max_repeated: float | None = None,
     ) -> None:
         super().__init__(exclusion_writer, batch_size)
-        self._model = model if isinstance(model, LanguageModel) else os.path.abspath(model)
+        self._model = source_of(model)
+        if isinstance(self._model, str) and not _is_remote(self._model):
+            is_url = self._model.startswith("file://")
+            self._model = strip_protocol(self._model) if is_url else os.path.abspath(self._model)
         self.min_perplexity, self.max_perplexity = min_perplexity, max_perplexity
         self.key, self.case = key, case
         self.max_unknown, self.max_repeated = max_unknown, max_repeated
@@ -66,7 +73,7 @@ class PerplexityFilter(BaseFilter):
         return self.filter_batch([doc])[0]
 
     def filter_batch(self, batch: list[Document]) -> list[bool | tuple[bool, str]]:
-        self._judge = self._judge or Judge(as_loaded(self._model), self.case)
+        self._judge = self._judge or Judge(_opened(self._model), self.case)
         bounds, verdicts = self._bounds(), list[bool | tuple[bool, str]]()
         measures = self._judge.measure([lines_in(doc.text) for doc in batch], bounds.needs_shares)
         for doc, *row in zip(batch, *(each.tolist() for each in measures), strict=True):
@@ -81,3 +88,21 @@ class PerplexityFilter(BaseFilter):
 
     def _bounds(self) -> Bounds:
         return Bounds(self.min_perplexity, self.max_perplexity, self.max_unknown, self.max_repeated)
+
+
+def _is_remote(path: str) -> bool:
+    return split_protocol(path)[0] not in (None, "file")
+
+
+def _opened(model: LanguageModel | str) -> LanguageModel:
+    if isinstance(model, str) and _is_remote(model):
+        try:
+            model = cached_asset_path_or_download(
+                model, namespace="filters", subfolder="lutlm", desc="language model"
+            )
+        except (OSError, ValueError, ImportError) as error:
+            raise ModelFileError(
+                f"{model} cannot be fetched ({type(error).__name__}: {error}); check the address, "
+                "and that the package which fsspec needs for it is installed."
+            ) from error
+    return as_loaded(model)

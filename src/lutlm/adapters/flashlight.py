@@ -5,9 +5,10 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any
 
+from lutlm.adapters._models import AnyModel, source_of
 from lutlm.adapters._words import Context, WordScorer
 from lutlm.errors import StateError, import_extra
-from lutlm.formats.reading import ModelSource, as_loaded
+from lutlm.formats.reading import as_loaded
 from lutlm.text.tokenizers import END
 
 import_extra("flashlight.lib.text.decoder", "This adapter", "flashlight")
@@ -23,17 +24,18 @@ _WORD_BOUNDARY = "|"
 class LanguageModel(LM):
     """In place of `KenLM(path, dictionary)`, and like it in log10.
 
-    `dictionary` is flashlight's, or a list. Its entries are words, or with `lexicon_free` the
-    model's own tokens, where "|" is a character model's space. Each decoder needs its own adapter,
-    and a reference to that must be kept: the decoder's does not keep it alive.
+    `dictionary` is flashlight's, or a list, in the order in which the decoder numbers its entries.
+    They are words, or with `lexicon_free` the model's own tokens, where "|" is a character model's
+    space. Each decoder needs its own adapter, and a reference to that must be kept: flashlight's
+    does not keep it alive.
     """
 
-    def __init__(self, model: ModelSource, dictionary: Any, *, lexicon_free: bool = False) -> None:
+    def __init__(self, model: AnyModel, dictionary: Any, *, lexicon_free: bool = False) -> None:
         LM.__init__(self)
-        self._scorer = WordScorer(as_loaded(model))
+        self._scorer = WordScorer(as_loaded(source_of(model)))
         self._entries = _entries_of(dictionary)
         self._by_token = lexicon_free and not self._scorer.by_word
-        known = self._scorer.model._lexicon.ids
+        known = self._scorer.model.vocabulary
         if self._by_token and " " in known and _WORD_BOUNDARY not in known:
             self._entries = [" " if entry == _WORD_BOUNDARY else entry for entry in self._entries]
         # The context that each state stands for, and the score of the step that led to it.

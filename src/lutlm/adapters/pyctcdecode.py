@@ -6,7 +6,7 @@ import bisect
 import copy
 import json
 import math
-import warnings
+import os
 from collections.abc import Collection, Sequence
 from pathlib import Path
 from typing import Any
@@ -15,24 +15,31 @@ import numpy as np
 from numpy.typing import NDArray
 
 from lutlm import files
+from lutlm.adapters._labels import warn_if_unfit
+from lutlm.adapters._models import AnyModel, path_of, source_of, written_tokens
 from lutlm.adapters._words import UNBOUNDED_ORDER, Context, WordScorer
 from lutlm.arrays import LN_10
-from lutlm.errors import LutlmWarning, ModelFileError, OptionError, import_extra
-from lutlm.formats.reading import ModelSource, as_loaded
+from lutlm.errors import ModelFileError, OptionError, import_extra
+from lutlm.formats import arpa_writer
+from lutlm.formats.reading import as_loaded
+from lutlm.ngram.language_model import NgramModel
 from lutlm.text.paths import FilePath, read_file
-from lutlm.text.tokenizers import END, UNKNOWN
+from lutlm.text.tokenizers import END
 
 import_extra("pyctcdecode", "This adapter", "pyctcdecode")
 
-from pyctcdecode import Alphabet, BeamSearchDecoderCTC, constants
+from pyctcdecode import Alphabet, constants
+from pyctcdecode import BeamSearchDecoderCTC as StockDecoder
 from pyctcdecode.language_model import AbstractLanguageModel
 
-__all__ = ["LanguageModel", "build_ctcdecoder", "load_ctcdecoder"]
+__all__ = ["BeamSearchDecoderCTC", "LanguageModel", "build_ctcdecoder", "load_ctcdecoder"]
 
 _SETTINGS = "alpha", "beta", "unk_score_offset", "score_boundary"
 _USUAL_WORD_LENGTH = 6  # a longer fragment that begins no word is penalised in proportion
 # The stock class's names, so that `transformers` and the hub treat the folder alike.
 _SETTINGS_FILE, _WORDS_FILE, _MODEL_FILE = "attrs.json", "unigrams.txt", "model.bin"
+_ARPA_FILE, _MODEL_SUFFIXES = "model.arpa", (".arpa", ".bin", ".binary")
+_KENLM_ORDERS = range(2, 7)
 _MERGING_WORDS = 7  # where only the best text is wanted, beams that share so many are merged
 
 
@@ -45,16 +52,18 @@ class LanguageModel(AbstractLanguageModel):
 
     def __init__(
         self,
-        model: ModelSource,
+        model: AnyModel,
         unigrams: Collection[str] | None = None,
         alpha: float = 0.5,
         beta: float = 1.5,
         unk_score_offset: float = -10.0,
         score_boundary: bool = True,
     ) -> None:
-        self._scorer = scorer = WordScorer(as_loaded(model))
+        self._scorer = scorer = WordScorer(as_loaded(source_of(model)))
+        path = path_of(model) if scorer.model.kind == "kenlm" else None
+        self._kenlm_file = path and os.path.abspath(path)
         if unigrams is None:
-            unigrams = set(scorer.model.vocabulary) - {END, UNKNOWN} if scorer.by_word else ()
+            unigrams = list(written_tokens(scorer.model)) if scorer.by_word else ()
         self._known = set(filter(scorer.knows, unigrams))
         if len(unigrams) and not self._known:
             raise OptionError(
@@ -77,7 +86,7 @@ class LanguageModel(AbstractLanguageModel):
         return self._scorer.start if self.score_boundary else self._scorer.empty
 
     def score_partial_token(self, partial_token: str) -> float:
-        if not self._known:
+        if not self._known and not self._scorer.by_word:
             # Unless its spelling so far is paid for, a word gains by never ending.
             log10_prob = self._scorer.score(self._scorer.empty, partial_token).log10_prob
             return self._weighted(log10_prob)
@@ -99,23 +108,30 @@ class LanguageModel(AbstractLanguageModel):
             log10_prob += self._scorer.score(state, END).log10_prob
         return self._weighted(log10_prob) + self.beta * bool(word), state
 
-    def save_to_dir(self, filepath: FilePath) -> None:
+    def save_to_dir(self, filepath: FilePath, unigram_encoding: str | None = None) -> None:
+        """A model that KenLM can read is saved so that the stock class opens it too."""
         folder, settings = Path(filepath), {name: getattr(self, name) for name in _SETTINGS}
-        self._scorer.model.save(folder / _MODEL_FILE)
-        words = (f"{word}\n".encode("utf-8", "surrogatepass") for word in self._sorted)
+        saved = self._save_model(folder)
+        for earlier in {folder / _MODEL_FILE, folder / _ARPA_FILE} - {saved}:
+            earlier.unlink(missing_ok=True)
+        text = "".join(f"{word}\n" for word in self._sorted)
+        words = [text.encode(unigram_encoding or "utf-8", "surrogatepass")]
         files.replace(
             {folder / _SETTINGS_FILE: [json.dumps(settings).encode()], folder / _WORDS_FILE: words}
         )
 
     @classmethod
-    def load_from_dir(cls, filepath: FilePath) -> LanguageModel:
-        """Also a folder that the stock class saved, if its model is an ARPA file."""
+    def load_from_dir(
+        cls, filepath: FilePath, unigram_encoding: str | None = None
+    ) -> LanguageModel:
+        """Also a folder that the stock class saved."""
         folder = Path(filepath)
         try:
             settings = json.loads((folder / _SETTINGS_FILE).read_bytes())
             settings = {name: settings[name] for name in _SETTINGS}
-            words = [word for batch in read_file(folder / _WORDS_FILE) for word in batch]
-            (model,) = (p for p in folder.iterdir() if p.suffix in (".arpa", ".bin", ".binary"))
+            batches = read_file(folder / _WORDS_FILE, encoding=unigram_encoding)
+            words = [word for batch in batches for word in batch]
+            (model,) = (p for p in folder.glob("[!.]*") if p.suffix in _MODEL_SUFFIXES)
         except (OSError, ValueError, LookupError, TypeError) as error:
             raise ModelFileError(
                 f"{folder} is not a saved language model ({error}); give a folder with "
@@ -123,13 +139,39 @@ class LanguageModel(AbstractLanguageModel):
             ) from error
         return cls(model, words or None, **settings)
 
+    def _save_model(self, folder: Path) -> Path:
+        model, path = self._scorer.model, folder / _MODEL_FILE
+        if isinstance(model, NgramModel) and self._scorer.by_word and model.order in _KENLM_ORDERS:
+            files.replace({(path := folder / _ARPA_FILE): arpa_writer.to_parts(model)})
+        elif self._kenlm_file and os.path.isfile(self._kenlm_file):
+            with open(self._kenlm_file, "rb") as stream:
+                files.replace({path: iter(lambda: stream.read(1 << 20), b"")})
+        else:
+            model.save(path)
+        return path
+
     def _weighted(self, log10_prob: float) -> float:
         """With no weight, even an impossible word costs nothing."""
         return self.alpha * LN_10 * log10_prob if self.alpha else 0.0
 
 
-class _Decoder(BeamSearchDecoderCTC):
-    """A model with a long memory lets few beams merge. Its `decode` wins that time back."""
+class BeamSearchDecoderCTC(StockDecoder):
+    """A model with a long memory lets few beams merge. Its `decode` wins that time back.
+
+    It has the stock class's name, which is how `transformers` tells a decoder.
+    """
+
+    @classmethod
+    def load_from_dir(
+        cls, filepath: FilePath, unigram_encoding: str | None = None
+    ) -> BeamSearchDecoderCTC:
+        names = cls.parse_directory_contents(os.fspath(filepath))
+        alphabet = Alphabet.loads(Path(names["alphabet"]).read_text("utf-8"))
+        if (saved := names["language_model"]) is None:
+            return cls(alphabet)
+        adapter = LanguageModel.load_from_dir(saved, unigram_encoding)
+        warn_if_unfit(adapter._scorer.model, alphabet.labels)
+        return cls(alphabet, adapter)
 
     def decode(
         self,
@@ -146,7 +188,7 @@ class _Decoder(BeamSearchDecoderCTC):
         if isinstance(adapter, LanguageModel) and adapter._order == UNBOUNDED_ORDER:
             adapter = copy.copy(adapter)  # other threads may be using this one
             adapter._order = _MERGING_WORDS + 1
-        stock = BeamSearchDecoderCTC(self._alphabet, adapter)
+        stock = StockDecoder(self._alphabet, adapter)
         try:
             return str(stock.decode(logits, *settings, *others, **options))
         finally:
@@ -177,7 +219,7 @@ def _telling_frames(logits: NDArray[Any], lowest: float, labels: list[str]) -> N
 
 def build_ctcdecoder(
     labels: Sequence[str],
-    kenlm_model_path: ModelSource | None = None,
+    kenlm_model_path: AnyModel | None = None,
     unigrams: Collection[str] | None = None,
     alpha: float = 0.5,
     beta: float = 1.5,
@@ -189,27 +231,10 @@ def build_ctcdecoder(
     if kenlm_model_path is not None:
         settings = alpha, beta, unk_score_offset, lm_score_boundary
         adapter = LanguageModel(kenlm_model_path, unigrams, *settings)
-        _warn_if_unspellable(adapter._scorer.model.vocabulary, set("".join(alphabet.labels)))
-    return _Decoder(alphabet, adapter)
+        warn_if_unfit(adapter._scorer.model, alphabet.labels)
+    return BeamSearchDecoderCTC(alphabet, adapter)
 
 
 def load_ctcdecoder(folder: FilePath) -> Any:
     """The decoder that `decoder.save_to_dir(folder)` wrote."""
-    names = BeamSearchDecoderCTC.parse_directory_contents(str(folder))
-    alphabet = Alphabet.loads(Path(names["alphabet"]).read_text("utf-8"))
-    saved = names["language_model"]
-    return _Decoder(alphabet, saved and LanguageModel.load_from_dir(saved))
-
-
-def _warn_if_unspellable(vocabulary: Sequence[str], characters: set[str]) -> None:
-    letters = {letter for letter in characters if letter.isalpha()}
-    known = set("".join(token for token in vocabulary if token not in (END, UNKNOWN)))
-    if 2 * len(letters & known) < len(letters):
-        swapped = len({letter.swapcase() for letter in letters} & known) > len(letters & known)
-        cause = "letter case" if swapped else "script"
-        warnings.warn(
-            f"Most of the labels' letters are unknown to the model: they differ in {cause}. "
-            "Change the labels, or train on text that is spelt as they are.",
-            LutlmWarning,
-            stacklevel=3,
-        )
+    return BeamSearchDecoderCTC.load_from_dir(folder)

@@ -9,11 +9,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from lutlm.adapters._models import AnyModel, source_of, written_tokens
 from lutlm.errors import OptionError, import_extra
-from lutlm.formats.reading import ModelSource, as_loaded
+from lutlm.formats.reading import as_loaded
 from lutlm.model import State
 from lutlm.text.hugging_face import HuggingFaceTokenizer
-from lutlm.text.tokenizers import END, UNKNOWN
+from lutlm.text.tokenizers import UNKNOWN
 
 import_extra("torch", "This adapter", "transformers")
 import_extra("transformers", "This adapter", "transformers")
@@ -36,7 +37,7 @@ class LogitsProcessor(transformers.LogitsProcessor):
 
     def __init__(
         self,
-        model: ModelSource,
+        model: AnyModel,
         tokenizer: Any,
         weight: float = 0.1,
         *,
@@ -44,10 +45,10 @@ class LogitsProcessor(transformers.LogitsProcessor):
     ) -> None:
         if not 0 <= weight < math.inf:
             raise OptionError(f"The weight is {weight}; give a number that is 0 or more.")
-        self._model, self.weight = as_loaded(model), weight
+        self._model, self.weight = as_loaded(source_of(model)), weight
         tokenizer = getattr(tokenizer, "tokenizer", tokenizer)  # a processor holds one
         theirs = HuggingFaceTokenizer.from_object(tokenizer)
-        strangers = set(self._model.vocabulary) - {END, UNKNOWN, *theirs.tokens.values()}
+        strangers = set(written_tokens(self._model)) - set(theirs.tokens.values())
         if strangers or self._model._lexicon.tokenizer.unit != theirs.unit:
             raise OptionError(
                 "The model was not trained over this tokenizer's tokens; make it again with "

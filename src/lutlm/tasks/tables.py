@@ -26,7 +26,7 @@ ID_NAMES = (
 TEXT_NAMES = "text", "transcript", "transcription", "words", "sentence"
 
 _MOST_LINES_IN_A_CELL = 20
-_QUOTING = {}, {"escapechar": "\\", "doublequote": False}  # the second is R's
+_ESCAPES = None, "\\"  # a quote in a cell is doubled, or as R writes it, follows a backslash
 _MARKER = re.compile(r"(?i:<s>)|<sos/eos>|<[seb]os>|<pad>|<\|[\w.]+\|>")
 _END_MARKER = re.compile(END, re.IGNORECASE)
 _SCORE = re.compile(r"[-\u2212]\d.*|\d*[.,]\d+(e.*)?|\d+e-\d+", re.IGNORECASE)
@@ -79,10 +79,10 @@ def _records(lines: Sequence[str], delimiter: str) -> Iterator[tuple[int, list[s
 
 def _quoted_record(lines: Sequence[str], delimiter: str) -> tuple[list[str], int] | None:
     """The first record's cells and its number of lines, if its quotes are a table's."""
-    for quoting in _QUOTING:
+    for escape in _ESCAPES:
         ended = (f"{line}\n" for line in lines)
         reader = csv.reader(
-            ended, delimiter=delimiter, skipinitialspace=True, strict=True, **quoting
+            ended, delimiter=delimiter, skipinitialspace=True, strict=True, escapechar=escape
         )
         with contextlib.suppress(csv.Error):
             cells = next(reader)

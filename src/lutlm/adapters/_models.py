@@ -1,0 +1,52 @@
+"""What an adapter takes as its model: one of ours, a file, or a `kenlm.Model`."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Iterator
+from typing import Protocol, TypeAlias
+
+from lutlm.adapters import kenlm
+from lutlm.errors import OptionError
+from lutlm.formats.reading import ModelSource
+from lutlm.model import LanguageModel
+from lutlm.text.tokenizers import END, UNKNOWN, UNKNOWN_PIECE
+
+_HASHED_WORD = re.compile("<#[0-9a-fA-F]{16}>")
+
+
+class KenlmModel(Protocol):
+    """A `Model` of KenLM's own module, or of our adapter."""
+
+    path: bytes
+
+
+AnyModel: TypeAlias = ModelSource | KenlmModel
+
+
+def source_of(model: AnyModel) -> LanguageModel | str:
+    """The model if it is open already, or else its path."""
+    if isinstance(model, kenlm.Model):
+        return model._scorer.model
+    if isinstance(model, LanguageModel):
+        return model
+    if (path := path_of(model)) is None:
+        raise OptionError(
+            f"A {type(model).__name__} is not a language model; give a lutlm model, a "
+            "kenlm.Model, or a model's file."
+        )
+    return path
+
+
+def path_of(model: AnyModel) -> str | None:
+    if isinstance(model, str | bytes | os.PathLike):
+        return os.fsdecode(model)
+    path = getattr(model, "path", None) if hasattr(model, "BaseScore") else None
+    return os.fsdecode(path) if path else None
+
+
+def written_tokens(model: LanguageModel) -> Iterator[str]:
+    """Not the markers, nor the names that stand in for words which a file has only hashes of."""
+    markers = END, UNKNOWN, UNKNOWN_PIECE
+    return (t for t in model.vocabulary if t not in markers and not _HASHED_WORD.fullmatch(t))
