@@ -120,6 +120,7 @@ void bind_stepping(nb::module_& module);
 void bind_completion(nb::module_& module);
 void bind_automata(nb::module_& module);
 void bind_ngram(nb::module_& module);
+void bind_counting(nb::module_& module);
 void bind_kenlm(nb::module_& module);
 void bind_training(nb::module_& module);
 

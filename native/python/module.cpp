@@ -31,6 +31,7 @@ NB_MODULE(_native, module) {
   lutlm::bind_completion(module);
   lutlm::bind_automata(module);
   lutlm::bind_ngram(module);
+  lutlm::bind_counting(module);
   lutlm::bind_kenlm(module);
   lutlm::bind_training(module);
 }

@@ -1,6 +1,8 @@
 import json
 import re
+import sys
 
+import numpy as np
 import pytest
 
 import lutlm
@@ -120,3 +122,15 @@ def test_mistakes_get_one_line_and_write_nothing(run, tmp_path, arguments, messa
     assert (result.returncode, result.stderr.count("\n")) == (1, 1)
     assert message in result.stderr
     assert sorted(path.name for path in tmp_path.iterdir()) == ["train.txt", "valid.txt"]
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
+def test_a_pipe_is_counted_within_a_budget_that_the_model_would_not_fit(run, tmp_path):
+    numbers = np.random.default_rng(0).integers(300, size=(10_000, 40))
+    text = "\n".join(" ".join(map(str, row)) for row in numbers.tolist()).encode()
+    # Unlike `getrusage`, this leaves out the memory of the process that started it.
+    say_peak = "import atexit; atexit.register(lambda: print(open('/proc/self/status').read()))"
+    options = "--order", 12, "--memory", "120M", "-o", "model"
+    said = run("ngram", "-", *options, stdin=text, prelude=say_peak).stdout
+    assert int(re.search(r"([\d,]+) n-grams", said)[1].replace(",", "")) > 3_000_000
+    assert int(re.search(r"VmHWM:\s*(\d+) kB", said)[1]) < 120 << 10

@@ -9,7 +9,6 @@ import pytest
 import lutlm
 from lutlm import memory
 from lutlm.errors import TooLargeError
-from lutlm.ngram import kneser_ney
 from tests.builders import CASES, cases_of
 from tests.ngram_builders import (
     arpa_of,
@@ -41,8 +40,7 @@ def test_every_entry_is_lmplzs(name, order, prune, tmp_path):
 
 
 @pytest.mark.parametrize("seed", range(24))
-def test_every_entry_follows_the_formulas(seed, tmp_path, monkeypatch):
-    monkeypatch.setattr(kneser_ney, "_KEYS_PER_PART", 1 + seed)
+def test_every_entry_follows_the_formulas(seed, tmp_path):
     lines = zipf_lines([1, 5, 40, 200][seed % 4], seed, words=[2, 20, 300][seed % 3])
     lines += ["", "<unk> kaka <unk>"][: seed % 5]
     order = 1 + seed // 3 + 6 * (seed > 20)  # the last are longer than any sentence
@@ -111,7 +109,7 @@ def test_bad_options_are_named(options, message):
 
 def test_counting_that_would_not_fit_is_refused(monkeypatch):
     monkeypatch.setattr(memory, "usable_bytes", lambda: 1000)
-    with pytest.raises(TooLargeError, match="lower order"):
+    with pytest.raises(TooLargeError, match=r"lower order.*--memory"):
         estimate(zipf_lines(100))
 
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Option
 
@@ -18,10 +18,11 @@ from lutlm.cli.arguments import (
     VocabularySize,
 )
 from lutlm.cli.lists import numbers_in
-from lutlm.cli.printing import working, write_and_say
+from lutlm.cli.printing import counted, working, write_and_say
 from lutlm.errors import OptionError
 from lutlm.formats.writing import check_output
 from lutlm.ngram.estimation import DEFAULT_ORDER, estimate
+from lutlm.tasks.counting import write_ngram
 from lutlm.text.sources import corpus_at
 
 
@@ -38,6 +39,13 @@ def ngram(
     tokenizer: TokenizerName = None,
     vocabulary_size: VocabularySize = None,
     keep_empty_lines: KeepEmptyLines = False,
+    memory: Annotated[
+        str | None,
+        Option(
+            metavar="SIZE",
+            help="Count on disk, in TMPDIR, with at most this much memory: 2G, 500M or 80%.",
+        ),
+    ] = None,
 ) -> None:
     """Estimate an n-gram model by modified Kneser-Ney, as lmplz does."""
     if output.name.isdigit():
@@ -46,16 +54,18 @@ def ngram(
         )
     check_output(output)
     paths = [corpus_at(path, field) for path in corpus]
-    thresholds = numbers_in(prune, int, "--prune")
-    with working("Counting"):
-        model = estimate(
-            paths,
-            order,
-            unit,
-            prune=thresholds or (),
-            tokenizer=tokenizer,
-            fold=fold,
-            vocabulary_size=vocabulary_size,
-            keep_empty_lines=keep_empty_lines,
-        )
-    write_and_say(model, output)
+    options: dict[str, Any] = {
+        "prune": numbers_in(prune, int, "--prune") or (),
+        "tokenizer": tokenizer,
+        "fold": fold,
+        "vocabulary_size": vocabulary_size,
+        "keep_empty_lines": keep_empty_lines,
+    }
+    if memory is None:
+        with working("Counting"):
+            model = estimate(paths, order, unit, **options)
+        write_and_say(model, output)
+    else:
+        with working("Counting"):
+            ngrams = write_ngram(paths, output, order, unit, memory=memory, **options)
+        print(f"wrote {output} ({counted(ngrams, 'n-gram')})")

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import operator
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
 
 from lutlm import extension
 from lutlm.errors import OptionError, require_at_least
@@ -12,8 +12,10 @@ from lutlm.ngram.kneser_ney import kneser_ney
 from lutlm.ngram.language_model import NgramModel
 from lutlm.ngram.levels import require_order
 from lutlm.text import sources
-from lutlm.text.corpus import read_corpus
+from lutlm.text.corpus import Corpus, read_corpus
 from lutlm.text.folding import FoldSteps
+from lutlm.text.subwords import SubwordPlan
+from lutlm.text.tokenizers import Tokenizer
 from lutlm.tokenizer_sources import TokenizerSource, choose_tokenizer
 
 DEFAULT_ORDER = 5
@@ -32,6 +34,8 @@ def estimate(
 ) -> NgramModel:
     """Estimate an n-gram model by interpolated modified Kneser-Ney.
 
+    It counts in memory. `lutlm.tasks.write_ngram` counts on disk.
+
     Args:
         corpus: A file or folder, a list of them, or any iterable of lines. A line is a sentence.
         order: The length of the longest n-grams.
@@ -44,13 +48,24 @@ def estimate(
     """
     order = operator.index(order)
     thresholds = thresholds_for(order, prune)
+    cutting = choose_tokenizer(unit, tokenizer, fold)
+    text = read_text(corpus, cutting, vocabulary_size, keep_empty_lines)
+    return NgramModel(*kneser_ney(text.stored, text.lexicon, order, thresholds))
+
+
+def read_text(
+    corpus: sources.TextSource,
+    cutting: Tokenizer | SubwordPlan,
+    vocabulary_size: int | None,
+    keep_empty_lines: bool,
+    watching: Callable[[Iterable[str]], Iterable[str]] = iter,
+) -> Corpus:
     if vocabulary_size is not None:
         require_at_least("The vocabulary size", vocabulary_size, 3)
     extension.require("An n-gram model")
-    corpus, cutting = sources.resolve(corpus), choose_tokenizer(unit, tokenizer, fold)
-    lines = sources.read_lines(corpus, keep_empty_lines=keep_empty_lines)
-    text = read_corpus(lines, cutting, vocabulary_size, sources.describe(corpus), sys.maxsize)
-    return NgramModel(*kneser_ney(text.stored.read(), text.lexicon, order, thresholds))
+    corpus = sources.resolve(corpus)
+    lines = watching(sources.read_lines(corpus, keep_empty_lines=keep_empty_lines))
+    return read_corpus(lines, cutting, vocabulary_size, sources.describe(corpus), sys.maxsize)
 
 
 def thresholds_for(order: int, prune: Sequence[int]) -> list[int]:

@@ -1,121 +1,155 @@
-"""Interpolated modified Kneser-Ney (Chen & Goodman 1998), as KenLM's `lmplz` estimates it."""
+"""Interpolated modified Kneser-Ney (Chen & Goodman 1998), as KenLM's `lmplz` estimates it.
+
+Each order is read from start to end, a part at a time, so the same steps serve on disk.
+"""
 
 from __future__ import annotations
 
-import itertools
 import warnings
-from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Any
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
-from lutlm.arrays import Flags, Floats, Indices, run_starts, sum_by
-from lutlm.errors import LutlmWarning, TooLargeError
-from lutlm.memory import require_memory
-from lutlm.ngram.levels import MOST_NGRAMS, Level, Nodes, to_logs, with_children
+from lutlm import extension
+from lutlm.arrays import Flags, Floats, Indices, sum_by
+from lutlm.errors import LutlmWarning
+from lutlm.ngram.counting import NODE, Counts, count
+from lutlm.ngram.levels import Level, Nodes, to_logs
+from lutlm.ngram.tapes import Scattered, ScratchFile, Tape, Workspace
 from lutlm.text.corpus import Ids
+from lutlm.text.id_file import IdFile
 from lutlm.text.lexicon import Lexicon
 
 FALLBACK_DISCOUNTS = 0.5, 1.0, 1.5
-_KEYS_PER_PART = 1 << 14
-_BYTES_PER_TOKEN, _BYTES_PER_NGRAM = 80, 36  # measured at the peak, and rounded up
+
+_Records: TypeAlias = NDArray[Any]  # of `NODE`
 
 
-@dataclass
-class _Counts:
-    """The distinct n-grams of one order, sorted."""
+class TapedLevel(NamedTuple):
+    """The arrays of a `Level`."""
 
-    parents: Nodes
-    words: Nodes
-    suffixes: Nodes
-    raw: NDArray[np.int32]
-    openers: slice  # those that start with `<s>`, which sorts last
+    words: Tape
+    log_probs: Tape
+    backoffs: Tape
+    children: Tape
+
+    @classmethod
+    def empty(cls, file: ScratchFile | None) -> TapedLevel:
+        return cls(*(Tape(dtype, file) for dtype in (np.int32, np.float32, np.float32, np.int32)))
+
+    def read(self) -> Level:
+        return Level(*(tape[:] for tape in self))
 
 
 def kneser_ney(
-    ids: Ids, lexicon: Lexicon, order: int, prune: Sequence[int] = ()
+    ids: Ids | IdFile, lexicon: Lexicon, order: int, prune: Sequence[int] = ()
 ) -> tuple[Lexicon, list[Level]]:
     """`prune` has a threshold for each order, or none. It may take words out of the lexicon."""
-    orders = _count(ids, len(lexicon.tokens), lexicon.end, order)
-    levels: list[Level] = []
-    failed, lower, lower_kept = [], np.ones(1), np.ones(1, bool)  # the order below the first
-    for depth in range(order):
+    lexicon, levels = kneser_ney_in(Workspace(), ids, lexicon, order, prune)
+    return lexicon, [levels.pop(0).read() for _ in range(order)]
+
+
+def kneser_ney_in(
+    space: Workspace, ids: Ids | IdFile, lexicon: Lexicon, order: int, prune: Sequence[int]
+) -> tuple[Lexicon, list[TapedLevel]]:
+    begin, prune = len(lexicon.tokens), prune or [0] * order
+    orders = count(ids, begin, lexicon.end, order, space)
+    kept_words = orders[0].nodes[:]["raw"] > (prune[0] or -1)
+    kept_words[[lexicon.end, lexicon.unknown, begin]] = True
+    word_numbers = kept_words.cumsum(dtype=np.int32) - 1
+
+    def kept_of(depth: int, nodes: _Records) -> Flags:
+        return np.asarray(nodes["raw"] > prune[depth] if depth else kept_words[nodes["word"]])
+
+    file, failed = space.new_file(), []
+    levels = [TapedLevel.empty(file) for _ in range(order)]
+    below = Tape(NODE, None)  # the empty context, whose children are the unigrams
+    below.append(np.array([(0, 0, 0, begin + 1)], NODE))
+    lower: Floats | Scattered = np.broadcast_to(1 / (kept_words.sum() - 1), begin + 1)
+    for depth, level in enumerate(levels):
         counts = orders.pop(0)
-        adjusted = _adjusted(counts, orders[0] if orders else None)
-        kept = counts.raw > prune[depth] if prune and prune[depth] else np.ones(len(adjusted), bool)
-        if not depth:
-            adjusted[-1] = 0  # `<s>` is never predicted
-            kept[[lexicon.end, lexicon.unknown, -1]] = True
-            word_numbers, lower = _numbers(kept), lower / (kept.sum() - 1)
-            tokens = (token for token, stays in zip(lexicon.tokens, kept, strict=False) if stays)
-            lexicon = Lexicon(lexicon.tokenizer, tuple(tokens))
-        discounts = _discounts(adjusted)
-        if discounts is None and len(adjusted):
+        discounts = _discounts(counts.nodes.parts(space.part))
+        if discounts is None and len(counts.nodes):
             failed.append(depth + 1)
-        probabilities, left_over = _interpolate(counts, adjusted, kept, discounts, lower)
+        upper = Scattered(len(counts.lefts), space)
+        hand_up = _handing_up(counts, upper, begin, space.part)
+        for parents, span in _families(below, space.part):
+            nodes, owners = counts.nodes[span], np.arange(len(parents)).repeat(parents["children"])
+            kept = kept_of(depth, nodes)
+            probabilities, left_over = _interpolate(
+                owners, len(parents), _adjusted(nodes), kept, discounts, lower[span]
+            )
+            if depth:
+                sizes = np.bincount(owners[kept], minlength=len(parents))
+                firsts = len(level.words) + sizes.cumsum() - sizes
+                kept_parents = kept_of(depth - 1, parents)
+                levels[depth - 1].children.append(firsts[kept_parents])
+                levels[depth - 1].backoffs.append(to_logs(left_over[kept_parents]))
+            else:
+                probabilities[begin] = 1
+            level.words.append(word_numbers[nodes["word"][kept]])
+            level.log_probs.append(to_logs(probabilities[kept]))
+            hand_up(nodes["lefts"], probabilities)
         if depth:
-            parents = _numbers(lower_kept)[counts.parents[kept]]
-            levels[-1] = with_children(levels[-1], parents, to_logs(left_over[lower_kept]))
-        else:
-            probabilities[-1] = 1
-        levels.append(Level(word_numbers[counts.words[kept]], to_logs(probabilities[kept])))
-        lower, lower_kept = probabilities, kept
+            levels[depth - 1].children.append(np.array([len(level.words)]))
+        below, lower = counts.nodes, upper
     _warn_of_fallback(failed)
+    if not kept_words.all():
+        tokens = (token for token, stays in zip(lexicon.tokens, kept_words, strict=False) if stays)
+        lexicon = Lexicon(lexicon.tokenizer, tuple(tokens))
     return lexicon, levels
 
 
-def _count(ids: Ids, begin: int, end: int, order: int) -> list[_Counts]:
-    text = np.insert(ids, np.append(0, np.flatnonzero(ids[:-1] == end) + 1), begin)
-    if len(text) > MOST_NGRAMS:
-        raise TooLargeError(f"The text has over {MOST_NGRAMS:,} tokens; use a part of it.")
-    words, none = np.arange(begin + 1, dtype=np.int32), np.zeros(begin + 1, np.int32)
-    raw = np.bincount(text, minlength=begin + 1).astype(np.int32)
-    orders = [_Counts(none, words, none, raw, slice(begin, None))]
-    # Where each occurrence starts, and the node that starts at each place of the text.
-    starts, node_at = np.arange(len(text), dtype=np.int32), text.copy()
-    for length in range(2, order + 1):
-        starts = starts[text[starts + (length - 2)] != end]
-        most_ngrams = len(starts) + sum(len(counts.words) for counts in orders)
-        require_memory(
-            _BYTES_PER_TOKEN * len(text) + _BYTES_PER_NGRAM * most_ngrams,
-            f"Counting up to order {length} in {len(ids):,} tokens",
-            "use a lower order or less text, or estimate on disk with lmplz and convert its file",
-        )
-        keys = node_at[starts].astype(np.int64) << 32 | text[starts + (length - 1)]
-        for part in _unsorted_parts(keys) if length > 2 else [slice(None)]:
-            by_key = keys[part].argsort()
-            keys[part], starts[part] = keys[part][by_key], starts[part][by_key]
-        del by_key
-        firsts = run_starts(keys)
-        raw = np.diff(firsts, append=len(keys)).astype(np.int32)
-        keys = keys[firsts]
-        parents, words = (keys >> 32).astype(np.int32), keys.astype(np.int32)
-        openers = slice(int(parents.searchsorted(orders[-1].openers.start)), None)
-        orders.append(_Counts(parents, words, node_at[starts[firsts] + 1], raw, openers))
-        node_at[starts] = np.arange(len(raw), dtype=np.int32).repeat(raw)
-    return orders
+def _families(parents: Tape, most: int) -> Iterator[tuple[_Records, slice]]:
+    """Some parents at a time, and where all their children are."""
+    first = 0
+    for part in parents.parts(most):
+        for span, size in _spans(part["children"], most):
+            yield part[span], slice(first, first := first + size)
 
 
-def _unsorted_parts(keys: Indices) -> list[slice]:
-    """The keys' parents are in order already, so they can be sorted in parts that fit the cache."""
-    cuts = keys.searchsorted(keys[_KEYS_PER_PART::_KEYS_PER_PART] >> 32 << 32).tolist()
-    return [slice(first, stop) for first, stop in itertools.pairwise([0, *cuts, len(keys)])]
+def _spans(sizes: Nodes, most: int) -> Iterator[tuple[slice, int]]:
+    """Stretches that add up to `most` or less, or else are one item, each with its sum."""
+    totals, first, before = sizes.cumsum(dtype=np.int64), 0, 0
+    while first < len(sizes):
+        stop = max(first + 1, int(totals.searchsorted(before + most, "right")))
+        yield slice(first, stop), int(totals[stop - 1]) - before
+        first, before = stop, int(totals[stop - 1])
 
 
-def _adjusted(counts: _Counts, above: _Counts | None) -> NDArray[Any]:
+def _handing_up(
+    counts: Counts, upper: Scattered, begin: int, most: int
+) -> Callable[[Nodes, Floats], None]:
+    """Gives each n-gram's probability, in turn, to those of the next order that end with it.
+
+    The n-grams that start with one word are sorted by the rest, so each word needs only a cursor.
+    """
+    sizes, first = np.zeros(begin + 1, np.int32), 0
+    for lefts in counts.lefts.parts(most):
+        extension.core.take_places(sizes, lefts)
+    cursors = sizes.cumsum(dtype=np.int32) - sizes
+
+    def hand_up(lefts: Nodes, probabilities: Floats) -> None:
+        nonlocal first
+        for span, size in _spans(lefts, most):
+            words = counts.lefts[first : (first := first + size)]
+            places = extension.core.take_places(cursors, words)
+            upper.put(places, probabilities[span].repeat(lefts[span]))
+
+    return hand_up
+
+
+def _adjusted(nodes: _Records) -> Nodes:
     """Below the top order, the number of distinct words before an n-gram, if any can be."""
-    if above is None:
-        return counts.raw.copy()
-    adjusted = np.bincount(above.suffixes, minlength=len(counts.raw))
-    adjusted[counts.openers] = counts.raw[counts.openers]
-    return adjusted
+    return np.where(nodes["lefts"], nodes["lefts"], nodes["raw"])
 
 
-def _discounts(adjusted: NDArray[Any]) -> tuple[float, ...] | None:
+def _discounts(parts: Iterator[_Records]) -> tuple[float, ...] | None:
     """For counts of 1, 2, and 3 or more. None where the formula gives nothing usable."""
-    tally = np.bincount(np.minimum(adjusted, 5), minlength=6).tolist()
+    each = (np.bincount(np.minimum(_adjusted(nodes), 5), minlength=6) for nodes in parts)
+    tally = sum(each, np.zeros(6, np.int64)).tolist()
     if not all(tally[1:4]):
         return None
     ratio = tally[1] / (tally[1] + 2 * tally[2])
@@ -124,8 +158,9 @@ def _discounts(adjusted: NDArray[Any]) -> tuple[float, ...] | None:
 
 
 def _interpolate(
-    counts: _Counts,
-    adjusted: NDArray[Any],
+    parents: Indices,
+    contexts: int,
+    adjusted: Nodes,
     kept: Flags,
     discounts: tuple[float, ...] | None,
     lower: Floats,
@@ -133,17 +168,13 @@ def _interpolate(
     """Each n-gram's probability, and the share that each context leaves to the order below."""
     taken = np.array([0, *(discounts or FALLBACK_DISCOUNTS)])[np.minimum(adjusted, 3)]
     taken[~kept] = adjusted[~kept]
-    totals = sum_by(counts.parents, adjusted, len(lower))
-    left_over = np.ones(len(lower))
-    np.divide(sum_by(counts.parents, taken, len(lower)), totals, left_over, where=totals > 0)
+    totals = sum_by(parents, adjusted, contexts)
+    left_over = np.ones(contexts)
+    np.divide(sum_by(parents, taken, contexts), totals, left_over, where=totals > 0)
     probabilities = np.subtract(adjusted, taken, out=taken)
-    probabilities /= totals[counts.parents]
-    probabilities += left_over[counts.parents] * lower[counts.suffixes]
+    probabilities /= totals[parents]
+    probabilities += left_over[parents] * lower
     return probabilities, left_over
-
-
-def _numbers(kept: Flags) -> Nodes:
-    return np.asarray(kept.cumsum(dtype=np.int32) - 1)
 
 
 def _warn_of_fallback(orders: list[int]) -> None:
@@ -153,5 +184,5 @@ def _warn_of_fallback(orders: list[int]) -> None:
             f"discounts for order {', '.join(map(str, orders))}, so they fall back to 0.5, 1 and "
             "1.5. The model is still normalised.",
             LutlmWarning,
-            stacklevel=4,
+            stacklevel=5,
         )

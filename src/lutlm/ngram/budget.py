@@ -1,0 +1,101 @@
+"""A limit on the process's memory, and the sizes of the parts that keep estimation within it."""
+
+from __future__ import annotations
+
+import contextlib
+import re
+import sys
+import warnings
+from collections.abc import Iterable, Iterator
+
+from lutlm import memory
+from lutlm.errors import LutlmWarning, OptionError, TooLargeError
+from lutlm.ngram.tapes import Workspace
+from lutlm.text.lexicon import Lexicon
+
+_SIZE = re.compile(r"(\d+\.?\d*|\.\d+) *(%|b|([kmgt])(?:i?b)?)", re.IGNORECASE)
+_LINES_BETWEEN_LOOKS = 1 << 12
+_MOST_PROGRAM_BYTES = 96 << 20  # Python and lutlm take less; the rest is the caller's own
+# Each of these is measured at its peak, and rounded up.
+_LEAST_WORKING_BYTES = 16 << 20
+_BYTES_PER_WORD_READ, _BYTES_PER_WORD_AFTER, _BYTES_PER_CHARACTER = 150, 250, 6
+_BYTES_PER_RUN_TOKEN, _BYTES_PER_PART_NGRAM, _BYTES_PER_BUCKET_VALUE = 64, 600, 40
+
+
+class MemoryBudget:
+    """The system tells only the peak so far, so that stands for what is in use."""
+
+    def __init__(self, size: str | int) -> None:
+        self._bytes, self._peak_before = bytes_in(size), _peak_bytes()
+        self._program = min(self._peak_before or _MOST_PROGRAM_BYTES, _MOST_PROGRAM_BYTES)
+        self._require(self._used() + _LEAST_WORKING_BYTES, "Counting")
+
+    def watching(self, lines: Iterable[str]) -> Iterator[str]:
+        """Stops as soon as the vocabulary has outgrown the budget."""
+        for number, line in enumerate(lines, 1):
+            if number % _LINES_BETWEEN_LOOKS == 0:
+                self._require(self._used(), f"Reading the vocabulary of the first {number:,} lines")
+            yield line
+
+    def workspace(self, lexicon: Lexicon) -> Workspace:
+        """For the counting that follows once the text is read."""
+        words, characters = len(lexicon.tokens), sum(map(len, lexicon.tokens))
+        held = max(self._used(), self._program + _BYTES_PER_WORD_READ * words)
+        held += _BYTES_PER_WORD_AFTER * words + _BYTES_PER_CHARACTER * characters
+        self._require(held + _LEAST_WORKING_BYTES, f"Counting with a vocabulary of {words:,}")
+        spare, usual = min(self._bytes - held, memory.usable_bytes()), Workspace()
+        return Workspace(
+            on_disk=True,
+            run=min(usual.run, spare // _BYTES_PER_RUN_TOKEN),
+            part=min(usual.part, spare // _BYTES_PER_PART_NGRAM),
+            bucket=min(usual.bucket, spare // _BYTES_PER_BUCKET_VALUE),
+        )
+
+    def warn_if_passed(self) -> None:
+        if (used := self._used()) > self._bytes and _peak_bytes() > self._bytes:
+            warnings.warn(
+                f"The work took {_in_units(used)} of memory, which is over the budget. The model "
+                "is whole; another time, give a larger budget.",
+                LutlmWarning,
+                stacklevel=3,
+            )
+
+    def _used(self) -> int:
+        return self._program + _peak_bytes() - self._peak_before
+
+    def _require(self, needed: int, what: str) -> None:
+        if needed > self._bytes:
+            raise TooLargeError(
+                f"{what} needs at least {_in_units(needed)} of memory, and the budget is "
+                f"{_in_units(self._bytes)}; give a larger --memory."
+            )
+
+
+def bytes_in(size: str | int) -> int:
+    """As in `lmplz`, a unit is 1,024 of the one before, and a percentage is of all memory."""
+    found = _SIZE.fullmatch(size.strip() if isinstance(size, str) else f"{size}b")
+    if not found or (found[2] == "%" and float(found[1]) > 100):
+        raise OptionError(
+            f"The memory is {size!r}; give a size with its unit, such as 2G or 500M, or a share of "
+            "the machine's, such as 80%."
+        )
+    if found[2] == "%":
+        unit = 2 * memory.usable_bytes() / 100
+    else:
+        unit = 1024 ** "bkmgt".index((found[3] or "b").lower())
+    return int(min(float(found[1]) * unit, sys.maxsize))
+
+
+def _peak_bytes() -> int:
+    """0 where the system does not say, and then the estimates must serve alone."""
+    with contextlib.suppress(ImportError):
+        import resource
+
+        peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+        return peak if sys.platform == "darwin" else peak * 1024
+    return 0
+
+
+def _in_units(count: int) -> str:
+    """Rounded up, and as it would be given."""
+    return f"{-(-count >> 20)}M" if count >= 1 << 20 else f"{count:,} bytes"

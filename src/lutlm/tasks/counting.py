@@ -1,0 +1,53 @@
+"""Estimating an n-gram model that need not fit in memory, straight into its file."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Sequence
+from pathlib import Path
+
+from lutlm.errors import OutputError
+from lutlm.formats import writing
+from lutlm.ngram.budget import MemoryBudget
+from lutlm.ngram.estimation import DEFAULT_ORDER, read_text, thresholds_for
+from lutlm.ngram.kneser_ney import kneser_ney_in
+from lutlm.ngram.taped_model import TapedModel
+from lutlm.text.folding import FoldSteps
+from lutlm.text.sources import TextSource
+from lutlm.tokenizer_sources import TokenizerSource, choose_tokenizer
+
+
+def write_ngram(
+    corpus: TextSource,
+    output: str | os.PathLike[str],
+    order: int = DEFAULT_ORDER,
+    unit: str = "word",
+    *,
+    memory: str | int,
+    prune: Sequence[int] = (),
+    tokenizer: TokenizerSource | None = None,
+    vocabulary_size: int | None = None,
+    keep_empty_lines: bool = False,
+    fold: FoldSteps = None,
+) -> int:
+    """Write the model that `lutlm.ngram.estimate` gives, counting on disk. Returns its n-grams.
+
+    `output` is a .lutlm or ARPA file. `memory` is the most to use: "2G", "500M", "80%", or a number
+    of bytes. The counts wait in the system's temporary folder, which TMPDIR sets.
+    """
+    budget, output = MemoryBudget(memory), Path(output)
+    thresholds = thresholds_for(order, prune)
+    if writing.format_of(output, None) not in (writing.LUTLM, writing.ARPA):
+        raise OutputError(
+            f"{output.name} cannot be written within a budget of memory; write a .lutlm or .arpa "
+            "file, and convert that."
+        )
+    writing.check_output(output)
+    cutting = choose_tokenizer(unit, tokenizer, fold)
+    text = read_text(corpus, cutting, vocabulary_size, keep_empty_lines, budget.watching)
+    space = budget.workspace(text.lexicon)
+    lexicon, levels = kneser_ney_in(space, text.stored, text.lexicon, len(thresholds), thresholds)
+    del text
+    writing.write(TapedModel(lexicon, levels), output)
+    budget.warn_if_passed()
+    return sum(len(level.words) for level in levels)
