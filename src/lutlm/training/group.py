@@ -3,8 +3,11 @@
 from __future__ import annotations
 
 import contextlib
+import inspect
 import os
+import socket
 import sys
+import time
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, TypeVar
@@ -19,6 +22,7 @@ if TYPE_CHECKING:
 _Result = TypeVar("_Result")
 # Gloo has no class of its own for a peer that has gone.
 _SIGNS_OF_A_LOST_PEER = "Connection closed by peer", "Connection reset by peer"
+_SECONDS_BETWEEN_LOOKS = 0.02
 
 
 @dataclass(frozen=True)
@@ -51,13 +55,11 @@ class Group:
                 cuda.set_device(int(os.environ.get("LOCAL_RANK", 0)) % cuda.device_count())
             library: Any = distributed  # which does not export all its public names to mypy
             store, *_ = next(library.rendezvous("env://"))
+            store = library.PrefixStore("lutlm", store)
             # torchrun keeps its store over a restart, and in it the dead workers' addresses.
-            attempt = os.environ.get("TORCHELASTIC_RESTART_COUNT", "0")
+            store = library.PrefixStore(self._agree_on_attempt(store), store)
             distributed.init_process_group(
-                "cpu:gloo,cuda:nccl" if cuda.is_available() else "gloo",
-                store=library.PrefixStore(f"lutlm/{attempt}", store),
-                rank=self.rank,
-                world_size=self.size,
+                "gloo", store=store, rank=self.rank, world_size=self.size
             )
         try:
             yield
@@ -70,6 +72,29 @@ class Group:
         finally:
             if is_ours:
                 distributed.destroy_process_group()
+
+    def _agree_on_attempt(self, store: Any) -> str:
+        """A name that these processes share, and that no earlier ones had.
+
+        torchrun's count of restarts will not do: each machine counts only its own failures. So each
+        process draws a new ticket, which only a living leader can answer.
+        """
+        if not self.leads:
+            attempt: str = store.get(f"answer-{store.add('tickets', 1)}").decode()
+            store.add(f"arrived-{attempt}", 1)
+            return attempt
+        attempt, answered = f"attempt-{store.add('attempts', 1)}", 0
+        deadline = time.monotonic() + store.timeout.total_seconds()
+        while (arrived := 1 + store.add(f"arrived-{attempt}", 0)) < self.size:
+            if time.monotonic() > deadline:
+                raise TrainingError(
+                    f"Only {arrived} of {self.size} training processes have started; run the same "
+                    "command on every machine."
+                )
+            for ticket in range(answered, answered := store.add("tickets", 0)):
+                store.set(f"answer-{ticket + 1}", attempt)
+            time.sleep(_SECONDS_BETWEEN_LOOKS)
+        return attempt
 
     def from_leader(self, work: Callable[[], _Result]) -> _Result:
         """Only the leader does the work. All get its result, or its error."""
@@ -117,7 +142,27 @@ class Group:
     def sharing_gradients(self, module: nn.Module) -> nn.Module:
         if self.size == 1:
             return module
+        from torch import distributed
         from torch.nn.parallel import DistributedDataParallel
 
+        gpus: list[Any] = [None] * self.size
+        distributed.all_gather_object(gpus, _gpu_for_nccl())
+        # NCCL is quicker than Gloo, but refuses two processes on one GPU.
+        each_has_its_own = len(set(gpus) - {None}) == self.size
+        peers = distributed.new_group(backend="nccl") if each_has_its_own else None
+        renamed = "forward_sync_buffers" in inspect.signature(DistributedDataParallel).parameters
         # Masks follow from the weights, and a quantiser's noise is unused once it has settled.
-        return DistributedDataParallel(module, broadcast_buffers=False, find_unused_parameters=True)
+        unsynced: Any = {"forward_sync_buffers" if renamed else "broadcast_buffers": False}
+        return DistributedDataParallel(
+            module, process_group=peers, find_unused_parameters=True, **unsynced
+        )
+
+
+def _gpu_for_nccl() -> tuple[str, str] | None:
+    """This process's machine, and that machine's name for its GPU."""
+    from torch import cuda, distributed
+
+    if not (cuda.is_available() and distributed.is_nccl_available()):
+        return None
+    number, visible = cuda.current_device(), os.environ.get("CUDA_VISIBLE_DEVICES")
+    return socket.gethostname(), visible.split(",")[number].strip() if visible else str(number)

@@ -62,7 +62,7 @@ class Uniform(Quantiser):
         places = self.most_levels ** torch.arange(width)
         digits = torch.arange(recipe.codes)[:, None] // places % self.most_levels
         self.digits: Tensor
-        self.register_buffer("digits", digits.float().expand(banks, -1, -1), persistent=False)
+        self.register_buffer("digits", digits.float().repeat(banks, 1, 1), persistent=False)
 
     def codes(self) -> Tensor:
         return 2 * self.digits / (self.most_levels - 1) - 1
