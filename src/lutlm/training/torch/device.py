@@ -15,6 +15,11 @@ def choose_device() -> torch.device:
     return torch.device("cuda" if torch.cuda.is_available() else "cpu")
 
 
+def is_launch_bound(tensor: torch.Tensor) -> bool:
+    """Whether starting an operation on its device costs more than a small one's arithmetic."""
+    return not tensor.is_cpu
+
+
 @contextlib.contextmanager
 def using_device(threads: int | None) -> Iterator[None]:
     """Make CUDA's sums repeatable, as the CPU's are, and put a lack of memory into words."""

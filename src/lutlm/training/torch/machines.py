@@ -79,7 +79,8 @@ class Machines(nn.Module):
     def tables(self) -> Tables:
         codes = self.quantiser.codes().detach()[:, None]
         value, *gate = (
-            torch.arange(symbol.top_code + 1).to(codes) / symbol.top_code for symbol in self.symbols
+            torch.arange(top + 1, dtype=codes.dtype, device=codes.device) / top
+            for top in (symbol.top_code for symbol in self.symbols)
         )
         grids = torch.broadcast_tensors(value, *(each[:, None, None] for each in gate), codes)
         *symbols, state = inputs = [grid.clone().requires_grad_() for grid in grids]
@@ -157,4 +158,4 @@ class Machines(nn.Module):
         return points.reshape(self.count, -1).T.contiguous()
 
     def _by_sum(self, by_symbol: list[float]) -> Tensor:
-        return self.bias.new_tensor(by_symbol).repeat_interleave(self.count)
+        return torch.cat([self.bias.new_full((self.count,), each) for each in by_symbol])

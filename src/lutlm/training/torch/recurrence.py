@@ -65,11 +65,11 @@ class _Recurrence(torch.autograd.Function):
         banks, gates, _, values = table.shape
         machines = len(rest.levels)
         # A state is held as the place of its row in the tables. Floats count that far exactly.
-        bank_rows = torch.arange(banks).to(sums) * table[0].numel()
+        bank_rows = torch.arange(banks, dtype=sums.dtype, device=sums.device) * table[0].numel()
         next_rows = bank_rows[:, None, None, None] + states * values
         machine_rows = bank_rows.repeat_interleave(machines // banks)
         rest_rows, rows = (machine_rows + start.states * values for start in (rest, first))
-        top_codes = sums.new_tensor([values - 1, gates - 1]).repeat_interleave(machines)
+        top_codes = torch.cat([sums.new_full((machines,), top - 1) for top in (values, gates)])
         levels, previous, squashed, entries = _run_forward(
             sums,
             feedback,

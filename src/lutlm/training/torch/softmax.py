@@ -2,10 +2,17 @@
 
 from __future__ import annotations
 
+import math
 from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor
+from torch.nn.functional import embedding
+
+from lutlm.training.torch import device
+
+_TILE = 64  # tokens, and words
+_FEWEST_CLASSES_TO_TILE = 8  # fewer take few launches, and are so large that tiles waste memory
 
 
 class Lesson(NamedTuple):
@@ -29,8 +36,60 @@ def within_class_loss(
     Only as many columns of `weights` are read as `outputs` has.
     """
     arguments = outputs, weights, bias, rows, class_sizes, lesson
+    if device.is_launch_bound(outputs) and len(class_sizes) >= _FEWEST_CLASSES_TO_TILE:
+        return _tiled_loss(*arguments)
     loss: Tensor = _WithinClassLoss.apply(*arguments)  # type: ignore[no-untyped-call]
     return loss
+
+
+def _tiled_loss(
+    outputs: Tensor,
+    weights: Tensor,
+    bias: Tensor,
+    rows: Tensor,
+    class_sizes: Tensor,
+    lesson: Lesson | None,
+) -> Tensor:
+    """All classes in one batch of products: each one's tokens by words is cut into equal tiles."""
+    stops = class_sizes.cumsum(0)
+    tokens, words, is_outside = _tiles(rows, stops, class_sizes)
+    among = embedding(words, weights[:, : outputs.shape[1]])
+    scores = torch.baddbmm(embedding(words, bias[:, None]).mT, embedding(tokens, outputs), among.mT)
+    scores = scores.masked_fill(is_outside, -math.inf)
+
+    # A token's scores may lie in several tiles.
+    owners, lowest = tokens.flatten(), outputs.new_full(rows.shape, -math.inf)
+    peaks = lowest.scatter_reduce(0, owners, scores.detach().amax(2).flatten(), "amax")
+    scores = scores - peaks[tokens, None]
+    totals = torch.zeros_like(peaks).index_add(0, owners, scores.exp().sum(2).flatten())
+
+    wanted = (rows[tokens, None] == words[:, None]).to(scores.dtype)
+    if lesson:
+        classes = torch.searchsorted(stops, rows, right=True)
+        places = (class_sizes[classes].cumsum(0) - stops[classes])[tokens, None] + words[:, None]
+        wanted = wanted.lerp(lesson.words[places.masked_fill(is_outside, 0)], lesson.share)
+    return totals.log().sum() - (wanted * scores.masked_fill(is_outside, 0)).sum()
+
+
+def _tiles(rows: Tensor, stops: Tensor, sizes: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+    """Each tile's tokens and words, and which of its (token, word) pairs overhang its class."""
+    token_stops = torch.searchsorted(rows, stops)
+    token_starts = torch.searchsorted(rows, stops - sizes)
+    down, across = ((count + _TILE - 1) // _TILE for count in (token_stops - token_starts, sizes))
+    counts = down * across
+    tile_stops = counts.cumsum(0)
+    tiles = torch.arange(int(tile_stops[-1]), device=rows.device)  # the one wait for the device
+    by_class = [tile_stops - counts, across, token_starts, token_stops, stops - sizes, stops]
+    classes = torch.searchsorted(tile_stops, tiles, right=True)
+    first, across, token_starts, token_stops, starts, stops = torch.stack(by_class)[
+        :, classes, None
+    ]
+    place, within = tiles[:, None] - first, torch.arange(_TILE, device=rows.device)
+    tokens = token_starts + place // across * _TILE + within
+    words = starts + place % across * _TILE + within
+    is_outside = (tokens >= token_stops)[:, :, None] | (words >= stops)[:, None]
+    # Overhangs wrap round: a GPU adds up the gradients of a much repeated index one by one.
+    return tokens % len(rows), words % sizes.sum(), is_outside
 
 
 class _WithinClassLoss(torch.autograd.Function):

@@ -7,6 +7,7 @@ import torch
 from torch import Tensor
 
 from lutlm.training.schedule import SETTLES_AT
+from lutlm.training.torch import device
 
 _STEPS_BETWEEN_PRUNINGS = 10
 
@@ -19,12 +20,19 @@ class Step:
         self.settled = progress >= SETTLES_AT
         self.prunes = number % _STEPS_BETWEEN_PRUNINGS == 0  # ranking wires costs as much as a step
         self._random = np.random.default_rng([seed, number, 1, *([rank] if rank else [])])
+        self._on_device: torch.Generator | None = None
 
     def seed(self) -> int:
         return int(self._random.integers(1 << 63))
 
     def uniform(self, like: Tensor) -> Tensor:
-        return torch.from_numpy(self._random.random(like.shape, np.float32)).to(like)
+        if not device.is_launch_bound(like):
+            return torch.from_numpy(self._random.random(like.shape, np.float32)).to(like)
+        if self._on_device is None:
+            self._on_device = torch.Generator(like.device).manual_seed(self.seed())
+        return torch.rand(
+            like.shape, generator=self._on_device, dtype=like.dtype, device=like.device
+        )
 
     def dropout_mask(self, like: Tensor, rate: float) -> Tensor:
         return (self.uniform(like) >= rate).to(like) / (1 - rate)
