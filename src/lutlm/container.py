@@ -12,6 +12,7 @@ import math
 import mmap
 import re
 import struct
+import sys
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -106,7 +107,10 @@ def reporting_invalid(name: str) -> Iterator[None]:
         raise ModelFileError(f"{name} {error}") from error
     except (ModelFileError, OptionError):  # a bad setting is no fault of the file's
         raise
-    except (ValueError, TypeError, LookupError, OverflowError, RecursionError) as error:
+    except RecursionError as error:
+        cause: object = f"it is nested past Python's limit of {sys.getrecursionlimit():,} calls"
+        raise ModelFileError(f"{name} is invalid ({cause}); {_REMEDY}") from error
+    except (ValueError, TypeError, LookupError, OverflowError) as error:
         cause = f"{error} is missing or unknown" if isinstance(error, KeyError) else error
         raise ModelFileError(f"{name} is invalid ({cause}); {_REMEDY}") from error
 
@@ -114,7 +118,7 @@ def reporting_invalid(name: str) -> Iterator[None]:
 def read(path: Path, mapped_kinds: Collection[str] = ()) -> Contents:
     """A file of one of `mapped_kinds` is mapped into memory, where processes share it."""
     try:
-        with path.open("rb") as stream:
+        with files.open_replaceable(path) as stream:
             head = stream.read(_FIXED_BYTES + _KIND_FIELD_BYTES)
             _check_opening(head, str(path))  # before reading what may be a huge corpus
             kind = _KIND_FIELD.match(head, _FIXED_BYTES)

@@ -6,13 +6,18 @@ import contextlib
 import os
 import secrets
 import shutil
+import stat
+import sys
 import zlib
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
+from typing import BinaryIO
 
 from lutlm.errors import OutputError
 
 _GZIP = 16 + zlib.MAX_WBITS
+_REPLACES_OPEN_FILES = sys.platform != "win32"
+_DELETE_ON_CLOSE = 0x40  # `os.O_TEMPORARY`, which only Windows has
 
 
 def replace(contents: Mapping[Path, Iterable[bytes | memoryview]]) -> None:
@@ -28,8 +33,30 @@ def replace(contents: Mapping[Path, Iterable[bytes | memoryview]]) -> None:
             if target.exists():
                 shutil.copymode(target, temporary)
             moves.append((temporary, target))
-        for temporary, target in moves:
-            os.replace(temporary, target)
+        if _REPLACES_OPEN_FILES:
+            for temporary, target in moves:
+                os.replace(temporary, target)
+        else:
+            _move_past_open_files(moves)
+
+
+def open_replaceable(path: Path) -> BinaryIO:
+    """For reading a file that stays open or mapped, without keeping `replace` from it."""
+    if sys.platform == "win32":  # where `open` forbids deletion, and `mmap` copies its handle
+        import ctypes
+        import msvcrt
+        from ctypes.wintypes import DWORD, HANDLE
+
+        create = ctypes.WinDLL("kernel32", use_last_error=True).CreateFileW
+        create.restype = HANDLE
+        generic_read, share_read_write_delete, open_existing = DWORD(1 << 31), 7, 3
+        handle = create(
+            str(path), generic_read, share_read_write_delete, None, open_existing, 0, None
+        )
+        if handle == HANDLE(-1).value:
+            raise ctypes.WinError(ctypes.get_last_error())
+        return open(msvcrt.open_osfhandle(handle, os.O_RDONLY | os.O_NOINHERIT), "rb")
+    return path.open("rb")
 
 
 def compressed_as_named(path: Path, parts: Iterable[bytes]) -> Iterator[bytes]:
@@ -45,6 +72,31 @@ def check_writable(path: Path) -> None:
     """Fail now as `replace` would fail later."""
     with _temporary_beside(path) as (temporary, _):
         temporary.touch(exist_ok=False)
+
+
+def _move_past_open_files(moves: list[tuple[Path, Path]]) -> None:
+    """Windows replaces no open file, but renames one if all who have it open allow deletion."""
+    if len(moves) == 1:
+        with contextlib.suppress(PermissionError):
+            return os.replace(*moves[0])  # with no moment at which the name is missing
+    asides = {target: new.with_suffix(".old") for new, target in moves if target.exists()}
+    with contextlib.ExitStack() as undoing:
+        for source, destination in [*asides.items(), *moves]:
+            try:
+                os.replace(source, destination)
+            except PermissionError as error:
+                raise OutputError(
+                    f"{source if source in asides else destination} cannot be replaced "
+                    f"({error.strerror}); close any program that has it open, or choose another "
+                    "path."
+                ) from error
+            undoing.callback(os.replace, destination, source)
+        undoing.pop_all()
+    for aside in asides.values():
+        with contextlib.suppress(OSError):
+            aside.chmod(stat.S_IREAD | stat.S_IWRITE)
+            # A mapped file cannot be deleted, but it can be marked to go when it is last closed.
+            os.close(os.open(aside, os.O_RDONLY | _DELETE_ON_CLOSE))
 
 
 @contextlib.contextmanager

@@ -4,21 +4,20 @@ from __future__ import annotations
 
 import contextlib
 import functools
-import os
 from pathlib import Path
 
 from lutlm.errors import TooLargeError
 
-_ASSUMED_BYTES = 8 << 30  # where the system does not say
+# psutil gives the whole machine's memory, even inside a container.
 _CONTAINER_LIMITS = "/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes"
 
 
 @functools.cache
 def usable_bytes() -> int:
     """Half of what the process may have: estimates are rough, and other programs need room."""
-    limits = []
-    with contextlib.suppress(AttributeError, ValueError, OSError):
-        limits.append(os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE"))
+    import psutil  # here, so that importing lutlm does not wait for it
+
+    limits = [psutil.virtual_memory().total]
     for path in _CONTAINER_LIMITS:
         with contextlib.suppress(ValueError, OSError):
             limits.append(int(Path(path).read_text()))
@@ -26,7 +25,7 @@ def usable_bytes() -> int:
         import resource
 
         limits.append(resource.getrlimit(resource.RLIMIT_AS)[0])
-    return min((limit for limit in limits if limit > 0), default=_ASSUMED_BYTES) // 2
+    return min(limit for limit in limits if limit > 0) // 2
 
 
 def require_memory(needed_bytes: int, what: str, remedy: str) -> None:

@@ -37,11 +37,11 @@ MappedFile::MappedFile(const std::string& path) {
       throw Refusal(path + " does not exist; check the path.");
     fail();
   }
-  const Handle file(opened, CloseHandle);
+  file_ = Handle(opened, CloseHandle);
   LARGE_INTEGER size;
-  if (!GetFileSizeEx(file.get(), &size)) fail();
+  if (!GetFileSizeEx(file_.get(), &size)) fail();
   if (!size.QuadPart) return;
-  const Handle mapping(CreateFileMappingW(file.get(), nullptr, PAGE_READONLY, 0, 0, nullptr),
+  const Handle mapping(CreateFileMappingW(file_.get(), nullptr, PAGE_READONLY, 0, 0, nullptr),
                        CloseHandle);
   const void* first = mapping ? MapViewOfFile(mapping.get(), FILE_MAP_READ, 0, 0, 0) : nullptr;
   if (!first) fail();

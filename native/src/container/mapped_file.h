@@ -1,6 +1,7 @@
 // A file mapped into memory, where processes share it.
 #pragma once
 
+#include <memory>
 #include <string>
 #include <string_view>
 
@@ -19,6 +20,10 @@ class MappedFile {
   [[noreturn]] static void refuse(const std::string& path, const std::string& cause);
 
   std::string_view bytes_;
+#if defined(_WIN32)
+  // Saving over the file marks it to go when it is last closed, and a view does not keep it open.
+  std::shared_ptr<void> file_;
+#endif
 };
 
 }  // namespace lutlm
