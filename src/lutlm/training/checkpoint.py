@@ -16,7 +16,7 @@ from lutlm.errors import ModelFileError, TrainingError
 from lutlm.formats.reading import CHECKPOINT_KIND
 from lutlm.training.config.options import Options
 from lutlm.training.config.recipe import Recipe
-from lutlm.training.config.settings import FEEDBACK_PRESETS
+from lutlm.training.config.settings import FEEDBACK_PRESETS, MOST_NESTING
 from lutlm.training.config.tree_recipe import TreeRecipe
 
 Arrays: TypeAlias = Mapping[str, NDArray[Any]]
@@ -79,6 +79,7 @@ class Checkpoint:
             raise ModelFileError(f"{path} is a finished model, not a checkpoint; train afresh.")
         description, arrays = contents.description, contents.arrays
         with container.reporting_invalid(str(path)):
+            _require_shallow(description)
             options = Options(**description["options"])
             recipe: Recipe | TreeRecipe
             if _TREE in description:
@@ -121,6 +122,14 @@ class Checkpoint:
 
 def grouped(**groups: Arrays) -> dict[str, NDArray[Any]]:
     return {f"{name}/{own}": array for name in groups for own, array in groups[name].items()}
+
+
+def _require_shallow(value: object, depth: int = 0) -> None:
+    if depth > MOST_NESTING:
+        raise ValueError(f"it is nested past the limit of {MOST_NESTING} deep")
+    if isinstance(value, dict | list):
+        for each in value.values() if isinstance(value, dict) else value:
+            _require_shallow(each, depth + 1)
 
 
 def _renamed(name: str) -> str:

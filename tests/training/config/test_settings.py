@@ -1,3 +1,4 @@
+import functools
 import gzip
 import json
 
@@ -28,8 +29,39 @@ def test_a_file_reads_the_same_however_it_was_saved(tmp_path, data):
 
 
 @pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("layers = " + "[" * 5000 + "]" * 5000, "limit of 32 deep"),
+        ("layers = " + "[\n" * 5000, "limit of 32 deep"),
+        ("layers = " + '["]", # ]\n' * 5000, "limit of 32 deep"),
+        ("layers = " + '["""\n]""", ' * 5000, "limit of 32 deep"),
+        ("layers = " + "{a = " * 5000 + "1" + "}" * 5000, "limit of 32 deep"),
+        ("a." * 40_000 + "a = 1", "limit of 32 deep"),
+        ("[" + '"#".' * 5000 + "a]", "limit of 32 deep"),
+        ("layers = " + "[" * 500_000, "limit of 100,000 characters"),
+        ("layers = " + "9" * 5000, "not TOML"),
+        ("layers = [[2]]", "a list for layers"),
+    ],
+    ids=lambda text: text[:20],
+)
+def test_a_file_past_a_limit_is_refused(tmp_path, text, message):
+    (tmp_path / "a.toml").write_text(text)
+    with pytest.raises(lutlm.LutlmError, match=message):
+        read_config(tmp_path / "a.toml")
+
+
+@pytest.mark.parametrize(
+    ("text", "keys"), [("", {}), (f"# it's {'[.' * 99}\nlayers = 2 # {'{.' * 99}", {"layers": 2})]
+)
+def test_comments_are_not_nesting(tmp_path, text, keys):
+    (tmp_path / "a.toml").write_text(text)
+    assert read_config(tmp_path / "a.toml") == keys
+
+
+@pytest.mark.parametrize(
     ("config", "message"),
     [
+        ({"layers": functools.reduce(lambda inner, _: [inner], range(5000))}, "a list for layers"),
         ({"quantizer": "mixed"}, "'quantizer'; did you mean 'quantiser'"),
         ({"lr": 1}, "unknown key, 'lr'; choose from .*'learning_rate'"),
         ({"sparsifier": "L0"}, "did you mean 'l0'"),

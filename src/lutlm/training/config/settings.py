@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 import functools
+import itertools
 import math
 import numbers
 import os
+import re
 import sys
 import typing
 from collections.abc import Mapping
@@ -32,7 +34,12 @@ PRESETS = ("fast", "default", "best", "feedback-128", "feedback-256", "slides-4"
 FEEDBACK_PRESETS = {"fast": "feedback-128", "default": "feedback-256"}
 ALL_KEYS = tuple(dict.fromkeys(TREE_KEYS + KEYS))
 TAUGHT, LARGE = "taught", "large"
+MOST_NESTING = 32
 
+_MOST_CHARACTERS = 100_000
+_STRING_OR_COMMENT = re.compile(
+    r"""(?s)"{3}(?:\\.|[^\\])*?"{3}|'{3}.*?'{3}|"(?:\\.|[^"\\\n])*"?|'[^'\n]*'?|#[^\n]*"""
+)
 _SHARES = ("density", "feedback_density", "class_density")
 _RANGES: dict[str, tuple[float, float]] = {
     "machines": (1, MAX_WIDTH),
@@ -78,19 +85,33 @@ def read_config(config: ConfigSource) -> dict[str, Any]:
     path = paths.existing_path(os.fspath(config))
     if os.path.isdir(path):
         raise OptionError(f"{path} is a folder; give a TOML file as the configuration.")
-    text = "\n".join(line for lines in paths.read_batches(path) for line in lines)
+    text, remedy = "", 'Write a key on each line, as in quantiser = "codebook".'
+    for lines in paths.read_batches(path):
+        if len(text := text + "".join(f"{line}\n" for line in lines)) > _MOST_CHARACTERS:
+            raise OptionError(
+                f"{path} is over a configuration's limit of {_MOST_CHARACTERS:,} characters. "
+                f"{remedy}"
+            )
+    if _nesting(text) > MOST_NESTING:
+        raise OptionError(f"{path} is nested past the limit of {MOST_NESTING} deep. {remedy}")
     try:
-        return _checked(tomllib.loads(text), str(path))
-    except tomllib.TOMLDecodeError as error:
-        raise OptionError(
-            f'{path} is not TOML: {error}. Write a key on each line, as in quantiser = "codebook".'
-        ) from error
+        settings = tomllib.loads(text)
+    except ValueError as error:  # not always the parser's own: Python limits a number's digits
+        raise OptionError(f"{path} is not TOML: {error}. {remedy}") from error
+    return _checked(settings, str(path))
 
 
 def show(key: str, value: object) -> str:
     """As TOML has it."""
     text = str(value).lower() if isinstance(value, bool) else str(value)
     return f'{key} = "{text}"' if isinstance(value, str) else f"{key} = {text}"
+
+
+def _nesting(toml: str) -> int:
+    """Found first, as the parser recurses into brackets and is quadratic in a key's dots."""
+    bare = _STRING_OR_COMMENT.sub("", toml)
+    depths = itertools.accumulate((mark in "[{") - (mark in "]}") for mark in bare)
+    return max(*depths, *(key.count(".") for key in re.split("[,=\n]", bare)), 0)
 
 
 def _checked(settings: Settings, origin: str) -> dict[str, Any]:
@@ -103,6 +124,8 @@ def _checked(settings: Settings, origin: str) -> dict[str, Any]:
             raise OptionError(f"{origin} sets {key}, which is no key; give it as --{flag}.")
         if key not in ALL_KEYS:
             raise OptionError(f"{origin} has an unknown key, {key!r}; {suggest(key, ALL_KEYS)}")
+        if isinstance(value, list | tuple):
+            raise OptionError(f"{origin} has a list for {key}; give one value.")
         if remedy := _fault(key, value, types[key]):
             raise OptionError(f"{origin} has {show(key, value)}; {remedy}")
         checked[key] = value.item() if hasattr(value, "item") else value  # NumPy's numbers
