@@ -5,6 +5,7 @@ import importlib
 from collections.abc import Sequence
 from types import ModuleType
 
+MOST_THREADS = 4096
 _MOST_TO_LIST = 60  # room for every key of a configuration
 
 
@@ -71,6 +72,12 @@ class LutlmWarning(UserWarning):
 def require_at_least(name: str, value: float, minimum: float) -> None:
     if not value >= minimum:  # written so that NaN fails
         raise OptionError(f"{name} is {value}; give {minimum} or more.")
+
+
+def require_threads(threads: int) -> None:
+    require_at_least("The number of threads", threads, 1)
+    if threads > MOST_THREADS:
+        raise OptionError(f"The number of threads is {threads}; give up to {MOST_THREADS:,}.")
 
 
 def require_choice(

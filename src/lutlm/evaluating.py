@@ -10,10 +10,11 @@ from typing import Any, Protocol
 import numpy as np
 
 from lutlm.arrays import Flags, Floats
-from lutlm.errors import require_at_least
+from lutlm.errors import require_threads
 from lutlm.scores import Evaluation, LineScores, Sums, in_parts
 from lutlm.text import sources
 from lutlm.text.corpus import Ids, Stops, as_plain, empty_text_error, encode_parts, sentence_stops
+from lutlm.text.fitness import Watcher
 from lutlm.text.lexicon import Lexicon
 from lutlm.text.speller import plain_speller
 
@@ -35,13 +36,14 @@ def evaluate_text(
     model: Scorer, source: sources.Resolved, threads: int, keep_empty_lines: bool, in_full: bool
 ) -> Evaluation:
     """What perplexity does not need is worked out only `in_full`."""
-    require_at_least("The number of threads", threads, 1)
+    require_threads(threads)
     text = sources.read_text(source, keep_empty_lines, model._carries_state)
+    watcher = Watcher.of_scoring(model._lexicon)
     if model._carries_state:
-        total = _evaluate_documents(model, text)
+        total = _evaluate_documents(model, text, watcher)
     else:
         evaluate = functools.partial(_evaluate_lines if in_full else _total_lines, model)
-        total = _total_of(in_parts(evaluate, text, threads))
+        total = _total_of(in_parts(watcher.before(evaluate), text, threads))
     if not total.tokens:
         raise empty_text_error(sources.describe(source))
     return Evaluation._of(total)
@@ -66,7 +68,7 @@ def _evaluate_ids(model: Scorer, ids: Ids, stops: Stops) -> Sums:
     return Sums(total, len(ids), 0, total)
 
 
-def _evaluate_documents(model: Scorer, lines: Iterable[str]) -> Sums:
+def _evaluate_documents(model: Scorer, lines: Iterable[str], watcher: Watcher) -> Sums:
     """A document may be longer than memory, so the ends of a part are scored as a stream."""
     state, lexicon, parts = model.start(), model._lexicon, list[Sums]()
 
@@ -82,7 +84,7 @@ def _evaluate_documents(model: Scorer, lines: Iterable[str]) -> Sums:
             parts.append(Sums(total, len(run), at % 2, 0.0 if at % 2 else total))
         return state
 
-    for marked in encode_parts(lines, encode, lexicon.end, documents=True):
+    for marked in encode_parts(lines, watcher.before(encode), lexicon.end, documents=True):
         ids, stops = as_plain(marked, lexicon.end), sentence_stops(marked, lexicon.end)
         first, last = stops[[0, -1]] if len(stops) else (len(ids), len(ids))
         state = read_on(state, ids[:first])

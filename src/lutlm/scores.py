@@ -13,7 +13,7 @@ from typing import Any, NamedTuple, TypeAlias, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from lutlm.errors import require_at_least
+from lutlm.errors import require_threads
 from lutlm.text.corpus import Ids, Stops
 from lutlm.text.sources import as_text
 
@@ -88,7 +88,7 @@ class LineScores:
 
 
 def in_parts(work: Callable[[list[str]], _Result], lines: Lines, threads: int) -> Iterator[_Result]:
-    require_at_least("The number of threads", threads, 1)
+    require_threads(threads)
     remaining: Iterator[Any] = iter(lines)
     pool = ThreadPoolExecutor(threads)  # it starts no thread until it is given work
     try:

@@ -22,6 +22,7 @@ from lutlm.cli import (
     train,
 )
 from lutlm.cli.lists import ListCommand
+from lutlm.cli.overlap import guarded
 
 app = typer.Typer(
     no_args_is_help=True,
@@ -51,6 +52,8 @@ app.command()(finite_state.extract)
 app.command()(finite_state.check)
 app.command()(finite_state.equivalent)
 app.add_typer(algorithms.app, name="automaton")
+for _command in (*app.registered_commands, *algorithms.app.registered_commands):
+    _command.callback = _command.callback and guarded(_command.callback)
 
 
 def _print_version(asked: bool) -> None:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import io
 import os
 import sys
@@ -10,6 +11,7 @@ from pathlib import Path
 from typing import Any
 
 import lutlm
+from lutlm.cli.overlap import kept_apart
 from lutlm.cli.printing import print_error, print_scores
 from lutlm.text.paths import STANDARD_INPUT
 
@@ -18,7 +20,9 @@ def _run(arguments: list[str]) -> None:
     # Scripts call `score` again and again, and Typer would take a third of each call's time.
     is_plain = len(arguments) in (2, 3) and not any(each.startswith("-") for each in arguments)
     if is_plain and arguments[0] == "score":
-        print_scores(lutlm.load(Path(arguments[1])), (*arguments, STANDARD_INPUT)[2], threads=1)
+        model, file = (*arguments, STANDARD_INPUT)[1:3]
+        with kept_apart([model, file]):
+            print_scores(lutlm.load(Path(model)), file, threads=1)
     else:
         from lutlm.cli.commands import app
 
@@ -26,14 +30,26 @@ def _run(arguments: list[str]) -> None:
 
 
 def _show_warning(message: Warning | str, *_: Any, **__: Any) -> None:
-    print(f"lutlm: warning: {message}", file=sys.stderr)
+    with contextlib.suppress(OSError):
+        print(f"lutlm: warning: {message}", file=sys.stderr)
+
+
+def _settle_streams() -> None:
+    """`print` takes a closed standard error for standard output."""
+    if sys.stderr is None:
+        sys.stderr = open(os.devnull, "w", errors="ignore")  # noqa: SIM115
+    if sys.stdout is None:
+        sys.exit(
+            f"lutlm: error: Standard output is closed; to discard it, send it to {os.devnull}."
+        )
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        # Input is read as UTF-8 whatever the locale, so output is written as that too.
+        sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
 
 
 def main() -> None:
     warnings.showwarning = _show_warning
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        # Input is read as UTF-8 whatever the locale, so output is written as that too.
-        sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
+    _settle_streams()
     try:
         try:
             _run(sys.argv[1:])

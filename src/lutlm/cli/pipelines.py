@@ -47,6 +47,7 @@ def rescore(
     unknown_penalty: Annotated[float | None, Option(help="Taken for each unknown token.")] = None,
     layer: LayerFile = None,
     case: Case = None,
+    encoding: Encoding = None,
     threads: Threads = 1,
     as_json: AsJson = False,
 ) -> None:
@@ -56,9 +57,6 @@ def rescore(
     """
     if output is not None:
         files.check_writable(output)
-        inputs = map(Path, filter(None, [model, layer, nbest, reference, *(tune or ())]))
-        if output.resolve() in map(Path.resolve, inputs):
-            raise OutputError(f"{output} is one of the inputs; choose another output.")
     asked = {"weight": weight, "length_bonus": length_bonus, "unknown_penalty": unknown_penalty}
     given = {name: value for name, value in asked.items() if value is not None}
     weights = tasks.Weights(**given) if given else None
@@ -69,6 +67,7 @@ def rescore(
         tune=tune,
         weights=weights,
         case=case,
+        encoding=encoding,
         threads=threads,
     )
     rates = {name: rate for name, rate in vars(result).items() if isinstance(rate, float)}

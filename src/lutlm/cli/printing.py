@@ -15,8 +15,10 @@ import numpy as np
 from lutlm import formats
 from lutlm.automata.kinds import AnyAutomaton
 from lutlm.automata.weighted import WeightedAutomaton
+from lutlm.errors import require_threads
 from lutlm.model import LanguageModel
 from lutlm.ngram.language_model import NgramModel
+from lutlm.text.fitness import Watcher
 from lutlm.text.sources import corpus_at, lines_in, read_texts
 
 _STRING_OR_INFINITY = re.compile(r'("(?:[^"\\]|\\.)*")|Infinity')
@@ -44,7 +46,10 @@ def print_scores(
     encoding: str | None = None,
 ) -> None:
     """One for each line, or each record. A record that cannot be read gets `nan`."""
+    require_threads(threads)
+    watcher = Watcher.of_scoring(model._lexicon)
     for texts, are_records in read_texts(corpus_at(file, field, encoding)):
+        watcher.see(list(filter(None, texts)))
         if are_records and texts:
             records = [lines_in(text or "") for text in texts]
             scores = model.score_batch([line for lines in records for line in lines], threads)

@@ -20,7 +20,8 @@ from lutlm.cli.arguments import (
     TokenUnit,
     VocabularySize,
 )
-from lutlm.errors import OutputError
+from lutlm.cli.overlap import checkpoint_of
+from lutlm.errors import require_threads
 from lutlm.formats.writing import check_model_output
 from lutlm.text.sources import corpus_at
 from lutlm.training.group import Group
@@ -87,11 +88,8 @@ def train(
       slides-10     their ten layers, for study
     """
     check_model_output(output)
-    if teacher and teacher.resolve() == output.resolve():
-        raise OutputError(
-            f"The student would replace its teacher, {output}; choose another output."
-        )
-    checkpoint = output.with_name(f"{output.name}.checkpoint")
+    require_threads(1 if threads is None else threads)
+    checkpoint = checkpoint_of(output)
     model = lutlm.train(
         [corpus_at(path, field, encoding) for path in corpus],
         None if valid is None else corpus_at(valid, field, encoding),

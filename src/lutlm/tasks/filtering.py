@@ -20,6 +20,7 @@ from lutlm.tasks.documents import Bounds
 from lutlm.tasks.judge import Judge, Measures
 from lutlm.text import paths, sources
 from lutlm.text.decoding import JSON_START
+from lutlm.text.folders import corpus_files
 from lutlm.text.records import JSON_LINES, Record, RecordReader, is_parquet, is_record, plain_record
 
 SHARE_KEYS = Measures._fields[1:]
@@ -92,10 +93,10 @@ class Filter:
 
 def _batches(reader: RecordReader, path: Path) -> Iterator[list[Record]]:
     """Records as they arrive. A malformed one gives a warning, and a blank line is none."""
-    for file in sources.corpus_files(path):
-        read = _rows if is_parquet(file) else _lines
+    for file in corpus_files(path, reader, of_one_sort=True):
+        batches = reader.rows_of(file, whole=True) if is_parquet(file) else _lines(reader, file)
         with paths.leaving_out(file) if file != path else contextlib.nullcontext():
-            for found in read(reader, file):
+            for found in batches:
                 yield list(filter(None, (reader.counted(*each, warns=True) for each in found)))
     if reader.malformed and not reader.read:
         raise TextError(
@@ -104,20 +105,19 @@ def _batches(reader: RecordReader, path: Path) -> Iterator[list[Record]]:
         )
 
 
-def _rows(reader: RecordReader, path: Path) -> Iterator[list[tuple[Record | str, str]]]:
-    numbers = itertools.count(1)
-    for rows in reader.rows_of(path, whole=True):
-        yield [(row, f"{path}, row {next(numbers)}") for row in rows]
-
-
 def _lines(reader: RecordReader, path: Path) -> Iterator[list[tuple[Record | str, str]]]:
-    numbers, name, format = itertools.count(1), paths.name_of(path), None
+    numbers, name = itertools.count(1), paths.name_of(path)
+    opening, batches = sources.opened(paths.read_batches(path, True, reader.encoding))
+    if reader.format_of(path.name, opening) == JSON_LINES:
+        yield from (reader.parse_all(batch, numbers, name) for batch in batches)
+        return
+    if header := reader.table_header(name, opening):
+        yield from reader.rows_under(header, batches, name)
+        return
+    reader.check_plain(name, opening)
     is_guess = reader.format is None
-    for batch in paths.read_batches(path, keep_inner_marks=True, encoding=reader.encoding):
+    for batch in batches:
         lines = [(x, number) for x, number in zip(batch, numbers, strict=False) if is_record(x)]
-        if (format := format or reader.format_of(path.name, batch)) == JSON_LINES:
-            yield [(reader.parse(line), f"{name}, line {number}") for line, number in lines]
-            continue
         if is_guess and (json_at := [number for line, number in lines if JSON_START.match(line)]):
             is_guess = False
             warnings.warn(

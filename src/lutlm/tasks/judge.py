@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import warnings
 from collections.abc import Callable
 from typing import NamedTuple
@@ -9,13 +10,20 @@ from typing import NamedTuple
 import numpy as np
 
 from lutlm.arrays import Floats
-from lutlm.errors import LutlmWarning, require_at_least, require_choice
+from lutlm.errors import LutlmWarning, require_choice, require_threads
 from lutlm.model import LanguageModel
 from lutlm.scores import in_parts
 from lutlm.tasks.measures import Documents, with_plain_spaces
 from lutlm.text.corpus import Ids, Stops
+from lutlm.text.fitness import DOTLESS_I, DOTTED_CAPITAL_I, Watcher
 
 CASES: dict[str, Callable[[str], str]] = {"lower": str.lower, "upper": str.upper}
+# What Turkish and Azerbaijani do first, and the letter that shows a model to know their way.
+_TURKISH = {
+    "lower": (str.maketrans({"I": DOTLESS_I, DOTTED_CAPITAL_I: "i"}), DOTLESS_I),
+    "upper": (str.maketrans({"i": DOTTED_CAPITAL_I}), DOTTED_CAPITAL_I),
+}
+_TURKISH_SHARE = 0.005  # of a vocabulary; a few names in another language's stay below it
 _ENOUGH_TOKENS = 1000  # to judge by before the text has ended
 _SAMPLE_LINES, _SAMPLE_CHARACTERS = 200, 1000
 
@@ -54,11 +62,12 @@ class Judge:
 
     def __init__(self, model: LanguageModel, case: str | None = None, threads: int = 1) -> None:
         require_case(case)
-        require_at_least("The number of threads", threads, 1)
+        require_threads(threads)
         self._model, self._case, self._threads = model, case, threads
         self._tokens = self._unknown = 0
         self._sample: list[str] = []
         self._warned = False
+        self._watcher = Watcher.of_scoring(model._lexicon)
 
     def measure(self, documents: list[list[str]], with_shares: bool = False) -> Measures:
         """A document is some lines that are not blank, or one that is.
@@ -94,7 +103,7 @@ class Judge:
         return verdicts
 
     def finish(self) -> None:
-        if self._warned or 2 * self._unknown <= self._tokens:
+        if self._warned or self._watcher.warned or 2 * self._unknown <= self._tokens:
             return
         self._warned = True
         noun = "words" if self._model._lexicon.tokenizer.unit == "word" else "tokens"
@@ -127,7 +136,29 @@ class Judge:
             self.finish()
 
     def _cased(self, lines: list[str]) -> list[str]:
-        return list(map(CASES[self._case], lines)) if self._case else lines
+        cased = list(map(CASES[self._case], lines)) if self._case else lines
+        if self._case and self._knows_turkish:
+            change, letters = CASES[self._case], _TURKISH[self._case][0]
+            composed = (line.replace("I\u0307", DOTTED_CAPITAL_I) for line in lines)
+            cased = self._better_known(cased, [change(x.translate(letters)) for x in composed])
+        self._watcher.see(cased)
+        return cased
+
+    @functools.cached_property
+    def _knows_turkish(self) -> bool:
+        tokens, letter = self._model._lexicon.tokens, _TURKISH[str(self._case)][1]
+        return sum(letter in token for token in tokens) > _TURKISH_SHARE * len(tokens)
+
+    def _better_known(self, usual: list[str], turkish: list[str]) -> list[str]:
+        """For each line, the spelling with fewer unknown tokens, or else the likelier one."""
+        places = [at for at, line in enumerate(usual) if line != turkish[at]]
+        both = [lines[at] for at in places for lines in (usual, turkish)]
+        parts = in_parts(self._model._score_lines, both, self._threads)
+        ranks = [x for part in parts for x in zip(part.unknown, -part.log10_probs, strict=True)]
+        for at, usual_rank, turkish_rank in zip(places, ranks[::2], ranks[1::2], strict=True):
+            if usual_rank < turkish_rank:
+                turkish[at] = usual[at]
+        return turkish
 
     def _unknown_rate(self, change: Callable[[str], str]) -> float:
         lexicon = self._model._lexicon

@@ -20,6 +20,7 @@ from numpy.typing import NDArray
 from lutlm import extension
 from lutlm.errors import TextError
 from lutlm.text.decoding import ASCII_SPACE
+from lutlm.text.fitness import Watcher
 from lutlm.text.folding import Folding
 from lutlm.text.habits import HabitCounter
 from lutlm.text.id_file import IdFile
@@ -102,7 +103,8 @@ def read_corpus(
 
 def encode_text(lines: Iterable[str], lexicon: Lexicon, documents: bool = False) -> Iterator[Ids]:
     """The ids in a vocabulary that is given, a part at a time."""
-    return encode_parts(lines, lexicon.encode, lexicon.end, documents)
+    encode = Watcher.of_scoring(lexicon).before(lexicon.encode)
+    return encode_parts(lines, encode, lexicon.end, documents)
 
 
 def as_plain(ids: Ids, end: int) -> Ids:
@@ -140,7 +142,8 @@ def _count(
     if isinstance(tokenizer, TextTokenizer) or (tokenizer.folding and not tokenizer.cuts_words):
         watcher = HabitCounter(tokenizer.finder, tokenizer.folding)
         lines = watcher.watching(lines)
-    stream = IdFile(encode_parts(lines, numbering.encode, _END_ID, documents))
+    encode = Watcher.of_learning(tokenizer).before(numbering.encode)
+    stream = IdFile(encode_parts(lines, encode, _END_ID, documents))
     counts = count_tokens(stream, _END_ID, len(numbering))
     if counts[_END_ID] == len(stream):
         raise empty_text_error(name)

@@ -6,19 +6,24 @@ import contextlib
 import io
 import itertools
 import os
+import stat
 import sys
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from contextvars import ContextVar
 from pathlib import Path
 from typing import TypeAlias, cast
 
 from lutlm.errors import LutlmWarning, TextError
 from lutlm.text import pautomac
 from lutlm.text.decoding import NotTextError, read_line_batches
+from lutlm.text.lookalikes import ModelAsTextError
 
 FilePath: TypeAlias = str | os.PathLike[str]
+FileIdentity: TypeAlias = tuple[int, int]
 
 STANDARD_INPUT = "-"
+_written: ContextVar[frozenset[FileIdentity]] = ContextVar("written", default=frozenset())
 
 
 def existing_path(path: FilePath) -> Path:
@@ -34,6 +39,26 @@ def name_of(path: FilePath) -> str:
     return "Standard input" if os.fspath(path) == STANDARD_INPUT else str(Path(path))
 
 
+def identity_of(file: FilePath | int) -> FileIdentity | None:
+    """The same for all of a file's names and links. Only a regular file has one."""
+    try:
+        status = os.stat(file)
+    except (OSError, ValueError):
+        return None
+    is_known = stat.S_ISREG(status.st_mode) and status.st_ino  # some file systems number none
+    return (status.st_dev, status.st_ino) if is_known else None
+
+
+@contextlib.contextmanager
+def being_written(files: Iterable[FileIdentity]) -> Iterator[None]:
+    """Meanwhile, these are left out of any folder."""
+    token = _written.set(frozenset(files))
+    try:
+        yield
+    finally:
+        _written.reset(token)
+
+
 def files_under(path: Path, above: frozenset[Path] = frozenset()) -> Iterator[Path]:
     """A folder's visible files, in order. Links are followed, but not round in a circle."""
     if not is_folder(path):
@@ -47,6 +72,9 @@ def files_under(path: Path, above: frozenset[Path] = frozenset()) -> Iterator[Pa
     for each in paths:
         if each.is_dir():
             yield from () if each.resolve() in above else files_under(each, above)
+        elif _written.get() and identity_of(each) in _written.get():
+            message = f"{each} is written by this command, and is left out."
+            warnings.warn(message, LutlmWarning, stacklevel=2)
         elif each.is_file() or not each.exists():  # a broken link fails when it is read
             yield each
 
@@ -100,6 +128,8 @@ def opening_lines(path: Path, encoding: str | None = None) -> list[str]:
 def leaving_out(path: Path) -> Iterator[None]:
     try:
         yield
+    except ModelAsTextError:
+        warnings.warn(f"{path} is a model and is left out.", LutlmWarning, stacklevel=2)
     except NotTextError:
         warnings.warn(f"{path} is not text and is left out.", LutlmWarning, stacklevel=2)
 

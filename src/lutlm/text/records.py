@@ -1,4 +1,4 @@
-"""The records of a corpus: lines of text, JSON Lines, or the rows of a Parquet table."""
+"""The records of a corpus: lines of text, JSON Lines, or the rows of a table."""
 
 from __future__ import annotations
 
@@ -12,9 +12,10 @@ import warnings
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 from lutlm.errors import LutlmWarning, TextError, import_extra, require_choice, suggest
+from lutlm.text import lookalikes, tables
 from lutlm.text.decoding import ASCII_SPACE, JSON_START, PARQUET_START, codec_named, decode_line
 
 TEXT, JSON_LINES = RECORD_FORMATS = "text", "jsonl"
@@ -23,6 +24,9 @@ WHOLE_LINE = "."  # as a field, it asks for each line as it stands
 _JSON_NAME = re.compile(r"\.(jsonl|ndjson|json)(\.(gz|bz2|xz|zstd?))?$", re.IGNORECASE)
 _ARRAY = re.compile(r"[\s\ufeff]*\[\s*\{")
 _MARK = "\ufeff"
+_BETWEEN = re.compile(r"[\s,:]*")
+_DECODER = json.JSONDecoder(strict=False)
+_TOO_DEEP = "it is nested over 200 deep"  # where Python gives up varies, but is past that
 _OPENING_LINES = 10
 _ROWS_PER_BATCH = 1024
 
@@ -55,11 +59,14 @@ class Record(NamedTuple):
         """As a line of output, with some numbers added."""
         if self.fields is None:
             return "".join(f"{number:.7g}\t" for number in numbers.values()) + str(self.line)
-        line = self.line
-        if line is None or numbers.keys() & self.fields.keys():
+        if self.line is None:
             others = {name: value for name, value in self.fields.items() if name not in numbers}
-            others = _with_plain_numbers(others) if line is None else others
-            line = json.dumps(others, ensure_ascii=False, default=_as_string)
+            line = json.dumps(_with_plain_numbers(others), ensure_ascii=False, default=_as_string)
+        elif numbers.keys() & self.fields.keys():
+            kept = (text for key, text in _members_of(self.line) if key not in numbers)
+            line = f"{{{', '.join(kept)}}}"
+        else:
+            line = self.line
         if not numbers:
             return line
         # Spliced in, so that no other field's number or escape is rewritten.
@@ -104,13 +111,45 @@ class RecordReader:
         """Or what is wrong with it."""
         try:
             fields = json.loads(line := line.lstrip(_MARK), strict=False)
-        except (ValueError, RecursionError) as error:
+        except RecursionError:
+            return _TOO_DEEP
+        except ValueError as error:
             return f"it is not valid JSON ({getattr(error, 'msg', error)})"
         return self._record(fields, line) if isinstance(fields, dict) else "it is not a JSON object"
 
-    def rows_of(self, path: Path, whole: bool) -> Iterator[list[Record | str]]:
+    def parse_all(
+        self, lines: list[str], numbers: Iterator[int], name: str
+    ) -> list[tuple[Record | str, str]]:
+        """Those that are not blank, each with its place."""
+        numbered = zip(lines, numbers, strict=False)
+        return [(self.parse(x), f"{name}, line {number}") for x, number in numbered if is_record(x)]
+
+    def table_header(self, name: str, opening: list[str]) -> tables.Header | None:
+        """CSV and TSV are read as records only when a field is asked for."""
+        if self.field is None or self.format is not None or not any(map(is_record, opening)):
+            return None
+        return tables.find_header(opening, self.field, name)
+
+    def check_plain(self, name: str, opening: list[str]) -> None:
+        """Of a file that is about to be read as lines, unless those were asked for."""
+        if self.format is None and not tables.warn_if_table(opening, name):
+            lookalikes.check_file(opening, name)
+
+    def rows_under(
+        self, header: tables.Header, batches: Iterable[list[str]], name: str
+    ) -> Iterator[list[tuple[Record | str, str]]]:
+        """Of CSV or TSV, each with its place."""
+        rows = tables.rows_under(header, itertools.chain.from_iterable(batches), name)
+        while batch := list(itertools.islice(rows, _ROWS_PER_BATCH)):
+            yield [
+                (row if isinstance(row, str) else self._record(row, None), f"{name}, line {number}")
+                for number, row in batch
+            ]
+
+    def rows_of(self, path: Path, whole: bool) -> Iterator[list[tuple[Record | str, str]]]:
         """Of a Parquet file. Unless they are wanted `whole`, only the text's column is read."""
         parquet = import_extra("pyarrow.parquet", f"{path} is a Parquet table, which", "parquet")
+        places = (f"{path}, row {number}" for number in itertools.count(1))
         try:
             with parquet.ParquetFile(path) as table:
                 names = table.schema_arrow.names
@@ -121,7 +160,7 @@ class RecordReader:
                         + suggest(self.key, names)
                     )
                 for batch in table.iter_batches(_ROWS_PER_BATCH, columns=None if whole else needed):
-                    yield [self._record(row, None) for row in _rows_in(batch)]
+                    yield [(self._record(row, None), next(places)) for row in _rows_in(batch)]
         except TextError:
             raise
         except (OSError, ValueError, OverflowError, NotImplementedError) as error:
@@ -145,7 +184,7 @@ class RecordReader:
         try:
             found = [decode_line(x) if type(x) is bytes else x for x in _reach(fields, self.key)]
         except RecursionError:
-            return "it is nested too deeply"
+            return _TOO_DEEP
         if not found:
             return f"it has no field {self.key!r}"
         if not all(isinstance(each, str) for each in found):
@@ -170,6 +209,20 @@ def is_parquet(path: Path) -> bool:
 
 def has_json_name(path: Path) -> bool:
     return _JSON_NAME.search(path.name) is not None
+
+
+def _members_of(line: str) -> Iterator[tuple[str, str]]:
+    """Each key of a valid object, with its whole member as it is spelt."""
+
+    def past_punctuation(at: int) -> int:
+        return cast(re.Match[str], _BETWEEN.match(line, at)).end()
+
+    start = past_punctuation(line.index("{") + 1)
+    while line[start] != "}":
+        key, end = _DECODER.raw_decode(line, start)
+        _, end = _DECODER.raw_decode(line, past_punctuation(end))
+        yield key, line[start:end]
+        start = past_punctuation(end)
 
 
 def _reach(value: Any, field: str) -> Iterator[Any]:

@@ -12,8 +12,9 @@ from pathlib import Path
 from typing import Any, NamedTuple, TypeAlias
 
 from lutlm.errors import LutlmWarning, OptionError, TextError
-from lutlm.text import paths, pautomac
+from lutlm.text import lookalikes, paths, pautomac
 from lutlm.text.decoding import ASCII_SPACE, NotTextError, decode_line
+from lutlm.text.folders import corpus_files
 from lutlm.text.paths import FilePath, existing_path
 from lutlm.text.records import (
     JSON_LINES,
@@ -30,11 +31,9 @@ Resolved: TypeAlias = Iterable[Any]  # lines, and path objects that stand for th
 
 _MOST_MISTYPED_PATHS = 10
 _MOST_FAULTS_AT_FIRST = 1000  # with no good record among them, the rest is not read
-# Spark's own files start with an underscore.
-_NOTE_NAME = re.compile(
-    r"(?i)(readme|license)(\.\w+)?|(dataset_infos?|metadata|state)\.json|_[^.]*"
-)
-_FILE_NAME = re.compile(r"\S+\.[A-Za-z]\w{0,5}|\S*/\S+")
+# Padding repeats the markers, and some programs open a line with `</s>`.
+_MAY_BE_PADDED = re.compile(r"s>(?:[ \t]+</?s>|(?<=\n</s>)|(?<=^</s>))")
+_PADDING = re.compile(r"^(?:</s>[ \t]+)+(?=\S)|(?<!\S)(</?s>)[ \t]+(?=\1(?!\S))", re.ASCII)
 
 
 class Batch(NamedTuple):
@@ -96,7 +95,7 @@ def read_text(source: Resolved, keep_empty_lines: bool, documents: bool) -> Iter
 def read_texts(corpus: os.PathLike[str]) -> Iterator[Batch]:
     """As they arrive, with an empty batch after each file."""
     path, (field, encoding) = Path(corpus), _settings_of(corpus)
-    for file in corpus_files(path):
+    for file in corpus_files(path, RecordReader(field, encoding=encoding)):
         with paths.leaving_out(file) if paths.is_folder(path) else contextlib.nullcontext():
             yield from _file_texts(file, RecordReader(field, encoding=encoding))
         yield Batch([], False)
@@ -104,7 +103,15 @@ def read_texts(corpus: os.PathLike[str]) -> Iterator[Batch]:
 
 def lines_in(text: str) -> list[str]:
     """Of a record. One with no words is one empty sentence."""
-    return [line for line in text.split("\n") if line.strip(ASCII_SPACE)] or [""]
+    return without_padding([line for line in text.split("\n") if line.strip(ASCII_SPACE)] or [""])
+
+
+def without_padding(lines: list[str]) -> list[str]:
+    """Each `</s>` but the last would end an empty sentence."""
+    text = "\n".join(lines)
+    if "<" in text and _MAY_BE_PADDED.search(text):
+        return [_PADDING.sub("", line) for line in lines]
+    return lines
 
 
 def declared_alphabet(source: Resolved) -> list[str]:
@@ -131,72 +138,76 @@ def _are_paths(items: list[Any] | tuple[Any, ...]) -> bool:
 
     def may_be_path(item: Any) -> bool:
         return isinstance(item, os.PathLike) or (
-            isinstance(item, str) and bool(_FILE_NAME.fullmatch(item) or os.path.exists(item))
+            isinstance(item, str)
+            and bool(lookalikes.FILE_NAME.fullmatch(item) or os.path.exists(item))
         )
 
-    if not all(map(may_be_path, items)):
-        return False
+    def is_like_file_name(item: Any) -> bool:
+        return isinstance(item, os.PathLike) or (
+            isinstance(item, str) and lookalikes.is_like_file_name(item)
+        )
+
+    if not all(map(may_be_path, items)):  # but beside a file, a missing name may have spaces
+        return all(map(is_like_file_name, items)) and any(map(os.path.isfile, items))
     # Many such names with no file among them are data, like a list of domains.
     return len(items) <= _MOST_MISTYPED_PATHS or any(map(os.path.exists, items))
 
 
 def _all_lines(source: Resolved, documents: bool) -> Iterator[str]:
-    def parts_of(item: Any) -> Iterator[Iterable[str]]:
-        if not isinstance(item, os.PathLike):
-            yield [as_text(item).removeprefix("\ufeff").rstrip("\r\n")]
-            return
-        for texts, are_records in read_texts(item):
-            if not are_records:
-                yield texts or [""] * documents
-                continue
-            for text in (text for text in texts if text is not None):
-                lines = [line.rstrip("\r") for line in text.removesuffix("\n").split("\n")]
-                yield lines + [""] * documents
+    def parts() -> Iterator[Iterable[str]]:
+        items = iter(source)
+        opening = list(itertools.islice(items, lookalikes.OPENING_LINES))
+        lookalikes.check_lines([_line_of(x) for x in opening if not isinstance(x, os.PathLike)])
+        for item in itertools.chain(opening, items):
+            if isinstance(item, os.PathLike):
+                yield from _corpus_lines(item, documents)
+            else:
+                yield without_padding([line]) if "s>" in (line := _line_of(item)) else [line]
 
-    return itertools.chain.from_iterable(itertools.chain.from_iterable(map(parts_of, source)))
+    return itertools.chain.from_iterable(parts())
 
 
-def corpus_files(path: Path) -> list[Path]:
-    """A folder of records, as it is downloaded, has a README and a description beside them."""
-    files = list(paths.files_under(path))
-    notes = list(filter(_is_note, files)) if any(map(_is_shard, files)) else []
-    for note in notes:
-        message = f"{note} describes the records beside it, and is left out."
-        warnings.warn(message, LutlmWarning, stacklevel=2)
-    return [file for file in files if file not in notes]
+def _line_of(item: str | bytes) -> str:
+    return as_text(item).removeprefix("\ufeff").rstrip("\r\n")
 
 
-def _is_shard(file: Path) -> bool:
-    return (has_json_name(file) or file.suffix.lower() == ".parquet") and not _is_note(file)
+def _corpus_lines(corpus: os.PathLike[str], documents: bool) -> Iterator[list[str]]:
+    for texts, are_records in read_texts(corpus):
+        if not are_records:
+            yield texts or [""] * documents
+            continue
+        for text in (text for text in texts if text is not None):
+            lines = [line.rstrip("\r") for line in text.removesuffix("\n").split("\n")]
+            yield without_padding(lines) + [""] * documents
 
 
-def _is_note(file: Path) -> bool:
-    return _NOTE_NAME.fullmatch(file.name) is not None
+def opened(batches: Iterator[list[str]]) -> tuple[list[str], Iterator[list[str]]]:
+    """The lines up to the first batch that is not blank, and all the batches again."""
+    taken = []
+    for batch in batches:
+        taken.append(batch)
+        if any(map(is_record, batch)):
+            break
+    return [line for batch in taken for line in batch], itertools.chain(taken, batches)
 
 
 def _file_texts(path: Path, reader: RecordReader) -> Iterator[Batch]:
-    name = paths.name_of(path)
-    found: Iterator[list[Record | str | None] | list[Record | str]]
+    name, numbers = paths.name_of(path), itertools.count(1)
+    found: Iterator[list[tuple[Record | str, str]]]
     if is_parquet(path):
-        found, unit = reader.rows_of(path, whole=False), "row"
+        found = reader.rows_of(path, whole=False)
     else:
-        batches, blank = paths.read_batches(path, encoding=reader.encoding), list[list[str]]()
-        for opening in batches:
-            blank.append(opening)
-            if any(map(is_record, opening)):
-                break
-        batches, unit = itertools.chain(blank, batches), "line"
-        if not (blank and _holds_records(path, blank[-1], reader)):
-            yield from (Batch(lines, False) for lines in batches)
+        opening, batches = opened(paths.read_batches(path, encoding=reader.encoding))
+        if _holds_records(path, opening, reader):
+            found = (reader.parse_all(batch, numbers, name) for batch in batches)
+        elif header := reader.table_header(name, opening):
+            found = reader.rows_under(header, batches, name)
+        else:
+            reader.check_plain(name, opening)
+            yield from (Batch(without_padding(lines), False) for lines in batches)
             return
-        found = ([reader.parse(x) if is_record(x) else None for x in each] for each in batches)
-    numbers = itertools.count(1)
     for batch in found:
-        records = [
-            reader.counted(each, f"{name}, {unit} {number}", warns=False)
-            for each, number in zip(batch, numbers, strict=False)
-            if each is not None
-        ]
+        records = [reader.counted(*each, warns=False) for each in batch]
         if not reader.read and reader.malformed >= _MOST_FAULTS_AT_FIRST:
             break
         yield Batch([record and record.text for record in records], True)

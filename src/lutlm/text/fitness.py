@@ -1,0 +1,127 @@
+"""Warnings about text that its model, or the way in which it is cut, does not suit."""
+
+from __future__ import annotations
+
+import re
+import unicodedata
+import warnings
+from collections.abc import Callable
+from typing import Literal, TypeVar
+
+import numpy as np
+
+from lutlm.errors import LutlmWarning
+from lutlm.text.lexicon import Lexicon
+from lutlm.text.tokenizers import Tokenizer
+
+_Result = TypeVar("_Result")
+
+_SAMPLE_LINES, _SAMPLE_CHARACTERS = 100, 500
+_NORMAL_FORMS: tuple[Literal["NFC", "NFD"], ...] = "NFC", "NFD"
+_NOTABLE_SHARE = 0.01
+# A run of each script, and a mean length of those that text cut into words stays below.
+_UNSPACED_SCRIPTS = (
+    (re.compile("[\u3041-\u309f\u3400-\u9fff\U00020000-\U0003ffff]+"), 3.5),  # Han, hiragana
+    (re.compile("[\u0e00-\u0fff\u1000-\u109f\u1780-\u17ff]+"), 12),  # Thai to Khmer
+)
+_FEWEST_UNSPACED_CHARACTERS, _FEWEST_LONE_WORDS, _LONE_WORD_CHARACTERS = 20, 20, 8
+DOTLESS_I, DOTTED_CAPITAL_I = "\u0131", "\u0130"
+
+
+class Watcher:
+    """Looks at ever fewer of a text's batches, and warns of the first fault that it is told."""
+
+    def __init__(self, fault_in: Callable[[list[str]], str | None]) -> None:
+        self._fault_in = fault_in
+        self._seen = self._next = 0
+        self.warned = False
+
+    @classmethod
+    def of_scoring(cls, lexicon: Lexicon) -> Watcher:
+        return cls(lambda lines: _fault_in_scoring(lexicon, lines))
+
+    @classmethod
+    def of_learning(cls, tokenizer: Tokenizer) -> Watcher:
+        return cls(lambda lines: _fault_in_learning(tokenizer, lines))
+
+    def see(self, lines: list[str]) -> None:
+        if lines and not self.warned and self._seen >= self._next:
+            self._next = 2 * self._seen
+            spread = lines[:: 1 + len(lines) // _SAMPLE_LINES]
+            if fault := self._fault_in([line[:_SAMPLE_CHARACTERS] for line in spread]):
+                self.warned = True
+                warnings.warn(fault, LutlmWarning, stacklevel=2)
+        self._seen += len(lines)
+
+    def before(self, work: Callable[[list[str]], _Result]) -> Callable[[list[str]], _Result]:
+        def watched(lines: list[str]) -> _Result:
+            self.see(lines)
+            return work(lines)
+
+        return watched
+
+
+def _fault_in_scoring(lexicon: Lexicon, lines: list[str]) -> str | None:
+    if all(map(str.isascii, lines)):
+        return None
+    unknown, tokens = _unknown_in(lexicon, lines)
+    for form in _NORMAL_FORMS if unknown else ():
+        normal = [unicodedata.normalize(form, line) for line in lines]
+        if normal != lines and unknown - _unknown_in(lexicon, normal)[0] > _NOTABLE_SHARE * tokens:
+            return (
+                f"The model knows this text's words in another Unicode normalisation, {form}, so "
+                f"here they are unknown. Convert the text, as `uconv -x {form.lower()}` does, or "
+                f"make the model with --fold {form.lower()}."
+            )
+    if 2 * unknown > tokens and not lexicon.tokenizer.cuts_words and _is_unspaced(lines):
+        return (
+            "The text has no spaces between its words, so most of it is unknown to a model of "
+            "words. Cut it as the model's own text was cut, or make the model with --unit char."
+        )
+    return None
+
+
+def _unknown_in(lexicon: Lexicon, lines: list[str]) -> tuple[int, int]:
+    """And all the tokens. A bare byte stands for a character that is unknown."""
+    ids, stops = lexicon.encode(lines)
+    return int(np.isin(ids, [lexicon.unknown, *lexicon.byte_pieces]).sum()), len(ids) - len(stops)
+
+
+def _fault_in_learning(tokenizer: Tokenizer, lines: list[str]) -> str | None:
+    if not tokenizer.cuts_words and (_is_unspaced(lines) or _are_lone_words(tokenizer, lines)):
+        return (
+            "The text has no spaces between its words, so whole lines or phrases are learnt as "
+            "single words, and new ones will all score alike. Give --unit char."
+        )
+    steps, text = tokenizer.folding.steps, "".join(lines)
+    if "lower" in steps and "turkish" not in steps and _is_turkish(text):
+        return (
+            "The text has Turkish's dotted and dotless i, whose capitals --fold lower gets wrong; "
+            "give --fold turkish."
+        )
+    return None
+
+
+def _is_unspaced(lines: list[str]) -> bool:
+    text = " ".join(lines)
+    for script, longest_mean in _UNSPACED_SCRIPTS:
+        runs = script.findall(text)
+        characters = sum(map(len, runs))
+        if characters >= max(_FEWEST_UNSPACED_CHARACTERS, len(text) / 4):
+            return characters > longest_mean * len(runs)
+    return False
+
+
+def _are_lone_words(tokenizer: Tokenizer, lines: list[str]) -> bool:
+    """As DNA is, or any other script without spaces."""
+    distinct = set(lines)
+    return (
+        len(distinct) >= max(_FEWEST_LONE_WORDS, len(lines) / 2)
+        and sum(map(len, distinct)) >= _LONE_WORD_CHARACTERS * len(distinct)
+        and all(len(tokenizer.split(line)) <= 1 for line in distinct)
+    )
+
+
+def _is_turkish(text: str) -> bool:
+    has_capital = "I" in text or DOTTED_CAPITAL_I in text
+    return has_capital and text.count(DOTLESS_I) > _NOTABLE_SHARE * len(text)
