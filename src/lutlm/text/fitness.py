@@ -117,8 +117,8 @@ def _are_lone_words(tokenizer: Tokenizer, lines: list[str]) -> bool:
     distinct = set(lines)
     return (
         len(distinct) >= max(_FEWEST_LONE_WORDS, len(lines) / 2)
-        and sum(map(len, distinct)) >= _LONE_WORD_CHARACTERS * len(distinct)
-        and all(len(tokenizer.split(line)) <= 1 for line in distinct)
+        and sum(len(line) >= _LONE_WORD_CHARACTERS for line in distinct) > len(distinct) / 2
+        and sum(len(tokenizer.split(line)) == 1 for line in distinct) > 0.75 * len(distinct)
     )
 
 

@@ -106,7 +106,7 @@ def _is_openfst(lines: list[str]) -> bool:
         if not (arc := _ARC.fullmatch(line)):
             return False
         arcs.append(arc)
-    if len(arcs) < _FEWEST_ARCS:
+    if len({arc[0] for arc in arcs}) < _FEWEST_ARCS:
         return False
     unreached = {arc[1] for arc in arcs} - {arc[2] for arc in arcs}
     is_marked = any(not "".join(arc[0].split()).isdecimal() for arc in arcs)
