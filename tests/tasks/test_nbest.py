@@ -94,7 +94,8 @@ def test_columns_are_not_words(read):
         ("{0}\t\t{1}\t{2}\t{3}", ""),
         ("{0} {1} {2}\t{3}", ""),
         ("{0} {1} {2} {3}", "utterance id rank score text"),
-        ("{0} {1} {2} {3}", "# made by the decoder"),
+        ("{0} {1} {2} {3}", "# made by the decoder\n# id rank score text"),
+        ("{n}\t{0}\t{2}\t{3}", "#\tid\tscore\ttext"),
         ("{0} {1} {count} {2} {3} {extra}", "id rank length score text lm"),
         ('"{0}" {1} {2} "{3}"', '"id" "rank" "score" "text"'),
         ('"{n}" "{0}" {1} {2} "{3}"', '"id" "rank" "score" "text"'),
@@ -130,6 +131,7 @@ def test_further_numbers_are_left_out_with_a_warning(form, read):
         ["it costs 3.50", "it cost 3.50", "about 2.5", "about 2.9"],
         ["1984 was cold", "1985 was gold", "20 men", "12 man"],
         ["1 2 3", "4 2", "42", "7"],
+        ["3,000 men", "4,000 man", "2,500 cats", "2,600 hats"],
         ["42", "43", "3.5", "-7"],
         ["count 1, 2, 3, go", "count 1, 2, 4, go", "a 1, 2, 3", "b 1, 2, 3"],
         ['"Hello," he said', '"Hello there', 'goodbye"', '"Yes."'],
@@ -174,6 +176,7 @@ def test_whatever_the_csv_module_writes_is_read_back(seed, read):
     [
         (written("{0}\t{1}\t{2}\t{3}\tnot checked"), "more than one column"),
         (written("{3}\t{2}"), "not an id"),
+        (written("{}\t{}\t{}\t{}").replace("-4.75", "NA"), "line 3.*its score is 'NA'"),
         (written("{0}-{1} {2} {3}"), "not an id"),
         (written("{0}\t{1}\t{3}", "id\trank\ttext"), "not an id"),
         ('{"id": "u1", "text": "a"}', "is JSON"),
@@ -182,6 +185,17 @@ def test_whatever_the_csv_module_writes_is_read_back(seed, read):
 def test_what_cannot_be_told_is_refused(text, message, read):
     with pytest.raises(LutlmError, match=message):
         read(text)
+
+
+def test_whole_numbers_on_many_lines_are_a_column(read):
+    rows = [(f"u{n // 2}", n % 2 + 1, -1.5 - n, f"a w{n}") for n in range(10)]
+    with pytest.warns(LutlmWarning, match="second score"):
+        assert read(written("{0} {1} {2} 31{n} {3}", rows=rows)) == rows
+
+
+def test_a_list_without_words_is_pointed_out(read):
+    with pytest.warns(LutlmWarning, match="has any words"):
+        read(written("{0}\t{1}\t{2}"))
 
 
 def test_ranks_inside_the_ids_are_pointed_out(read):

@@ -53,9 +53,12 @@ def read_nbest(path: Path, encoding: str | None = None) -> NBest:
         rank = 0 if fields.rank is None else parse_rank(fields.rank)
         score = parse_number(fields.score)
         if not fields.utterance or rank is None or score is None or not score < _HUGE_SCORE:
+            fault = f"its score is {fields.score[:40]!r}" if fields.utterance else "it has no id"
+            if rank is None:
+                fault = f"its rank is {str(fields.rank)[:40]!r}"
             raise TextError(
                 f"{name}, line {fields.number}: this is not an id, a whole-number rank, a score "
-                "and the words; give those four, separated by tabs."
+                f"and the words, since {fault}; give those four, separated by tabs."
             )
         score = score if score > -_HUGE_SCORE else -math.inf
         text = tables.transcript_of(fields.words)
@@ -81,6 +84,12 @@ def read_nbest(path: Path, encoding: str | None = None) -> NBest:
                 stacklevel=3,
             )
     rows = list(itertools.chain.from_iterable(lists.values()))
+    if not any(text for _, _, text in rows):
+        warnings.warn(
+            f"No hypothesis in {name} has any words; give them after the score.",
+            LutlmWarning,
+            stacklevel=3,
+        )
     firsts = np.cumsum([0, *map(len, lists.values())])[:-1]
     scores = np.array([score for _, score, _ in rows])
     return NBest(name, list(lists), firsts, scores, [text for _, _, text in rows])

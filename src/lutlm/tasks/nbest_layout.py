@@ -12,6 +12,7 @@ from typing import NamedTuple
 from lutlm.errors import LutlmWarning, TextError
 from lutlm.formats.fields import is_index, parse_number
 from lutlm.tasks import tables
+from lutlm.tasks.edge_numbers import opens_with_a_column
 from lutlm.tasks.tables import OPENING_LINES, Row, looks_like_score, named
 from lutlm.text.decoding import ASCII_SPACE
 from lutlm.text.tokenizers import split_at_spaces
@@ -92,6 +93,10 @@ def _are_headings(cells: Sequence[str]) -> bool:
     return sum(bool(named(cells, names)) for names in roles) > 1 and not any(map(_is_number, cells))
 
 
+def _is_comment(cells: Sequence[str]) -> bool:
+    return cells[0][:2] in ("#", "# ") and not (_is_usual(cells) or _are_headings(cells))
+
+
 def _delimiter_of(lines: list[str]) -> str | None:
     """None if it is white space of any kind, and the words are the rest of the line."""
     found = {delimiter: tables.rows_of(lines, delimiter) for delimiter in tables.DELIMITERS}
@@ -119,19 +124,22 @@ def _spaced_rows(lines: list[str]) -> list[Row]:
     spaced = [line.strip(ASCII_SPACE) for line in lines]
     if any(line.endswith('"') for line in spaced):
         rows = tables.rows_of(spaced, " ")
-        widths = {len(row.cells) for row in rows}
         inner = (cell for row in rows[1:] for cell in row.cells[2:-1])
         ends = (line.endswith('"') or len(split_at_spaces(line)) <= 4 for line in spaced)
-        if all(ends) and all(map(_is_number, inner)) and (len(rows) > 1 or widths == {4}):
+        are_needed = any(" " in cell for row in rows for cell in row.cells) or spaced[0][:1] == '"'
+        if (
+            are_needed
+            and all(ends)
+            and all(map(_is_number, inner))
+            and (rows[1:] or len(rows[0].cells) == 4)
+        ):
             return rows
     return [Row(n, _SPACES.split(line)) for n, line in enumerate(spaced, 1) if line.strip('"\t')]
 
 
 def _without_headings(rows: list[Row]) -> tuple[list[str], list[Row]]:
     """Titles above the headings go too, as do the headings of lists that were joined."""
-    rows = [
-        row for row in rows if not row.cells[0].startswith("# ") and row.cells[0] != "#"
-    ] or rows
+    rows = [row for row in rows if not _is_comment(row.cells)]
     opening = itertools.takewhile(lambda row: not _is_usual(row.cells), rows[:OPENING_LINES])
     at = next((at for at, row in enumerate(opening) if _are_headings(row.cells)), None)
     if at is None:
@@ -190,9 +198,9 @@ def _cut_at_spaces(headings: list[str], rows: list[Row]) -> tuple[list[str], lis
     ids = [row.cell(before - 3) for row in rows]
     for _ in range(_MOST_EXTRA_SCORES):
         words = [row.cells[before : len(row.cells) - after] for row in rows]
-        if _opens_with_a_column(ids, words):
+        if opens_with_a_column(ids, words):
             before += 1
-        elif _opens_with_a_column(ids, [each[::-1] for each in words]):
+        elif opens_with_a_column(ids, [each[::-1] for each in words]):
             after += 1
         else:
             break
@@ -202,34 +210,6 @@ def _cut_at_spaces(headings: list[str], rows: list[Row]) -> tuple[list[str], lis
 def _with_words_joined(row: Row, before: int, after: int) -> Row:
     cells, stop = row.cells, max(before, len(row.cells) - after)
     return Row(row.number, [*cells[:before], " ".join(cells[before:stop]), *cells[stop:]])
-
-
-def _opens_with_a_column(ids: list[str], words: list[list[str]]) -> bool:
-    """Whether every transcript's first word is a score or a count of words, and was not spoken.
-
-    A spoken number is mostly shared by an utterance's hypotheses, or is all that parts two of them.
-    A score changes when the words do.
-    """
-    if len(words) < 2 or not all(each and _is_number(each[0]) for each in words):
-        return False
-    numbers = [each[0] for each in words]
-    if not any(map(looks_like_score, numbers)):
-        counts = [sum(not looks_like_score(word) for word in each[1:]) for each in words]
-        return len(set(numbers)) > 1 and list(map(parse_rank, numbers)) == counts
-    if len(set(numbers)) == 1:
-        return len(set(ids)) > 1
-    by_id = sorted(zip(ids, words, strict=True), key=lambda pair: pair[0])
-    pairs = [
-        (a, b) for (one, a), (other, b) in itertools.pairwise(by_id) if one == other and a != b
-    ]
-    if not pairs:
-        return all((parse_number(number) or 0) <= 0 for number in numbers)
-    changes = sum(a[0] != b[0] and _spoken(a[1:]) != _spoken(b[1:]) for a, b in pairs)
-    return 2 * changes > len(pairs) and 2 * sum(map(looks_like_score, numbers)) > len(numbers)
-
-
-def _spoken(words: list[str]) -> list[str]:
-    return [word for word in words if not looks_like_score(word)]
 
 
 def _opens_with_row_numbers(headings: list[str], rows: list[Row]) -> bool:

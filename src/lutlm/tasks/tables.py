@@ -29,7 +29,7 @@ _MOST_LINES_IN_A_CELL = 20
 _ESCAPES = None, "\\"  # a quote in a cell is doubled, or as R writes it, follows a backslash
 _MARKER = re.compile(r"(?i:<s>)|<sos/eos>|<[seb]os>|<pad>|<\|[\w.]+\|>")
 _END_MARKER = re.compile(END, re.IGNORECASE)
-_SCORE = re.compile(r"[-\u2212]\d.*|\d*[.,]\d+(e.*)?|\d+e-\d+", re.IGNORECASE)
+_SCORE = re.compile(r"[-\u2212]\d.*|\d*(\.|,(?!\d{3}$))\d+(e.*)?|\d+e-\d+", re.IGNORECASE)
 
 
 class Row(NamedTuple):
