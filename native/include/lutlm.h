@@ -1,4 +1,4 @@
-/* liblutlm: scores text with a .lutlm language model. C99; docs/c-library.md is its manual.
+/* liblutlm: scores text with a .lutlm model or a KenLM binary. C99; see docs/c-library.md.
  *
  * A model never changes, so any number of threads may use one at once. No call prints, exits or
  * throws. Scores are log10 probabilities. Text is UTF-8, of `bytes` bytes, and needs no NUL.
@@ -68,7 +68,7 @@ LUTLM_API size_t lutlm_state_size(const lutlm_model *model);
 /* The state after <s>. */
 LUTLM_API void lutlm_start(const lutlm_model *model, void *state);
 /* The token's score. "</s>" ends the sentence. It allocates nothing, and so leaves no message when
- * it gives NaN, which it does only for an id that lutlm_token_id never gives. */
+ * it gives NaN for an id that lutlm_token_id never gives. Damage in a KenLM file gives both. */
 LUTLM_API double lutlm_step(const lutlm_model *model, const void *state, int32_t token, void *next);
 /* A whole beam, each state on its own token. next[i] may be states[i], but no other of the states.
  * It gives 0 on success. */

@@ -1,8 +1,83 @@
-// KenLM's binary files.
+// The part of `lutlm._native` that serves KenLM's binary files.
+#include "kenlm/engine.h"
 #include "python/binding.h"
+#include "text/hashed_words.h"
 
 namespace lutlm {
+namespace {
 
-void bind_kenlm(nb::module_&) {}
+nb::tuple follow(const BackoffEngine& engine, const nb::bytes& memory, int32_t word) {
+  require_range<int32_t>({&word, 1}, 0, engine.token_count() + 1);
+  State next(memory.size());
+  const BackoffEngine::Match match = engine.follow(state_in(memory, engine), word, next.data());
+  return nb::make_tuple(match.log10_prob, as_bytes(next), match.length);
+}
+
+nb::tuple score_with_bands(const BackoffEngine& engine, View<int32_t> ids) {
+  require_range(ids, 0, engine.token_count());
+  std::vector<uint8_t> bands(ids.size);
+  const auto scores = released([&] {
+    std::vector<double> found(ids.size);
+    engine.score_tokens(engine.start().data(), ids, found.data(), bands.data());
+    return found;
+  });
+  return nb::make_tuple(scores, to_numpy(std::move(bands)));
+}
+
+auto vocabulary_of(View<uint8_t> file) {
+  return released([&] {
+    const std::string packed =
+        kenlm::Binary({reinterpret_cast<const char*>(file.data), file.size}).vocabulary();
+    return std::vector<uint8_t>(packed.begin(), packed.end());
+  });
+}
+
+nb::object hashed_token(const nb::str& word) {
+  nb::object spare;
+  return as_str(HashedWord(murmur_hash(utf8_of(word, spare))).token());
+}
+
+// A probing file's are its header's. A trie's are those that it can list.
+nb::list counts_of(const KenlmEngine& engine) {
+  const auto* trie = std::get_if<kenlm::PackedTrie>(&engine.binary().search());
+  const kenlm::Header& header = engine.binary().header();
+  nb::list counts;
+  for (size_t depth = 0; depth < header.order(); depth++)
+    counts.append(trie ? trie->count(depth) : header.counts[depth]);
+  return counts;
+}
+
+nb::tuple ngrams_of(const KenlmEngine& engine, size_t order, uint64_t first, size_t count) {
+  const kenlm::Binary& binary = engine.binary();
+  const auto* trie = std::get_if<kenlm::PackedTrie>(&binary.search());
+  require(trie && 1 <= order && order <= binary.header().order() &&
+              first <= trie->count(order - 1) && count <= trie->count(order - 1) - first,
+          "the file does not list these n-grams");
+  std::vector<float> log_probs(count), backoffs(count);
+  const auto rows = released([&] {
+    std::vector<uint32_t> words(count * order);
+    trie->list(order - 1, first, count, words.data(), log_probs.data(), backoffs.data());
+    std::vector<int32_t> tokens;
+    for (const uint32_t word : words) tokens.push_back(binary.token_of(word));
+    return tokens;
+  });
+  return nb::make_tuple(rows, to_numpy(std::move(log_probs)), to_numpy(std::move(backoffs)));
+}
+
+}  // namespace
+
+void bind_kenlm(nb::module_& module) {
+  module.def("kenlm_vocabulary", &vocabulary_of);
+  module.def("hashed_token", &hashed_token);
+  nb::class_<BackoffEngine, Engine>(module, "BackoffEngine")
+      .def("follow", &follow)
+      .def("score_with_bands", &score_with_bands);
+  nb::class_<KenlmEngine, BackoffEngine>(module, "KenlmEngine")
+      .def("type", [](const KenlmEngine& engine) { return +engine.binary().header().type; })
+      .def("trailer_bytes",
+           [](const KenlmEngine& engine) { return engine.binary().trailer().size(); })
+      .def("counts", &counts_of)
+      .def("ngrams", &ngrams_of);
+}
 
 }  // namespace lutlm

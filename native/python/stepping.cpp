@@ -1,6 +1,6 @@
 // The calls that decoders make for each word, whole: a Python frame around one would cost as much
 // again. A state is the model's fingerprint, and then the engine's state.
-#include "ngram/trie.h"
+#include "ngram/backoff_engine.h"
 #include "python/binding.h"
 #include "text/tokenizer.h"
 
@@ -117,7 +117,7 @@ class KenlmCalls : public Stepping {
              nb::callable as_text, nb::callable refuse, uint16_t order)
       : Stepping(engine, tokenizer, fingerprint, as_text, refuse),
         tokenizer_(tokenizer),
-        trie_(dynamic_cast<const Trie*>(&engine)),
+        backoff_(dynamic_cast<const BackoffEngine*>(&engine)),
         order_(order),
         size_(engine.start().size()),
         start_(with_count(engine.start(), 1)),
@@ -174,15 +174,15 @@ class KenlmCalls : public Stepping {
   Scored step(const uint8_t* context, int32_t word, uint8_t* next) const {
     Scored scored{0, 1, word == vocabulary_.unknown()};
     Count words = 0;
-    if (trie_) {
-      const Trie::Match match = trie_->follow(context, word, next);
+    if (backoff_) {
+      const BackoffEngine::Match match = backoff_->follow(context, word, next);
       scored.log10_prob = match.log10_prob, scored.length = match.length;
     } else if (word != vocabulary_.begin()) {
       scored.length = words = std::min<int>(unaligned<Count>(context + size_) + 1, order_);
       scored.log10_prob = engine_.step(context, word, next);
     }
     std::memcpy(next + size_, &words, sizeof words);
-    if (!trie_ && (word == vocabulary_.begin() || word == vocabulary_.end()))
+    if (!backoff_ && (word == vocabulary_.begin() || word == vocabulary_.end()))
       std::copy(start_.begin(), start_.end(), next);
     return scored;
   }
@@ -208,14 +208,14 @@ class KenlmCalls : public Stepping {
     const nb::object after = new_state(next, sizeof(Count));
     const Scored scored =
         step(before.is_none() ? empty_.data() : memory_of(before, sizeof(Count)), id, next);
-    const bool is_empty = trie_ && unaligned<int32_t>(next) == kNoNode;
+    const bool is_empty = backoff_ && BackoffEngine::is_empty(next);
     if (PyObject_SetAttr(out_state.ptr(), slot_.ptr(), is_empty ? Py_None : after.ptr()))
       throw nb::python_error();
     return scored;
   }
 
   const Tokenizer& tokenizer_;
-  const Trie* const trie_;  // if the engine is one
+  const BackoffEngine* const backoff_;  // if the engine is one
   const Count order_;
   const size_t size_;
   const State start_, empty_;

@@ -11,11 +11,12 @@ add_library(lutlm_runtime OBJECT
   container/arrays.cpp container/container.cpp container/json.cpp container/mapped_file.cpp
   container/sha256.cpp
   kernels/dispatch.cpp kernels/plain.cpp kernels/tree_plain.cpp
-  ngram/trie.cpp
+  kenlm/binary.cpp kenlm/engine.cpp kenlm/layout.cpp kenlm/packed_trie.cpp kenlm/probing.cpp
+  ngram/backoff_engine.cpp ngram/trie.cpp
   support/cpu.cpp
-  text/characters.cpp text/folding.cpp text/normal_form.cpp text/speller.cpp text/subwords.cpp
-  text/tokenizer.cpp text/unicode_data.cpp text/utf8.cpp text/vocabulary.cpp text/word_index.cpp
-  text/words.cpp)
+  text/characters.cpp text/folding.cpp text/hashed_words.cpp text/normal_form.cpp text/speller.cpp
+  text/subwords.cpp text/tokenizer.cpp text/unicode_data.cpp text/utf8.cpp text/vocabulary.cpp
+  text/word_index.cpp text/words.cpp)
 target_include_directories(lutlm_runtime SYSTEM PRIVATE ../vendor)
 set(objects $<TARGET_OBJECTS:lutlm_runtime>)
 

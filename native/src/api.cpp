@@ -97,7 +97,7 @@ const char* lutlm_last_error(void) { return last_error; }
 
 lutlm_model* lutlm_open(const char* path, char* error, size_t error_size) {
   return opened(error, error_size, [&] {
-    if (!path) throw Refusal("The path is NULL; give that of a .lutlm file.");
+    if (!path) throw Refusal("The path is NULL; give that of a model file.");
     const auto file = std::make_shared<MappedFile>(path);
     return Model::open(file->bytes(), path, file, chosen_kernel());
   });
@@ -188,7 +188,9 @@ void lutlm_start(const lutlm_model* model, void* state) {
 double lutlm_step(const lutlm_model* model, const void* state, int32_t token, void* next) {
   const Engine& engine = engine_of(model);
   const auto id = static_cast<uint32_t>(token);
-  if (id < engine.token_count()) return engine.step(bytes_of(state), token, bytes_of(next));
+  if (id < engine.token_count())
+    return or_else(kNotANumber,
+                   [&] { return engine.step(bytes_of(state), token, bytes_of(next)); });
   std::memmove(next, state, engine.start().size());
   return id == engine.token_count() ? 0 : token == kOutside ? kImpossible : kNotANumber;
 }

@@ -3,6 +3,7 @@
 #include <future>
 
 #include "assembly/loading.h"
+#include "kenlm/engine.h"
 #include "mixture.h"
 #include "ngram/trie.h"
 #include "support/checks.h"
@@ -15,7 +16,7 @@ constexpr int kDeepestMixture = 32;
 [[maybe_unused]] constexpr size_t kFewestBytesForThread = 1 << 18;
 
 void require_runnable(const std::string& kind) {
-  if (kind == "assembly" || kind == "ngram" || kind == "mixture") return;
+  if (kind == "assembly" || kind == "ngram" || kind == "kenlm" || kind == "mixture") return;
   if (kind == "checkpoint")
     throw Refusal(
         "The file is a checkpoint, not a model; finish it by running the same `lutlm train` "
@@ -35,6 +36,7 @@ std::unique_ptr<Engine> load_within(int depth, const Contents& contents,
   require_runnable(contents.kind);
   if (contents.kind == "assembly") return load_assembly(contents, vocabulary, kernel);
   if (contents.kind == "ngram") return std::make_unique<Trie>(contents, vocabulary);
+  if (contents.kind == "kenlm") return std::make_unique<KenlmEngine>(contents, vocabulary);
   require(depth < kDeepestMixture, "its mixtures lie too deep within each other");
   auto mixture = std::make_unique<Mixture>(vocabulary);
   const std::vector<Json> entries = contents.description["models"].items();
@@ -52,7 +54,10 @@ std::unique_ptr<Engine> load_within(int depth, const Contents& contents,
 std::unique_ptr<Model> load_unchecked(std::string_view file, const std::string& name, Owner owner,
                                       const Kernel& kernel) {
   try {
-    const Contents contents = read_contents(file, name, std::move(owner));
+    std::string vocabulary;
+    const Contents contents = kenlm::is_binary(file)
+                                  ? kenlm_contents(file, std::move(owner), vocabulary)
+                                  : read_contents(file, name, std::move(owner));
     require_runnable(contents.kind);
     return std::make_unique<Model>(contents, kernel);
   } catch (const std::invalid_argument& fault) {
@@ -70,6 +75,7 @@ std::unique_ptr<Engine> load_engine(const Contents& contents, const Vocabulary& 
 // The checksum takes about as long as all else, so another thread works it out meanwhile.
 std::unique_ptr<Model> Model::open(std::string_view file, const std::string& name, Owner owner,
                                    const Kernel& kernel) {
+  if (kenlm::is_binary(file)) return load_unchecked(file, name, std::move(owner), kernel);
   check_opening(file, name);
   const auto check = [&] { check_checksum(file, name); };
 #if !defined(__wasm__)

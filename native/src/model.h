@@ -1,4 +1,4 @@
-// A whole model, loaded from a `.lutlm` file: its tokenizer, and the engine for its kind.
+// A whole model, from a `.lutlm` file or a KenLM binary: its tokenizer, and its kind's engine.
 #pragma once
 
 #include <mutex>

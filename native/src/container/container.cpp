@@ -62,8 +62,9 @@ void check_opening(std::string_view file, const std::string& name) {
       file.substr(std::min(kLengthBytes, file.size()), kOpening.size());
   if (opening.empty() || opening != kOpening.substr(0, opening.size()))
     throw Refusal(name +
-                  " is not a .lutlm file, or its start is damaged; unpack it if it is compressed, "
-                  "or make one of an ARPA file with `lutlm convert`.");
+                  " is not a .lutlm file or a KenLM binary, or its start is damaged; unpack it if "
+                  "it is compressed, "
+                  "or make a .lutlm file of an ARPA file with `lutlm convert`.");
   if (file.size() < kSizeStart + kSizeDigits) throw Refusal(name + " is cut short" + kRemedy);
 }
 

@@ -1,17 +1,12 @@
 #include "ngram/trie.h"
 
 #include <algorithm>
-#include <cmath>
-#include <numeric>
 
 #include "support/checks.h"
 #include "support/pulse.h"
 
 namespace lutlm {
 namespace {
-
-// Enough searches at once that each one's memory has arrived by its next turn.
-constexpr size_t kChunk = 256;
 
 // So few children are compared all at once, in vectors.
 constexpr int32_t kLastRange = 16;
@@ -26,8 +21,6 @@ int32_t find_in_last_range(View<int32_t> words, int32_t first, int32_t size, int
   }
   return (first + after - 1) | -int32_t{after == 0};
 }
-
-double power_of_ten(double exponent) { return std::exp2(exponent * 3.3219280948873623); }
 
 // Asks memory for a node's word and all else that it has, before a search has settled on it.
 void fetch_node(const Level& level, int32_t node) {
@@ -76,7 +69,6 @@ void find_some(View<int32_t> children, View<int32_t> child_words, const int32_t*
   }
 }
 
-// Minus infinity is the logarithm of 0.
 bool are_logarithms(View<float> values) {
   return all_within(values, static_cast<float>(kImpossible), std::numeric_limits<float>::max());
 }
@@ -126,7 +118,7 @@ void find_children(View<int32_t> children, View<int32_t> child_words, const int3
               found + at, [](int32_t) {});
 }
 
-Trie::Trie(const Contents& contents, const Vocabulary& vocabulary) : Engine(vocabulary, false) {
+Trie::Trie(const Contents& contents, const Vocabulary& vocabulary) : BackoffEngine(vocabulary) {
   const int64_t order = contents.description["order"].whole_number();
   require(1 <= order && order <= int64_t{kHighestOrder}, "the order is out of range");
   for (int64_t number = 1; number <= order; number++) {
@@ -145,8 +137,7 @@ Trie::Trie(const Contents& contents, const Vocabulary& vocabulary) : Engine(voca
           "the unigrams are not the vocabulary");
   for (size_t word = 0; word < token_count_; word++)
     unigrams_.push_back(power_of_ten(levels_[0].log_probs[word]));
-  start_.resize(std::max<size_t>(levels_.size() - 1, 1) * sizeof(int32_t));
-  follow(empty_context().data(), vocabulary.begin(), start_.data());
+  make_start(levels_.size(), std::max<size_t>(levels_.size() - 1, 1) * sizeof(int32_t));
 }
 
 void Trie::unpack(const uint8_t* state, Context& context) const {
@@ -163,20 +154,6 @@ void Trie::pack(const Context& context, uint8_t* state) const {
     const int32_t node = depth < context.size ? context.nodes[depth] : kNoNode;
     std::memcpy(state + depth * sizeof node, &node, sizeof node);
   }
-}
-
-State Trie::empty_context() const { return State(start_.size(), static_cast<uint8_t>(kNoNode)); }
-
-double Trie::step(const uint8_t* state, int32_t token, uint8_t* next) const {
-  const bool is_dead = unaligned<int32_t>(state) == kDead;
-  const double score = is_dead ? kImpossible : follow(state, token, next).log10_prob;
-  if (token == end_) {
-    std::copy(start_.begin(), start_.end(), next);
-  } else if (score == kImpossible) {
-    std::fill_n(next, start_.size(), static_cast<uint8_t>(kNoNode));
-    std::memcpy(next, &kDead, sizeof kDead);
-  }
-  return score;
 }
 
 // Every suffix of an n-gram is listed too, so the first miss is the last.
@@ -213,57 +190,24 @@ Trie::Match Trie::follow(const uint8_t* state, int32_t word, uint8_t* next) cons
   return {levels_[length - 1].log_probs[longest] + backoffs, length};
 }
 
-void Trie::read(State& state, View<int32_t> tokens) const {
-  for (size_t at = tokens.size - std::min(tokens.size, levels_.size()); at < tokens.size; at++) {
-    follow(state.data(), tokens[at], state.data());
-    if (tokens[at] == end_) state = start_;
-  }
-}
-
-// The searches of a whole chunk overlap, but leave no state.
-double Trie::score(const uint8_t* state, View<int32_t> tokens, uint8_t* next) const {
-  if (next || unaligned<int32_t>(state) == kDead) return Engine::score(state, tokens, next);
-  double few[kChunk];
-  std::vector<double> many(tokens.size > kChunk ? tokens.size : 0);
-  double* scores = many.empty() ? few : many.data();
-  score_tokens(state, tokens, scores, nullptr);
-  return std::accumulate(scores, scores + tokens.size, 0.0);
-}
-
-std::vector<double> Trie::score_many(View<int32_t> tokens, View<int64_t> stops,
-                                     Totals totals) const {
-  std::vector<double> scores(tokens.size), lines;
-  score_tokens(start_.data(), tokens, scores.data(), nullptr);
-  if (totals == Totals::kByToken) return scores;
-  for (size_t line = 0; line < stops.size; line++)
-    lines.push_back(std::accumulate(scores.begin() + (line ? stops[line - 1] : 0),
-                                    scores.begin() + stops[line], 0.0));
-  return lines;
-}
-
 bool Trie::matters(size_t depth, int32_t node) const {
   const Level& level = levels_[depth];
   return node != kNoNode &&
          (level.backoffs[node] != 0 || level.children[node] < level.children[node + 1]);
 }
 
-uint8_t Trie::band_of(size_t depth, int32_t node) const {
-  const float backoff = levels_[depth].backoffs[node];
-  const int firmness = (backoff < -0.1f) + (backoff < -0.3f) + (backoff < -0.6f);
-  return static_cast<uint8_t>(1 + 4 * std::min<size_t>(depth, 3) + firmness);
-}
-
 size_t Trie::band(const uint8_t* state) const {
   Context context;
   unpack(state, context);
-  return context.size ? band_of(context.size - 1, context.nodes[context.size - 1]) : 0;
+  if (!context.size) return 0;
+  return band_of(context.size, levels_[context.size - 1].backoffs[context.nodes[context.size - 1]]);
 }
 
 void Trie::distribution(const uint8_t* state, double* probabilities) const {
   Context context;
   unpack(state, context);
   const auto price_from = [&](size_t first) {
-    double total = unaligned<int32_t>(state) == kDead ? kImpossible : 0;
+    double total = is_dead(state) ? kImpossible : 0;
     for (size_t at = first; at < context.size; at++)
       total += levels_[at].backoffs[context.nodes[at]];
     return total;
@@ -313,7 +257,7 @@ void Trie::score_chunk(const int32_t* tokens, size_t count, Context& context, do
     }
     context.nodes[depth] = parents[count];
     for (size_t at = 0; bands && at < count; at++)
-      if (matters(depth, parents[at])) bands[at] = band_of(depth, parents[at]);
+      if (matters(depth, parents[at])) bands[at] = band_of(depth + 1, level.backoffs[parents[at]]);
     find_some(level.children, above.words, asking, tokens, count, nodes,
               [&above](int32_t node) { fetch_node(above, node); });
     for (size_t at = 0; at < count; at++) {

@@ -31,6 +31,9 @@ inline void require(bool condition, const char* message) {
   if (!condition) throw std::invalid_argument(message);
 }
 
+// Minus infinity is the logarithm of 0.
+inline bool is_logarithm(float value) { return value <= std::numeric_limits<float>::max(); }
+
 // With no branch, so that the compiler makes vectors of it. NaN is outside every range.
 template <typename T>
 bool all_within(View<T> values, T lowest, T highest) {
