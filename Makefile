@@ -11,7 +11,7 @@ unexport PYTHONDONTWRITEBYTECODE
 
 .DELETE_ON_ERROR:
 .PHONY: demo test format fuzz races benchmark wasm browser
-.PHONY: example-kaldi example-whisper fuzz-library test-cpus test-sentencepiece test-wasm test-windows transcriber
+.PHONY: example-kaldi example-whisper fuzz-library test-cpus test-kenlm test-sentencepiece test-wasm test-windows transcriber
 .PHONY: $(addprefix benchmark-,automata corpus embedding endurance family filtering keyboard ngrams scale speech)
 
 demo: $(VENV)/.lutlm
@@ -31,7 +31,8 @@ browser: wasm
 	$(if $(MODEL),cp "$(MODEL)" build/wasm/model.lutlm)
 	$(PYTHON) -m http.server --bind 127.0.0.1 --directory build/wasm $(PORT)
 
-test-cpus test-sentencepiece test-windows: test-%: $(VENV)/.dev
+test-kenlm: build/kenlm/bin/lmplz
+test-cpus test-kenlm test-sentencepiece test-windows: test-%: $(VENV)/.dev
 	$(BIN)/pytest tests/hosts/test_$*.py
 
 test-wasm: $(VENV)/.dev wasm
@@ -48,7 +49,7 @@ example-whisper: $(VENV)/.soundfile transcriber
 	  --audio "$(AUDIO)" --books $(BOOKS) $(OPTIONS)
 
 fuzz-library: $(VENV)/.dev
-	$(BIN)/python -m tests.native.fuzzing $(or $(MINUTES),20)
+	$(BIN)/python -m tests.native.fuzzing $(or $(MINUTES),20) $(ONLY)
 
 # Python is not built with the sanitizers, so their libraries must be loaded before it.
 preloading = LD_PRELOAD="$$(g++ -print-file-name=$(1)) $$(g++ -print-file-name=libstdc++.so)"

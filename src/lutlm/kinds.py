@@ -6,11 +6,12 @@ from lutlm.assembly.language_model import AssemblyModel
 from lutlm.automata.backoff import BackoffAutomaton
 from lutlm.automata.probabilistic import Automaton
 from lutlm.model import LanguageModel
+from lutlm.ngram.kenlm_model import KenlmModel
 from lutlm.ngram.language_model import NgramModel
 
 
 def class_of(kind: str) -> type[LanguageModel] | None:
-    for known in AssemblyModel, NgramModel, Automaton, BackoffAutomaton:
+    for known in AssemblyModel, NgramModel, KenlmModel, Automaton, BackoffAutomaton:
         if known.kind == kind:
             return known
     from lutlm.rnn.baseline import Baseline  # SciPy, which no other kind needs

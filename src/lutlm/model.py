@@ -140,6 +140,7 @@ class LanguageModel(ABC):
     def top(self, state: State, count: int = 10) -> list[tuple[str, float]]:
         """The likeliest next tokens with their probabilities, likeliest first."""
         require_at_least("The number of tokens", count, 0)
+        self._lexicon.require_spellings("it cannot name the likeliest")
         return [(self.vocabulary[token], share) for token, share in self._likeliest(state, count)]
 
     def complete(self, text: str | bytes, count: int = 3) -> list[tuple[str, float]]:
@@ -149,6 +150,7 @@ class LanguageModel(ABC):
         coming at that place.
         """
         require_at_least("The number of words", count, 0)
+        self._lexicon.require_spellings("it cannot suggest any")
         text, count = sources.as_text(text), min(operator.index(count), sys.maxsize)
         return self._completer.complete(self._native or self, self._forgets, text, count)
 
@@ -164,6 +166,7 @@ class LanguageModel(ABC):
         if isinstance(seed, int):
             require_at_least("The seed", seed, 0)
         require_at_least("The number of tokens", max_tokens, 0)
+        self._lexicon.require_spellings("it cannot write a sentence")
         if not 0 < temperature < math.inf:
             raise OptionError(f"The temperature is {temperature}; give a number above 0.")
         random, tokens, state = np.random.default_rng(seed), list[str](), self.state_after(prefix)

@@ -7,10 +7,12 @@
 #include <cstdlib>
 #include <cstring>
 #include <random>
+#include <stdexcept>
 #include <string>
 #include <vector>
 
 #include "container/sha256.h"
+#include "kenlm/binary.h"
 
 extern "C" size_t LLVMFuzzerMutate(uint8_t* data, size_t size, size_t room);
 
@@ -25,6 +27,30 @@ void check(bool holds) {
   if (!holds) std::abort();
 }
 
+// A KenLM binary is not read through when it opens, so any later call may meet its damage.
+void check_call(bool succeeded) { check(succeeded || std::strstr(lutlm_last_error(), "damaged")); }
+
+// Only Python's bindings reach this otherwise.
+void list_ngrams(const std::vector<char>& file) try {
+  const lutlm::kenlm::Binary binary({file.data(), file.size()});
+  const auto* trie = std::get_if<lutlm::kenlm::PackedTrie>(&binary.search());
+  for (size_t depth = 0; trie && depth < binary.header().order(); depth++) {
+    const size_t first = trie->count(depth) / 3, count = trie->count(depth) - first;
+    std::vector<uint32_t> words(count * (depth + 1));
+    std::vector<float> log_probs(count), backoffs(count);
+    trie->list(depth, first, count, words.data(), log_probs.data(), backoffs.data());
+    for (const uint32_t word : words) check(word < trie->word_count());
+  }
+} catch (const std::runtime_error&) {
+}
+
+// Nothing says where a section starts, so the size stays. Half of the changes are near the header.
+void mutate_kenlm(uint8_t* data, size_t size, std::mt19937& random) {
+  const size_t first = 88 + random() % std::min<size_t>(size - 88, random() % 2 ? size : 80);
+  const size_t span = std::min<size_t>(size - first, 1 + random() % 16);
+  LLVMFuzzerMutate(data + first, span, span);
+}
+
 void use(const lutlm_model* model, std::mt19937& random) {
   const size_t tokens = lutlm_vocabulary_size(model);
   std::vector<char> state(lutlm_state_size(model));
@@ -36,9 +62,10 @@ void use(const lutlm_model* model, std::mt19937& random) {
     size_t bytes;
     const char* token = lutlm_token(model, id = random() % tokens, &bytes);
     line.append(token, std::min<size_t>(bytes, 50)).append(" ");
-    check(!std::isnan(lutlm_step(model, state.data(), id, state.data())));
+    check_call(!std::isnan(lutlm_step(model, state.data(), id, state.data())));
   }
   lutlm_step_through(model, state.data(), ids, std::size(ids), nullptr);
+  for (int half = 0; half < 4; half++) line += line;  // longer than a chunk of n-grams
   const char* lines[] = {line.data(), kText.data()};
   const size_t sizes[] = {line.size(), kText.size()};
   lutlm_score_batch(model, lines, sizes, 2, probabilities.data());
@@ -47,8 +74,8 @@ void use(const lutlm_model* model, std::mt19937& random) {
   lutlm_complete(model, kText.data(), random() % (kText.size() + 1), 2, words, sizeof words,
                  nullptr);
   for (int round = 0; round < 2; round++) {
-    check(!lutlm_distribution(model, state.data(), probabilities.data()));
-    check(lutlm_top(model, state.data(), 3, ids, probabilities.data()) >= 0);
+    check_call(!lutlm_distribution(model, state.data(), probabilities.data()));
+    check_call(lutlm_top(model, state.data(), 3, ids, probabilities.data()) >= 0);
     check(lutlm_sample(model, state.data(), 1, 0.5) < static_cast<int64_t>(tokens));
     for (char& byte : state) byte = static_cast<char>(random());  // a state may be any bytes
     lutlm_step(model, state.data(), random() % tokens, state.data());
@@ -61,6 +88,8 @@ void use(const lutlm_model* model, std::mt19937& random) {
 // and the body a few bytes at a time. One change in ten is of any sort.
 extern "C" size_t LLVMFuzzerCustomMutator(uint8_t* data, size_t size, size_t room, unsigned seed) {
   std::mt19937 random(seed);
+  if (lutlm::kenlm::is_binary({reinterpret_cast<char*>(data), size}) && size > 88 && random() % 10)
+    return mutate_kenlm(data, size, random), size;
   uint64_t length = 0;
   std::memcpy(&length, data, std::min(size, sizeof length));
   if (random() % 10 == 0 || length < kFixedBytes || size <= sizeof length ||
@@ -91,7 +120,8 @@ extern "C" int LLVMFuzzerInitialize(int*, char***) {
 
 extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
   std::string file(reinterpret_cast<const char*>(data), size);
-  if (size >= kChecksumStart + kChecksumDigits) {
+  const bool is_kenlm = lutlm::kenlm::is_binary(file);
+  if (!is_kenlm && size >= kChecksumStart + kChecksumDigits) {
     file.replace(kChecksumStart, kChecksumDigits, kChecksumDigits, '0');
     file.replace(kChecksumStart, kChecksumDigits, lutlm::sha256({file}));
   }
@@ -102,6 +132,7 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
                                          error, sizeof error);
   check(!model == (*error != '\0'));
   if (model) use(model, random), opened++;
+  if (model && is_kenlm) list_ngrams({file.begin(), file.end()});
   lutlm_close(model);
   return 0;
 }

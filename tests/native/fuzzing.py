@@ -1,10 +1,11 @@
-"""Fuzzes `lutlm_open_memory` under ASan and UBSan:   python -m tests.native.fuzzing MINUTES"""
+"""Fuzzes `lutlm_open_memory` under ASan and UBSan:   python -m tests.native.fuzzing MINUTES [kenlm]"""
 
 import re
 import shutil
 import subprocess
 import sys
 
+from tests.binaries.making import FILES
 from tests.builders import random_model
 from tests.native.building import build
 from tests.native.probing import FIXTURES, models
@@ -15,7 +16,7 @@ SANITIZERS = (
 LARGEST_SEED = 150_000  # bytes; larger ones slow it down, and reach nothing more
 
 
-def fuzz(*options):
+def fuzz(*options, only_kenlm=False):
     """Gives libFuzzer's counts. An input that fails is left in `build/tests/fuzz`."""
     compilers = "-DCMAKE_C_COMPILER=clang", "-DCMAKE_CXX_COMPILER=clang++"
     folder = build(
@@ -28,6 +29,10 @@ def fuzz(*options):
     for number, model in enumerate([*models(), *small]):
         if model.info()["bytes"] < LARGEST_SEED:
             model.save(seeds / f"{number}.lutlm")
+    if only_kenlm:
+        shutil.rmtree(seeds)
+    text = shutil.ignore_patterns("*.arpa", "*.model")
+    shutil.copytree(FILES, seeds, ignore=text, dirs_exist_ok=True)
     limits = f"-max_len={LARGEST_SEED}", "-mutate_depth=2", "-timeout=20", "-print_final_stats=1"
     result = subprocess.run(["./fuzz", *limits, *options, "seeds"], cwd=folder, capture_output=True)
     report = result.stderr.decode(errors="replace")
@@ -36,4 +41,4 @@ def fuzz(*options):
 
 
 if __name__ == "__main__":
-    print(fuzz(f"-max_total_time={60 * float(sys.argv[1]):.0f}"))
+    print(fuzz(f"-max_total_time={60 * float(sys.argv[1]):.0f}", only_kenlm="kenlm" in sys.argv))

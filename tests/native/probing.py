@@ -19,6 +19,7 @@ from lutlm.assembly.program import TreeProgram
 from lutlm.runtime import KERNEL_VARIABLE, NUMPY_KERNEL
 from lutlm.text.sources import as_text
 from lutlm.text.speller import plain_speller
+from tests.binaries.making import FILES
 from tests.builders import random_lines, random_model
 from tests.ngram_builders import estimate, zipf_lines
 from tests.raw_text import awkward_lines, raw_lines
@@ -41,6 +42,8 @@ def models():
     yield lutlm.mix([lutlm.load(FIXTURES / f"v1-{name}.lutlm") for name in ("by-hand", "ngram")])
     inner = lutlm.mix([random_tree_model(0), estimate(zipf_lines(80), 1), random_model(1, 30)])
     yield lutlm.mix([inner, estimate(zipf_lines(99, seed=3), 4)], zipf_lines(40, seed=4))
+    yield lutlm.load(FILES / "trie.bin", unit="text", fold="lower")
+    yield lutlm.mix([FILES / "rest-probing.bin", estimate(zipf_lines(60), 2)], zipf_lines(2500))
 
 
 def lines_for(model, seed):

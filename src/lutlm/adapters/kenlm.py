@@ -70,6 +70,14 @@ class State:
     def __hash__(self) -> int:
         return hash(self._value())
 
+    def __copy__(self) -> State:
+        twin = type(self)()
+        twin._context = self._context  # which never changes
+        return twin
+
+    def __deepcopy__(self, memo: object = None) -> State:
+        return self.__copy__()
+
     def _value(self) -> object:
         if isinstance(self._context, bytes):
             return self._context[:-_COUNT_BYTES]

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import contextlib
 import os
+import re
 from pathlib import Path
 from typing import TypeAlias
 
@@ -12,15 +14,17 @@ from lutlm.automata.kinds import probabilistic_if_possible
 from lutlm.automata.probabilistic import Automaton
 from lutlm.automata.weighted import WeightedAutomaton
 from lutlm.errors import ModelFileError, OptionError, TextError
-from lutlm.formats import arpa_reader, openfst_reader, pautomac
+from lutlm.formats import arpa_reader, kenlm_reader, openfst_reader, pautomac
 from lutlm.formats.fields import naming
 from lutlm.mixture.composite import model_from
 from lutlm.mixture.language_model import Mixture
 from lutlm.mixture.personal import PersonalModel
 from lutlm.model import LanguageModel
+from lutlm.ngram.kenlm_model import KenlmModel
 from lutlm.ngram.language_model import NgramModel
 from lutlm.text import pautomac as pautomac_strings
 from lutlm.text.decoding import NotTextError
+from lutlm.text.folding import FoldSteps
 from lutlm.text.paths import opening_lines
 from lutlm.text.tokenizers import Tokenizer
 from lutlm.tokenizer_sources import TokenizerSource, choose_tokenizer
@@ -28,9 +32,21 @@ from lutlm.tokenizer_sources import TokenizerSource, choose_tokenizer
 ModelSource: TypeAlias = LanguageModel | str | bytes | os.PathLike[str]
 
 CHECKPOINT_KIND = "checkpoint"
-_BINARY_FORMATS = {
-    b"\xd6\xfd\xb2\x7e": "a binary OpenFst file; make text of it with fstprint.",
-    b"mmap lm ": "a KenLM binary, which only KenLM reads; use the ARPA file it was built from.",
+_MAPPED_KINDS = NgramModel.kind, KenlmModel.kind, Mixture.kind, PersonalModel.kind
+_SIGNATURE_BYTES = 64
+_SPHINX = "a binary model of Sphinx's; make an ARPA file of it with sphinx_lm_convert."
+_OTHER_MODELS = {
+    rb"\xd6\xfd\xb2\x7e": "a binary OpenFst file; make text of it with fstprint.",
+    rb"Trie Language Model": _SPHINX,
+    rb".{4}Darpa Trigram LM": _SPHINX,
+    rb"SRILM_BINARY_NGRAM": "a binary model of SRILM's; make an ARPA file of it with ngram -write-lm.",
+    rb"Q?blmt I? ?\d|Q?blmtI \d": (
+        "a binary model of IRSTLM's; make an ARPA file of it with compile-lm --text=yes."
+    ),
+    rb"\0B<(ConstArpaLm|LmInfo)>": "Kaldi's G.carpa; give the ARPA file that it was made from.",
+    rb"\n.\n.(<unk>|<pad>|<s>|\[UNK\]|\[PAD\])\x15": (
+        "a SentencePiece tokenizer, not a language model; give it as --tokenizer."
+    ),
 }
 
 
@@ -40,13 +56,18 @@ def load(
     symbols: str | os.PathLike[str] | None = None,
     unit: str | None = None,
     tokenizer: TokenizerSource | None = None,
+    fold: FoldSteps = None,
 ) -> LanguageModel:
-    """Open a .lutlm file, ARPA, OpenFst text or a PAutomaC model. Nothing in it is run.
+    """Open a .lutlm file, a KenLM binary, ARPA, OpenFst text or a PAutomaC model. Nothing is run.
 
-    For OpenFst text, `symbols` is its symbol table, by default X.syms beside X.fst.txt. For that
-    and ARPA, `unit` is "word" (the default) or "char". ARPA also takes "text", or a `tokenizer`.
+    Args:
+        symbols: For OpenFst text, its symbol table, by default X.syms beside X.fst.txt. For a KenLM
+            binary that keeps only hashes of its words, any text that has those words.
+        unit: "word" (the default) or "char". ARPA and KenLM binaries also take "text".
+        tokenizer: For those two, in place of `unit`: the tokenizer that cut the model's corpus.
+        fold: For those two: steps to apply to all text before it is cut, such as "ccnet".
     """
-    found = _read(Path(path), symbols, unit, tokenizer)
+    found = _read(Path(path), symbols, unit, tokenizer, fold)
     with naming(Path(path)):
         return Automaton._of(found) if isinstance(found, Graph) else found
 
@@ -57,9 +78,10 @@ def read(
     symbols: str | os.PathLike[str] | None = None,
     unit: str | None = None,
     tokenizer: TokenizerSource | None = None,
+    fold: FoldSteps = None,
 ) -> LanguageModel | WeightedAutomaton:
     """Like `lutlm.load`, but weights that do not sum to 1 give a `WeightedAutomaton`."""
-    found = _read(Path(path), symbols, unit, tokenizer)
+    found = _read(Path(path), symbols, unit, tokenizer, fold)
     return probabilistic_if_possible(found) if isinstance(found, Graph) else found
 
 
@@ -72,47 +94,60 @@ def _read(
     symbols: str | os.PathLike[str] | None,
     unit: str | None,
     tokenizer: TokenizerSource | None,
+    fold: FoldSteps,
 ) -> LanguageModel | Graph:
-    opening = _opening(path)
+    signature, table = _signature(path), None if symbols is None else Path(symbols)
+    if signature.startswith(kenlm_reader.SIGNATURE):
+        return kenlm_reader.read(path, _tokenizer_for_ngrams(unit, tokenizer, fold), table)
+    for pattern, fault in _OTHER_MODELS.items():
+        if re.match(pattern, signature, re.DOTALL):
+            raise ModelFileError(f"{path} is {fault}")
+    opening = _opening(path) if signature else []
     first_line = next(filter(None, map(str.strip, opening)), "")
     is_openfst = bool(first_line) and openfst_reader.looks_like(first_line)
     # A damaged ARPA file may be told by nothing but its name.
     if arpa_reader.looks_like(opening) or (opening and path.suffix == ".arpa" and not is_openfst):
         if symbols is not None:
             raise OptionError(f"{path} is not OpenFst text, so it takes no symbol table.")
-        return arpa_reader.read(path, _tokenizer_for_arpa(unit or "word", tokenizer))
+        return arpa_reader.read(path, _tokenizer_for_ngrams(unit, tokenizer, fold))
     if pautomac_strings.read_header(opening, path.name):
         raise ModelFileError(
             f"{path} holds PAutomaC strings, not a model; `lutlm learn` makes one."
         )
-    if tokenizer is not None:
-        raise OptionError(f"{path} is not an ARPA file, so it takes no tokenizer.")
+    if tokenizer is not None or fold is not None:
+        raise OptionError(
+            f"{path} is not an ARPA file or a KenLM binary, so it takes no tokenizer and no fold."
+        )
     if is_openfst:
-        return openfst_reader.read(path, None if symbols is None else Path(symbols), unit or "word")
+        return openfst_reader.read(path, table, unit or "word")
     found = pautomac.read_model(path) if pautomac.looks_like(first_line) else _read_container(path)
     if symbols is not None or unit is not None:
         raise OptionError(f"{path} is not OpenFst text, so it takes no symbol table and no unit.")
     return found
 
 
-def _tokenizer_for_arpa(unit: str, source: TokenizerSource | None) -> Tokenizer:
-    chosen = choose_tokenizer(unit, source)
+def _tokenizer_for_ngrams(
+    unit: str | None, source: TokenizerSource | None, fold: FoldSteps
+) -> Tokenizer:
+    chosen = choose_tokenizer(unit or "word", source, fold)
     if not isinstance(chosen, Tokenizer):
-        raise OptionError("An ARPA file does not say how to cut subwords; give its tokenizer.")
+        raise OptionError("Such a file does not say how to cut subwords; give its tokenizer.")
     return chosen
 
 
+def _signature(path: Path) -> bytes:
+    """Empty for whatever is not a file that can be read. The container's reader says why."""
+    with contextlib.suppress(OSError):
+        if path.is_file():
+            with path.open("rb") as stream:
+                return stream.read(_SIGNATURE_BYTES)
+    return b""
+
+
 def _opening(path: Path) -> list[str]:
-    """Empty for whatever is not a file of text. The container's reader has the words for those."""
+    """Empty for whatever is not text."""
     try:
-        if not path.is_file() or container.is_container(path):
-            return []
-        with path.open("rb") as stream:
-            head = stream.read(max(map(len, _BINARY_FORMATS)))
-        for signature, fault in _BINARY_FORMATS.items():
-            if head.startswith(signature):
-                raise ModelFileError(f"{path} is {fault}")
-        return opening_lines(path)
+        return [] if container.is_container(path) else opening_lines(path)
     except (OSError, NotTextError):
         return []
     except TextError as error:
@@ -121,7 +156,7 @@ def _opening(path: Path) -> list[str]:
 
 def _read_container(path: Path) -> LanguageModel:
     try:
-        contents = container.read(path, (NgramModel.kind, Mixture.kind, PersonalModel.kind))
+        contents = container.read(path, _MAPPED_KINDS)
     except ModelFileError as error:
         if not path.is_fifo():
             raise

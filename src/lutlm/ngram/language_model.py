@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Hashable
+from collections.abc import Iterator
 from functools import cached_property
 from typing import Any
 
@@ -18,24 +18,24 @@ from lutlm.automata.graph import Graph
 from lutlm.automata.weighted import WeightedAutomaton
 from lutlm.guarantees import Guarantees
 from lutlm.model import State
+from lutlm.ngram.backoff_model import ENTRIES_PER_PART, BackoffModel
+from lutlm.ngram.tables import Table, build_levels
+from lutlm.memory import require_memory
 from lutlm.ngram.failure_arcs import from_failure_graph, to_failure_graph
-from lutlm.ngram.levels import HIGHEST_ORDER, Level, Levels
+from lutlm.ngram.levels import HIGHEST_ORDER, Level, Levels, rows_of
 from lutlm.ngram.normalisation import normalised, range_of_sums
 from lutlm.text.corpus import Ids, Stops
 from lutlm.text.lexicon import Lexicon
 from lutlm.text.sources import as_text
 from lutlm.text.tokenizers import BEGIN
 
+_BYTES_PER_LISTED_NGRAM = 80  # at the peak
 
-class NgramModel(ExactModel):
-    """Get one from `lutlm.ngram.estimate`, or from `lutlm.load` on an ARPA file.
 
-    Its memory is the trie's: the nodes of the context that can still matter.
-    """
+class NgramModel(BackoffModel):
+    """Get one from `lutlm.ngram.estimate`, or from `lutlm.load` on an ARPA file."""
 
     kind = "ngram"
-    _forgets = True
-    _native: extension.core.Trie
 
     def __init__(self, lexicon: Lexicon, levels: Levels, checksum: bytes | None = None) -> None:
         """`checksum` is that of the file that it came from, which saves hashing it again."""
@@ -43,15 +43,6 @@ class NgramModel(ExactModel):
         super().__init__(lexicon)
         self._levels, self._checksum = list(levels), checksum
         self._native = runtime.load_engine(self._own_contents(), lexicon)
-
-    @property
-    def order(self) -> int:
-        return len(self._levels)
-
-    def score(self, line: str | bytes) -> float:
-        if not self._lexicon.splits_natively:
-            return super().score(line)
-        return self._native.score_line(self._lexicon.native, as_text(line))
 
     def normalised(self) -> NgramModel:
         """A copy whose predictions sum to 1: unigrams are scaled, and back-offs worked out anew."""
@@ -62,12 +53,15 @@ class NgramModel(ExactModel):
         self._guarantees().require_normalised()
         return BackoffAutomaton(*self._failure_graph(), allowed_miss=NGRAM_MISS)
 
-    def _look_up(self, state: State, word: str) -> tuple[float, State, int]:
-        """As KenLM steps, with the markers as plain words. Also the length of the match."""
-        lexicon = self._lexicon
-        number = len(lexicon.tokens) if word == BEGIN else lexicon.ids.get(word, lexicon.unknown)
-        log10_prob, memory, length = self._native.follow(self._memory(state), number)
-        return log10_prob, (self._fingerprint, memory), length
+    def _counts(self) -> list[int]:
+        return [len(level.words) for level in self._levels]
+
+    def _entries(self, order: int) -> Iterator[Table]:
+        level = self._levels[order - 1]
+        for first in range(0, len(level.words), ENTRIES_PER_PART):
+            part = slice(first, first + ENTRIES_PER_PART)
+            rows = rows_of(self._levels, order - 1, part)
+            yield Table(rows, level.log_probs[part], level.backoffs[part])
 
     def _failure_graph(self) -> FailureGraph:
         return to_failure_graph(self._lexicon, self._levels)
@@ -75,46 +69,10 @@ class NgramModel(ExactModel):
     def _as_graph(self) -> Graph | None:
         return self.to_automaton()._as_graph() if self._guarantees().normalised else None
 
-    def _first_memory(self) -> Hashable:
-        return self._native.start()
-
-    def _next_memory(self, memory: Any, symbol: int) -> Hashable:
-        return self._native.follow(memory, symbol)[1]
-
-    def _log_probability(self, memory: Any, token: int) -> float:
-        return self._native.follow(memory, token)[0] * LN_10
-
-    def _probabilities(self, memory: Any) -> Floats:
-        return self._native.distribution(memory)
-
     def _log_distribution(self, state: State) -> Floats:
         """Scaled as in `to_automaton`, so that the algorithms see one model by either way."""
         logs = super()._log_distribution(state)
         return logs - np.logaddexp.reduce(logs) if self._guarantees().normalised else logs
-
-    def _empty_context(self) -> Hashable:
-        return self._fingerprint, self._native.empty_context()
-
-    def _context_length(self) -> int:
-        return self.order - 1
-
-    def _read(self, state: State, ids: Ids) -> State:
-        return self._fingerprint, self._native.read(self._memory(state), ids)
-
-    def _score_ids(self, ids: Ids, stops: Stops) -> Floats:
-        return self._native.score_lines(ids, stops)
-
-    def _score_tokens(self, ids: Ids, stops: Stops) -> Floats:
-        return self._native.score_tokens(ids, stops)
-
-    def _count_bands(self) -> int:
-        return extension.core.BANDS
-
-    def _band(self, state: State) -> int:
-        return self._native.band(self._memory(state))
-
-    def _score_with_bands(self, ids: Ids, stops: Stops) -> tuple[Floats, NDArray[np.uint8]]:
-        return self._native.score_with_bands(ids)
 
     def _guarantees(self) -> Guarantees:
         return self._proven
@@ -127,10 +85,6 @@ class NgramModel(ExactModel):
         can_stop = backs_off and not any(end in words for words in barred)
         full_support = backs_off and all((words == begin).all() for words in barred)
         return Guarantees(True, can_stop, full_support, sums=range_of_sums(self._levels, end))
-
-    def _details(self) -> dict[str, Any]:
-        counts = {str(order): len(level.words) for order, level in enumerate(self._levels, 1)}
-        return {"order": self.order, "ngrams": counts}
 
     def _own_contents(self) -> container.Contents:
         """Without the lexicon's arrays."""
@@ -165,9 +119,23 @@ def exact_ngram(model: object) -> NgramModel | None:
     """The model as n-grams, if it is made of them: an automaton in OpenGrm's form is too."""
     if isinstance(model, NgramModel):
         return model
+    if isinstance(model, BackoffModel):
+        return _listed(model)
     parts = None
     if isinstance(model, BackoffAutomaton):
         parts = from_failure_graph(model._failure_graph())
     elif isinstance(model, WeightedAutomaton) and model._graph.initial.tolist() == [1]:
         parts = from_failure_graph(FailureGraph.plain(model._graph))
     return None if parts is None else NgramModel(*parts)
+
+
+def _listed(model: BackoffModel) -> NgramModel:
+    entries = [model._entries(order) for order in range(1, model.order + 1)]
+    require_memory(
+        _BYTES_PER_LISTED_NGRAM * sum(model._counts()),
+        f"Listing {sum(model._counts()):,} n-grams",
+        "use the model as it is, or convert it to ARPA with no other option",
+    )
+    empty = (Table.unlisted(np.zeros((0, n), np.int32)) for n in range(1, model.order + 1))
+    tables = [Table.joined([none, *parts]) for none, parts in zip(empty, entries, strict=True)]
+    return NgramModel(model._lexicon, build_levels(tables)[0])

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import dataclasses
 import itertools
+import re
 from array import array
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
@@ -14,6 +15,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from lutlm import extension
+from lutlm.errors import OptionError
 from lutlm.text.folding import Folding
 from lutlm.text.habits import Habits
 from lutlm.text.hugging_face import HuggingFaceTokenizer
@@ -40,12 +42,37 @@ from lutlm.text.words import WordFinder
 OUTSIDE = -1  # stands for an unknown token where there is no `<unk>`; its probability is 0
 
 
+# A token that stands for a word by its hash. `native/src/text/hashed_words.h` makes them.
+_HASHED_TOKEN = re.compile("<#[0-9a-f]{16}>")
+
+
+class _IdsByHash(dict[str, int]):
+    """Finds a word by its hash if it is not there by its spelling."""
+
+    def get(self, token: str, default: Any = None) -> Any:
+        number = super().get(token)
+        return super().get(extension.core.hashed_token(token), default) if number is None else number
+
+    def __contains__(self, token: object) -> bool:
+        return isinstance(token, str) and self.get(token) is not None
+
+    def __missing__(self, token: str) -> int:
+        if token not in self:
+            raise KeyError(token)
+        return int(self.get(token))
+
+
 class Vocabulary(tuple[str, ...]):
     """A tuple that finds a token without a search."""
 
     @cached_property
+    def hashed(self) -> int:
+        """How many tokens stand for words that have no spelling, as in some of KenLM's files."""
+        return len(_HASHED_TOKEN.findall("".join(self)))
+
+    @cached_property
     def ids(self) -> dict[str, int]:
-        return {token: number for number, token in enumerate(self)}
+        return (_IdsByHash if self.hashed else dict)(zip(self, itertools.count()))
 
     def __contains__(self, token: object) -> bool:
         return isinstance(token, str) and token in self.ids
@@ -107,10 +134,19 @@ class Lexicon:
         tokens = (" " if token in (END, UNKNOWN) else token for token in self.tokens)
         return np.array([len(self.tokenizer.bytes_of(token)) or 1 for token in tokens])
 
+    def require_spellings(self, consequence: str) -> None:
+        if hashed := self.vocabulary.hashed:
+            raise OptionError(
+                f"The model keeps only hashes of {hashed:,} of its words, so {consequence}; give "
+                "a list of the words to `lutlm convert --symbols`, or to lutlm.load as `symbols`."
+            )
+
     def extended(self, tokens: Sequence[str]) -> Lexicon:
         """With more tokens, in far less time than a new one would take."""
         vocabulary = Vocabulary([*self.tokens, *tokens])
-        vars(vocabulary)["ids"] = self.ids | dict(zip(tokens, itertools.count(len(self.tokens))))
+        ids = type(self.ids)(self.ids)
+        ids.update(zip(tokens, itertools.count(len(self.tokens))))
+        vars(vocabulary).update(ids=ids, hashed=self.vocabulary.hashed)
         return dataclasses.replace(self, tokens=vocabulary)
 
     def ids_of(self, tokens: Iterable[str]) -> NDArray[np.int32]:

@@ -1,0 +1,61 @@
+"""Opening a KenLM binary or a `.scorer`, and matching its words to a tokenizer's tokens."""
+
+from __future__ import annotations
+
+import warnings
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+from lutlm import container, extension
+from lutlm.errors import LutlmWarning, ModelFileError, OptionError, TextError
+from lutlm.formats import spellings
+from lutlm.ngram.kenlm_model import KenlmModel, map_bytes
+from lutlm.text.lexicon import Lexicon, Vocabulary
+from lutlm.text.paths import read_file
+from lutlm.text.tokenizers import Tokenizer, split_at_spaces
+from lutlm.text.unicode_tables import unpack_strings
+
+SIGNATURE = b"mmap lm "
+
+
+def read(path: Path, tokenizer: Tokenizer, word_list: Path | None) -> KenlmModel:
+    """`word_list` is any text that has the words of a file which keeps only their hashes."""
+    extension.require("A KenLM binary")
+    binary = map_bytes(path)
+    with container.reporting_invalid(str(path)):
+        words = Vocabulary(unpack_strings(extension.core.kenlm_vocabulary(binary)))
+        if word_list and not words.hashed:
+            raise OptionError(f"{path} spells its own words, so it takes no list of them.")
+        if word_list:
+            words = _spelt(words, _words_in(word_list))
+        if words.hashed and tokenizer.unit != "word":
+            words = _spelt(words, spellings.spellings_for(tokenizer, words.__contains__, "").values())
+        model = KenlmModel(Lexicon(tokenizer, words), binary, path.resolve())
+    if word_list and words.hashed:
+        _warn(f"{word_list} lacks {words.hashed:,} of the words of {path}; give a fuller list.")
+    if len(model._trailer) and not model._scorer_weights():
+        _warn(
+            f"{path} has {len(model._trailer):,} bytes after its n-grams that are not a scorer's, "
+            "so it may be damaged; compare it with the original."
+        )
+    return model
+
+
+def _spelt(words: Vocabulary, candidates: Iterable[str]) -> Vocabulary:
+    spelt = list(words)
+    for candidate in candidates:
+        if (number := words.ids.get(candidate)) is not None:
+            spelt[number] = candidate
+    return Vocabulary(spelt)
+
+
+def _words_in(path: Path) -> Iterator[str]:
+    try:
+        for lines in read_file(path):
+            yield from set(split_at_spaces("\n".join(lines)))
+    except TextError as error:
+        raise ModelFileError(str(error)) from error
+
+
+def _warn(message: str) -> None:
+    warnings.warn(message, LutlmWarning, stacklevel=2)

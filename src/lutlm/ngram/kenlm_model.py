@@ -1,0 +1,146 @@
+"""A KenLM binary as a `LanguageModel`. `native/src/kenlm/` reads its bytes where they lie."""
+
+from __future__ import annotations
+
+import dataclasses
+import functools
+import hashlib
+import struct
+from collections.abc import Iterable, Iterator
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from lutlm import container, extension, runtime
+from lutlm.automata.graph import Graph
+from lutlm.errors import ModelFileError, OptionError
+from lutlm.guarantees import Guarantees
+from lutlm.model import State
+from lutlm.ngram.backoff_model import ENTRIES_PER_PART, BackoffModel
+from lutlm.ngram.language_model import NgramModel, exact_ngram
+from lutlm.ngram.tables import NEVER_PREDICTED, Table
+from lutlm.text.lexicon import Lexicon
+from lutlm.text.unicode_tables import Arrays
+
+_TYPES = "probing", "rest-probing", "trie", "quantised trie", "array trie", "quantised array trie"
+# After the n-grams of a DeepSpeech or Coqui scorer: a mark, its version, a flag and two weights.
+_SCORER = struct.Struct("<4si?dd")
+_SCORER_MARK = b"EIRT"
+_SAMPLES, _SAMPLE_BYTES = 64, 4096
+
+
+class KenlmModel(BackoffModel):
+    """Get one from `lutlm.load`. Saved, it is the same binary with its tokenizer beside it."""
+
+    kind = "kenlm"
+    _native: extension.core.KenlmEngine
+
+    def __init__(self, lexicon: Lexicon, binary: NDArray[np.uint8], path: Path | None = None):
+        """`path` is the binary's own file, which a pickle then names and does not copy."""
+        extension.require("A KenLM binary")
+        super().__init__(lexicon)
+        self._binary, self._path = binary, path
+        self._native = runtime.load_engine(self._contents_with({"binary": binary}), lexicon)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        if self._path is None:
+            return super().__reduce__()
+        return _reopen, (self._path, container.to_bytes(self._sampled()))
+
+    @property
+    def _is_trie(self) -> bool:
+        return _TYPES[self._native.type()].endswith("trie")
+
+    @property
+    def _trailer(self) -> NDArray[np.uint8]:
+        return self._binary[len(self._binary) - self._native.trailer_bytes() :]
+
+    def _scorer_weights(self) -> dict[str, float]:
+        opening = self._trailer[: _SCORER.size].tobytes()
+        if len(opening) < _SCORER.size or not opening.startswith(_SCORER_MARK):
+            return {}
+        return dict(zip(("alpha", "beta"), _SCORER.unpack(opening)[-2:], strict=True))
+
+    def _counts(self) -> list[int]:
+        return self._native.counts()
+
+    def _entries(self, order: int) -> Iterator[Table]:
+        if not self._is_trie:
+            raise OptionError(
+                "The model is a KenLM probing binary, which holds only hashes of its n-grams, so "
+                "they cannot be listed; use the ARPA file that it was built from, or a trie."
+            )
+        self._lexicon.require_spellings("its n-grams cannot be listed")
+        if self._counts()[0] != len(self.vocabulary) + 1:
+            raise OptionError(
+                "The KenLM binary lacks <s> or </s>, so its n-grams make no model of sentences; "
+                "use the ARPA file that it was built from."
+            )
+        firsts = range(0, self._counts()[order - 1], ENTRIES_PER_PART)
+        return map(functools.partial(self._part, order), firsts)
+
+    def _part(self, order: int, first: int) -> Table:
+        count = min(ENTRIES_PER_PART, self._counts()[order - 1] - first)
+        words, log_probs, backoffs = self._native.ngrams(order, first, count)
+        # Adding zero turns minus zero, which is a flag there, into zero.
+        return Table(words.reshape(count, order), log_probs, backoffs + np.float32(0))
+
+    @cached_property
+    def _as_ngrams(self) -> NgramModel | None:
+        has_words = self._is_trie and not self._lexicon.vocabulary.hashed
+        return exact_ngram(self) if has_words else None
+
+    def _as_graph(self) -> Graph | None:
+        return self._as_ngrams._as_graph() if self._as_ngrams else None
+
+    def _guarantees(self) -> Guarantees:
+        return self._as_ngrams._guarantees() if self._as_ngrams else Guarantees(finite_state=True)
+
+    def _details(self) -> dict[str, Any]:
+        details = {"type": _TYPES[self._native.type()], **super()._details()}
+        if hashed := self._lexicon.vocabulary.hashed:
+            details["words_without_spelling"] = hashed
+        return details | self._scorer_weights() | ({"bytes": len(self._binary)} if self._path else {})
+
+    @cached_property
+    def _fingerprint(self) -> bytes:
+        return container.fingerprint(self._sampled())
+
+    def _sampled(self) -> container.Contents:
+        """The lexicon, and enough of the binary to tell it from another without reading it all."""
+        digest = hashlib.sha256(b"%d" % len(self._binary))
+        for first in range(0, len(self._binary), max(_SAMPLE_BYTES, len(self._binary) // _SAMPLES)):
+            digest.update(self._binary[first : first + _SAMPLE_BYTES].data)
+        sample = np.frombuffer(digest.digest(), np.uint8)
+        return self._contents_with({"sample": sample, **self._lexicon.to_arrays()})
+
+    def _to_contents(self) -> container.Contents:
+        return self._contents_with({"binary": self._binary, **self._lexicon.to_arrays()})
+
+    def _contents_with(self, arrays: Arrays) -> container.Contents:
+        description = {"unit": self._lexicon.tokenizer.unit}
+        return container.Contents(self.kind, description, arrays, version=2)
+
+    @classmethod
+    def _from_contents(cls, contents: container.Contents) -> KenlmModel:
+        return cls(_lexicon_of(contents), contents.arrays["binary"])
+
+
+def map_bytes(path):
+    return np.memmap(path, np.uint8, "r")
+
+
+def _lexicon_of(contents: container.Contents) -> Lexicon:
+    return Lexicon.from_arrays(contents.description["unit"], contents.arrays)
+
+
+def _reopen(path: Path, sampled: bytes) -> KenlmModel:
+    contents = container.from_bytes(sampled, "The pickled model")
+    with container.reporting_invalid(str(path)):
+        model = KenlmModel(_lexicon_of(contents), map_bytes(path), path)
+    if model._fingerprint != container.fingerprint(contents):
+        raise ModelFileError(f"{path} has changed since this model was pickled; load it again.")
+    return model
