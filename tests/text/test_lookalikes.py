@@ -53,7 +53,8 @@ def test_padding_changes_no_perplexity(padding, unit, tmp_path):
     ],
 )
 def test_a_model_is_no_corpus(pattern, kind):
-    assert (paths := list(TESTS.glob(pattern)))
+    paths = list(TESTS.glob(pattern))
+    assert paths
     for path in paths:
         with pytest.raises(TextError, match=f"is {kind}.*lutlm mix.*lutlm convert"):
             lines_in(path)

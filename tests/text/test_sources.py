@@ -22,6 +22,12 @@ def test_lines_may_be_strings_or_bytes_with_or_without_ends():
     assert lines_of(["\ufeffa b\r\n", b"c\n", "d"]) == ["a b", "c", "d"]
 
 
+def test_bytes_in_a_legacy_encoding_get_a_warning():
+    assert lines_of([b"caf\xe9 cr\xe8me"]) == ["café crème"]
+    with pytest.warns(LutlmWarning, match="encoding="):
+        lines_of(["Привет мир".encode("cp1251")])
+
+
 def test_lines_that_end_in_a_files_name_are_still_lines():
     assert lines_of(["open notes.txt", "close notes.txt"]) == ["open notes.txt", "close notes.txt"]
 

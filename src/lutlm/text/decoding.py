@@ -24,7 +24,7 @@ MODEL_REMEDY = (
 _UTF_8 = "utf-8"
 _WIDE_ENCODINGS = "utf-16", "utf-16-be", "utf-16-le", "utf-32", "utf-32-be", "utf-32-le"
 _USUAL_REMEDY = "give plain text, which may be compressed with gzip, bzip2, xz or zstd."
-_BINARY_MODEL_REMEDY = f"as a model, it must not be compressed. As a corpus, {MODEL_REMEDY}"
+_BINARY_MODEL_REMEDY = f"{MODEL_REMEDY} To open it as a model, leave it uncompressed."
 _OTHER_FORMATS = {
     b"PK\x03\x04": ("a zip archive or an office document", _USUAL_REMEDY),
     b"\x93NUMPY": ("a NumPy array", _USUAL_REMEDY),
@@ -35,7 +35,7 @@ _OTHER_FORMATS = {
     ),
     rb'.{8}\{"__metadata__":\{"format":"lutlm"': ("a lutlm model", _BINARY_MODEL_REMEDY),
     b"mmap lm http": ("a KenLM binary model", _BINARY_MODEL_REMEDY),
-    b"\xd6\xfd\xb2\x7e": ("a binary OpenFst model", f"as a corpus, {MODEL_REMEDY}"),
+    b"\xd6\xfd\xb2\x7e": ("a binary OpenFst model", MODEL_REMEDY),
 }
 _CONTROL = re.compile("[\x00-\x08\x0e-\x19]")
 

@@ -15,7 +15,7 @@ OPENING_LINES = 200
 FILE_NAME = re.compile(r"\S+\.[A-Za-z]\w{0,5}|\S*/\S+")
 
 _LINE_CHARACTERS = 2000  # of each, which is enough to tell by
-_NUMBER = r"-?(?:\d+(?:\.\d*)?(?:[eE][-+]?\d+)?|[Ii]nf(?:inity)?)"
+_NUMBER = r"-?(?:(?:\d+(?:\.\d*)?|\.\d+)(?:[eE][-+]?\d+)?|[Ii]nf(?:inity)?)"
 _ARPA_LINE = re.compile(rf"\s*(?:{_NUMBER}\s|\\)")
 _ARC = re.compile(rf"\s*(\d+)\s+(\d+)\s+(\S+)(?:\s+(\S+))??(?:\s+({_NUMBER}))?\s*")
 _FINAL_STATE = re.compile(rf"\s*\d+(?:\s+{_NUMBER})?\s*")

@@ -25,6 +25,7 @@ from lutlm.text.records import (
     is_parquet,
     is_record,
 )
+from lutlm.text.stray_bytes import warn_of_encoding
 
 TextSource: TypeAlias = FilePath | Iterable[FilePath] | Iterable[str] | Iterable[bytes]
 Resolved: TypeAlias = Iterable[Any]  # lines, and path objects that stand for their files' lines
@@ -158,6 +159,7 @@ def _all_lines(source: Resolved, documents: bool) -> Iterator[str]:
         items = iter(source)
         opening = list(itertools.islice(items, lookalikes.OPENING_LINES))
         lookalikes.check_lines([_line_of(x) for x in opening if not isinstance(x, os.PathLike)])
+        warn_of_encoding([item for item in opening if isinstance(item, bytes)])
         for item in itertools.chain(opening, items):
             if isinstance(item, os.PathLike):
                 yield from _corpus_lines(item, documents)

@@ -33,18 +33,44 @@ def _read_as_windows_1252(error: UnicodeError) -> tuple[str, int]:
 codecs.register_error(AS_WINDOWS_1252, _read_as_windows_1252)
 
 
+def warn_of_encoding(lines: list[bytes]) -> None:
+    """Of lines that are given in Python."""
+    if StrayBytes("The text", is_utf8=False).are_of_another_encoding(b"\n".join(lines)):
+        warnings.warn(
+            "The text's bytes are neither UTF-8 nor Windows-1252, so they are misread; decode "
+            "them, or give lutlm.Records(path, encoding=...).",
+            LutlmWarning,
+            stacklevel=2,
+        )
+
+
 class StrayBytes:
     """Of one stream. If it `is_utf8` for certain, none of them is refused."""
 
     def __init__(self, name: str, is_utf8: bool) -> None:
         self._name, self._is_utf8 = name, is_utf8
         self._sample, self._strays, self._warned = b"", 0, False
+        self._guess: str | None = None  # a hint, and too unsure to read the text by
+
+    def are_of_another_encoding(self, chunk: bytes) -> bool:
+        if self._is_utf8 or len(self._sample) >= _ENOUGH_BYTES:
+            return False
+        self._take_sample(chunk)
+        if self._strays <= 1:
+            return False
+        self._guess = _better_than_windows_1252(self._sample)
+        # Western letters with accents do not come many in a row, though a rule of dashes does.
+        in_runs = sum(len(run) for run in _RUN.findall(self._sample) if len(set(run)) > 2)
+        return bool(self._guess) or 2 * in_runs > sum(byte > 0x7F for byte in self._sample)
 
     def admit(self, chunk: bytes, line_number: int) -> None:
-        if not self._is_utf8 and len(self._sample) < _ENOUGH_BYTES:
-            self._take_sample(chunk)
-            if self._strays > 1:
-                self._refuse_other_encodings(line_number)
+        if self.are_of_another_encoding(chunk):
+            hint = f" (it may be {self._guess})" if self._guess else ", such as cp1251 or gb18030"
+            raise TextError(
+                f"{self._name} is not UTF-8, as line {line_number} shows. Convert it with iconv, "
+                f"or name its encoding with --encoding{hint}. If it is UTF-8 with some damage, "
+                "give --encoding utf-8."
+            )
         if not self._warned:
             self._warned = True
             warnings.warn(
@@ -57,26 +83,13 @@ class StrayBytes:
     def _take_sample(self, chunk: bytes) -> None:
         """Among more characters that are whole, stray bytes are mere damage."""
         text = chunk.decode("utf-8", "surrogateescape")
-        if (strays := len(_STRAY.findall(text))) >= len(_WHOLE.findall(text)):
+        if (strays := len(_STRAY.findall(text))) and strays >= len(_WHOLE.findall(text)):
             words = _WORD.findall(chunk)
             places = [at for at, word in enumerate(words) if not word.isascii()][:_ENOUGH_BYTES]
             near = {at + step for at in places for step in range(-_WORDS_AROUND, _WORDS_AROUND + 1)}
             passages = b"".join(word for at, word in enumerate(words) if at in near)
             self._sample += passages[:_ENOUGH_BYTES]
             self._strays += strays
-
-    def _refuse_other_encodings(self, line_number: int) -> None:
-        """The guess is a hint, and too unsure to read the text by."""
-        guess = _better_than_windows_1252(self._sample)
-        # Western letters with accents do not come many in a row, though a rule of dashes does.
-        in_runs = sum(len(run) for run in _RUN.findall(self._sample) if len(set(run)) > 2)
-        if guess or 2 * in_runs > sum(byte > 0x7F for byte in self._sample):
-            hint = f" (it may be {guess})" if guess else ", such as cp1251 or gb18030"
-            raise TextError(
-                f"{self._name} is not UTF-8, as line {line_number} shows. Convert it with iconv, "
-                f"or name its encoding with --encoding{hint}. If it is UTF-8 with some damage, "
-                "give --encoding utf-8."
-            )
 
 
 def _better_than_windows_1252(sample: bytes) -> str | None:
