@@ -108,19 +108,28 @@ def test_other_sizes_are_refused(size):
 
 
 def test_a_budget_that_is_too_small_is_refused_with_what_is_needed(tmp_path, monkeypatch):
-    monkeypatch.setattr(budget, "_peak_bytes", lambda: 50 << 20)
+    monkeypatch.setattr(budget, "_resident_bytes", lambda: 50 << 20)
+    monkeypatch.setattr(budget, "_peak_bytes", lambda: 0)
     with pytest.raises(TooLargeError, match="at least 66M of memory, and the budget is 20M"):
         write_ngram(tmp_path / "never read", tmp_path / "model", memory="20M")
-    with pytest.raises(TooLargeError, match=r"vocabulary of 20,002.*larger --memory"):
-        write_ngram(map(str, range(20_000)), tmp_path / "model", memory="70M")
+    with pytest.raises(TooLargeError, match=r"vocabulary of 20,003.*larger --memory"):
+        write_ngram((f"a w{n}" for n in range(20_000)), tmp_path / "model", memory="70M")
     assert not any(tmp_path.iterdir())
 
 
 def test_reading_stops_once_it_has_passed_the_budget(tmp_path, monkeypatch):
-    lines, peaks = map(str, range(100_000)), iter(range(50 << 20, 1 << 30, 10 << 20))
-    monkeypatch.setattr(budget, "_peak_bytes", peaks.__next__)
-    with pytest.raises(TooLargeError, match="first 16,384 lines"):
+    lines = (f"a w{n}" for n in range(100_000))
+    sizes = iter(range(50 << 20, 1 << 30, 10 << 20))
+    monkeypatch.setattr(budget, "_resident_bytes", sizes.__next__)
+    with pytest.raises(TooLargeError, match="first 32,768 lines"):
         write_ngram(lines, tmp_path / "model", memory="90M")
+
+
+def test_a_budget_that_was_passed_all_the_same_is_owned_up_to(tmp_path, monkeypatch):
+    monkeypatch.setattr(budget, "_resident_bytes", lambda: 50 << 20)
+    monkeypatch.setattr(budget, "_peak_bytes", iter([50 << 20, 60 << 20, 130 << 20]).__next__)
+    with pytest.warns(lutlm.LutlmWarning, match="took 130M"):
+        write_ngram(LMPLZ / "corpus.txt.gz", tmp_path / "model", 1, memory="100M")
 
 
 def test_only_what_can_be_streamed_is_written(tmp_path):

@@ -14,20 +14,20 @@ from lutlm.ngram.tapes import Workspace
 from lutlm.text.lexicon import Lexicon
 
 _SIZE = re.compile(r"(\d+\.?\d*|\.\d+) *(%|b|([kmgt])(?:i?b)?)", re.IGNORECASE)
-_LINES_BETWEEN_LOOKS = 1 << 12
+_LINES_BETWEEN_LOOKS = 1 << 13
 _MOST_PROGRAM_BYTES = 96 << 20  # Python and lutlm take less; the rest is the caller's own
 # Each of these is measured at its peak, and rounded up.
 _LEAST_WORKING_BYTES = 16 << 20
-_BYTES_PER_WORD_READ, _BYTES_PER_WORD_AFTER, _BYTES_PER_CHARACTER = 150, 250, 6
+_BYTES_PER_WORD, _BYTES_PER_CHARACTER = 200, 6
 _BYTES_PER_RUN_TOKEN, _BYTES_PER_PART_NGRAM, _BYTES_PER_BUCKET_VALUE = 64, 600, 40
 
 
 class MemoryBudget:
-    """The system tells only the peak so far, so that stands for what is in use."""
+    """On resident memory. What a large program holds before it makes this does not count."""
 
     def __init__(self, size: str | int) -> None:
         self._bytes, self._peak_before = bytes_in(size), _peak_bytes()
-        self._program = min(self._peak_before or _MOST_PROGRAM_BYTES, _MOST_PROGRAM_BYTES)
+        self._callers_bytes = max(0, _resident_bytes() - _MOST_PROGRAM_BYTES)
         self._require(self._used() + _LEAST_WORKING_BYTES, "Counting")
 
     def watching(self, lines: Iterable[str]) -> Iterator[str]:
@@ -40,9 +40,11 @@ class MemoryBudget:
     def workspace(self, lexicon: Lexicon) -> Workspace:
         """For the counting that follows once the text is read."""
         words, characters = len(lexicon.tokens), sum(map(len, lexicon.tokens))
-        held = max(self._used(), self._program + _BYTES_PER_WORD_READ * words)
-        held += _BYTES_PER_WORD_AFTER * words + _BYTES_PER_CHARACTER * characters
-        self._require(held + _LEAST_WORKING_BYTES, f"Counting with a vocabulary of {words:,}")
+        held = self._used() + _BYTES_PER_WORD * words + _BYTES_PER_CHARACTER * characters
+        self._require(
+            max(held + _LEAST_WORKING_BYTES, self._most_used()),
+            f"Reading this text and counting with its vocabulary of {words:,} tokens",
+        )
         spare, usual = min(self._bytes - held, memory.usable_bytes()), Workspace()
         return Workspace(
             on_disk=True,
@@ -52,7 +54,7 @@ class MemoryBudget:
         )
 
     def warn_if_passed(self) -> None:
-        if (used := self._used()) > self._bytes and _peak_bytes() > self._bytes:
+        if (used := self._most_used()) > self._bytes:
             warnings.warn(
                 f"The work took {_in_units(used)} of memory, which is over the budget. The model "
                 "is whole; another time, give a larger budget.",
@@ -61,7 +63,12 @@ class MemoryBudget:
             )
 
     def _used(self) -> int:
-        return self._program + _peak_bytes() - self._peak_before
+        return _resident_bytes() - self._callers_bytes
+
+    def _most_used(self) -> int:
+        """A peak that has not risen is that of earlier work, or even of the parent process."""
+        peak = _peak_bytes()
+        return peak - self._callers_bytes if peak > self._peak_before else 0
 
     def _require(self, needed: int, what: str) -> None:
         if needed > self._bytes:
@@ -86,8 +93,14 @@ def bytes_in(size: str | int) -> int:
     return int(min(float(found[1]) * unit, sys.maxsize))
 
 
+def _resident_bytes() -> int:
+    import psutil  # here, so that other commands do not wait for it
+
+    return int(psutil.Process().memory_info().rss)
+
+
 def _peak_bytes() -> int:
-    """0 where the system does not say, and then the estimates must serve alone."""
+    """0 on Windows."""
     with contextlib.suppress(ImportError):
         import resource
 

@@ -179,5 +179,5 @@ def _reporting_no_room() -> Iterator[None]:
     except OSError as error:
         raise OutputError(
             f"The counts cannot be kept in {tempfile.gettempdir()} ({error.strerror}); set TMPDIR "
-            "to a folder with more room. A 5-gram of words needs about 90 bytes a token."
+            "to a folder with more room. A 5-gram of words needs about 80 bytes a token."
         ) from error
