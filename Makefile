@@ -12,7 +12,7 @@ unexport PYTHONDONTWRITEBYTECODE
 .DELETE_ON_ERROR:
 .PHONY: demo test format fuzz races benchmark wasm browser
 .PHONY: example-kaldi example-whisper fuzz-library test-cpus test-kenlm test-sentencepiece test-wasm test-windows transcriber
-.PHONY: $(addprefix benchmark-,automata corpus embedding endurance family filtering keyboard ngrams scale speech)
+.PHONY: $(addprefix benchmark-,automata binaries corpus counting embedding endurance family filtering keyboard ngrams scale speech)
 
 demo: $(VENV)/.lutlm
 	$(BIN)/python examples/demo.py $(if $(CORPUS),"$(CORPUS)")
@@ -96,9 +96,9 @@ benchmark-keyboard: $(VENV)/.lutlm
 	$(if $(DATA),,$(error Give DATA="folders...", each with raw text in one language))
 	$(BIN)/python -m benchmarks.keyboard $(DATA) $(OPTIONS)
 
-benchmark-ngrams: $(VENV)/.dev build/kenlm/bin/lmplz
+benchmark-binaries benchmark-counting benchmark-ngrams: benchmark-%: $(VENV)/.dev build/kenlm/bin/lmplz
 	$(if $(DATA),,$(error Give DATA=folder, which holds train.txt, valid.txt and test.txt))
-	$(BIN)/python -m benchmarks.ngrams "$(DATA)" --kenlm-programs build/kenlm/bin $(OPTIONS)
+	$(BIN)/python -m benchmarks.$* "$(DATA)" --kenlm-programs build/kenlm/bin $(OPTIONS)
 
 benchmark-scale: $(VENV)/.dev
 	$(if $(DATA),,$(error Give DATA=folder, which holds train.txt, valid.txt and test.txt))

@@ -17,12 +17,13 @@ import pytest
 import lutlm
 from lutlm import container
 from lutlm.runtime import KERNEL_VARIABLE, available_kernels
+from tests.binaries.making import FILES, LINES, TYPES as KENLM_TYPES
 from tests.builders import random_lines, random_model
 from tests.manual import text_of
 from tests.native.building import ROOT, build, cmake, on_x86_linux
 from tests.native.probing import FIXTURES, check_probe, usual_cases
 from tests.ngram_builders import estimate, zipf_lines
-from tests.outside import require
+from tests.outside import peer, require
 from tests.test_public_interface import c_declarations
 
 pytestmark = on_x86_linux
@@ -167,6 +168,21 @@ def test_a_step_allocates_nothing(folder, tmp_path):
 )
 def test_what_it_cannot_run_is_refused_in_words(c, name, words):
     assert words in refusal(c, FIXTURES / name)
+
+
+@pytest.mark.parametrize("name", [*(f"{name}.bin" for name in KENLM_TYPES), "coqui.scorer"])
+def test_kenlms_binaries_give_kenlms_scores(c, name):
+    theirs, data = peer("kenlm").Model(str(FILES / name)), (FILES / name).read_bytes()
+    for model in c.open(bytes(FILES / name), None, 0), c.open_memory(data, len(data), None, 0):
+        state = ctypes.create_string_buffer(c.state_size(model))
+        for line in map(str.encode, [*LINES[::9], *zipf_lines(10, seed=1)]):
+            assert c.score(model, line, len(line)) == theirs.score(line)
+            c.start(model, state)
+            ids = (c.token_id(model, word, len(word)) for word in [*line.split(), b"</s>"])
+            steps = [c.step(model, state, token, state) for token in ids]
+            assert steps == [score for score, *_ in theirs.full_scores(line)]
+        c.close(model)
+    assert "KenLM binary that is cut short" in refusal(c, data[:1000])
 
 
 def test_a_pipe_a_newer_file_and_a_bad_index_are_refused(c, tmp_path):
