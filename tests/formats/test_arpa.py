@@ -56,7 +56,10 @@ def test_awkward_cases(case, tmp_path):
             model = lutlm.load(CASES / case["file"])
     else:
         model = lutlm.load(CASES / case["file"])
-    for each in model, lutlm.load(arpa_of(model, tmp_path / "again.arpa")):
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "The order is 8")
+        again = lutlm.load(arpa_of(model, tmp_path / "again.arpa"))
+    for each in model, again:
         assert each.score_batch(case["scores"]) == pytest.approx(
             list(case["scores"].values()), abs=1e-4
         )
@@ -156,7 +159,9 @@ def test_it_is_written_as_lmplz_writes(tmp_path):
     assert sorted(text.split("\n")) == sorted(CLEAN.split("\n"))
 
 
-@pytest.mark.parametrize("options", [{"order": 2}, {"order": 6}, {"prune": (1, 1, 2)}], ids=str)
+@pytest.mark.parametrize(
+    "options", [{"order": 1}, {"order": 2}, {"order": 6}, {"prune": (1, 1, 2)}], ids=str
+)
 def test_kenlm_loads_what_we_write(options, tmp_path):
     model = estimate(zipf_lines(300), **options)
     theirs = peer("kenlm").Model(str(arpa_of(model, tmp_path / "model.arpa")))
@@ -200,11 +205,23 @@ def test_real_files_give_kenlms_totals():
 def test_kenlm_loads_every_real_file_once_we_have_written_it(tmp_path):
     kenlm = peer("kenlm")
     for path in data_folder("arpa").glob("*/*"):
-        if (model := load_quietly(path)).order > 1:
-            theirs = kenlm.Model(str(arpa_of(model, tmp_path / "model.arpa")))
-            lines = random_lines([word for word in model.vocabulary if word != "</s>"], 0)
-            expected = pytest.approx(list(map(theirs.score, lines)), rel=1e-5)
-            assert model.score_batch(lines) == expected, path
+        model = load_quietly(path)
+        theirs = kenlm.Model(str(arpa_of(model, tmp_path / "model.arpa")))
+        lines = random_lines([word for word in model.vocabulary if word != "</s>"], 0)
+        expected = pytest.approx(list(map(theirs.score, lines)), rel=1e-5)
+        assert model.score_batch(lines) == expected, path
+
+
+def test_a_context_that_never_backs_off_is_written_for_kenlm_too(tmp_path):
+    model, lines = load(tmp_path, CLEAN.replace("-0.125", "-inf")), ["é é", "é x"]
+    path = arpa_of(model, tmp_path / "again.arpa")
+    assert [10 ** peer("kenlm").Model(str(path)).score(line) for line in lines] == [10**-1.125, 0]
+    assert lutlm.load(path).score_batch(lines).tolist() == [-1.125, float("-inf")]
+
+
+def test_an_order_that_kenlm_refuses_is_pointed_out(tmp_path):
+    with pytest.warns(LutlmWarning, match="KENLM_MAX_ORDER=7"):
+        formats.write(estimate(zipf_lines(30), 7), tmp_path / "model.arpa")
 
 
 def test_writing_a_word_that_kenlm_takes_for_unknown_is_pointed_out(tmp_path):

@@ -6,6 +6,7 @@
 #include <sentencepiece_processor.h>
 
 #include <charconv>
+#include <set>
 
 #include "text/markers.h"
 #include "text/vocabulary.h"
@@ -27,11 +28,15 @@ class Unavailable : public Subwords {
 
 #if defined(LUTLM_SENTENCEPIECE)
 
+constexpr std::string_view kUnknownPiece = "<unk-piece>";
+
 class SentencePiece : public Subwords {
  public:
-  explicit SentencePiece(std::string_view stored) {
+  SentencePiece(std::string_view stored, const std::vector<std::string_view>& vocabulary) {
     require(processor_.LoadFromSerializedProto({stored.data(), stored.size()}).ok(),
             "SentencePiece refuses its tokenizer");
+    for (const std::string_view token : vocabulary)
+      if (token != kEnd && token != kUnknown && !is_piece(token)) other_tokens_.emplace(token);
   }
 
   std::vector<std::string> cut(std::string_view line) const override {
@@ -41,7 +46,8 @@ class SentencePiece : public Subwords {
       const size_t stop = std::min(text.find(kUnknown, first), text.size());
       require(processor_.Encode({&text[first], stop - first}, &pieces).ok(),
               "SentencePiece cannot cut this text");
-      all.insert(all.end(), pieces.begin(), pieces.end());
+      for (const std::string& piece : pieces)
+        all.emplace_back(is_piece(piece) ? std::string_view(piece) : token_for_unknown(piece));
       if (stop < text.size()) all.emplace_back(kUnknown);
       first = stop + kUnknown.size();
     }
@@ -58,7 +64,20 @@ class SentencePiece : public Subwords {
   }
 
  private:
+  bool is_piece(std::string_view text) const {
+    const int id = processor_.PieceToId({text.data(), text.size()});
+    return !processor_.IsUnknown(id) && !processor_.IsControl(id);
+  }
+
+  std::string_view token_for_unknown(std::string_view text) const {
+    const std::string_view own_unknown = processor_.IdToPiece(processor_.unk_id());
+    for (const std::string_view name : {text, own_unknown, kUnknownPiece})
+      if (other_tokens_.count(name)) return name;
+    return text == kEnd ? kUnknown : text;
+  }
+
   sentencepiece::SentencePieceProcessor processor_;
+  std::set<std::string, std::less<>> other_tokens_;  // of the model, which are not pieces
 };
 
 #endif
@@ -72,7 +91,7 @@ std::unique_ptr<Subwords> stored_subwords(const Arrays& arrays) {
         "that tokenizer, and step through its tokens.");
   [[maybe_unused]] const std::string_view stored = arrays.bytes("sentencepiece");
 #if defined(LUTLM_SENTENCEPIECE)
-  return std::make_unique<SentencePiece>(stored);
+  return std::make_unique<SentencePiece>(stored, arrays.strings("vocabulary"));
 #else
   return std::make_unique<Unavailable>(
       "The model cuts text into subwords, and this library was built without SentencePiece; build "

@@ -19,7 +19,7 @@ from lutlm.formats.fields import line_error, parse_number
 from lutlm.formats.spellings import tokens_for, warn_of_stray_pieces
 from lutlm.ngram.language_model import NgramModel
 from lutlm.ngram.levels import HIGHEST_ORDER
-from lutlm.ngram.tables import NEVER_PREDICTED, NEVER_SEEN, Table, build_levels
+from lutlm.ngram.tables import NEVER_PREDICTED, NEVER_SEEN, NO_BACKING_OFF, Table, build_levels
 from lutlm.text.lexicon import OUTSIDE, Lexicon
 from lutlm.text.paths import read_file
 from lutlm.text.tokenizers import BEGIN, END, UNKNOWN, Tokenizer
@@ -54,6 +54,7 @@ class _Section:
 
     def table(self, order: int) -> Table:
         weights = np.asarray(self.weights, np.float32).reshape(-1, 2)
+        weights[weights[:, 1] <= NO_BACKING_OFF, 1] = -math.inf
         return Table(np.asarray(self.words, np.int32).reshape(-1, order), *weights.T)
 
 
@@ -87,7 +88,9 @@ class _Reader:
             pass
         orders = range(1, max([*self._declared, *self._sections]) + 1)
         tables = [self._sections[order].table(order) for order in orders]
-        levels, repeats = build_levels(tables)
+        # KenLM needs a second order, so a unigram model is written with an empty one.
+        is_padded = len(tables) == 2 and not len(tables[1].rows) and not tables[0].backoffs.any()
+        levels, repeats = build_levels(tables[:1] if is_padded else tables)
         self._warn_of_oddities(tables, repeats)
         return NgramModel(self._lexicon(tokenizer), levels)
 

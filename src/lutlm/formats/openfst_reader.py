@@ -2,44 +2,28 @@
 
 from __future__ import annotations
 
-import math
+import contextlib
 import warnings
-from dataclasses import dataclass, field
 from pathlib import Path
-from typing import NamedTuple
 
 import numpy as np
 
 from lutlm.automata.backoff import NO_FALLBACK, BackoffAutomaton, FailureGraph
 from lutlm.automata.graph import Graph, lexicon_of
 from lutlm.errors import AutomatonError, LutlmWarning, ModelFileError
+from lutlm.formats import openfst_dialects as dialects
 from lutlm.formats import symbol_tables
-from lutlm.formats.fields import is_index, line_error, naming, numbered_lines, parse_number
+from lutlm.formats.fields import is_index, line_error, naming, parse_number
 from lutlm.formats.labels import token_of
+from lutlm.formats.openfst_dialects import EPSILON, KALDI_BACKOFF
+from lutlm.formats.openfst_lines import Arc, Listing, parse
+from lutlm.formats.spellings import tokens_for
 from lutlm.model import LanguageModel
 from lutlm.ngram.failure_arcs import from_failure_graph
 from lutlm.ngram.language_model import NgramModel
-from lutlm.text.tokenizers import BEGIN, END, UNKNOWN, split_at_spaces
+from lutlm.text.tokenizers import BEGIN, END, UNKNOWN, CharacterTokenizer, split_at_spaces
 
-KALDI_BACKOFF = "#0"  # the input label of its failure arcs, whose output label is epsilon
 _EPSILON_NAMES = "<eps>", "<epsilon>"
-_HIGHEST_LOG = 709  # of a float64
-
-
-class _Arc(NamedTuple):
-    line: int
-    source: int
-    target: int
-    label: str
-    output: str
-    weight: float
-
-
-@dataclass
-class _Text:
-    start: int = 0
-    arcs: list[_Arc] = field(default_factory=list)
-    finals: dict[int, float] = field(default_factory=dict)
 
 
 def looks_like(line: str) -> bool:
@@ -50,15 +34,74 @@ def looks_like(line: str) -> bool:
 
 
 def read(path: Path, symbols: Path | None, unit: str) -> Graph | LanguageModel:
-    text, symbols = _parse(path), symbols or symbol_tables.find_beside(path)
+    listing = parse(path)
+    symbols = symbols or symbol_tables.find_beside(path) or dialects.kaldi_table(listing, path)
     table = symbol_tables.read(symbols) if symbols else None
-    names, alphabet = _name_labels(text.arcs, table, path, symbols)
-    arcs, failures = _split_off_failures(text.arcs, names, path)
-    unused_markers = {BEGIN, END, KALDI_BACKOFF} - {arc.label for arc in arcs}
-    alphabet = [symbol for symbol in alphabet if symbol not in unused_markers]
+    is_numbered = table is None and all(map(is_index, listing.labels()))
+    has_true_epsilons = not listing.is_ours and bool(listing.labels() & dialects.ATT_EPSILONS)
+    alphabet = _name_labels(listing, table, path, symbols)
+    given = listing.labels()
+    if not listing.is_ours:
+        dialects.translate(listing, path, is_numbered)
+    _require_acceptor(listing, path)
+    used = listing.labels()
+    backs_off = EPSILON in used
+    has_signs = bool(given - used or {BEGIN, KALDI_BACKOFF, UNKNOWN} & {*alphabet, *used})
+    has_signs |= dialects.is_named_grammar(path)
+    is_from_arpa = not listing.is_ours and (backs_off or (has_signs and len(listing.states()) == 1))
+    # A word with no arc was not in the ARPA file, so it is unknown.
+    dropped = (
+        set(alphabet) if is_from_arpa and UNKNOWN in used else {*given, BEGIN, END, KALDI_BACKOFF}
+    )
+    alphabet = [symbol for symbol in alphabet if symbol in used or symbol not in dropped]
+    alphabet += sorted(used - {EPSILON, *alphabet})
+
+    def build() -> FailureGraph:
+        return _failure_graph(listing, alphabet, unit, is_from_arpa, path)
+
+    if not backs_off:
+        automaton = build()
+        is_unigrams = is_from_arpa and not dialects.sums_to_one(listing)
+        return (_ngram_model(automaton, path) if is_unigrams else None) or automaton.graph
+    if has_true_epsilons:
+        with contextlib.suppress(AutomatonError, ModelFileError):
+            return BackoffAutomaton(*build())
+        dialects.remove_epsilons(listing, path)
+        return build().graph
+    automaton = build()
+    with naming(f"{path}{' (with no symbol table, label 0 is epsilon)' * is_numbered}"):
+        try:
+            return BackoffAutomaton(*automaton)
+        except AutomatonError:
+            if model := _ngram_model(automaton, path):
+                return model
+            raise
+
+
+def _ngram_model(automaton: FailureGraph, path: Path) -> NgramModel | None:
+    """An n-gram model need not be normalised, in this format as in ARPA's."""
+    graph = automaton.graph
+    unigrams = graph.symbols[automaton.fallbacks[graph.sources] == NO_FALLBACK]
+    has_words = UNKNOWN in graph.lexicon.ids or np.isin(graph.symbols, unigrams).all()
+    if not has_words or not (parts := from_failure_graph(automaton)):
+        return None
+    model = NgramModel(*parts)
+    if not model._guarantees().normalised:
+        warnings.warn(
+            f"{path} is read as an n-gram model that is not normalised. If it has epsilon arcs "
+            "that are not failure arcs, remove them with fstrmepsilon.",
+            LutlmWarning,
+            stacklevel=2,
+        )
+    return model
+
+
+def _failure_graph(
+    listing: Listing, alphabet: list[str], unit: str, is_from_arpa: bool, path: Path
+) -> FailureGraph:
+    arcs, failures = _split_off_failures(listing.arcs, path)
     symbol_number = {symbol: position for position, symbol in enumerate(alphabet)}
-    ends = (state for arc in text.arcs for state in (arc.source, arc.target))
-    states = sorted({*text.finals, *ends})
+    states = sorted(listing.states())
     number = {state: position for position, state in enumerate(states)}
     columns = (
         [number[arc.source] for arc in arcs],
@@ -66,146 +109,82 @@ def read(path: Path, symbols: Path | None, unit: str) -> Graph | LanguageModel:
         [number[arc.target] for arc in arcs],
         [arc.weight for arc in arcs],
     )
+    if is_from_arpa and unit == CharacterTokenizer.unit:
+        tokens = tokens_for(CharacterTokenizer(), alphabet, str(path))
+    else:
+        tokens = [token_of(label, unit) for label in alphabet]
     with naming(path):
         graph = Graph.build(
-            lexicon_of((token_of(label, unit) for label in alphabet), unit),
-            np.equal(states, text.start),
-            [text.finals.get(state, 0.0) for state in states],
+            lexicon_of(tokens, unit),
+            np.equal(states, listing.start),
+            [listing.finals.get(state, 0.0) for state in states],
             columns,
             None if states[-1] == len(states) - 1 else map(str, states),
             keep_zeros=bool(failures),
         )
-    if not failures:
-        return graph
     fallbacks, fallback_weights = np.full(len(states), NO_FALLBACK), np.zeros(len(states))
     for source, arc in failures.items():
         fallbacks[number[source]], fallback_weights[number[source]] = number[arc.target], arc.weight
-    hint = "" if table or _has_names(text.arcs) else " (with no symbol table, label 0 is epsilon)"
-    with naming(f"{path}{hint}"):
-        return _backoff_model(FailureGraph(graph, fallbacks, fallback_weights), path)
+    return FailureGraph(graph, fallbacks, fallback_weights)
 
 
-def _backoff_model(automaton: FailureGraph, path: Path) -> LanguageModel:
-    """An n-gram model need not be normalised, in this format as in ARPA's."""
-    try:
-        return BackoffAutomaton(*automaton)
-    except AutomatonError:
-        if UNKNOWN not in automaton.graph.lexicon.ids or not (
-            parts := from_failure_graph(automaton)
-        ):
-            raise
-    model = NgramModel(*parts)
-    if not model._guarantees().normalised:
-        warnings.warn(
-            f"{path} is read as an n-gram model that is not normalised. If its epsilon arcs are "
-            "not failure arcs, remove them with fstrmepsilon.",
-            LutlmWarning,
-            stacklevel=2,
-        )
-    return model
+def _require_acceptor(listing: Listing, path: Path) -> None:
+    if arc := next((arc for arc in listing.arcs if arc.label != arc.output), None):
+        label, output = (side or "epsilon" for side in (arc.label, arc.output))
+        remedy = "keep one side with fstproject."
+        if not arc.output:
+            remedy = (
+                "if this is a failure arc, give a symbol table (--symbols) that names it #0. If "
+                "not, keep the output side with fstproject --project_type=output."
+            )
+        fault = f"the labels {label!r} and {output!r} differ, as in a transducer"
+        raise line_error(path, arc.line, f"{fault}; {remedy}")
 
 
-def _split_off_failures(
-    given: list[_Arc], names: dict[str, str | None], path: Path
-) -> tuple[list[_Arc], dict[int, _Arc]]:
-    """The ordinary arcs, labelled with their symbols, and each state's failure arc."""
-    arcs, failures = [], dict[int, _Arc]()
-    for arc in given:
-        label, output = names[arc.label], names[arc.output]
-        if label is not None and label == output:
-            arcs.append(arc._replace(label=label))
-        elif output is not None or label not in (None, KALDI_BACKOFF):
-            fault = f"the labels {arc.label!r} and {arc.output!r} differ, as in a transducer"
-            raise line_error(path, arc.line, f"{fault}; keep one side with fstproject.")
-        elif failures.setdefault(arc.source, arc) is not arc:
+def _split_off_failures(arcs: list[Arc], path: Path) -> tuple[list[Arc], dict[int, Arc]]:
+    """The ordinary arcs, and each state's failure arc."""
+    failures: dict[int, Arc] = {}
+    for arc in arcs:
+        if arc.label == EPSILON and failures.setdefault(arc.source, arc) is not arc:
             fault = f"state {arc.source} has a second epsilon arc, so they are not failure arcs"
             raise line_error(path, arc.line, f"{fault}; remove them with fstrmepsilon.")
-    return arcs, failures
-
-
-def _parse(path: Path) -> _Text:
-    rows = [(number, split_at_spaces(line)) for number, line in numbered_lines(path)]
-    for number, fields in rows:
-        if len(fields) > 5:
-            fault = f"there are {len(fields)} fields, and an arc has at most 5"
-            raise line_error(path, number, f"{fault}; a label cannot hold a space.")
-        if not all(map(is_index, fields[: 2 if len(fields) > 2 else 1])):
-            raise line_error(path, number, "a state is not a whole number; correct the line.")
-    if not rows:
-        raise ModelFileError(f"{path} is empty; copy the file again.")
-    labels = _labels_per_arc([fields for _, fields in rows])
-    arcs = [fields for _, fields in rows if len(fields) > 2]
-    if labels == 1 and all(len(fields) == 4 and all(map(is_index, fields)) for fields in arcs):
-        warnings.warn(
-            f"{path} has four whole numbers for each arc, which are read as an acceptor's label "
-            "and weight. If it is a transducer, keep one side with fstproject.",
-            LutlmWarning,
-            stacklevel=2,
-        )
-    text = _Text(int(rows[0][1][0]))
-    for number, fields in rows:
-        source = int(fields[0])
-        if len(fields) <= 2:
-            text.finals[source] = _weight(fields[1:], source, path, number)
-        elif len(fields) == 3 and labels == 2:
-            fault = "the arc has one label where others have two, so the file may be cut short"
-            raise line_error(path, number, f"{fault}; correct it, or copy it again.")
-        else:
-            weight = _weight(fields[2 + labels :], source, path, number)
-            text.arcs.append(
-                _Arc(number, source, int(fields[1]), fields[2], fields[1 + labels], weight)
-            )
-    return text
-
-
-def _labels_per_arc(rows: list[list[str]]) -> int:
-    """Four fields are two labels, or a label and a weight. The rest of the file tells which."""
-    widths = set(map(len, rows))
-    if 5 in widths:
-        return 2
-    fours = [fields for fields in rows if len(fields) == 4]
-    if any(parse_number(fields[3]) is None and fields[2] == fields[3] for fields in fours):
-        return 2
-    return 1 if 3 in widths or any(_is_weighted(*fields[2:]) for fields in fours) else 2
-
-
-def _is_weighted(label: str, other: str) -> bool:
-    return label != other and parse_number(other) is not None
-
-
-def _weight(fields: list[str], state: int, path: Path, number: int) -> float:
-    cost = parse_number(fields[0]) if fields else 0.0
-    if cost is None or not cost > -_HIGHEST_LOG:
-        fault = f"state {state} has the weight {fields[0]!r}"
-        raise line_error(path, number, f"{fault}; give -ln p as a number, or Infinity for p = 0.")
-    return math.exp(-cost)
+    return [arc for arc in arcs if arc.label != EPSILON], failures
 
 
 def _name_labels(
-    arcs: list[_Arc], table: dict[str, int] | None, path: Path, table_path: Path | None
-) -> tuple[dict[str, str | None], list[str]]:
-    """Each label's symbol, or None for epsilon, and the alphabet in order."""
-    labels = {label for arc in arcs for label in (arc.label, arc.output)}
+    listing: Listing, table: dict[str, int] | None, path: Path, table_path: Path | None
+) -> list[str]:
+    """Put each label's symbol in its place. Returns the alphabet, in order."""
+    names, alphabet = _symbols_of(listing, table, path, table_path)
+    if any(label != name for label, name in names.items()):
+        listing.arcs = [
+            Arc(line, source, target, names[label], names[output], weight)
+            for line, source, target, label, output, weight in listing.arcs
+        ]
+    return alphabet
+
+
+def _symbols_of(
+    listing: Listing, table: dict[str, int] | None, path: Path, table_path: Path | None
+) -> tuple[dict[str, str], list[str]]:
+    labels = listing.labels()
+    has_names = not all(map(is_index, labels))
     if table is None:
-        if _has_names(arcs):
-            names = {label: None if label in _EPSILON_NAMES else label for label in labels}
+        if has_names:
+            names = {label: EPSILON if label in _EPSILON_NAMES else label for label in labels}
             return names, sorted(filter(None, names.values()))
         table = {str(id_): id_ for id_ in sorted(set(map(int, labels)))}
     alphabet = [symbol for symbol, id_ in table.items() if id_]
     if labels <= table.keys():
-        return {label: label if table[label] else None for label in labels}, alphabet
-    by_id: dict[int, str | None] = {id_: symbol for symbol, id_ in table.items()} | {0: None}
-    if not _has_names(arcs):  # printed without its table
+        return {label: label if table[label] else EPSILON for label in labels}, alphabet
+    by_id = {id_: symbol for symbol, id_ in table.items()} | {0: EPSILON}
+    if not has_names:  # printed without its table
         table_names = {label: by_id[int(label)] for label in labels if int(label) in by_id}
         if len(table_names) == len(labels):
             return table_names, alphabet
         labels -= table_names.keys()
     strays = labels - table.keys() or labels
-    line, label = min((a.line, name) for a in arcs for name in {a.label, a.output} & strays)
+    line, label = min((a.line, name) for a in listing.arcs for name in {a.label, a.output} & strays)
     raise line_error(
         path, line, f"{label!r} is not in {table_path}; give the table that belongs to it."
     )
-
-
-def _has_names(arcs: list[_Arc]) -> bool:
-    return not all(is_index(arc.label) and is_index(arc.output) for arc in arcs)

@@ -11,14 +11,22 @@ from typing import TypeAlias
 from lutlm.errors import LutlmWarning, ModelFileError
 from lutlm.formats.labels import UNSAFE_CHARACTERS, escaped, token_of
 from lutlm.text.hugging_face import HuggingFaceTokenizer
-from lutlm.text.tokenizers import BEGIN, END, UNKNOWN, UNKNOWN_PIECE, SubwordTokenizer, Tokenizer
+from lutlm.text.tokenizers import (
+    BEGIN,
+    END,
+    SUBWORD_SPACE,
+    UNKNOWN,
+    UNKNOWN_PIECE,
+    SubwordTokenizer,
+    Tokenizer,
+)
 
 HasWord: TypeAlias = Callable[[str], bool]
 
-_SPACE_NAMES = escaped(" "), "<space>", "<SPACE>", "<sp>", "<spc>", "\u2581"
+_SPACE_NAMES = escaped(" "), "<space>", "<SPACE>", "<sp>", "<spc>", SUBWORD_SPACE
 _SPACE_SIGNS = "|_"  # which may also stand for themselves
 _SIGNS_OF_RAW_TEXT = "|_=@*/[{"
-_BOUNDARY_MARKS = "\u2581", "\u0120", "##", "</w>"  # of SentencePiece, bytes, WordPiece and BPE
+_BOUNDARY_MARKS = SUBWORD_SPACE, "\u0120", "##", "</w>"  # the others: of bytes, WordPiece and BPE
 _NEMO_OFFSET = 100  # its word for a piece is chr(100 + id)
 _SURROGATES = range(0xD800, 0xE000)
 _MOST_STRAYS = 0.05  # as a share of the words
@@ -129,7 +137,7 @@ def _space_spelling(has_word: HasWord, name: str) -> dict[str, str]:
                 "open it as a model of words, and put spaces between the text's characters."
             )
         return {" ": space}
-    is_spaced_script = any(all(map(has_word, common)) for common in ("etaoin", "ETAOIN", "оеаинт"))  # noqa: RUF001
+    is_spaced_script = any(all(map(has_word, common)) for common in ("etaoin", "ETAOIN", "оеаинт"))
     if is_spaced_script and not has_word("\u7684"):  # Chinese text has Latin letters too
         _warn(
             f"{name} has no token for the space, so each is unknown to it; if a token stands for "

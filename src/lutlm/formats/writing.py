@@ -12,6 +12,7 @@ from lutlm import container, files
 from lutlm.automata import drawing
 from lutlm.automata.backoff import BackoffAutomaton, FailureGraph
 from lutlm.automata.kinds import AnyAutomaton, graph_of, probabilistic_graph
+from lutlm.automata.probabilistic import ALLOWED_MISS
 from lutlm.errors import LutlmWarning, ModelFileError, OutputError, TextError, require_choice
 from lutlm.formats import (
     arpa_reader,
@@ -23,6 +24,7 @@ from lutlm.formats import (
 )
 from lutlm.formats.labels import labels_of, warn_that_unit_is_lost
 from lutlm.model import LanguageModel
+from lutlm.ngram.failure_arcs import with_failure_arc
 from lutlm.ngram.language_model import NgramModel, exact_ngram
 from lutlm.text.paths import opening_lines
 
@@ -140,6 +142,9 @@ def _texts(model: AnyAutomaton, path: Path, format: str) -> dict[Path, str]:
     automaton = _with_failures(model)
     if format == GRAPHVIZ:
         return {path: drawing.to_dot(automaton.graph, automaton.failure_arcs())}
+    is_unigrams = isinstance(model, NgramModel) and automaton.graph.states == 1
+    if is_unigrams and abs(automaton.graph.row_sums()[0] - 1) > ALLOWED_MISS:
+        automaton = with_failure_arc(automaton)
     return _openfst_files(automaton, path)
 
 
@@ -158,6 +163,8 @@ def _arpa_parts(model: AnyAutomaton) -> Iterator[bytes]:
             LutlmWarning,
             stacklevel=3,
         )
+    highest = max(float(level.log_probs.max(initial=0)) for level in ngram._levels)
+    arpa_writer.warn_of_kenlms_limits(ngram.order, highest)
     return arpa_writer.to_parts(ngram)
 
 

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from lutlm.arrays import Indices, distinct
+from lutlm.arrays import Indices, distinct, sum_by
 from lutlm.automata.backoff import NO_FALLBACK, FailureGraph
 from lutlm.automata.graph import BYTES_PER_ARC, Graph
 from lutlm.automata.walkers import with_end_last
@@ -69,8 +69,17 @@ def to_failure_graph(lexicon: Lexicon, levels: Levels) -> FailureGraph:
     return FailureGraph(graph, fallbacks, fallback_weights)
 
 
+def with_failure_arc(unigrams: FailureGraph) -> FailureGraph:
+    """One state behind an idle start, which shows that its weights are an n-gram model's."""
+    graph = unigrams.graph.changed(
+        initial=np.array([0.0, 1]), final=np.append(unigrams.graph.final, 0)
+    )
+    return FailureGraph(graph, np.array([NO_FALLBACK, 0]), np.array([0.0, 1]))
+
+
 def from_failure_graph(automaton: FailureGraph) -> tuple[Lexicon, list[Level]] | None:
     """The same weights as n-grams, or None if the states are not contexts of that kind."""
+    automaton = _past_idle_states(automaton)
     graph, roots = automaton.graph, np.flatnonzero(automaton.fallbacks == NO_FALLBACK)
     if len(roots) != 1 or len(graph.starts) != 1 or graph.nondeterminism:
         return None
@@ -91,6 +100,20 @@ def from_failure_graph(automaton: FailureGraph) -> tuple[Lexicon, list[Level]] |
         if strays.any() or (fallbacks != fallen_to[depth][nodes[depth][opens]]).any():
             return None
     return lexicon, levels
+
+
+def _past_idle_states(automaton: FailureGraph) -> FailureGraph:
+    """Kaldi gives a state even to a context that was pruned. It only falls back, at no cost."""
+    graph, fallbacks, weights = automaton
+    is_idle = (np.diff(graph.offsets) == 0) & (graph.final == 0) & (weights == 1)
+    onward = np.where(is_idle & (fallbacks != NO_FALLBACK), fallbacks, np.arange(graph.states))
+    for _ in range(HIGHEST_ORDER.bit_length()):
+        onward = onward[onward]
+    initial = sum_by(onward, graph.initial, graph.states)
+    fallbacks = np.where(fallbacks == NO_FALLBACK, NO_FALLBACK, onward[fallbacks])
+    return FailureGraph(
+        graph.changed(initial=initial, targets=onward[graph.targets]), fallbacks, weights
+    )
 
 
 def _destinations(

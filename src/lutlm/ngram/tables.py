@@ -12,6 +12,7 @@ from lutlm.ngram.levels import NO_NODE, Level, Logs, Rows, find, with_children
 
 NEVER_SEEN = -100.0  # KenLM's log10 probability for `<unk>` in a model that has none
 NEVER_PREDICTED = -99.0  # the customary one for `<s>`
+NO_BACKING_OFF = -1e38  # stands for a back-off of -inf, which KenLM refuses
 
 
 class Table(NamedTuple):

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 import json
 import zlib
 from collections.abc import Iterable
@@ -10,7 +11,14 @@ from functools import cached_property
 from typing import Any
 
 from lutlm.errors import ModelFileError, OptionError, import_extra
-from lutlm.text.tokenizers import BEGIN, BYTE_PIECE, UNKNOWN, PieceTokenizer, strip_markers
+from lutlm.text.tokenizers import (
+    BEGIN,
+    BYTE_PIECE,
+    SUBWORD_SPACE,
+    UNKNOWN,
+    PieceTokenizer,
+    strip_markers,
+)
 
 WHISPER_OPENING = "<|startoftranscript|>"
 _MOST_BYTES = 1 << 28
@@ -84,8 +92,7 @@ class HuggingFaceTokenizer(PieceTokenizer):
 
     @cached_property
     def tokens(self) -> dict[int, str]:
-        pieces = self.backend.get_vocab().items()
-        return {number: UNKNOWN if piece == self.own_unknown else piece for piece, number in pieces}
+        return {number: token for token, number in self.backend.get_vocab().items()}
 
     @cached_property
     def own_unknown(self) -> str:
@@ -104,7 +111,7 @@ class HuggingFaceTokenizer(PieceTokenizer):
         return tokens + self._split_plain(first)
 
     def join(self, tokens: Iterable[str]) -> str:
-        decoder, tokens = self.backend.decoder, list(tokens)
+        decoder, tokens = self._decoder, _with_bytes_joined(tokens)
         return str(decoder.decode(tokens)).removeprefix(" ") if decoder else " ".join(tokens)
 
     def bytes_of(self, token: str) -> bytes:
@@ -115,13 +122,57 @@ class HuggingFaceTokenizer(PieceTokenizer):
         return super().bytes_of(self.join(["a", token])[1:])
 
     @cached_property
+    def _decoder(self) -> Any:
+        if self.backend.decoder is None and SUBWORD_SPACE in self.tokens.values():
+            return _library().decoders.Metaspace()
+        return self.backend.decoder
+
+    @cached_property
     def _is_byte_level(self) -> bool:
         return self.join(["a", "\u0120a"]) == "a a"
 
+    @cached_property
+    def _cutter(self) -> tuple[Any, dict[int, str]]:
+        """A backend that cuts any text, always alike, and its tokens, whose ids may be others."""
+        definition = json.loads(self.backend.to_str())
+        if not _mend(definition["model"]):
+            return self.backend, self.tokens
+        mended = _library().Tokenizer.from_str(json.dumps(definition))
+        return mended, {number: token for token, number in mended.get_vocab().items()}
+
     def _split_plain(self, text: str) -> list[str]:
-        ids = self.backend.encode(text.encode("utf-8", "replace").decode()).ids
-        tokens = [token for token in map(self.tokens.__getitem__, ids) if token != BEGIN]
-        return [self._token_for_unknown(t, t) if t == UNKNOWN else t for t in tokens]
+        (backend, tokens), own = self._cutter, self.own_unknown
+        ids = backend.encode(text.encode("utf-8", "replace").decode()).ids
+        found = (token for token in map(tokens.__getitem__, ids) if token != BEGIN)
+        return [self._token_for_unknown(own, UNKNOWN) if t == own else t for t in found]
+
+
+def _with_bytes_joined(tokens: Iterable[str]) -> list[str]:
+    """A tokenizer made from SentencePiece's may have byte pieces, and no decoder for them."""
+    joined: list[str] = []
+    for are_bytes, run in itertools.groupby(tokens, lambda each: bool(BYTE_PIECE.fullmatch(each))):
+        if are_bytes:
+            joined.append(bytes(int(piece[1:-1], 16) for piece in run).decode("utf-8", "replace"))
+        else:
+            joined += run
+    return joined
+
+
+def _mend(model: dict[str, Any]) -> bool:
+    """Turn BPE's dropout off, and add the unknown token without which the library gives up."""
+    vocabulary, is_changed = model["vocab"], bool(model.get("dropout"))
+    if is_changed:
+        model["dropout"] = None
+    if model["type"] == "Unigram" and model["unk_id"] is None:
+        pieces = [piece for piece, _ in vocabulary]
+        model["unk_id"] = [*pieces, UNKNOWN].index(UNKNOWN)
+        if UNKNOWN not in pieces:
+            vocabulary.append([UNKNOWN, min((score for _, score in vocabulary), default=0.0)])
+        return True
+    if model.get("unk_token") and model["unk_token"] not in vocabulary:
+        vocabulary[model["unk_token"]] = max(vocabulary.values(), default=-1) + 1
+        return True
+    return is_changed
 
 
 def _library() -> Any:

@@ -33,7 +33,7 @@ UNITS = ("word", "char", "subword", "text")
 _WORD = re.compile(f"[^{ASCII_SPACE}]+")
 _CHARACTER = re.compile(f"{UNKNOWN}|.", re.DOTALL)
 _OPENING_MARKER = re.compile(f"[{ASCII_SPACE}]*{BEGIN} ?")
-_SUBWORD_SPACE = "\u2581"
+SUBWORD_SPACE = "\u2581"
 BYTE_PIECE = re.compile("<0x([0-9A-F]{2})>")
 
 
@@ -174,7 +174,7 @@ class SubwordTokenizer(PieceTokenizer):
     def bytes_of(self, token: str) -> bytes:
         if byte := BYTE_PIECE.fullmatch(token):
             return bytes.fromhex(byte[1])
-        return super().bytes_of(token.replace(_SUBWORD_SPACE, " "))
+        return super().bytes_of(token.replace(SUBWORD_SPACE, " "))
 
     def _cut(self, line: str, spells_out: bool) -> list[str]:
         found: list[str] = []
