@@ -49,7 +49,7 @@ def check_against_kenlm(cut, tokenizer, folder):
     assert list(stepped) == pytest.approx(ends, abs=1e-4)
 
 
-@pytest.mark.parametrize("space", ["|", "_", "\u2581", "<space>", "<SPACE>", "<U+0020>"])
+@pytest.mark.parametrize("space", ["|", "\u2581", "<space>", "<SPACE>", "<U+0020>"])
 def test_a_character_models_space_is_found(space, tmp_path):
     (tmp_path / "model.arpa").write_text(CHARACTERS.read_text().replace("|", space), "utf-8")
     model = lutlm.load(tmp_path / "model.arpa", unit="char")
@@ -66,7 +66,7 @@ def test_a_space_that_is_in_doubt_is_pointed_out():
     with pytest.warns(LutlmWarning, match="no token for the space"):
         assert spellings("etaoin#") == {}
     with pytest.warns(LutlmWarning, match="'_' is read as the space"):
-        spellings("a_=")
+        assert spellings("a_") == {" ": "_"}
     with pytest.warns(LutlmWarning, match="NeMo"):
         lutlm.load(NEMO, unit="char")
 

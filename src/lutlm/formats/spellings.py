@@ -26,7 +26,9 @@ HasWord: TypeAlias = Callable[[str], bool]
 _SPACE_NAMES = escaped(" "), "<space>", "<SPACE>", "<sp>", "<spc>", SUBWORD_SPACE
 _SPACE_SIGNS = "|_"  # which may also stand for themselves
 _SIGNS_OF_RAW_TEXT = "|_=@*/[{"
-_BOUNDARY_MARKS = SUBWORD_SPACE, "\u0120", "##", "</w>"  # the others: of bytes, WordPiece and BPE
+_BYTE_LEVEL_SPACE = "\u0120"
+_BOUNDARY_MARKS = SUBWORD_SPACE, _BYTE_LEVEL_SPACE, "</w>"  # which any spaced text needs
+_OPENING_MARKS = SUBWORD_SPACE, _BYTE_LEVEL_SPACE, "##"
 _NEMO_OFFSET = 100  # its word for a piece is chr(100 + id)
 _SURROGATES = range(0xD800, 0xE000)
 _MOST_STRAYS = 0.05  # as a share of the words
@@ -61,7 +63,7 @@ def tokens_for(tokenizer: Tokenizer, words: Sequence[str], name: str) -> list[st
 def warn_of_missing_tokenizer(has_word: HasWord, name: str) -> None:
     """For a model that is opened with no word on how to cut its text."""
     letters = [*string.ascii_letters, *map(chr, range(0x430, 0x450)), "the", "de", "\u7684"]
-    if any(_count((mark + each for each in letters), has_word) > 2 for mark in _BOUNDARY_MARKS[:3]):
+    if any(_count((mark + each for each in letters), has_word) > 2 for mark in _OPENING_MARKS):
         kind = "subword pieces"
     elif _looks_like_nemo(has_word):
         kind = "NeMo's characters for subword pieces"
@@ -131,7 +133,7 @@ def _space_spelling(has_word: HasWord, name: str) -> dict[str, str]:
         _warn(f"{name} has NeMo's characters for subword pieces; give its tokenizer, not a unit.")
         return {}
     if space := next(filter(has_word, _SPACE_SIGNS), None):
-        if _count(_SIGNS_OF_RAW_TEXT, has_word) > 1:
+        if space == "_" or _count(_SIGNS_OF_RAW_TEXT, has_word) > 1:
             _warn(
                 f"{name} has no <space>, so its {space!r} is read as the space. If that is wrong, "
                 "open it as a model of words, and put spaces between the text's characters."
