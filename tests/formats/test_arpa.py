@@ -219,7 +219,12 @@ def test_a_context_that_never_backs_off_is_written_for_kenlm_too(tmp_path):
     assert lutlm.load(path).score_batch(lines).tolist() == [-1.125, float("-inf")]
 
 
-def test_an_order_that_kenlm_refuses_is_pointed_out(tmp_path):
+def test_what_kenlm_refuses_is_pointed_out(tmp_path):
+    # Filling in "é é" gives it the back-off of 2 and the unigram's -0.75.
+    text = CLEAN.replace("-0.125", "2").replace("-0.5\té é\n", "").replace("2=3", "2=2\nngram 3=1")
+    model = load(tmp_path, text.replace("\\end", "\\3-grams:\n-1\t<s> é é\n\\end"))
+    with pytest.warns(LutlmWarning, match="probability above 1"):
+        formats.write(model, tmp_path / "model.arpa")
     with pytest.warns(LutlmWarning, match="KENLM_MAX_ORDER=7"):
         formats.write(estimate(zipf_lines(30), 7), tmp_path / "model.arpa")
 

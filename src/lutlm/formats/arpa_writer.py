@@ -20,14 +20,14 @@ _ENTRIES_PER_PART = 100_000
 _KENLMS_HIGHEST_ORDER = 6  # unless it is compiled for more
 
 
-def warn_of_kenlms_limits(order: int, highest_log_prob: float = 0.0) -> None:
-    if order > _KENLMS_HIGHEST_ORDER:
+def warn_of_kenlms_limits(model: NgramModel) -> None:
+    if (order := model.order) > _KENLMS_HIGHEST_ORDER:
         message = (
             f"The order is {order}, and KenLM refuses any above {_KENLMS_HIGHEST_ORDER}; to use "
             f"the file there, build KenLM with KENLM_MAX_ORDER={order}, or choose a lower order."
         )
         warnings.warn(message, LutlmWarning, stacklevel=2)
-    if highest_log_prob > 0:
+    if any(level.log_probs[part].max() > 0 for level in model._levels for part in _parts(level)):
         message = (
             "The model has a probability above 1, which KenLM refuses and lutlm reads back as 1; "
             "correct that with `lutlm convert --normalise`."
@@ -54,11 +54,16 @@ def to_parts(model: NgramModel) -> Iterator[bytes]:
 
     for depth, level in enumerate(levels[1:], 1):
         yield f"\n\\{depth + 1}-grams:\n".encode()
-        for first in range(0, len(level.words), _ENTRIES_PER_PART):
-            part = slice(first, first + _ENTRIES_PER_PART)
+        for part in _parts(level):
             weights = level.log_probs[part], _finite(level.backoffs[part])
             yield extension.core.format_entries(index, rows_of(levels, depth, part), *weights)
     yield b"\n\\end\\\n"
+
+
+def _parts(level: Level) -> Iterator[slice]:
+    """A level may be on disk, and larger than memory."""
+    firsts = range(0, len(level.words), _ENTRIES_PER_PART)
+    return (slice(first, first + _ENTRIES_PER_PART) for first in firsts)
 
 
 def _finite(backoffs: Logs) -> Logs:

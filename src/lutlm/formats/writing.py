@@ -163,8 +163,7 @@ def _arpa_parts(model: AnyAutomaton) -> Iterator[bytes]:
             LutlmWarning,
             stacklevel=3,
         )
-    highest = max(float(level.log_probs.max(initial=0)) for level in ngram._levels)
-    arpa_writer.warn_of_kenlms_limits(ngram.order, highest)
+    arpa_writer.warn_of_kenlms_limits(ngram)
     return arpa_writer.to_parts(ngram)
 
 
