@@ -39,6 +39,7 @@ def test_every_entry_is_lmplzs(name, order, prune, tmp_path):
     assert_same_entries(model, theirs, tmp_path)
 
 
+@pytest.mark.filterwarnings("ignore:.*KenLM refuses")
 @pytest.mark.parametrize("seed", range(24))
 def test_every_entry_follows_the_formulas(seed, tmp_path):
     lines = zipf_lines([1, 5, 40, 200][seed % 4], seed, words=[2, 20, 300][seed % 3])

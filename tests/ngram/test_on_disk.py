@@ -26,7 +26,7 @@ def write_in_parts(monkeypatch):
         monkeypatch.setattr(taped_model, "_ITEMS_PER_PART", space.part)
         monkeypatch.setattr(arpa_writer, "_ENTRIES_PER_PART", 3 * space.part)
         with warnings.catch_warnings():
-            warnings.filterwarnings("ignore", ".*(fall back|cannot record)", lutlm.LutlmWarning)
+            warnings.filterwarnings("ignore", ".*(fall back|cannot record|KenLM refuses)")
             return write_ngram(*arguments, memory="1G", **options)
 
     return write
