@@ -11,6 +11,7 @@ from typing import NamedTuple, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
+from lutlm import extension
 from lutlm.arrays import Flags, Floats
 from lutlm.errors import OptionError
 from lutlm.model import LanguageModel, State
@@ -34,6 +35,10 @@ def joint_lexicon(models: Sequence[LanguageModel]) -> Lexicon:
             "other as --tokenizer."
         )
     tokens = dict.fromkeys(token for model in models for token in model.vocabulary)
+    if any(model._lexicon.vocabulary.hashed for model in models):
+        # A word that one model spells and another has only the hash of is still one word.
+        for twin in [extension.core.hashed_token(token) for token in tokens]:
+            tokens.pop(twin, None)
     speller = next(filter(None, (model._lexicon.speller for model in models)), None)
     return Lexicon(first, tuple(tokens), speller)
 
