@@ -49,6 +49,15 @@ TokenizerName = Annotated[
         help="Take the tokens of a Hugging Face tokenizer, a SentencePiece file or a lutlm model.",
     ),
 ]
+# For the files that do not record how their text was prepared.
+ModelTokenizer = Annotated[
+    str | None,
+    Option(metavar="NAME|FILE", help="For ARPA or a KenLM binary: the tokenizer that cut its text."),
+]
+ModelFold = Annotated[
+    str | None,
+    Option(metavar="STEP,...", help="For ARPA or a KenLM binary: how its text was folded."),
+]
 VocabularySize = Annotated[
     int | None, Option(help="The most tokens to keep; the rest become <unk>.")
 ]

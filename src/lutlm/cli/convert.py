@@ -10,11 +10,12 @@ from typer import Argument, Option
 import lutlm
 from lutlm import formats
 from lutlm.automata.kinds import AnyAutomaton, as_model
-from lutlm.cli.arguments import Encoding, Field, Model, Prune, TokenizerName
+from lutlm.cli.arguments import Encoding, Field, Model, ModelFold, ModelTokenizer, Prune
 from lutlm.cli.lists import numbers_in
 from lutlm.cli.printing import working, write_and_say
 from lutlm.errors import OptionError, OutputError
 from lutlm.formats.writing import ARPA, FORMATS, LUTLM, check_output, format_of
+from lutlm.ngram.backoff_model import BackoffModel
 from lutlm.ngram.language_model import NgramModel, exact_ngram
 from lutlm.tasks.approximation import DEFAULT_ORDER, perplexities_on_samples, to_ngram
 from lutlm.text import sources
@@ -28,13 +29,14 @@ def convert(
         str | None, Option(metavar="|".join(FORMATS), help="By default, the target's name tells.")
     ] = None,
     symbols: Annotated[
-        Path | None, Option(help="The symbol table, if the source is OpenFst text.")
+        Path | None, Option(help="OpenFst text's symbol table, or the words of a KenLM binary that lacks them.")
     ] = None,
     unit: Annotated[
         str | None,
-        Option(metavar="word|text|char", help="What a token is, in ARPA or OpenFst text."),
+        Option(metavar="word|text|char", help="What a token is, in ARPA, a KenLM binary or OpenFst text."),
     ] = None,
-    tokenizer: TokenizerName = None,
+    tokenizer: ModelTokenizer = None,
+    fold: ModelFold = None,
     normalise: Annotated[
         bool, Option("--normalise", help="Make an n-gram model's predictions sum to 1.")
     ] = False,
@@ -55,9 +57,11 @@ def convert(
     format, thresholds = format_of(target, format), numbers_in(prune, int, "--prune")
     text = None if valid is None else _lines_of(valid, field, encoding)
     model: AnyAutomaton = (lutlm.load if format == LUTLM else formats.read)(
-        source, symbols=symbols, unit=unit, tokenizer=tokenizer
+        source, symbols=symbols, unit=unit, tokenizer=tokenizer, fold=fold
     )
-    if normalise or format == ARPA:
+    # A KenLM trie is written as it is read, however large it is.
+    is_whole = isinstance(model, BackoffModel) and (order or model.order) >= model.order
+    if normalise or (format == ARPA and not is_whole):
         exact = exact_ngram(model)
         if normalise and exact is None:
             raise OptionError(f"{source} is not an n-gram model; leave out --normalise.")

@@ -13,8 +13,8 @@ from typer import Argument, Option
 
 import lutlm
 from lutlm import files, tasks
-from lutlm.cli.arguments import AsJson, Encoding, Field, LayerFile, Model, Text, Threads
-from lutlm.cli.keyboard import load_with
+from lutlm.cli.arguments import AsJson, Encoding, Field, LayerFile, Model, ModelFold, ModelTokenizer, Text, Threads
+from lutlm.cli.keyboard import with_layer
 from lutlm.cli.printing import counted, print_facts
 from lutlm.errors import OutputError, TextError
 from lutlm.tasks.documents import Bounds
@@ -46,6 +46,8 @@ def rescore(
     length_bonus: Annotated[float | None, Option(help="Added for each word.")] = None,
     unknown_penalty: Annotated[float | None, Option(help="Taken for each unknown token.")] = None,
     layer: LayerFile = None,
+    tokenizer: ModelTokenizer = None,
+    fold: ModelFold = None,
     case: Case = None,
     encoding: Encoding = None,
     threads: Threads = 1,
@@ -61,7 +63,7 @@ def rescore(
     given = {name: value for name, value in asked.items() if value is not None}
     weights = tasks.Weights(**given) if given else None
     result = tasks.rescore(
-        load_with(model, layer),
+        with_layer(lutlm.load(model, tokenizer=tokenizer, fold=fold), layer),
         nbest,
         reference,
         tune=tune,
@@ -129,6 +131,8 @@ def filter_corpus(
     field: Field = None,
     encoding: Encoding = None,
     key: Annotated[str, Option(help="The JSON field to add.")] = "perplexity",
+    tokenizer: ModelTokenizer = None,
+    fold: ModelFold = None,
     case: Case = None,
     threads: Threads = 1,
 ) -> None:
@@ -142,7 +146,8 @@ def filter_corpus(
     reader = RecordReader(field, format, encoding)
     run = Filter(reader, bounds, percentile, keys)
     path = existing_path(file)
-    for lines in run.run(Judge(lutlm.load(model), case, threads), path):
+    judge = Judge(lutlm.load(model, tokenizer=tokenizer, fold=fold), case, threads)
+    for lines in run.run(judge, path):
         print("".join(f"{line}\n" for line in lines), end="", flush=True)
     if chooses or reader.malformed:
         summary = f"kept {run.kept:,} of {counted(reader.read, 'record')}"

@@ -17,7 +17,7 @@ from lutlm.automata.kinds import AnyAutomaton
 from lutlm.automata.weighted import WeightedAutomaton
 from lutlm.errors import require_threads
 from lutlm.model import LanguageModel
-from lutlm.ngram.language_model import NgramModel
+from lutlm.ngram.backoff_model import BackoffModel
 from lutlm.text.fitness import Watcher
 from lutlm.text.sources import corpus_at, lines_in, read_texts
 
@@ -92,8 +92,8 @@ def write_and_say(model: AnyAutomaton, path: Path, format: str | None = None) ->
     size = ""
     if isinstance(model, WeightedAutomaton):
         size = f" ({counted(model.states, 'state')}, {counted(model._graph.arcs, 'arc')})"
-    elif isinstance(model, NgramModel):
-        size = f" ({counted(sum(len(level.words) for level in model._levels), 'n-gram')})"
+    elif isinstance(model, BackoffModel):
+        size = f" ({counted(sum(model._counts()), 'n-gram')})"
     print(f"wrote {path}{size}")
 
 

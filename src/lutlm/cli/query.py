@@ -9,7 +9,7 @@ import numpy as np
 from typer import Argument, Option
 
 import lutlm
-from lutlm.cli.arguments import AsJson, Encoding, Field, KeepEmptyLines, Model, Text, Threads
+from lutlm.cli.arguments import AsJson, Encoding, Field, KeepEmptyLines, Model, ModelFold, ModelTokenizer, Text, Threads
 from lutlm.cli.printing import print_facts, print_scores
 from lutlm.errors import require_at_least
 from lutlm.model import DEFAULT_MAX_TOKENS
@@ -25,9 +25,11 @@ def score(
     threads: Threads = 1,
     field: Field = None,
     encoding: Encoding = None,
+    tokenizer: ModelTokenizer = None,
+    fold: ModelFold = None,
 ) -> None:
     """Print the log10 probability of each line, or of each record."""
-    print_scores(lutlm.load(model), file, threads, field, encoding)
+    print_scores(lutlm.load(model, tokenizer=tokenizer, fold=fold), file, threads, field, encoding)
 
 
 def perplexity(
@@ -37,11 +39,14 @@ def perplexity(
     keep_empty_lines: KeepEmptyLines = False,
     field: Field = None,
     encoding: Encoding = None,
+    tokenizer: ModelTokenizer = None,
+    fold: ModelFold = None,
     as_json: AsJson = False,
 ) -> None:
     """Print a text's perplexity, its counts of tokens, and its bits per byte."""
     text = corpus_at(file, field, encoding)
-    result = lutlm.load(model).evaluate(text, threads=threads, keep_empty_lines=keep_empty_lines)
+    loaded = lutlm.load(model, tokenizer=tokenizer, fold=fold)
+    result = loaded.evaluate(text, threads=threads, keep_empty_lines=keep_empty_lines)
     names = "perplexity", "tokens", "unknown", "perplexity_without_unknown", "bits_per_byte"
     print_facts({name: getattr(result, name) for name in names}, as_json)
 

@@ -13,13 +13,14 @@ from xml.etree.ElementTree import Element, tostring
 from lutlm.assembly.language_model import AssemblyModel
 from lutlm.automata.exact_model import ExactModel
 from lutlm.model import LanguageModel
-from lutlm.ngram.language_model import NgramModel
+from lutlm.ngram.backoff_model import BackoffModel
 from lutlm.report.machines import assembly_sections, training_section
 from lutlm.report.markup import Child, section, side_by_side, table, tag
 from lutlm.report.small_models import small_model_sections
 from lutlm.report.surprise import comparison_section, surprise_section
 from lutlm.report.walk import opening_of, own_text, walk
 from lutlm.text import sources
+from lutlm.text.fitness import Watcher
 from lutlm.text.corpus import empty_text_error
 from lutlm.trained_model import TrainedModel
 
@@ -65,6 +66,7 @@ def _sections(
         origin = f"This is {'' if is_whole else 'the start of '}{sources.describe([text])}."
         if not any(lines):
             raise empty_text_error(sources.describe([text]))
+        Watcher.of_scoring(model._lexicon).see(lines)
     ours = walk(model, lines, keeps_empty_lines=text is None)
 
     yield section("Size and cost", side_by_side(_fact_tables("model", model.info())))
@@ -76,7 +78,7 @@ def _sections(
         yield from assembly_sections(model, ours)
     if isinstance(model, TrainedModel):
         yield training_section(model)
-    if isinstance(model, ExactModel) and not isinstance(model, NgramModel):
+    if isinstance(model, ExactModel) and not isinstance(model, BackoffModel):
         yield from small_model_sections(model)
 
 
