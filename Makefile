@@ -11,7 +11,7 @@ unexport PYTHONDONTWRITEBYTECODE
 
 .DELETE_ON_ERROR:
 .PHONY: demo test format fuzz races benchmark wasm browser
-.PHONY: example-kaldi example-whisper fuzz-library test-cpus test-kenlm test-sentencepiece test-wasm test-windows transcriber
+.PHONY: example-kaldi example-whisper fuzz-library test-cpus test-kenlm test-sentencepiece test-torchrun test-wasm test-windows transcriber
 .PHONY: $(addprefix benchmark-,automata binaries corpus counting embedding endurance family filtering keyboard ngrams scale speech)
 
 demo: $(VENV)/.lutlm
@@ -32,7 +32,7 @@ browser: wasm
 	$(PYTHON) -m http.server --bind 127.0.0.1 --directory build/wasm $(PORT)
 
 test-kenlm: build/kenlm/bin/lmplz
-test-cpus test-kenlm test-sentencepiece test-windows: test-%: $(VENV)/.dev
+test-cpus test-kenlm test-sentencepiece test-torchrun test-windows: test-%: $(VENV)/.dev
 	$(BIN)/pytest tests/hosts/test_$*.py
 
 test-wasm: $(VENV)/.dev wasm

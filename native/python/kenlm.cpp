@@ -32,9 +32,9 @@ auto vocabulary_of(View<uint8_t> file) {
   });
 }
 
-nb::object hashed_token(const nb::str& word) {
+std::string token_for_hash_of(const nb::str& word) {
   nb::object spare;
-  return as_str(HashedWord(murmur_hash(utf8_of(word, spare))).token());
+  return hashed_token(murmur_hash(utf8_of(word, spare)));
 }
 
 // A probing file's are its header's. A trie's are those that it can list.
@@ -68,7 +68,7 @@ nb::tuple ngrams_of(const KenlmEngine& engine, size_t order, uint64_t first, siz
 
 void bind_kenlm(nb::module_& module) {
   module.def("kenlm_vocabulary", &vocabulary_of);
-  module.def("hashed_token", &hashed_token);
+  module.def("hashed_token", &token_for_hash_of);
   nb::class_<BackoffEngine, Engine>(module, "BackoffEngine")
       .def("follow", &follow)
       .def("score_with_bands", &score_with_bands);

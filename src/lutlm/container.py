@@ -117,20 +117,32 @@ def reporting_invalid(name: str) -> Iterator[None]:
 
 def read(path: Path, mapped_kinds: Collection[str] = ()) -> Contents:
     """A file of one of `mapped_kinds` is mapped into memory, where processes share it."""
+    with _opened(path) as stream:
+        head = stream.read(_FIXED_BYTES + _KIND_FIELD_BYTES)
+        _check_opening(head, str(path))  # before reading what may be a huge corpus
+        kind = _KIND_FIELD.match(head, _FIXED_BYTES)
+        mapped = _map(stream) if kind and kind[1].decode() in mapped_kinds else None
+        data = mapped or head + stream.read()
+    return from_bytes(data, str(path))
+
+
+def map_bytes(path: Path) -> NDArray[np.uint8]:
+    """Of a model in another program's format, mapped as ours are."""
+    with _opened(path) as stream:
+        return np.frombuffer(_map(stream) or stream.read(), np.uint8)
+
+
+@contextlib.contextmanager
+def _opened(path: Path) -> Iterator[BinaryIO]:
     try:
         with files.open_replaceable(path) as stream:
-            head = stream.read(_FIXED_BYTES + _KIND_FIELD_BYTES)
-            _check_opening(head, str(path))  # before reading what may be a huge corpus
-            kind = _KIND_FIELD.match(head, _FIXED_BYTES)
-            mapped = _map(stream) if kind and kind[1].decode() in mapped_kinds else None
-            data = mapped or head + stream.read()
+            yield stream
     except FileNotFoundError as error:
         raise ModelFileError(f"{path} does not exist; check the path.") from error
     except OSError as error:
         raise ModelFileError(
             f"{path} cannot be read ({error.strerror}); give a model file that you may read."
         ) from error
-    return from_bytes(data, str(path))
 
 
 def write(path: Path, contents: Contents) -> None:
@@ -200,7 +212,7 @@ def _check_opening(data: bytes, name: str) -> None:
     if not _OPENING.startswith(opening):
         raise ModelFileError(
             f"{name} is not a lutlm model, or its start is damaged; give a .lutlm file, an ARPA "
-            "file, OpenFst text or a PAutomaC model."
+            "file, a KenLM binary, OpenFst text or a PAutomaC model."
         )
     if data and not opening:
         raise ModelFileError(f"{name} is cut short, or is not a lutlm model; {_REMEDY}")

@@ -73,5 +73,5 @@ def test_bytes_after_a_file_without_strings_are_allowed_with_a_warning(tmp_path)
 
 def test_a_compressed_binary_is_named(tmp_path):
     (tmp_path / "lm.bin.gz").write_bytes(gzip.compress((FILES / "trie.bin").read_bytes()))
-    with pytest.raises(lutlm.LutlmError, match=r"compressed KenLM binary.*unpack"):
+    with pytest.raises(lutlm.LutlmError, match=r"KenLM binary model that is compressed; unpack"):
         lutlm.load(tmp_path / "lm.bin.gz")

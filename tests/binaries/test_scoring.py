@@ -46,8 +46,8 @@ def test_a_scorer_tells_its_weights():
 
 
 def test_words_are_hashed_as_kenlm_hashes_them():
-    assert extension.core.hashed_token("<s>") == "<#00758639bd217e70>"
-    assert extension.core.hashed_token("international") == "<#9468bbed45e54939>"
+    assert extension.core.hashed_token("<s>") == "<hash 00758639bd217e70>"
+    assert extension.core.hashed_token("international") == "<hash 9468bbed45e54939>"
 
 
 @pytest.mark.parametrize("name", ["probing.bin", "quantised-array-trie.bin"])

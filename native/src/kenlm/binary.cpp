@@ -46,8 +46,7 @@ std::string Binary::vocabulary() const {
           "its words do not start where its counts put them");
   for (uint32_t word = 1; word < hashes_.size(); word++) {
     const uint64_t hash = hashes_[word];
-    const HashedWord hashed(hash);
-    std::string_view token = hash == end_hash ? kEnd : hashed.token();
+    std::string_view token = kEnd;
     bool is_reachable = hash;
     if (header_.has_strings) {
       const std::string_view stored = take_string(strings);
@@ -57,6 +56,8 @@ std::string Binary::vocabulary() const {
         if (taken.empty()) taken.insert(hashes_.begin(), hashes_.end());
         is_reachable = hash && taken.insert(murmur_hash(token)).second;
       }
+    } else if (hash != end_hash) {
+      token = spare = hashed_token(hash);
     }
     if (word != begin_) add(is_reachable ? token : spare = "<repeat#" + std::to_string(word) + ">");
   }

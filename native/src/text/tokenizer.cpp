@@ -37,16 +37,11 @@ Encoded Tokenizer::encode(const Text& text, bool notes_unknown) const {
   Encoded result;
   if (unit_ == Unit::kWord && folding_.empty()) {
     std::vector<std::string_view> unknown;
-    if (notes_unknown || vocabulary_.has_hashed_words())
+    if (notes_unknown)
       vocabulary_.index().encode_noting(text, result.ids, result.stops, unknown);
     else
       vocabulary_.index().encode(text, result.ids, result.stops);
-    auto id = result.ids.begin();
-    for (const std::string_view word : unknown) {
-      id = std::find(id, result.ids.end(), vocabulary_.unknown());
-      if (vocabulary_.has_hashed_words()) *id = vocabulary_.id_by_hash(word);
-      if (*id++ == vocabulary_.unknown() && notes_unknown) result.unknown.emplace_back(word);
-    }
+    result.unknown.assign(unknown.begin(), unknown.end());
     return result;
   }
   Pulse pulse;

@@ -1,7 +1,6 @@
 #include "text/vocabulary.h"
 
 #include "support/checks.h"
-#include "text/hashed_words.h"
 
 namespace lutlm {
 namespace {
@@ -16,14 +15,9 @@ int32_t place_of(std::string_view token, const std::vector<std::string_view>& to
 Vocabulary::Vocabulary(const std::vector<std::string_view>& tokens)
     : end_(place_of(kEnd, tokens)),
       unknown_(place_of(kUnknown, tokens)),
-      has_hashed_words_(std::any_of(tokens.begin(), tokens.end(), HashedWord::looks_like)),
       index_(tokens, end_, unknown_) {
   require(end_ != kOutside, "the vocabulary lacks </s>");
   require(!index_.repeats_a_word(), "the vocabulary repeats a token, or has <s>");
-}
-
-int32_t Vocabulary::id_by_hash(std::string_view word) const {
-  return index_.id_of(HashedWord(murmur_hash(word)).token());
 }
 
 }  // namespace lutlm

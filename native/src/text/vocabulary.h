@@ -22,13 +22,7 @@ class Vocabulary {
 
   // It has a NUL after it.
   std::string_view token(int32_t id) const { return index_.word(id); }
-  int32_t id_of(std::string_view token) const {
-    const int32_t id = index_.id_of(token);
-    return has_hashed_words_ && id == unknown_ ? id_by_hash(token) : id;
-  }
-  // Whether some tokens stand for words by their hashes, which the index alone does not find.
-  bool has_hashed_words() const { return has_hashed_words_; }
-  int32_t id_by_hash(std::string_view word) const;
+  int32_t id_of(std::string_view token) const { return index_.id_of(token); }
   bool has(std::string_view token) const {
     const int32_t id = id_of(token);
     return id != kOutside && id != begin() && (id != unknown_ || token == kUnknown);
@@ -39,7 +33,6 @@ class Vocabulary {
   explicit Vocabulary(const std::vector<std::string_view>& tokens);
 
   int32_t end_, unknown_;
-  bool has_hashed_words_;
   WordIndex index_;
 };
 

@@ -5,6 +5,7 @@
 
 #include "support/checks.h"
 #include "support/pulse.h"
+#include "text/hashed_words.h"
 
 namespace lutlm {
 namespace {
@@ -45,19 +46,14 @@ const char* next_space(const char* at) {
   }
 }
 
-template <bool IsPadded>
-inline uint64_t hash_of(std::string_view word, uint64_t head) {
-  uint64_t hash = head * kGoldenRatio;
-  for (size_t at = 8; at < word.size(); at += 8)
-    hash =
-        (hash ^ hash >> 32 ^ head_of<IsPadded>(word.data() + at, word.size() - at)) * kGoldenRatio;
-  return hash;
-}
-
 }  // namespace
 
 WordIndex::WordIndex(const std::vector<std::string_view>& words, int32_t end, int32_t unknown)
-    : begin_(static_cast<int32_t>(words.size())), end_(end), unknown_(unknown), empty_(unknown) {
+    : begin_(static_cast<int32_t>(words.size())),
+      end_(end),
+      unknown_(unknown),
+      empty_(unknown),
+      by_hash_(std::any_of(words.begin(), words.end(), is_hashed_token)) {
   starts_.reserve(words.size() + 2);
   for (const std::string_view word : words) append(word);
   append("<s>");
@@ -70,11 +66,26 @@ void WordIndex::append(std::string_view word) {
   starts_.push_back(bytes_.size());
 }
 
-inline size_t WordIndex::find(std::string_view word, uint64_t head, uint64_t hash) const {
-  for (size_t at = hash >> shift_;; at = (at + 1) & (slot_count_ - 1)) {
+template <bool IsPadded>
+LUTLM_INLINE WordIndex::Key WordIndex::key_of(std::string_view word) const {
+  if (LUTLM_UNLIKELY(by_hash_)) {
+    const uint64_t hash = hash_of_token(word);
+    return {word.data(), word.size(), hash, hash, sizeof hash};
+  }
+  const uint64_t head = head_of<IsPadded>(word.data(), word.size());
+  uint64_t hash = head * kGoldenRatio;
+  for (size_t at = 8; at < word.size(); at += 8)
+    hash =
+        (hash ^ hash >> 32 ^ head_of<IsPadded>(word.data() + at, word.size() - at)) * kGoldenRatio;
+  return {word.data(), word.size(), head, hash,
+          static_cast<uint32_t>(std::min<size_t>(word.size(), UINT32_MAX))};
+}
+
+inline size_t WordIndex::find(const Key& key) const {
+  for (size_t at = key.hash >> shift_;; at = (at + 1) & (slot_count_ - 1)) {
     const Slot& slot = slots_[at];
-    const bool alike = slot.head == head && slot.length == word.size();
-    if ((alike && (word.size() <= 8 || this->word(slot.id) == word)) || !slot.length) return at;
+    const bool alike = slot.head == key.head && slot.length == key.length;
+    if ((alike && (key.length <= 8 || word(slot.id) == key.word())) || !slot.length) return at;
   }
 }
 
@@ -88,26 +99,24 @@ void WordIndex::fill_slots() {
   for (int32_t id = 0; id < static_cast<int32_t>(size()); id++) {
     if (const size_t later = id + kWordsAhead; later < size()) {
       const std::string_view next = word(static_cast<int32_t>(later));
-      if (!next.empty())
-        prefetch(&slots_[hash_of<false>(next, head_of<false>(next.data(), next.size())) >> shift_]);
+      if (!next.empty()) prefetch(&slots_[key_of<false>(next).hash >> shift_]);
     }
     const std::string_view own = word(id);
     if (own.empty()) {
       distinct += std::exchange(empty_, id) == unknown_;
       continue;
     }
-    const uint64_t head = head_of<false>(own.data(), own.size());
-    Slot& slot = slots_[find(own, head, hash_of<false>(own, head))];
+    const Key key = key_of<false>(own);
+    Slot& slot = slots_[find(key)];
     distinct += !slot.length;
-    slot = {head, static_cast<uint32_t>(own.size()), id};
+    slot = {key.head, key.length, id};
   }
   repeats_ = distinct < size();
 }
 
 int32_t WordIndex::id_of(std::string_view word) const {
   if (word.empty()) return empty_;
-  const uint64_t head = head_of<false>(word.data(), word.size());
-  return slots_[find(word, head, hash_of<false>(word, head))].id;
+  return slots_[find(key_of<false>(word))].id;
 }
 
 // Words are cut some at a time and then looked up, so that their slots are fetched side by side.
@@ -115,11 +124,7 @@ template <typename LookUp>
 void WordIndex::split(const Text& text, std::vector<int32_t>& ids, std::vector<int64_t>& stops,
                       LookUp look_up) const {
   ids.reserve(text.bytes() / 4 + 8);
-  struct Word {
-    const char* first;
-    size_t size;
-    uint64_t head, hash;
-  } words[kWordsPerPart];
+  Key words[kWordsPerPart];
   Pulse pulse;
   for (size_t number = 0; number < text.lines(); number++) {
     const std::string_view line = text.line(number);
@@ -128,17 +133,12 @@ void WordIndex::split(const Text& text, std::vector<int32_t>& ids, std::vector<i
       size_t count = 0;
       for (; at < stop && count < kWordsPerPart; at++) {
         if (is_space(*at)) continue;
-        Word& word = words[count++];
-        word.first = at;
-        word.size = (at = next_space(at)) - word.first;
-        word.head = head_of<true>(word.first, word.size);
-        word.hash = hash_of<true>({word.first, word.size}, word.head);
+        const char* opening = std::exchange(at, next_space(at));
+        const Key& word = words[count++] = key_of<true>({opening, size_t(at - opening)});
         LUTLM_TOUCH(&slots_[word.hash >> shift_]);
       }
-      for (const Word* word = words; word != words + count; word++)
-        if (const int32_t id = look_up({word->first, word->size}, word->head, word->hash);
-            id != begin_)
-          ids.push_back(id);
+      for (const Key* word = words; word != words + count; word++)
+        if (const int32_t id = look_up(*word); id != begin_) ids.push_back(id);
     }
     if (ids.size() == first || ids.back() != end_) ids.push_back(end_);
     stops.push_back(static_cast<int64_t>(ids.size()));
@@ -147,29 +147,27 @@ void WordIndex::split(const Text& text, std::vector<int32_t>& ids, std::vector<i
 
 void WordIndex::encode(const Text& text, std::vector<int32_t>& ids,
                        std::vector<int64_t>& stops) const {
-  split(text, ids, stops, [this](std::string_view word, uint64_t head, uint64_t hash) {
-    return slots_[find(word, head, hash)].id;
-  });
+  split(text, ids, stops, [this](const Key& key) { return slots_[find(key)].id; });
 }
 
 void WordIndex::encode_noting(const Text& text, std::vector<int32_t>& ids,
                               std::vector<int64_t>& stops,
                               std::vector<std::string_view>& unknown) const {
-  split(text, ids, stops, [&](std::string_view word, uint64_t head, uint64_t hash) {
-    const int32_t id = slots_[find(word, head, hash)].id;
-    if (id == unknown_) unknown.push_back(word);
+  split(text, ids, stops, [&](const Key& key) {
+    const int32_t id = slots_[find(key)].id;
+    if (id == unknown_) unknown.push_back(key.word());
     return id;
   });
 }
 
 void WordIndex::encode_adding(const Text& text, std::vector<int32_t>& ids,
                               std::vector<int64_t>& stops) {
-  split(text, ids, stops, [this](std::string_view word, uint64_t head, uint64_t hash) {
-    Slot& slot = slots_[find(word, head, hash)];
+  split(text, ids, stops, [this](const Key& key) {
+    Slot& slot = slots_[find(key)];
     if (slot.length) return slot.id;
     const auto id = static_cast<int32_t>(size());
-    append(word);
-    slot = {head, static_cast<uint32_t>(word.size()), id};
+    append(key.word());
+    slot = {key.head, key.length, id};
     if (2 * size() > slot_count_) fill_slots();
     return id;
   });

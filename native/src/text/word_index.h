@@ -35,6 +35,7 @@ class Text {
 
 class WordIndex {
  public:
+  // If any of the words stands for another by its hash, all are told apart by their hashes.
   WordIndex(const std::vector<std::string_view>& words, int32_t end, int32_t unknown);
 
   // All the lines' ids, each line closed by the end token, and the offset just past each line.
@@ -61,8 +62,20 @@ class WordIndex {
     int32_t id;
   };
 
+  struct Key {
+    const char* first;
+    size_t size;
+    uint64_t head, hash;
+    uint32_t length;  // as its slot has it
+
+    std::string_view word() const { return {first, size}; }
+  };
+
+  // Of a word that is not empty.
+  template <bool IsPadded>
+  Key key_of(std::string_view word) const;
   // The word's slot, or the free one where it would go.
-  size_t find(std::string_view word, uint64_t head, uint64_t hash) const;
+  size_t find(const Key& key) const;
   void append(std::string_view word);
   void fill_slots();
   template <typename LookUp>
@@ -75,7 +88,7 @@ class WordIndex {
   size_t slot_count_;
   int shift_;
   int32_t begin_, end_, unknown_, empty_;  // the last is the id of ""
-  bool repeats_ = false;
+  bool by_hash_, repeats_ = false;
 };
 
 }  // namespace lutlm

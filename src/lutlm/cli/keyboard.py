@@ -23,7 +23,7 @@ def complete(
     layer: LayerFile = None,
 ) -> None:
     """Print the likeliest whole words to continue a text, and their probabilities."""
-    for word, probability in load_with(model, layer).complete(text, count):
+    for word, probability in with_layer(lutlm.load(model), layer).complete(text, count):
         print(f"{word}\t{probability:.6g}")
 
 
@@ -53,5 +53,5 @@ def layer(
     print(f"wrote {output} ({', '.join(sizes)})")
 
 
-def load_with(model: Path, layer: Path | None) -> lutlm.LanguageModel:
-    return lutlm.load(model) if layer is None else lutlm.personalise(model, layer=layer)
+def with_layer(model: lutlm.LanguageModel, layer: Path | None) -> lutlm.LanguageModel:
+    return model if layer is None else lutlm.personalise(model, layer=layer)

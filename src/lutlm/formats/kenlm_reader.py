@@ -9,7 +9,7 @@ from pathlib import Path
 from lutlm import container, extension
 from lutlm.errors import LutlmWarning, ModelFileError, OptionError, TextError
 from lutlm.formats import spellings
-from lutlm.ngram.kenlm_model import KenlmModel, map_bytes
+from lutlm.ngram.kenlm_model import KenlmModel
 from lutlm.text.lexicon import Lexicon, Vocabulary
 from lutlm.text.paths import read_file
 from lutlm.text.tokenizers import Tokenizer, split_at_spaces
@@ -21,7 +21,7 @@ SIGNATURE = b"mmap lm "
 def read(path: Path, tokenizer: Tokenizer, word_list: Path | None) -> KenlmModel:
     """`word_list` is any text that has the words of a file which keeps only their hashes."""
     extension.require("A KenLM binary")
-    binary = map_bytes(path)
+    binary = container.map_bytes(path)
     with container.reporting_invalid(str(path)):
         words = Vocabulary(unpack_strings(extension.core.kenlm_vocabulary(binary)))
         if word_list and not words.hashed:

@@ -148,8 +148,17 @@ def _opening(path: Path) -> list[str]:
     """Empty for whatever is not text."""
     try:
         return [] if container.is_container(path) else opening_lines(path)
-    except (OSError, NotTextError):
-        return []
+    except NotTextError as error:
+        if error.holds is None:
+            return []
+        # A binary model that is not compressed has been told by its signature already.
+        if error.holds.endswith(" model"):
+            fault = f"{error.holds} that is compressed; unpack it first."
+        elif "archive" in error.holds:
+            fault = f"{error.holds}; unpack it, and give the model that is inside."
+        else:
+            fault = f"{error.holds}, not a model; give a .lutlm file, an ARPA file or a KenLM binary."
+        raise ModelFileError(f"{path} is {fault}") from error
     except TextError as error:
         raise ModelFileError(str(error)) from error
 

@@ -129,10 +129,6 @@ class KenlmModel(BackoffModel):
         return cls(_lexicon_of(contents), contents.arrays["binary"])
 
 
-def map_bytes(path):
-    return np.memmap(path, np.uint8, "r")
-
-
 def _lexicon_of(contents: container.Contents) -> Lexicon:
     return Lexicon.from_arrays(contents.description["unit"], contents.arrays)
 
@@ -140,7 +136,7 @@ def _lexicon_of(contents: container.Contents) -> Lexicon:
 def _reopen(path: Path, sampled: bytes) -> KenlmModel:
     contents = container.from_bytes(sampled, "The pickled model")
     with container.reporting_invalid(str(path)):
-        model = KenlmModel(_lexicon_of(contents), map_bytes(path), path)
+        model = KenlmModel(_lexicon_of(contents), container.map_bytes(path), path)
     if model._fingerprint != container.fingerprint(contents):
         raise ModelFileError(f"{path} has changed since this model was pickled; load it again.")
     return model

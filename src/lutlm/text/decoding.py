@@ -24,7 +24,6 @@ MODEL_REMEDY = (
 _UTF_8 = "utf-8"
 _WIDE_ENCODINGS = "utf-16", "utf-16-be", "utf-16-le", "utf-32", "utf-32-be", "utf-32-le"
 _USUAL_REMEDY = "give plain text, which may be compressed with gzip, bzip2, xz or zstd."
-_BINARY_MODEL_REMEDY = f"{MODEL_REMEDY} To open it as a model, leave it uncompressed."
 _OTHER_FORMATS = {
     b"PK\x03\x04": ("a zip archive or an office document", _USUAL_REMEDY),
     b"\x93NUMPY": ("a NumPy array", _USUAL_REMEDY),
@@ -33,8 +32,8 @@ _OTHER_FORMATS = {
         "a Parquet table",
         "one is read only as a corpus, from a file of its own that is not compressed.",
     ),
-    rb'.{8}\{"__metadata__":\{"format":"lutlm"': ("a lutlm model", _BINARY_MODEL_REMEDY),
-    b"mmap lm http": ("a KenLM binary model", _BINARY_MODEL_REMEDY),
+    rb'.{8}\{"__metadata__":\{"format":"lutlm"': ("a lutlm model", MODEL_REMEDY),
+    b"mmap lm http": ("a KenLM binary model", MODEL_REMEDY),
     b"\xd6\xfd\xb2\x7e": ("a binary OpenFst model", MODEL_REMEDY),
 }
 _CONTROL = re.compile("[\x00-\x08\x0e-\x19]")
@@ -42,6 +41,10 @@ _CONTROL = re.compile("[\x00-\x08\x0e-\x19]")
 
 class NotTextError(TextError):
     """The stream holds something other than text."""
+
+    def __init__(self, message: str, holds: str | None = None) -> None:
+        super().__init__(message)
+        self.holds = holds  # what it is, if that is known
 
 
 def decode_line(line: bytes) -> str:
@@ -92,9 +95,10 @@ def _unicode_form_of(head: bytes) -> str:
 def _refuse_binary(head: bytes, encoding: str, name: str) -> None:
     for signature, (description, remedy) in _OTHER_FORMATS.items():
         if re.match(signature, head, re.DOTALL):
-            raise NotTextError(f"{name} is {description}, not text; {remedy}")
+            raise NotTextError(f"{name} is {description}, not text; {remedy}", description)
     if head[257:262] == b"ustar" and b"\0" in head[:257]:
-        raise NotTextError(f"{name} is a tar archive, not text; unpack it and give the folder.")
+        message = f"{name} is a tar archive, not text; unpack it and give the folder."
+        raise NotTextError(message, "a tar archive")
     text = head.decode(encoding, "replace")
     # Random bytes are 8% control characters; real text has a stray one at most.
     if len(_CONTROL.findall(text)) <= max(2, len(text) // 100):

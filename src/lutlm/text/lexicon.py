@@ -43,7 +43,7 @@ OUTSIDE = -1  # stands for an unknown token where there is no `<unk>`; its proba
 
 
 # A token that stands for a word by its hash. `native/src/text/hashed_words.h` makes them.
-_HASHED_TOKEN = re.compile("<#[0-9a-f]{16}>")
+_HASHED_TOKEN = re.compile("<hash [0-9a-f]{16}>")
 
 
 class _IdsByHash(dict[str, int]):

@@ -12,7 +12,7 @@ import warnings
 from pathlib import Path
 
 from lutlm import container, extension, files, runtime
-from lutlm.errors import LutlmWarning, OptionError, TrainingError, import_extra, require_at_least
+from lutlm.errors import LutlmWarning, OptionError, TrainingError, import_extra, require_at_least, require_threads
 from lutlm.formats.reading import ModelSource
 from lutlm.mixture.tuning import tuned_mixture
 from lutlm.model import LanguageModel
@@ -176,7 +176,7 @@ def _check_limits(
     if minutes is not None and not minutes > 0:
         raise OptionError(f"The time limit is {minutes} minutes; give a number above 0.")
     if threads is not None:
-        require_at_least("The number of threads", operator.index(threads), 1)
+        require_threads(operator.index(threads))
     if size is not None and ngram:
         raise OptionError(
             "--size cannot bound the n-grams that --ngram adds; leave one out, or make a small "
