@@ -37,7 +37,7 @@ def estimate(lines, *arguments, **options):
 
 def arpa_of(model, path):
     with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", ".*cannot record", lutlm.LutlmWarning)
+        warnings.filterwarnings("ignore", ".*(cannot record|KENLM_MAX_ORDER)", lutlm.LutlmWarning)
         lutlm.formats.write(model, path, "arpa")
     return path
 

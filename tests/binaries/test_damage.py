@@ -56,12 +56,12 @@ def test_a_bad_header_is_refused_for_its_cause(name, at, new, cause, tmp_path):
 )
 def test_damage_among_the_ngrams_is_refused_when_it_is_met(name, offset, tmp_path):
     """A word's probability is not a number, or its children lie outside the file."""
-    weights = struct.pack("<ff", *parse_arpa((FILES / "source.arpa").read_text())["é",])
+    weights = struct.pack("<ff", *parse_arpa((FILES / "source.arpa").read_text())["kaka",])
     at = (FILES / name).read_bytes().index(weights[:3])  # the fourth byte has a flag
     model = lutlm.load(changed(name, at + offset, b"\xff" * 4, tmp_path))
     for call in model.score_batch, lambda lines: list(map(model.state_after, lines)):
         with pytest.raises(lutlm.LutlmError, match="damaged among its n-grams"):
-            call(["loka é a-rather-long-word"])
+            call(["kaka é kaka"])
 
 
 def test_bytes_after_a_file_without_strings_are_allowed_with_a_warning(tmp_path):

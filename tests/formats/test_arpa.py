@@ -56,10 +56,7 @@ def test_awkward_cases(case, tmp_path):
             model = lutlm.load(CASES / case["file"])
     else:
         model = lutlm.load(CASES / case["file"])
-    with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "The order is 8")
-        again = lutlm.load(arpa_of(model, tmp_path / "again.arpa"))
-    for each in model, again:
+    for each in model, lutlm.load(arpa_of(model, tmp_path / "again.arpa")):
         assert each.score_batch(case["scores"]) == pytest.approx(
             list(case["scores"].values()), abs=1e-4
         )
@@ -145,11 +142,6 @@ def test_no_part_of_a_file_loads(tmp_path):
             load(tmp_path, whole[:stop])
     with pytest.raises(ModelFileError, match=r"damaged|cut short"):
         load(tmp_path, gzip.compress(whole.encode())[:-4])
-
-
-def test_a_kenlm_binary_is_recognised(tmp_path):
-    with pytest.raises(ModelFileError, match=r"KenLM binary.*ARPA file"):
-        load(tmp_path, b"mmap lm http://kheafield.com/code format version 5\n\0\0\0")
 
 
 def test_it_is_written_as_lmplz_writes(tmp_path):

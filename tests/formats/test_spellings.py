@@ -44,6 +44,8 @@ def check_against_kenlm(cut, tokenizer, folder):
     theirs, ours = peer("kenlm").Model(str(path)), lutlm.load(path, tokenizer=tokenizer)
     expected = pytest.approx([theirs.score(cut(line)) for line in LINES], abs=1e-4)
     assert ours.score_batch(LINES) == expected
+    ours.save(folder / "model.lutlm")
+    assert lutlm.load(folder / "model.lutlm").score_batch(LINES) == expected
     stepped = (ours.step(ours.state_after(line), "</s>")[0] for line in LINES)
     ends = [list(theirs.full_scores(cut(line)))[-1][0] for line in LINES]
     assert list(stepped) == pytest.approx(ends, abs=1e-4)

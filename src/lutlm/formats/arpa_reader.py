@@ -16,7 +16,7 @@ import numpy as np
 from lutlm import extension
 from lutlm.errors import LutlmWarning, ModelFileError, TextError
 from lutlm.formats.fields import line_error, parse_number
-from lutlm.formats.spellings import tokens_for, warn_of_stray_pieces
+from lutlm.formats.spellings import tokens_for
 from lutlm.ngram.language_model import NgramModel
 from lutlm.ngram.levels import HIGHEST_ORDER
 from lutlm.ngram.tables import NEVER_PREDICTED, NEVER_SEEN, NO_BACKING_OFF, Table, build_levels
@@ -92,12 +92,13 @@ class _Reader:
         is_padded = len(tables) == 2 and not len(tables[1].rows) and not tables[0].backoffs.any()
         levels, repeats = build_levels(tables[:1] if is_padded else tables)
         self._warn_of_oddities(tables, repeats)
-        return NgramModel(self._lexicon(tokenizer), levels)
+        tokens = tokens_for(tokenizer, self._words[2:], str(self._path))
+        return NgramModel(Lexicon(tokenizer, (END, UNKNOWN, *tokens)), levels)
 
     def _unusual_lines(self) -> Iterator[str]:
         """The lines that are not blank, less the entries that the native parser has taken."""
         before = 0
-        for lines in read_file(self._path, keep_inner_marks=True):
+        for lines in read_file(self._path, keep_inner_marks=True, lenient=True):
             at = 0
             while (at := self._take_ordinary(lines, at)) < len(lines):
                 self._line_number = before + at + 1
@@ -196,13 +197,6 @@ class _Reader:
         for number, word in enumerate([*self._words, BEGIN]):
             self._sections[1].words.append(number)
             self._sections[1].weights.extend(weights[word])
-
-    def _lexicon(self, tokenizer: Tokenizer) -> Lexicon:
-        tokens = tokens_for(tokenizer, self._words[2:], str(self._path))
-        if tokenizer.unit == "char" and (long := next((t for t in tokens if len(t) > 1), None)):
-            raise ModelFileError(f"{self._path} has the word {long!r}; its unit is not char.")
-        warn_of_stray_pieces(tokenizer, tokens, str(self._path))
-        return Lexicon(tokenizer.for_vocabulary(frozenset(tokens)), (END, UNKNOWN, *tokens))
 
     def _warn_of_oddities(self, tables: list[Table], repeats: int) -> None:
         found = [self._unigram_lines, *(len(table.rows) for table in tables[1:])]

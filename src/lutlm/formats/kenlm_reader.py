@@ -8,7 +8,7 @@ from pathlib import Path
 
 from lutlm import container, extension
 from lutlm.errors import LutlmWarning, ModelFileError, OptionError, TextError
-from lutlm.formats import spellings
+from lutlm.formats.spellings import tokens_for
 from lutlm.ngram.kenlm_model import KenlmModel
 from lutlm.text.lexicon import Lexicon, Vocabulary
 from lutlm.text.paths import read_file
@@ -28,9 +28,8 @@ def read(path: Path, tokenizer: Tokenizer, word_list: Path | None) -> KenlmModel
             raise OptionError(f"{path} spells its own words, so it takes no list of them.")
         if word_list:
             words = _spelt(words, _words_in(word_list))
-        if words.hashed and tokenizer.unit != "word":
-            words = _spelt(words, spellings.spellings_for(tokenizer, words.__contains__, "").values())
-        model = KenlmModel(Lexicon(tokenizer, words), binary, path.resolve())
+        tokens = Vocabulary(tokens_for(tokenizer, words, str(path)))
+        model = KenlmModel(Lexicon(tokenizer, tokens), binary, path.resolve())
     if word_list and words.hashed:
         _warn(f"{word_list} lacks {words.hashed:,} of the words of {path}; give a fuller list.")
     if len(model._trailer) and not model._scorer_weights():

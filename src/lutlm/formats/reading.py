@@ -16,6 +16,7 @@ from lutlm.automata.weighted import WeightedAutomaton
 from lutlm.errors import ModelFileError, OptionError, TextError
 from lutlm.formats import arpa_reader, kenlm_reader, openfst_reader, pautomac
 from lutlm.formats.fields import naming
+from lutlm.formats.spellings import warn_of_missing_tokenizer
 from lutlm.mixture.composite import model_from
 from lutlm.mixture.language_model import Mixture
 from lutlm.mixture.personal import PersonalModel
@@ -67,9 +68,7 @@ def load(
         tokenizer: For those two, in place of `unit`: the tokenizer that cut the model's corpus.
         fold: For those two: steps to apply to all text before it is cut, such as "ccnet".
     """
-    found = _read(Path(path), symbols, unit, tokenizer, fold)
-    with naming(Path(path)):
-        return Automaton._of(found) if isinstance(found, Graph) else found
+    return _as_model(_read(Path(path), symbols, unit, tokenizer, fold), Path(path))
 
 
 def read(
@@ -86,30 +85,44 @@ def read(
 
 
 def as_loaded(model: ModelSource) -> LanguageModel:
-    return model if isinstance(model, LanguageModel) else load(os.fsdecode(model))
+    if isinstance(model, LanguageModel):
+        return model
+    path = Path(os.fsdecode(model))
+    return _as_model(_read(path, may_get_pieces=True), path)
+
+
+def _as_model(found: LanguageModel | Graph, path: Path) -> LanguageModel:
+    with naming(path):
+        return Automaton._of(found) if isinstance(found, Graph) else found
 
 
 def _read(
     path: Path,
-    symbols: str | os.PathLike[str] | None,
-    unit: str | None,
-    tokenizer: TokenizerSource | None,
-    fold: FoldSteps,
+    symbols: str | os.PathLike[str] | None = None,
+    unit: str | None = None,
+    tokenizer: TokenizerSource | None = None,
+    fold: FoldSteps = None,
+    may_get_pieces: bool = False,
 ) -> LanguageModel | Graph:
+    """A decoder `may_get_pieces` of words from its own tokenizer, and so needs none here."""
     signature, table = _signature(path), None if symbols is None else Path(symbols)
-    if signature.startswith(kenlm_reader.SIGNATURE):
-        return kenlm_reader.read(path, _tokenizer_for_ngrams(unit, tokenizer, fold), table)
     for pattern, fault in _OTHER_MODELS.items():
         if re.match(pattern, signature, re.DOTALL):
             raise ModelFileError(f"{path} is {fault}")
-    opening = _opening(path) if signature else []
+    is_kenlm = signature.startswith(kenlm_reader.SIGNATURE)
+    opening = _opening(path) if signature and not is_kenlm else []
     first_line = next(filter(None, map(str.strip, opening)), "")
     is_openfst = bool(first_line) and openfst_reader.looks_like(first_line)
     # A damaged ARPA file may be told by nothing but its name.
-    if arpa_reader.looks_like(opening) or (opening and path.suffix == ".arpa" and not is_openfst):
-        if symbols is not None:
+    is_named_arpa = bool(opening) and path.suffix == ".arpa" and not is_openfst
+    if is_kenlm or is_named_arpa or arpa_reader.looks_like(opening):
+        if table and not is_kenlm:
             raise OptionError(f"{path} is not OpenFst text, so it takes no symbol table.")
-        return arpa_reader.read(path, _tokenizer_for_ngrams(unit, tokenizer, fold))
+        cutter = _tokenizer_for_ngrams(unit, tokenizer, fold)
+        model = kenlm_reader.read(path, cutter, table) if is_kenlm else arpa_reader.read(path, cutter)
+        if unit is None and tokenizer is None and not may_get_pieces:
+            warn_of_missing_tokenizer(model.vocabulary.__contains__, str(path))
+        return model
     if pautomac_strings.read_header(opening, path.name):
         raise ModelFileError(
             f"{path} holds PAutomaC strings, not a model; `lutlm learn` makes one."

@@ -11,6 +11,8 @@ from typing import TypeAlias
 from lutlm.errors import LutlmWarning, ModelFileError
 from lutlm.formats.labels import UNSAFE_CHARACTERS, escaped, token_of
 from lutlm.text.hugging_face import HuggingFaceTokenizer
+from lutlm.text.lexicon import HASHED_TOKEN, Vocabulary
+from lutlm.text.unicode_tables import characters_in
 from lutlm.text.tokenizers import (
     BEGIN,
     END,
@@ -46,18 +48,32 @@ def spellings_for(tokenizer: Tokenizer, has_word: HasWord, name: str) -> dict[st
     return {}
 
 
-def tokens_for(tokenizer: Tokenizer, words: Sequence[str], name: str) -> list[str]:
-    """Our token for each word, where a file lists them all."""
+def tokens_for(tokenizer: Tokenizer, words: Sequence[str], name: str) -> Sequence[str]:
+    """Our token for each of a file's words. One that has only a hash gets a token that matches."""
     if tokenizer.unit == "word":
-        return list(words)
-    spellings = spellings_for(tokenizer, set(words).__contains__, name)
-    renamed = {word: token for token, word in spellings.items()}
-    tokens = [renamed.get(word) or token_of(word, tokenizer.unit) for word in words]
+        return words
+    known = Vocabulary(words)
+    tokens = [token_of(word, tokenizer.unit) for word in words]
+    for token in _possible_tokens(tokenizer) if known.hashed else ():
+        if token in known:
+            tokens[known.ids[token]] = token
+    for token, word in spellings_for(tokenizer, known.__contains__, name).items():
+        tokens[known.ids[word]] = token
     if len(set(tokens)) < len(tokens):
         raise ModelFileError(
             f"{name} spells one token in two ways; keep one of them, or check the tokenizer."
         )
+    plain = [t for t in tokens if t not in (END, UNKNOWN) and not HASHED_TOKEN.fullmatch(t)]
+    if tokenizer.unit == "char" and (long := next((t for t in plain if len(t) > 1), None)):
+        raise ModelFileError(f"{name} has the word {long!r}; its unit is not char.")
+    _warn_of_stray_pieces(tokenizer, plain, name)
     return tokens
+
+
+def _possible_tokens(tokenizer: Tokenizer) -> Iterable[str]:
+    if isinstance(tokenizer, SubwordTokenizer | HuggingFaceTokenizer):
+        return _pieces_by_id(tokenizer).values()
+    return characters_in() if tokenizer.unit == "char" else ()
 
 
 def warn_of_missing_tokenizer(has_word: HasWord, name: str) -> None:
@@ -75,7 +91,7 @@ def warn_of_missing_tokenizer(has_word: HasWord, name: str) -> None:
     )
 
 
-def warn_of_stray_pieces(tokenizer: Tokenizer, tokens: Sequence[str], name: str) -> None:
+def _warn_of_stray_pieces(tokenizer: Tokenizer, tokens: Sequence[str], name: str) -> None:
     """Another tokenizer of the same kind shares many pieces with the right one, but not all."""
     if not isinstance(tokenizer, SubwordTokenizer | HuggingFaceTokenizer):
         return

@@ -24,6 +24,7 @@ from lutlm.formats import (
 )
 from lutlm.formats.labels import labels_of, warn_that_unit_is_lost
 from lutlm.model import LanguageModel
+from lutlm.ngram.backoff_model import BackoffModel
 from lutlm.ngram.failure_arcs import with_failure_arc
 from lutlm.ngram.language_model import NgramModel, exact_ngram
 from lutlm.text.paths import opening_lines
@@ -137,6 +138,8 @@ def _with_failures(model: AnyAutomaton) -> FailureGraph:
 
 
 def _texts(model: AnyAutomaton, path: Path, format: str) -> dict[Path, str]:
+    if isinstance(model, BackoffModel):
+        model = exact_ngram(model) or model
     if format == PAUTOMAC:
         return {path: pautomac.model_text(probabilistic_graph(model))}
     automaton = _with_failures(model)
@@ -149,7 +152,7 @@ def _texts(model: AnyAutomaton, path: Path, format: str) -> dict[Path, str]:
 
 
 def _arpa_parts(model: AnyAutomaton) -> Iterator[bytes]:
-    ngram = exact_ngram(model)
+    ngram = model if isinstance(model, BackoffModel) else exact_ngram(model)
     if ngram is None:
         raise OutputError(
             "An ARPA file holds n-grams, and this model is not made of them; approximate it with "
@@ -163,7 +166,6 @@ def _arpa_parts(model: AnyAutomaton) -> Iterator[bytes]:
             LutlmWarning,
             stacklevel=3,
         )
-    arpa_writer.warn_of_kenlms_limits(ngram)
     return arpa_writer.to_parts(ngram)
 
 

@@ -33,7 +33,7 @@ class BackoffModel(ExactModel):
 
     @abstractmethod
     def _entries(self, order: int) -> Iterator[Table]:
-        """One order's n-grams, some at a time. `<s>` is the token after the last."""
+        """One order's n-grams, some at a time. The top order's have no back-offs."""
 
     @property
     def order(self) -> int:

@@ -85,8 +85,8 @@ class KenlmModel(BackoffModel):
     def _part(self, order: int, first: int) -> Table:
         count = min(ENTRIES_PER_PART, self._counts()[order - 1] - first)
         words, log_probs, backoffs = self._native.ngrams(order, first, count)
-        # Adding zero turns minus zero, which is a flag there, into zero.
-        return Table(words.reshape(count, order), log_probs, backoffs + np.float32(0))
+        backoffs += 0  # which turns minus zero, a flag there, into zero
+        return Table(words.reshape(count, order), log_probs, backoffs[: count * (order < self.order)])
 
     @cached_property
     def _as_ngrams(self) -> NgramModel | None:

@@ -136,6 +136,8 @@ def _listed(model: BackoffModel) -> NgramModel:
         f"Listing {sum(model._counts()):,} n-grams",
         "use the model as it is, or convert it to ARPA with no other option",
     )
-    empty = (Table.unlisted(np.zeros((0, n), np.int32)) for n in range(1, model.order + 1))
-    tables = [Table.joined([none, *parts]) for none, parts in zip(empty, entries, strict=True)]
+    tables = []
+    for order, parts in enumerate(entries, 1):
+        table = Table.joined([Table.unlisted(np.zeros((0, order), np.int32)), *parts])
+        tables.append(table._replace(backoffs=np.resize(table.backoffs, len(table.rows))))
     return NgramModel(model._lexicon, build_levels(tables)[0])

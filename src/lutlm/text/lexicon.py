@@ -43,7 +43,7 @@ OUTSIDE = -1  # stands for an unknown token where there is no `<unk>`; its proba
 
 
 # A token that stands for a word by its hash. `native/src/text/hashed_words.h` makes them.
-_HASHED_TOKEN = re.compile("<hash [0-9a-f]{16}>")
+HASHED_TOKEN = re.compile("<hash [0-9a-f]{16}>")
 
 
 class _IdsByHash(dict[str, int]):
@@ -68,7 +68,7 @@ class Vocabulary(tuple[str, ...]):
     @cached_property
     def hashed(self) -> int:
         """How many tokens stand for words that have no spelling, as in some of KenLM's files."""
-        return len(_HASHED_TOKEN.findall("".join(self)))
+        return len(HASHED_TOKEN.findall("".join(self)))
 
     @cached_property
     def ids(self) -> dict[str, int]:
@@ -95,6 +95,7 @@ class Lexicon:
             raise ValueError("the vocabulary repeats a token")
         if END not in self.ids or BEGIN in self.ids:
             raise ValueError(f"the vocabulary must have {END}, and not {BEGIN}")
+        object.__setattr__(self, "tokenizer", self.tokenizer.for_vocabulary(self.ids))
 
     @cached_property
     def vocabulary(self) -> Vocabulary:
