@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-import re
 from collections.abc import Iterator
 from typing import Protocol, TypeAlias
 
@@ -11,18 +10,18 @@ from lutlm.adapters import kenlm
 from lutlm.errors import OptionError
 from lutlm.formats.reading import ModelSource
 from lutlm.model import LanguageModel
+from lutlm.text.lexicon import HASHED_TOKEN
 from lutlm.text.tokenizers import END, UNKNOWN, UNKNOWN_PIECE
 
-_HASHED_WORD = re.compile("<#[0-9a-fA-F]{16}>")
 
 
-class KenlmModel(Protocol):
+class ModuleModel(Protocol):
     """A `Model` of KenLM's own module, or of our adapter."""
 
     path: bytes
 
 
-AnyModel: TypeAlias = ModelSource | KenlmModel
+AnyModel: TypeAlias = ModelSource | ModuleModel
 
 
 def source_of(model: AnyModel) -> LanguageModel | str:
@@ -31,22 +30,17 @@ def source_of(model: AnyModel) -> LanguageModel | str:
         return model._scorer.model
     if isinstance(model, LanguageModel):
         return model
-    if (path := path_of(model)) is None:
-        raise OptionError(
-            f"A {type(model).__name__} is not a language model; give a lutlm model, a "
-            "kenlm.Model, or a model's file."
-        )
-    return path
-
-
-def path_of(model: AnyModel) -> str | None:
     if isinstance(model, str | bytes | os.PathLike):
         return os.fsdecode(model)
-    path = getattr(model, "path", None) if hasattr(model, "BaseScore") else None
-    return os.fsdecode(path) if path else None
+    if hasattr(model, "BaseScore") and getattr(model, "path", None):
+        return os.fsdecode(model.path)
+    raise OptionError(
+        f"A {type(model).__name__} is not a language model; give a lutlm model, a kenlm.Model, or "
+        "a model's file."
+    )
 
 
 def written_tokens(model: LanguageModel) -> Iterator[str]:
     """Not the markers, nor the names that stand in for words which a file has only hashes of."""
     markers = END, UNKNOWN, UNKNOWN_PIECE
-    return (t for t in model.vocabulary if t not in markers and not _HASHED_WORD.fullmatch(t))
+    return (t for t in model.vocabulary if t not in markers and not HASHED_TOKEN.fullmatch(t))

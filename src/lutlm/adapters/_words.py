@@ -6,7 +6,7 @@ import functools
 from typing import NamedTuple
 
 from lutlm.model import LanguageModel, State
-from lutlm.ngram.language_model import NgramModel
+from lutlm.ngram.backoff_model import BackoffModel
 from lutlm.text.tokenizers import BEGIN, END, UNKNOWN, WordTokenizer
 
 # Decoders merge hypotheses that share their last `order - 1` words. This is longer than any.
@@ -37,7 +37,7 @@ class WordScorer:
         self.start = Context(model.start(), 1, tokenizer.cuts_words)
         self.empty = Context(model._empty_context(), 0, tokenizer.cuts_words)
         self._tokens_of = functools.lru_cache(_CACHED_WORDS)(self._cut)
-        self._ngram = model if self.by_word and isinstance(model, NgramModel) else None
+        self._ngram = model if self.by_word and isinstance(model, BackoffModel) else None
 
     def __reduce__(self) -> tuple[type[WordScorer], tuple[LanguageModel]]:
         return WordScorer, (self.model,)

@@ -8,12 +8,13 @@ from collections.abc import Iterator
 from typing import Any
 
 from lutlm.adapters._models import AnyModel, source_of
-from lutlm.errors import ModelFileError, import_extra
-from lutlm.formats.reading import as_loaded
+from lutlm.errors import ModelFileError, OptionError, import_extra
+from lutlm.formats.reading import load
 from lutlm.model import LanguageModel
 from lutlm.tasks.documents import Bounds
 from lutlm.tasks.judge import Judge, require_case
-from lutlm.text.sources import lines_in
+from lutlm.text.folding import Folding, FoldSteps
+from lutlm.tokenizer_sources import TokenizerSource
 
 import_extra("datatrove.pipeline.filters", "This adapter", "datatrove")
 
@@ -30,8 +31,8 @@ class PerplexityFilter(BaseFilter):
 
     `model` is a file that every worker can reach, and each opens it for itself. A URL is fetched
     once into datatrove's cache. A model object works too, and travels with the pipeline. `case`,
-    `max_unknown` and `max_repeated` are as for `lutlm filter`. With either of the last two, both
-    shares go into the metadata too.
+    `tokenizer`, `fold`, `max_unknown` and `max_repeated` are as for `lutlm filter`. With either of
+    the last two, both shares go into the metadata too.
     """
 
     name = "lutlm perplexity"
@@ -48,12 +49,20 @@ class PerplexityFilter(BaseFilter):
         batch_size: int = 64,
         max_unknown: float | None = None,
         max_repeated: float | None = None,
+        tokenizer: TokenizerSource | None = None,
+        fold: FoldSteps = None,
     ) -> None:
         super().__init__(exclusion_writer, batch_size)
         self._model = source_of(model)
-        if isinstance(self._model, str) and not _is_remote(self._model):
-            is_url = self._model.startswith("file://")
-            self._model = strip_protocol(self._model) if is_url else os.path.abspath(self._model)
+        if isinstance(self._model, str):
+            self._model = _anchored(self._model)
+        elif tokenizer is not None or fold is not None:
+            raise OptionError("The model is open already; give its tokenizer and fold to lutlm.load.")
+        if isinstance(tokenizer, str | os.PathLike):
+            is_file = "://" in os.fspath(tokenizer) or os.path.exists(tokenizer)  # or a hub's name
+            tokenizer = _anchored(os.fspath(tokenizer)) if is_file else tokenizer
+        self._tokenizer, self._fold = tokenizer, fold
+        Folding.named(fold)
         self.min_perplexity, self.max_perplexity = min_perplexity, max_perplexity
         self.key, self.case = key, case
         self.max_unknown, self.max_repeated = max_unknown, max_repeated
@@ -73,9 +82,10 @@ class PerplexityFilter(BaseFilter):
         return self.filter_batch([doc])[0]
 
     def filter_batch(self, batch: list[Document]) -> list[bool | tuple[bool, str]]:
-        self._judge = self._judge or Judge(_opened(self._model), self.case)
+        self._judge = self._judge or Judge(self._opened(), self.case)
         bounds, verdicts = self._bounds(), list[bool | tuple[bool, str]]()
-        measures = self._judge.measure([lines_in(doc.text) for doc in batch], bounds.needs_shares)
+        documents = [self._judge.sentences_in(doc.text) for doc in batch]
+        measures = self._judge.measure(documents, bounds.needs_shares)
         for doc, *row in zip(batch, *(each.tolist() for each in measures), strict=True):
             perplexity, *shares = row
             # JSON has no infinity, and datatrove's writer would put null in its place.
@@ -86,6 +96,12 @@ class PerplexityFilter(BaseFilter):
             verdicts.append((False, fault) if fault else True)
         return verdicts
 
+    def _opened(self) -> LanguageModel:
+        if isinstance(self._model, LanguageModel):
+            return self._model
+        tokenizer = _fetched(self._tokenizer) if isinstance(self._tokenizer, str) else self._tokenizer
+        return load(_fetched(self._model), tokenizer=tokenizer, fold=self._fold)
+
     def _bounds(self) -> Bounds:
         return Bounds(self.min_perplexity, self.max_perplexity, self.max_unknown, self.max_repeated)
 
@@ -94,15 +110,20 @@ def _is_remote(path: str) -> bool:
     return split_protocol(path)[0] not in (None, "file")
 
 
-def _opened(model: LanguageModel | str) -> LanguageModel:
-    if isinstance(model, str) and _is_remote(model):
-        try:
-            model = cached_asset_path_or_download(
-                model, namespace="filters", subfolder="lutlm", desc="language model"
-            )
-        except (OSError, ValueError, ImportError) as error:
-            raise ModelFileError(
-                f"{model} cannot be fetched ({type(error).__name__}: {error}); check the address, "
-                "and that the package which fsspec needs for it is installed."
-            ) from error
-    return as_loaded(model)
+def _anchored(path: str) -> str:
+    """Workers may start in another folder."""
+    if _is_remote(path):
+        return path
+    return str(strip_protocol(path)) if path.startswith("file://") else os.path.abspath(path)
+
+
+def _fetched(path: str) -> str:
+    if not _is_remote(path):
+        return path
+    try:
+        return str(cached_asset_path_or_download(path, namespace="filters", subfolder="lutlm"))
+    except (OSError, ValueError, ImportError) as error:
+        raise ModelFileError(
+            f"{path} cannot be fetched ({type(error).__name__}: {error}); check the address, and "
+            "that the package which fsspec needs for it is installed."
+        ) from error

@@ -16,12 +16,13 @@ from numpy.typing import NDArray
 
 from lutlm import files
 from lutlm.adapters._labels import warn_if_unfit
-from lutlm.adapters._models import AnyModel, path_of, source_of, written_tokens
+from lutlm.adapters._models import AnyModel, source_of, written_tokens
 from lutlm.adapters._words import UNBOUNDED_ORDER, Context, WordScorer
 from lutlm.arrays import LN_10
 from lutlm.errors import ModelFileError, OptionError, import_extra
 from lutlm.formats import arpa_writer
 from lutlm.formats.reading import as_loaded
+from lutlm.ngram.kenlm_model import KenlmModel
 from lutlm.ngram.language_model import NgramModel
 from lutlm.text.paths import FilePath, read_file
 from lutlm.text.tokenizers import END
@@ -60,8 +61,6 @@ class LanguageModel(AbstractLanguageModel):
         score_boundary: bool = True,
     ) -> None:
         self._scorer = scorer = WordScorer(as_loaded(source_of(model)))
-        path = path_of(model) if scorer.model.kind == "kenlm" else None
-        self._kenlm_file = path and os.path.abspath(path)
         if unigrams is None:
             unigrams = list(written_tokens(scorer.model)) if scorer.by_word else ()
         self._known = set(filter(scorer.knows, unigrams))
@@ -143,9 +142,8 @@ class LanguageModel(AbstractLanguageModel):
         model, path = self._scorer.model, folder / _MODEL_FILE
         if isinstance(model, NgramModel) and self._scorer.by_word and model.order in _KENLM_ORDERS:
             files.replace({(path := folder / _ARPA_FILE): arpa_writer.to_parts(model)})
-        elif self._kenlm_file and os.path.isfile(self._kenlm_file):
-            with open(self._kenlm_file, "rb") as stream:
-                files.replace({path: iter(lambda: stream.read(1 << 20), b"")})
+        elif isinstance(model, KenlmModel) and self._scorer.by_word:
+            files.replace({path: [model._binary.data]})
         else:
             model.save(path)
         return path

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import dataclasses
+import itertools
 import sys
 from collections.abc import Container
 from pathlib import Path
@@ -96,7 +97,8 @@ def _require_replaceable(output: Path, utterances: Container[str]) -> None:
         return
     with contextlib.suppress(TextError):
         rows = filter(None, map(split_at_spaces, opening_lines(output)))
-        if all(row[0] in utterances for row in rows):
+        openings = (itertools.accumulate(row, "{} {}".format) for row in rows)  # ids may have spaces
+        if all(any(each in utterances for each in row) for row in openings):
             return
     raise OutputError(
         f"{output} exists and is not transcripts of these utterances, so it is left alone; choose "

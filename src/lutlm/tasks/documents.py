@@ -10,7 +10,7 @@ from lutlm.arrays import Floats
 from lutlm.errors import OptionError
 from lutlm.model import LanguageModel, refuse_single_line
 from lutlm.tasks.judge import Judge
-from lutlm.text.sources import as_text, lines_in
+from lutlm.text.sources import as_text
 
 
 def document_perplexities(
@@ -23,7 +23,7 @@ def document_perplexities(
     """
     refuse_single_line(documents)
     judge = Judge(model, case, threads)
-    result = judge.measure([lines_in(as_text(each)) for each in documents]).perplexity
+    result = judge.measure([judge.sentences_in(as_text(each)) for each in documents]).perplexity
     judge.finish()
     return result
 

@@ -60,7 +60,7 @@ class Filter:
         """Those whose shares are within bounds."""
         with_shares = self.bounds.needs_shares or len(self.keys) > 1
         for records in _batches(self.reader, path):
-            documents = [sources.lines_in(record.text) for record in records]
+            documents = [judge.sentences_in(record.text) for record in records]
             rows = np.stack(judge.measure(documents, with_shares), 1).tolist()
             yield [
                 (record.written(dict(zip(self.keys, row, strict=False))), row[0])

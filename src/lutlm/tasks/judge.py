@@ -16,6 +16,7 @@ from lutlm.scores import in_parts
 from lutlm.tasks.measures import Documents, with_plain_spaces
 from lutlm.text.corpus import Ids, Stops
 from lutlm.text.fitness import DOTLESS_I, DOTTED_CAPITAL_I, Watcher
+from lutlm.text.sources import lines_in
 
 CASES: dict[str, Callable[[str], str]] = {"lower": str.lower, "upper": str.upper}
 # What Turkish and Azerbaijani do first, and the letter that shows a model to know their way.
@@ -68,6 +69,12 @@ class Judge:
         self._sample: list[str] = []
         self._warned = False
         self._watcher = Watcher.of_scoring(model._lexicon)
+
+    def sentences_in(self, document: str) -> list[str]:
+        """To give datatrove's figures, n-grams with its folding take a document as one sentence."""
+        lexicon = self._model._lexicon
+        is_ccnet = "ccnet" in lexicon.tokenizer.folding.steps and lexicon.speller is None
+        return [document] if is_ccnet else lines_in(document)
 
     def measure(self, documents: list[list[str]], with_shares: bool = False) -> Measures:
         """A document is some lines that are not blank, or one that is.
