@@ -6,24 +6,6 @@
 namespace lutlm {
 namespace {
 
-nb::tuple follow(const BackoffEngine& engine, const nb::bytes& memory, int32_t word) {
-  require_range<int32_t>({&word, 1}, 0, engine.token_count() + 1);
-  State next(memory.size());
-  const BackoffEngine::Match match = engine.follow(state_in(memory, engine), word, next.data());
-  return nb::make_tuple(match.log10_prob, as_bytes(next), match.length);
-}
-
-nb::tuple score_with_bands(const BackoffEngine& engine, View<int32_t> ids) {
-  require_range(ids, 0, engine.token_count());
-  std::vector<uint8_t> bands(ids.size);
-  const auto scores = released([&] {
-    std::vector<double> found(ids.size);
-    engine.score_tokens(engine.start().data(), ids, found.data(), bands.data());
-    return found;
-  });
-  return nb::make_tuple(scores, to_numpy(std::move(bands)));
-}
-
 auto vocabulary_of(View<uint8_t> file) {
   return released([&] {
     const std::string packed =
@@ -69,9 +51,6 @@ nb::tuple ngrams_of(const KenlmEngine& engine, size_t order, uint64_t first, siz
 void bind_kenlm(nb::module_& module) {
   module.def("kenlm_vocabulary", &vocabulary_of);
   module.def("hashed_token", &token_for_hash_of);
-  nb::class_<BackoffEngine, Engine>(module, "BackoffEngine")
-      .def("follow", &follow)
-      .def("score_with_bands", &score_with_bands);
   nb::class_<KenlmEngine, BackoffEngine>(module, "KenlmEngine")
       .def("type", [](const KenlmEngine& engine) { return +engine.binary().header().type; })
       .def("trailer_bytes",

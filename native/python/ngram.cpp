@@ -6,19 +6,19 @@
 namespace lutlm {
 namespace {
 
-nb::tuple follow(const Trie& trie, const nb::bytes& memory, int32_t word) {
-  require_range<int32_t>({&word, 1}, 0, trie.token_count() + 1);
+nb::tuple follow(const BackoffEngine& engine, const nb::bytes& memory, int32_t word) {
+  require_range<int32_t>({&word, 1}, 0, engine.token_count() + 1);
   State next(memory.size());
-  const Trie::Match match = trie.follow(state_in(memory, trie), word, next.data());
+  const BackoffEngine::Match match = engine.follow(state_in(memory, engine), word, next.data());
   return nb::make_tuple(match.log10_prob, as_bytes(next), match.length);
 }
 
-nb::tuple score_with_bands(const Trie& trie, View<int32_t> ids) {
-  require_range(ids, 0, trie.token_count());
+nb::tuple score_with_bands(const BackoffEngine& engine, View<int32_t> ids) {
+  require_range(ids, 0, engine.token_count());
   std::vector<uint8_t> bands(ids.size);
   const auto scores = released([&] {
     std::vector<double> found(ids.size);
-    trie.score_tokens(trie.start().data(), ids, found.data(), bands.data());
+    engine.score_tokens(engine.start().data(), ids, found.data(), bands.data());
     return found;
   });
   return nb::make_tuple(scores, to_numpy(std::move(bands)));
@@ -57,9 +57,10 @@ void bind_ngram(nb::module_& module) {
   module.def("find_children", &children_of);
   module.def("parse_entries", &parse_entries);
   module.def("format_entries", &entry_lines);
-  nb::class_<Trie, Engine>(module, "Trie")
+  nb::class_<BackoffEngine, Engine>(module, "BackoffEngine")
       .def("follow", &follow)
       .def("score_with_bands", &score_with_bands);
+  nb::class_<Trie, BackoffEngine>(module, "Trie");
 }
 
 }  // namespace lutlm

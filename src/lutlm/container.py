@@ -7,13 +7,14 @@ from __future__ import annotations
 
 import contextlib
 import hashlib
+import itertools
 import json
 import math
 import mmap
 import re
 import struct
 import sys
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, BinaryIO, TypeAlias
@@ -40,6 +41,7 @@ _SIZE_FIELD = re.compile(rb'","bytes":"(\d{20})"')
 _FIXED_BYTES = _CHECKSUM_STOP + len('","bytes":""') + 20
 _KIND_FIELD = re.compile(rb',"version":"\d+","kind":"([a-z-]+)"')
 _KIND_FIELD_BYTES = 64
+_ROWS_PER_PART = 1 << 18
 _DTYPES = {
     "I8": "i1",
     "U8": "u1",
@@ -72,7 +74,8 @@ def size(contents: Contents) -> int:
 
 def fingerprint(contents: Contents) -> bytes:
     """Short, for marking a state as one model's."""
-    checksum = contents.checksum or _checksum(*_parts(contents))
+    parts = _parts(contents)
+    checksum = contents.checksum or _checksum(next(parts), parts)
     return bytes.fromhex(checksum.decode())[:FINGERPRINT_BYTES]
 
 
@@ -161,8 +164,11 @@ def _map(stream: BinaryIO) -> mmap.mmap | None:
     return None
 
 
-def _parts(contents: Contents) -> list[memoryview]:
-    """The header with a blank checksum, and then the arrays' bytes, which are not copied."""
+def _parts(contents: Contents) -> Iterator[memoryview]:
+    """The header with a blank checksum, and then the arrays' bytes, which are not copied.
+
+    They are taken a slice at a time, so an array may be a tape that is larger than memory.
+    """
     # Widest items first, so that every array is aligned with no gaps between them.
     arrays = sorted(contents.arrays.items(), key=lambda item: (-item[1].itemsize, item[0]))
     entries, offset = {}, 0
@@ -186,23 +192,27 @@ def _parts(contents: Contents) -> list[memoryview]:
         text += b" " * (-len(text) % 8)
         return _LENGTH.pack(len(text)) + text
 
-    bodies = (np.ravel(array).view(np.uint8).data for _, array in arrays)
-    return [memoryview(header(len(header(0)) + offset)), *bodies]
+    yield memoryview(header(len(header(0)) + offset))
+    for _, array in arrays:
+        rows = array if array.shape else np.ravel(array)
+        for first in range(0, len(rows), _ROWS_PER_PART):
+            yield np.ravel(rows[first : first + _ROWS_PER_PART]).view(np.uint8).data
 
 
-def _signed_parts(contents: Contents) -> list[bytes | memoryview]:
-    header, *bodies = parts = _parts(contents)
+def _signed_parts(contents: Contents) -> Iterator[bytes | memoryview]:
+    header = next(bodies := _parts(contents))
     if len(header) > MOST_HEADER_BYTES:
         raise OutputError(
             f"The model's description is over {MOST_HEADER_BYTES:,} bytes, so it could not be read "
             "back; shorten its states' names, or write it as OpenFst text."
         )
-    return [header[:_CHECKSUM_START], _checksum(*parts), header[_CHECKSUM_STOP:], *bodies]
+    signed = header[:_CHECKSUM_START], _checksum(header, bodies), header[_CHECKSUM_STOP:]
+    return itertools.chain(signed, itertools.islice(_parts(contents), 1, None))
 
 
-def _checksum(first: memoryview, *others: memoryview) -> bytes:
+def _checksum(first: memoryview, others: Iterable[memoryview] = ()) -> bytes:
     digest = hashlib.sha256(first[:_CHECKSUM_START])
-    for part in memoryview(_BLANK_CHECKSUM), first[_CHECKSUM_STOP:], *others:
+    for part in itertools.chain([memoryview(_BLANK_CHECKSUM), first[_CHECKSUM_STOP:]], others):
         digest.update(part)
     return digest.hexdigest().encode()
 

@@ -26,7 +26,7 @@ def replace(contents: Mapping[Path, Iterable[bytes | memoryview]]) -> None:
         moves = []
         for path, parts in contents.items():
             temporary, target = stack.enter_context(_temporary_beside(path))
-            with temporary.open("xb") as stream:
+            with _named_when_whole(temporary) as stream:
                 stream.writelines(parts)
                 stream.flush()
                 os.fsync(stream.fileno())
@@ -97,6 +97,30 @@ def _move_past_open_files(moves: list[tuple[Path, Path]]) -> None:
             aside.chmod(stat.S_IREAD | stat.S_IWRITE)
             # A mapped file cannot be deleted, but it can be marked to go when it is last closed.
             os.close(os.open(aside, os.O_RDONLY | _DELETE_ON_CLOSE))
+
+
+@contextlib.contextmanager
+def _named_when_whole(path: Path) -> Iterator[BinaryIO]:
+    """Where a file can be made with no name, as on Linux, even a kill leaves none of it behind."""
+    with contextlib.ExitStack() as stack:
+        try:
+            own_files = os.open("/proc/self/fd", os.O_RDONLY)
+            stack.callback(os.close, own_files)
+            unnamed = os.open(path.parent, os.O_TMPFILE | os.O_RDWR, 0o666)
+        except (AttributeError, OSError):
+            unnamed = None
+        stream = path.open("xb+") if unnamed is None else os.fdopen(unnamed, "wb+")
+        stack.enter_context(stream)
+        yield stream
+        if unnamed is not None:
+            try:
+                os.link(str(unnamed), path, src_dir_fd=own_files)
+            except OSError:  # a sandbox may forbid links, and the work must not be lost
+                stream.seek(0)
+                with path.open("xb") as named:
+                    shutil.copyfileobj(stream, named)
+                    named.flush()
+                    os.fsync(named.fileno())
 
 
 @contextlib.contextmanager

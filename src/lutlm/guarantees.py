@@ -19,6 +19,7 @@ class Guarantees:
     expected_length_at_most: float | None = None
     # The least and greatest sum of a state's predictions, where the form does not make them 1.
     sums: tuple[float, float] = (1.0, 1.0)
+    sums_are_sampled: bool = False  # so other states' may lie outside them
 
     @property
     def largest_miss(self) -> float:

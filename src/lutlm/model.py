@@ -140,7 +140,6 @@ class LanguageModel(ABC):
     def top(self, state: State, count: int = 10) -> list[tuple[str, float]]:
         """The likeliest next tokens with their probabilities, likeliest first."""
         require_at_least("The number of tokens", count, 0)
-        self._lexicon.require_spellings("it cannot name the likeliest")
         return [(self.vocabulary[token], share) for token, share in self._likeliest(state, count)]
 
     def complete(self, text: str | bytes, count: int = 3) -> list[tuple[str, float]]:

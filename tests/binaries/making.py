@@ -48,7 +48,9 @@ def with_gaps(entries):
 
 
 def as_scorer(binary):
-    return binary + struct.pack("<4si?dd", b"EIRT", 6, False, 0.75, 1.85) + b"\xd6\xfd\xb2\x7e const"
+    return (
+        binary + struct.pack("<4si?dd", b"EIRT", 6, False, 0.75, 1.85) + b"\xd6\xfd\xb2\x7e const"
+    )
 
 
 def make_all(folder):

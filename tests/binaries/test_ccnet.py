@@ -46,7 +46,10 @@ def test_by_the_commands(expected, tmp_path):
     corpus, options = tmp_path / "crawl.jsonl", ("--tokenizer", PIECES, "--fold", "ccnet")
     corpus.write_text("".join(json.dumps({"text": text}) + "\n" for text in DOCUMENTS))
     run("convert", MODEL, tmp_path / "en.lutlm", *options)
-    for output in run("filter", MODEL, corpus, *options), run("filter", tmp_path / "en.lutlm", corpus):
+    for output in (
+        run("filter", MODEL, corpus, *options),
+        run("filter", tmp_path / "en.lutlm", corpus),
+    ):
         assert [json.loads(line)["perplexity"] for line in output.split("\n")[:-1]] == expected
 
 

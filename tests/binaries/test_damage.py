@@ -52,7 +52,8 @@ def test_a_bad_header_is_refused_for_its_cause(name, at, new, cause, tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("name", "offset"), [("probing.bin", 0), ("trie.bin", 0), ("trie.bin", 8), ("array-trie.bin", 8)]
+    ("name", "offset"),
+    [("probing.bin", 0), ("trie.bin", 0), ("trie.bin", 8), ("array-trie.bin", 8)],
 )
 def test_damage_among_the_ngrams_is_refused_when_it_is_met(name, offset, tmp_path):
     """A word's probability is not a number, or its children lie outside the file."""

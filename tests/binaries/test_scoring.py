@@ -34,7 +34,10 @@ def test_scores_and_distributions_are_kenlms(name):
 
 @pytest.mark.parametrize("name", TYPES)
 def test_info_tells_the_type(name):
-    info, source = lutlm.load(FILES / f"{name}.bin").info(), lutlm.load(FILES / "source.arpa").info()
+    info, source = (
+        lutlm.load(FILES / f"{name}.bin").info(),
+        lutlm.load(FILES / "source.arpa").info(),
+    )
     assert info["type"].replace(" ", "-") == name
     assert info["bytes"] == (FILES / f"{name}.bin").stat().st_size
     assert all(info[key] == source[key] for key in ("order", "ngrams", "vocabulary"))
@@ -67,7 +70,8 @@ def test_states_merge_just_when_kenlms_do(name):
 def test_a_file_without_markers_takes_them_as_unknown():
     model = lutlm.load(FILES / "no-markers-trie.bin")
     assert model.score("kaka") == pytest.approx(
-        model.step(model.state_after("?"), "kaka")[0] + model.step(model.state_after("kaka"), "?")[0]
+        model.step(model.state_after("?"), "kaka")[0]
+        + model.step(model.state_after("kaka"), "?")[0]
     )
     with pytest.raises(lutlm.LutlmError, match="lacks <s> or </s>"):
         lutlm.tasks.to_ngram(model)
@@ -94,7 +98,9 @@ def test_it_mixes_as_its_arpa_file_does(name, tmp_path):
     mixture = lutlm.load(tmp_path / "both.lutlm")
     assert mixture.info()["weights_follow_context"]
     assert len(mixture.vocabulary) == len(expected.vocabulary)
-    assert mixture.score_batch(TEXT[:-1]) == pytest.approx(expected.score_batch(TEXT[:-1]), abs=1e-4)
+    assert mixture.score_batch(TEXT[:-1]) == pytest.approx(
+        expected.score_batch(TEXT[:-1]), abs=1e-4
+    )
     assert mixture.distribution(mixture.state_after("kaka")).sum() == pytest.approx(1, abs=1e-5)
 
 
@@ -111,7 +117,9 @@ def test_a_pickle_names_the_file_and_notices_a_change(tmp_path):
     pickled = pickle.dumps(model)
     assert (FILES / "trie.bin").read_bytes()[-2000:-1000] not in pickled
     twin = pickle.loads(pickled)
-    assert twin.step(model.state_after("KAKA"), "loka") == model.step(twin.state_after("kaka"), "loka")
+    assert twin.step(model.state_after("KAKA"), "loka") == model.step(
+        twin.state_after("kaka"), "loka"
+    )
     assert copy.deepcopy(model).score("KAKA") == model.score("kaka")
     shutil.copy(FILES / "array-trie.bin", tmp_path / "other.bin").replace(path)
     with pytest.raises(lutlm.LutlmError, match="has changed"):

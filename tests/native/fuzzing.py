@@ -1,4 +1,4 @@
-"""Fuzzes `lutlm_open_memory` under ASan and UBSan:   python -m tests.native.fuzzing MINUTES [kenlm]"""
+"""Fuzzes `lutlm_open_memory` under sanitizers:   python -m tests.native.fuzzing MINUTES [kenlm]"""
 
 import re
 import shutil

@@ -17,7 +17,8 @@ import pytest
 import lutlm
 from lutlm import container
 from lutlm.runtime import KERNEL_VARIABLE, available_kernels
-from tests.binaries.making import FILES, LINES, TYPES as KENLM_TYPES
+from tests.binaries.making import FILES, LINES
+from tests.binaries.making import TYPES as KENLM_TYPES
 from tests.builders import random_lines, random_model
 from tests.manual import text_of
 from tests.native.building import ROOT, build, cmake, on_x86_linux

@@ -9,10 +9,9 @@ import numpy as np
 import pytest
 
 import lutlm
-from lutlm import memory
+from lutlm import container, memory
 from lutlm.errors import OptionError, OutputError, TooLargeError
-from lutlm.formats import arpa_writer
-from lutlm.ngram import budget, taped_model, tapes
+from lutlm.ngram import backoff_model, budget, tapes
 from lutlm.tasks.counting import write_ngram
 from tests.ngram.test_estimation import LMPLZ
 from tests.ngram_builders import WORDS, estimate, kneser_ney_by_the_book, parse_arpa, zipf_lines
@@ -23,8 +22,8 @@ def write_in_parts(monkeypatch):
     def write(sizes, *arguments, **options):
         space = tapes.Workspace(True, *sizes)
         monkeypatch.setattr(budget.MemoryBudget, "workspace", lambda *_: space)
-        monkeypatch.setattr(taped_model, "_ITEMS_PER_PART", space.part)
-        monkeypatch.setattr(arpa_writer, "_ENTRIES_PER_PART", 3 * space.part)
+        monkeypatch.setattr(container, "_ROWS_PER_PART", space.part)
+        monkeypatch.setattr(backoff_model, "_BYTES_PER_PART", 100 * space.part)
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", ".*(fall back|cannot record|KenLM refuses)")
             return write_ngram(*arguments, memory="1G", **options)
@@ -155,3 +154,19 @@ def test_a_full_disk_is_named_and_nothing_is_left(
         write_in_parts((500, 60, 50), iter(zipf_lines(50)), tmp_path / "model", 3)
     assert str(tmp_path) in str(raised.value)
     assert not any(tmp_path.iterdir())
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="needs files with no name")
+def test_a_kill_would_leave_nothing_while_the_file_is_written(
+    tmp_path, monkeypatch, write_in_parts
+):
+    seen, read = [], tapes.ScratchFile.read_into
+
+    def looking(*arguments):
+        seen.extend(tmp_path.iterdir())
+        read(*arguments)
+
+    monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
+    monkeypatch.setattr(tapes.ScratchFile, "read_into", looking)
+    write_in_parts((500, 60, 50), iter(zipf_lines(50)), tmp_path / "model.arpa", 3)
+    assert not seen

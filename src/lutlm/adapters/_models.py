@@ -14,7 +14,6 @@ from lutlm.text.lexicon import HASHED_TOKEN
 from lutlm.text.tokenizers import END, UNKNOWN, UNKNOWN_PIECE
 
 
-
 class ModuleModel(Protocol):
     """A `Model` of KenLM's own module, or of our adapter."""
 

@@ -57,7 +57,9 @@ class PerplexityFilter(BaseFilter):
         if isinstance(self._model, str):
             self._model = _anchored(self._model)
         elif tokenizer is not None or fold is not None:
-            raise OptionError("The model is open already; give its tokenizer and fold to lutlm.load.")
+            raise OptionError(
+                "The model is open already; give its tokenizer and fold to lutlm.load."
+            )
         if isinstance(tokenizer, str | os.PathLike):
             is_file = "://" in os.fspath(tokenizer) or os.path.exists(tokenizer)  # or a hub's name
             tokenizer = _anchored(os.fspath(tokenizer)) if is_file else tokenizer
@@ -99,7 +101,9 @@ class PerplexityFilter(BaseFilter):
     def _opened(self) -> LanguageModel:
         if isinstance(self._model, LanguageModel):
             return self._model
-        tokenizer = _fetched(self._tokenizer) if isinstance(self._tokenizer, str) else self._tokenizer
+        tokenizer = (
+            _fetched(self._tokenizer) if isinstance(self._tokenizer, str) else self._tokenizer
+        )
         return load(_fetched(self._model), tokenizer=tokenizer, fold=self._fold)
 
     def _bounds(self) -> Bounds:

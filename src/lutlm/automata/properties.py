@@ -56,6 +56,11 @@ def check(model: AnyAutomaton, *, budget: int = DEFAULT_BUDGET) -> Properties:
         return Properties(
             deterministic, tight, None, accessible, co_accessible, trim, None, None, False, miss
         )
+    if proven.sums_are_sampled:
+        trim = _both(accessible, co_accessible)
+        return Properties(
+            deterministic, None, None, accessible, co_accessible, trim, None, normalised=None
+        )
     # A network's mask may allow no token at all.
     normalised = _if_proven(proven.can_always_stop or miss is not None)
     is_tight = (deterministic and co_accessible) or bound is not None

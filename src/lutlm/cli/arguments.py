@@ -52,7 +52,9 @@ TokenizerName = Annotated[
 # For the files that do not record how their text was prepared.
 ModelTokenizer = Annotated[
     str | None,
-    Option(metavar="NAME|FILE", help="For ARPA or a KenLM binary: the tokenizer that cut its text."),
+    Option(
+        metavar="NAME|FILE", help="For ARPA or a KenLM binary: the tokenizer that cut its text."
+    ),
 ]
 ModelFold = Annotated[
     str | None,

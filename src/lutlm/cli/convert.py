@@ -29,11 +29,15 @@ def convert(
         str | None, Option(metavar="|".join(FORMATS), help="By default, the target's name tells.")
     ] = None,
     symbols: Annotated[
-        Path | None, Option(help="OpenFst text's symbol table, or the words of a KenLM binary that lacks them.")
+        Path | None,
+        Option(help="OpenFst text's symbol table, or the words of a KenLM binary that lacks them."),
     ] = None,
     unit: Annotated[
         str | None,
-        Option(metavar="word|text|char", help="What a token is, in ARPA, a KenLM binary or OpenFst text."),
+        Option(
+            metavar="word|text|char",
+            help="What a token is, in ARPA, a KenLM binary or OpenFst text.",
+        ),
     ] = None,
     tokenizer: ModelTokenizer = None,
     fold: ModelFold = None,

@@ -9,6 +9,7 @@ from typer import Option
 
 from lutlm.cli.arguments import (
     Corpus,
+    Encoding,
     Field,
     Fold,
     KeepEmptyLines,
@@ -36,6 +37,7 @@ def ngram(
     unit: TokenUnit = "word",
     fold: Fold = None,
     field: Field = None,
+    encoding: Encoding = None,
     tokenizer: TokenizerName = None,
     vocabulary_size: VocabularySize = None,
     keep_empty_lines: KeepEmptyLines = False,
@@ -53,7 +55,7 @@ def ngram(
             f"Unlike lmplz's, -o is the file to write; give --order {output} -o FILE."
         )
     check_output(output)
-    paths = [corpus_at(path, field) for path in corpus]
+    paths = [corpus_at(path, field, encoding) for path in corpus]
     options: dict[str, Any] = {
         "prune": numbers_in(prune, int, "--prune") or (),
         "tokenizer": tokenizer,

@@ -14,7 +14,17 @@ from typer import Argument, Option
 
 import lutlm
 from lutlm import files, tasks
-from lutlm.cli.arguments import AsJson, Encoding, Field, LayerFile, Model, ModelFold, ModelTokenizer, Text, Threads
+from lutlm.cli.arguments import (
+    AsJson,
+    Encoding,
+    Field,
+    LayerFile,
+    Model,
+    ModelFold,
+    ModelTokenizer,
+    Text,
+    Threads,
+)
 from lutlm.cli.keyboard import with_layer
 from lutlm.cli.printing import counted, print_facts
 from lutlm.errors import OutputError, TextError
@@ -97,7 +107,9 @@ def _require_replaceable(output: Path, utterances: Container[str]) -> None:
         return
     with contextlib.suppress(TextError):
         rows = filter(None, map(split_at_spaces, opening_lines(output)))
-        openings = (itertools.accumulate(row, "{} {}".format) for row in rows)  # ids may have spaces
+        openings = (
+            itertools.accumulate(row, "{} {}".format) for row in rows
+        )  # ids may have spaces
         if all(any(each in utterances for each in row) for row in openings):
             return
     raise OutputError(

@@ -9,7 +9,17 @@ import numpy as np
 from typer import Argument, Option
 
 import lutlm
-from lutlm.cli.arguments import AsJson, Encoding, Field, KeepEmptyLines, Model, ModelFold, ModelTokenizer, Text, Threads
+from lutlm.cli.arguments import (
+    AsJson,
+    Encoding,
+    Field,
+    KeepEmptyLines,
+    Model,
+    ModelFold,
+    ModelTokenizer,
+    Text,
+    Threads,
+)
 from lutlm.cli.printing import print_facts, print_scores
 from lutlm.errors import require_at_least
 from lutlm.model import DEFAULT_MAX_TOKENS

@@ -15,7 +15,9 @@ from lutlm.text.paths import read_file
 def numbered_lines(path: Path) -> Iterator[tuple[int, str]]:
     """The lines that are not blank, without the space around them."""
     try:
-        for number, line in enumerate(itertools.chain.from_iterable(read_file(path, lenient=True)), 1):
+        for number, line in enumerate(
+            itertools.chain.from_iterable(read_file(path, lenient=True)), 1
+        ):
             if line := line.strip(ASCII_SPACE):
                 yield number, line
     except TextError as error:

@@ -40,8 +40,8 @@ _OTHER_MODELS = {
     rb"\xd6\xfd\xb2\x7e": "a binary OpenFst file; make text of it with fstprint.",
     rb"Trie Language Model": _SPHINX,
     rb".{4}Darpa Trigram LM": _SPHINX,
-    rb"SRILM_BINARY_NGRAM": "a binary model of SRILM's; make an ARPA file of it with ngram -write-lm.",
-    rb"Q?blmt I? ?\d|Q?blmtI \d": (
+    rb"SRILM_BINARY_NGRAM": "SRILM's binary model; make an ARPA file of it with ngram -write-lm.",
+    rb"Q?blmtI? \d": (
         "a binary model of IRSTLM's; make an ARPA file of it with compile-lm --text=yes."
     ),
     rb"\0B<(ConstArpaLm|LmInfo)>": "Kaldi's G.carpa; give the ARPA file that it was made from.",
@@ -119,7 +119,9 @@ def _read(
         if table and not is_kenlm:
             raise OptionError(f"{path} is not OpenFst text, so it takes no symbol table.")
         cutter = _tokenizer_for_ngrams(unit, tokenizer, fold)
-        model = kenlm_reader.read(path, cutter, table) if is_kenlm else arpa_reader.read(path, cutter)
+        model = (
+            kenlm_reader.read(path, cutter, table) if is_kenlm else arpa_reader.read(path, cutter)
+        )
         if unit is None and tokenizer is None and not may_get_pieces:
             warn_of_missing_tokenizer(model.vocabulary.__contains__, str(path))
         return model
@@ -170,7 +172,9 @@ def _opening(path: Path) -> list[str]:
         elif "archive" in error.holds:
             fault = f"{error.holds}; unpack it, and give the model that is inside."
         else:
-            fault = f"{error.holds}, not a model; give a .lutlm file, an ARPA file or a KenLM binary."
+            fault = (
+                f"{error.holds}, not a model; give a .lutlm file, an ARPA file or a KenLM binary."
+            )
         raise ModelFileError(f"{path} is {fault}") from error
     except TextError as error:
         raise ModelFileError(str(error)) from error

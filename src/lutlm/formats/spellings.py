@@ -12,7 +12,6 @@ from lutlm.errors import LutlmWarning, ModelFileError
 from lutlm.formats.labels import UNSAFE_CHARACTERS, escaped, token_of
 from lutlm.text.hugging_face import HuggingFaceTokenizer
 from lutlm.text.lexicon import HASHED_TOKEN, Vocabulary
-from lutlm.text.unicode_tables import characters_in
 from lutlm.text.tokenizers import (
     BEGIN,
     END,
@@ -22,6 +21,7 @@ from lutlm.text.tokenizers import (
     SubwordTokenizer,
     Tokenizer,
 )
+from lutlm.text.unicode_tables import characters_in
 
 HasWord: TypeAlias = Callable[[str], bool]
 

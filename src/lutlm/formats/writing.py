@@ -61,6 +61,8 @@ def write(model: AnyAutomaton, path: str | os.PathLike[str], format: str | None 
                 "push them first, or write OpenFst text (.fst.txt)."
             )
         return model.save(path)
+    if isinstance(model, LanguageModel):
+        model._lexicon.require_spellings("it cannot be written as text")
     parts: dict[Path, Iterable[bytes]]
     if format == ARPA:
         parts = {path: _arpa_parts(model)}

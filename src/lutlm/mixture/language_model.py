@@ -143,7 +143,9 @@ class Mixture(Composite):
         ]
         finite_state = all(proven.finite_state for proven in each)
         can_stop = bool(steady) or all(proven.can_always_stop for proven in each)
-        return Guarantees(finite_state, can_stop, bool(steady))
+        # Only a KenLM binary is mixed without being normalised first.
+        is_unsure = any(proven.sums_are_sampled or not proven.normalised for proven in each)
+        return Guarantees(finite_state, can_stop, bool(steady), sums_are_sampled=is_unsure)
 
     def _details(self) -> dict[str, Any]:
         parts = self._components

@@ -18,7 +18,7 @@ from lutlm.text.corpus import Ids, Stops
 from lutlm.text.sources import as_text
 from lutlm.text.tokenizers import BEGIN
 
-ENTRIES_PER_PART = 100_000
+_BYTES_PER_PART = 1 << 21
 
 
 class BackoffModel(ExactModel):
@@ -32,8 +32,17 @@ class BackoffModel(ExactModel):
         """Of each order's n-grams."""
 
     @abstractmethod
+    def _table(self, order: int, part: slice) -> Table:
+        """Some of one order's n-grams. The top order's have no back-offs."""
+
     def _entries(self, order: int) -> Iterator[Table]:
-        """One order's n-grams, some at a time. The top order's have no back-offs."""
+        """All of them, in parts that take little memory even as text."""
+        tokens, count = self._lexicon.tokens, self._counts()[order - 1]
+        word_bytes = 5 + sum(map(len, tokens)) // len(tokens)  # with its id and a space
+        size = 1 + _BYTES_PER_PART // (order * word_bytes)
+        return (
+            self._table(order, slice(at, min(at + size, count))) for at in range(0, count, size)
+        )
 
     @property
     def order(self) -> int:

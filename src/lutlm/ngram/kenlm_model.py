@@ -2,11 +2,9 @@
 
 from __future__ import annotations
 
-import dataclasses
-import functools
 import hashlib
 import struct
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -18,10 +16,9 @@ from lutlm import container, extension, runtime
 from lutlm.automata.graph import Graph
 from lutlm.errors import ModelFileError, OptionError
 from lutlm.guarantees import Guarantees
-from lutlm.model import State
-from lutlm.ngram.backoff_model import ENTRIES_PER_PART, BackoffModel
+from lutlm.ngram.backoff_model import BackoffModel
 from lutlm.ngram.language_model import NgramModel, exact_ngram
-from lutlm.ngram.tables import NEVER_PREDICTED, Table
+from lutlm.ngram.tables import Table
 from lutlm.text.lexicon import Lexicon
 from lutlm.text.unicode_tables import Arrays
 
@@ -30,6 +27,7 @@ _TYPES = "probing", "rest-probing", "trie", "quantised trie", "array trie", "qua
 _SCORER = struct.Struct("<4si?dd")
 _SCORER_MARK = b"EIRT"
 _SAMPLES, _SAMPLE_BYTES = 64, 4096
+_SAMPLED_CONTEXTS = 32
 
 
 class KenlmModel(BackoffModel):
@@ -55,6 +53,11 @@ class KenlmModel(BackoffModel):
         return _TYPES[self._native.type()].endswith("trie")
 
     @property
+    def _has_markers(self) -> bool:
+        """Of a trie."""
+        return self._counts()[0] == len(self.vocabulary) + 1
+
+    @property
     def _trailer(self) -> NDArray[np.uint8]:
         return self._binary[len(self._binary) - self._native.trailer_bytes() :]
 
@@ -73,37 +76,47 @@ class KenlmModel(BackoffModel):
                 "The model is a KenLM probing binary, which holds only hashes of its n-grams, so "
                 "they cannot be listed; use the ARPA file that it was built from, or a trie."
             )
-        self._lexicon.require_spellings("its n-grams cannot be listed")
-        if self._counts()[0] != len(self.vocabulary) + 1:
+        if not self._has_markers:
             raise OptionError(
                 "The KenLM binary lacks <s> or </s>, so its n-grams make no model of sentences; "
                 "use the ARPA file that it was built from."
             )
-        firsts = range(0, self._counts()[order - 1], ENTRIES_PER_PART)
-        return map(functools.partial(self._part, order), firsts)
+        return super()._entries(order)
 
-    def _part(self, order: int, first: int) -> Table:
-        count = min(ENTRIES_PER_PART, self._counts()[order - 1] - first)
-        words, log_probs, backoffs = self._native.ngrams(order, first, count)
+    def _table(self, order: int, part: slice) -> Table:
+        count = part.stop - part.start
+        words, log_probs, backoffs = self._native.ngrams(order, part.start, count)
         backoffs += 0  # which turns minus zero, a flag there, into zero
-        return Table(words.reshape(count, order), log_probs, backoffs[: count * (order < self.order)])
+        return Table(
+            words.reshape(count, order), log_probs, backoffs[: count * (order < self.order)]
+        )
 
     @cached_property
     def _as_ngrams(self) -> NgramModel | None:
-        has_words = self._is_trie and not self._lexicon.vocabulary.hashed
-        return exact_ngram(self) if has_words else None
+        return exact_ngram(self) if self._is_trie and self._has_markers else None
 
     def _as_graph(self) -> Graph | None:
         return self._as_ngrams._as_graph() if self._as_ngrams else None
 
     def _guarantees(self) -> Guarantees:
-        return self._as_ngrams._guarantees() if self._as_ngrams else Guarantees(finite_state=True)
+        return self._as_ngrams._guarantees() if self._as_ngrams else self._sampled_guarantees()
+
+    def _sampled_guarantees(self) -> Guarantees:
+        """With the sums in a few of the contexts that the model's own sentences reach."""
+        state, sums, random = self._empty_context(), list[float](), np.random.default_rng(0)
+        for _ in range(_SAMPLED_CONTEXTS):
+            sums.append(float(self.distribution(state).sum()))
+            token = self._draw(state, 1, random)
+            state = self.start() if token is None else self.step(state, self.vocabulary[token])[1]
+        return Guarantees(finite_state=True, sums=(min(sums), max(sums)), sums_are_sampled=True)
 
     def _details(self) -> dict[str, Any]:
         details = {"type": _TYPES[self._native.type()], **super()._details()}
         if hashed := self._lexicon.vocabulary.hashed:
             details["words_without_spelling"] = hashed
-        return details | self._scorer_weights() | ({"bytes": len(self._binary)} if self._path else {})
+        return (
+            details | self._scorer_weights() | ({"bytes": len(self._binary)} if self._path else {})
+        )
 
     @cached_property
     def _fingerprint(self) -> bytes:

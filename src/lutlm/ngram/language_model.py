@@ -3,31 +3,24 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator
 from functools import cached_property
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from lutlm import container, extension, runtime
-from lutlm.arrays import LN_10, Floats
+from lutlm.arrays import Floats
 from lutlm.automata.backoff import NGRAM_MISS, BackoffAutomaton, FailureGraph
-from lutlm.automata.exact_model import ExactModel
 from lutlm.automata.graph import Graph
 from lutlm.automata.weighted import WeightedAutomaton
 from lutlm.guarantees import Guarantees
-from lutlm.model import State
-from lutlm.ngram.backoff_model import ENTRIES_PER_PART, BackoffModel
-from lutlm.ngram.tables import Table, build_levels
 from lutlm.memory import require_memory
+from lutlm.model import State
+from lutlm.ngram.backoff_model import BackoffModel
 from lutlm.ngram.failure_arcs import from_failure_graph, to_failure_graph
 from lutlm.ngram.levels import HIGHEST_ORDER, Level, Levels, rows_of
 from lutlm.ngram.normalisation import normalised, range_of_sums
-from lutlm.text.corpus import Ids, Stops
+from lutlm.ngram.tables import Table, build_levels
 from lutlm.text.lexicon import Lexicon
-from lutlm.text.sources import as_text
-from lutlm.text.tokenizers import BEGIN
 
 _BYTES_PER_LISTED_NGRAM = 80  # at the peak
 
@@ -56,12 +49,10 @@ class NgramModel(BackoffModel):
     def _counts(self) -> list[int]:
         return [len(level.words) for level in self._levels]
 
-    def _entries(self, order: int) -> Iterator[Table]:
+    def _table(self, order: int, part: slice) -> Table:
         level = self._levels[order - 1]
-        for first in range(0, len(level.words), ENTRIES_PER_PART):
-            part = slice(first, first + ENTRIES_PER_PART)
-            rows = rows_of(self._levels, order - 1, part)
-            yield Table(rows, level.log_probs[part], level.backoffs[part])
+        rows = rows_of(self._levels, order - 1, part)
+        return Table(rows, level.log_probs[part], level.backoffs[part])
 
     def _failure_graph(self) -> FailureGraph:
         return to_failure_graph(self._lexicon, self._levels)

@@ -70,6 +70,18 @@ class Tape:
     def __len__(self) -> int:
         return self._bounds[-1]
 
+    @property
+    def shape(self) -> tuple[int]:
+        return (len(self),)
+
+    @property
+    def itemsize(self) -> int:
+        return self.dtype.itemsize
+
+    @property
+    def nbytes(self) -> int:
+        return len(self) * self.itemsize
+
     def append(self, items: NDArray[Any]) -> None:
         if len(items):
             items = np.ascontiguousarray(items, self.dtype)
@@ -112,7 +124,7 @@ class Tape:
             yield first, self._read(first, stop), slice(*cuts[number : number + 2])
 
     def _read(self, first: int, stop: int) -> NDArray[Any]:
-        width = self.dtype.itemsize
+        width = self.itemsize
         unread = whole = np.empty((stop - first) * width, np.uint8)
         number = bisect.bisect_right(self._bounds, first) - 1
         while first < stop:

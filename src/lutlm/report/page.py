@@ -20,8 +20,8 @@ from lutlm.report.small_models import small_model_sections
 from lutlm.report.surprise import comparison_section, surprise_section
 from lutlm.report.walk import opening_of, own_text, walk
 from lutlm.text import sources
-from lutlm.text.fitness import Watcher
 from lutlm.text.corpus import empty_text_error
+from lutlm.text.fitness import Watcher
 from lutlm.trained_model import TrainedModel
 
 _POLICY = "default-src 'none'; img-src data:; style-src 'unsafe-inline'"

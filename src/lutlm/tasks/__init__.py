@@ -1,7 +1,8 @@
-"""Work done with a model of any kind: rescoring, judging documents, approximating by n-grams."""
+"""Whole jobs: rescoring, judging documents, approximating by n-grams, and counting them on disk."""
 
 from lutlm.tasks.approximation import to_ngram
+from lutlm.tasks.counting import write_ngram
 from lutlm.tasks.documents import document_perplexities
 from lutlm.tasks.rescoring import Rescoring, Weights, rescore
 
-__all__ = ["Rescoring", "Weights", "document_perplexities", "rescore", "to_ngram"]
+__all__ = ["Rescoring", "Weights", "document_perplexities", "rescore", "to_ngram", "write_ngram"]

@@ -17,9 +17,12 @@ from lutlm.mixture.components import Component, joint_lexicon
 from lutlm.mixture.language_model import Mixture
 from lutlm.mixture.tuning import tuned_mixture
 from lutlm.model import LanguageModel
+from lutlm.ngram.kenlm_model import KenlmModel
 from lutlm.ngram.language_model import NgramModel
 from lutlm.text import sources
 from lutlm.text.corpus import empty_text_error, encode_text
+
+_NOTABLE_MISS = 0.02  # KenLM's usual quantisation stays within it
 
 
 def mix(
@@ -60,6 +63,16 @@ def mix(
 
 
 def _normalised(model: LanguageModel, number: int) -> LanguageModel:
+    if isinstance(model, KenlmModel):
+        if (miss := model._sampled_guarantees().largest_miss) > _NOTABLE_MISS:
+            warnings.warn(
+                f"Model {number} is not normalised: a sum of its predictions misses 1 by "
+                f"{miss:.2g}. It is mixed as it is; `lutlm convert --normalise` corrects a trie or "
+                "an ARPA file.",
+                LutlmWarning,
+                stacklevel=4,
+            )
+        return model
     if not isinstance(model, NgramModel) or model._guarantees().largest_miss <= ALLOWED_MISS:
         return model
     if not model._guarantees().normalised:  # by more than rounding

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import contextlib
 import dataclasses
+import errno
 import itertools
 import json
 import sys
@@ -12,13 +14,13 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TypeVar
+from typing import IO, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
 from lutlm import extension
-from lutlm.errors import TextError
+from lutlm.errors import OutputError, TextError
 from lutlm.text.decoding import ASCII_SPACE
 from lutlm.text.fitness import Watcher
 from lutlm.text.folding import Folding
@@ -88,7 +90,7 @@ def read_corpus(
     if isinstance(tokenizer, Tokenizer):
         return _count(lines, tokenizer, vocabulary_size, usual_size, name, documents)
     # The pieces must be learnt before the text is cut, and a stream cannot be read twice.
-    with tempfile.TemporaryFile("w+", encoding="utf-8", errors="replace") as spool:
+    with _spool() as spool:
         spool.writelines(json.dumps(line, ensure_ascii=False) + "\n" for line in lines)
 
         def replay() -> Iterator[str]:
@@ -123,6 +125,20 @@ def sentence_stops(ids: Ids, end: int) -> Stops:
 
 def empty_text_error(name: str) -> TextError:
     return TextError(f"{name} is empty: it has no words. Give text with one sentence a line.")
+
+
+@contextlib.contextmanager
+def _spool() -> Iterator[IO[str]]:
+    try:
+        with tempfile.TemporaryFile("w+", encoding="utf-8", errors="replace") as spool:
+            yield spool
+    except OSError as error:
+        if error.errno not in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+            raise
+        raise OutputError(
+            f"The text cannot be kept in {tempfile.gettempdir()} ({error.strerror}); set TMPDIR "
+            "to a folder with room for a copy of it."
+        ) from error
 
 
 def _count(

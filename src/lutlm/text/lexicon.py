@@ -51,7 +51,9 @@ class _IdsByHash(dict[str, int]):
 
     def get(self, token: str, default: Any = None) -> Any:
         number = super().get(token)
-        return super().get(extension.core.hashed_token(token), default) if number is None else number
+        return (
+            super().get(extension.core.hashed_token(token), default) if number is None else number
+        )
 
     def __contains__(self, token: object) -> bool:
         return isinstance(token, str) and self.get(token) is not None

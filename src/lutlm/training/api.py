@@ -12,7 +12,13 @@ import warnings
 from pathlib import Path
 
 from lutlm import container, extension, files, runtime
-from lutlm.errors import LutlmWarning, OptionError, TrainingError, import_extra, require_at_least, require_threads
+from lutlm.errors import (
+    LutlmWarning,
+    OptionError,
+    TrainingError,
+    import_extra,
+    require_threads,
+)
 from lutlm.formats.reading import ModelSource
 from lutlm.mixture.tuning import tuned_mixture
 from lutlm.model import LanguageModel
