@@ -78,7 +78,8 @@ def interface():
 
 def test_the_interface_is_the_pinned_one():
     pinned, now = set(PINNED.read_text("utf-8").splitlines()), interface()
-    assert sorted(pinned - now) == [], "these would break programs that use them"
+    optional = {re.sub(r"=.*\)$", ")", line) for line in now}  # an argument may gain a default
+    assert sorted(pinned - now - optional) == [], "these would break programs that use them"
     assert sorted(now - pinned) == [], "pin these, or make them private"
 
 

@@ -22,7 +22,7 @@ from lutlm.ngram.language_model import NgramModel
 from lutlm.text import sources
 from lutlm.text.corpus import empty_text_error, encode_text
 
-_NOTABLE_MISS = 0.02  # KenLM's usual quantisation stays within it
+_NOTABLE_MISS = 0.05  # quantising to 8 bits, as is usual, leaves a few per cent
 
 
 def mix(
