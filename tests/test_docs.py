@@ -2,6 +2,7 @@ import doctest
 import gzip
 import json
 import re
+import shutil
 from pathlib import Path
 
 import pytest
@@ -9,6 +10,7 @@ import pytest
 import lutlm
 from lutlm import assembly, automata, formats, ngram, rnn, tasks
 from lutlm.training.config.settings import ALL_KEYS
+from tests.binaries.making import FILES
 from tests.manual import PAGES, ROOT, examples, run_example, text_of
 from tests.ngram_builders import estimate, hugging_face_tokenizer, zipf_lines
 from tests.outside import peer
@@ -37,6 +39,9 @@ def names(tmp_path, monkeypatch):
         Path(f"{name}.ref.txt").write_text("u the market fell")
     for name in "news.lutlm", "news.arpa":
         formats.write(estimate(lines, 3), name)
+    binaries = {"lm.binary": "trie.bin", "en.arpa.bin": "ccnet.arpa.bin", "en.sp.model": "ccnet.sp.model"}
+    for name, source in binaries.items():
+        shutil.copy(FILES / source, name)
     formats.write(automata.dyck(2, 2), "model.fst.txt")
     Path("strings.txt").write_text("a b\na a b\nb\n" * 20)
     monkeypatch.setattr(tasks.approximation, "_NATIVE_TOKENS", 2000)
