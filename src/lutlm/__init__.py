@@ -4,9 +4,12 @@ import importlib
 from types import ModuleType
 
 from lutlm import assembly, automata, formats, ngram, tasks
+from lutlm.automata.divergence import divergence
 from lutlm.errors import LutlmError, LutlmWarning
 from lutlm.formats.reading import load
 from lutlm.model import LanguageModel
+from lutlm.outside.functions import from_functions
+from lutlm.outside.pytorch import from_torch
 from lutlm.tasks.mixing import mix
 from lutlm.tasks.personalising import personalise
 from lutlm.text.records import Records
@@ -20,7 +23,10 @@ __all__ = [
     "Records",
     "assembly",
     "automata",
+    "divergence",
     "formats",
+    "from_functions",
+    "from_torch",
     "load",
     "mix",
     "ngram",

@@ -11,7 +11,7 @@ import sys
 import warnings
 from abc import ABC, abstractmethod
 from array import array
-from collections.abc import Callable, Hashable, Iterable
+from collections.abc import Callable, Hashable, Iterable, Sequence
 from functools import cached_property
 from pathlib import Path
 from typing import Any, ClassVar, NoReturn, TypeAlias, TypeVar
@@ -49,12 +49,14 @@ DEFAULT_MAX_TOKENS = 10_000
 class LanguageModel(ABC):
     """A distribution over sentences. A model never changes, so any number of threads may share one.
 
-    Get one from `lutlm.train`, `lutlm.load`, `lutlm.automata` or `lutlm.rnn`.
+    Get one from `lutlm.train`, `lutlm.load`, `lutlm.from_functions`, `lutlm.automata` or
+    `lutlm.rnn`.
     """
 
     kind: ClassVar[str]
     _carries_state = False  # `</s>` does not lead back to the start
     _forgets = False  # what lies far back in a line makes little difference
+    _is_from_outside = False  # in whole or in part, so that it has no stored form
     _native: extension.core.Engine | None = None  # if the runtime runs this kind
 
     def __init__(self, lexicon: Lexicon) -> None:
@@ -195,7 +197,7 @@ class LanguageModel(ABC):
             "kind": self.kind,
             "unit": self._lexicon.tokenizer.unit,
             "vocabulary": len(self.vocabulary),
-            "bytes": container.size(self._to_contents()),
+            **({} if self._is_from_outside else {"bytes": container.size(self._to_contents())}),
             **({"fold": list(steps)} if (steps := self._lexicon.tokenizer.folding.steps) else {}),
             **({"speller": True} if self._lexicon.speller else {}),
             **({"carries_state": True} if self._carries_state else {}),
@@ -213,6 +215,10 @@ class LanguageModel(ABC):
         unit = self._lexicon.tokenizer.unit
         return f"<lutlm {self.kind} over {len(self.vocabulary):,} {unit} tokens>"
 
+    def _identity(self) -> bytes:
+        """A short mark that tells it from any other model."""
+        return container.fingerprint(self._to_contents())
+
     def _guarantees(self) -> Guarantees:
         return Guarantees()
 
@@ -220,6 +226,10 @@ class LanguageModel(ABC):
         """Natural logarithms. A kind whose probabilities can underflow to 0 overrides this."""
         with np.errstate(divide="ignore"):
             return np.log(self.distribution(state))
+
+    def _log_distributions(self, states: Sequence[State]) -> NDArray[np.float64]:
+        """A row for each state, none of which follows an impossible token."""
+        return np.array([self._log_distribution(state) for state in states])
 
     def _likeliest(self, state: State, count: int) -> Iterable[tuple[int, float]]:
         probabilities = self.distribution(state)
@@ -261,6 +271,9 @@ class LanguageModel(ABC):
     def _follow(self, state: State, token: int) -> State:
         """The state after a token that is known to be possible. It may be quicker than `step`."""
         return self.step(state, self.vocabulary[token])[1]
+
+    def _follow_many(self, states: Sequence[State], tokens: NDArray[np.int64]) -> list[State]:
+        return list(map(self._follow, states, tokens.tolist()))
 
     def _empty_context(self) -> State:
         """The state for text that does not start a sentence, where what came before is unknown."""

@@ -1,4 +1,4 @@
-"""Expected length, entropy and divergence of tight automata, in nats for each string."""
+"""Expected length, entropy and divergence of tight finite-state models, in nats for each string."""
 
 from __future__ import annotations
 
@@ -8,11 +8,13 @@ import numpy as np
 
 from lutlm.arrays import Floats, first_true, sum_by
 from lutlm.automata.connectivity import can_stop, reachable
+from lutlm.automata.extraction import finite_graph
 from lutlm.automata.graph import Graph
-from lutlm.automata.kinds import AnyAutomaton, probabilistic_graph, require_deterministic
+from lutlm.automata.kinds import AnyAutomaton, as_model, require_deterministic
 from lutlm.automata.linear import expected_visits
 from lutlm.automata.product import product
-from lutlm.errors import AutomatonError
+from lutlm.automata.walkers import DEFAULT_BUDGET
+from lutlm.errors import AutomatonError, BudgetError
 
 
 def expected_length(automaton: AnyAutomaton) -> float:
@@ -37,12 +39,12 @@ def cross_entropy(first: AnyAutomaton, second: AnyAutomaton) -> float:
 def kl_divergence(first: AnyAutomaton, second: AnyAutomaton) -> float:
     """The mean of ln(first(string) / second(string)) under `first`. Both must be deterministic."""
     graph = _tight_graph(first, "KL divergence")
-    require_deterministic(graph, "KL divergence", "sample it with `lutlm extract --states`")
+    require_deterministic(graph, "KL divergence", "estimate it with lutlm.divergence")
     return max(0.0, _mean_surprise(graph, second, relative=True))
 
 
 def _mean_surprise(first: Graph, other: AnyAutomaton, *, relative: bool) -> float:
-    second = probabilistic_graph(other)
+    second = _listed(other, "A divergence")
     require_deterministic(second, "The second model of a divergence")
     pairs = product(first, second)
     left, right, count = pairs.first_states, pairs.second_states, len(pairs.first_states)
@@ -63,8 +65,18 @@ def _times(probabilities: Floats, logs: Floats) -> Floats:
     return probabilities * np.where(probabilities > 0, logs, 0)
 
 
+def _listed(model: AnyAutomaton, work: str) -> Graph:
+    try:
+        return finite_graph(as_model(model), DEFAULT_BUDGET)
+    except BudgetError as error:
+        raise AutomatonError(
+            f"{work} needs an automaton, but the model has too many states to list; make one of "
+            "it with `lutlm extract`, or estimate a divergence with lutlm.divergence."
+        ) from error
+
+
 def _tight_graph(automaton: AnyAutomaton, work: str) -> Graph:
-    graph = probabilistic_graph(automaton)
+    graph = _listed(automaton, work)
     graph = graph.with_states(reachable(graph))
     if (state := first_true(~can_stop(graph))) is not None:
         raise AutomatonError(

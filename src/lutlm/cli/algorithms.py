@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import contextlib
 import json
+import math
 import warnings
 from collections.abc import Callable
 from pathlib import Path
@@ -11,13 +13,16 @@ from typing import Annotated, Any
 import typer
 from typer import Argument, Option
 
+import lutlm
 from lutlm import automata, formats
+from lutlm.automata.divergence import Divergence
 from lutlm.automata.graph import TOLERANCE
 from lutlm.automata.kinds import AnyAutomaton, graph_of, of_same_kind, probabilistic_if_possible
 from lutlm.automata.walkers import DEFAULT_BUDGET
-from lutlm.cli.arguments import AsJson, AutomatonFile, Budget, Output, Tolerance, Unit
+from lutlm.automata.weighted import WeightedAutomaton
+from lutlm.cli.arguments import AsJson, AutomatonFile, Budget, Model, Output, Tolerance, Unit
 from lutlm.cli.encode import check_network_output
-from lutlm.cli.printing import counted, print_facts, write_and_say
+from lutlm.cli.printing import counted, print_facts, working, write_and_say
 from lutlm.errors import AutomatonError, LutlmWarning, TooLargeError
 from lutlm.formats.writing import check_output
 
@@ -67,13 +72,32 @@ def best(
 
 
 @app.command()
-def divergence(first: AutomatonFile, second: AutomatonFile, as_json: AsJson = False) -> None:
-    """Print cross-entropy and KL(first || second), in nats."""
-    models = formats.read(first), formats.read(second)
-    facts = {"cross_entropy": automata.cross_entropy(*models)}
-    if graph_of(models[0]).nondeterminism is None:
-        facts["kl_divergence"] = automata.kl_divergence(*models)
-    print_facts(facts, as_json)
+def divergence(
+    first: Model,
+    second: Model,
+    as_json: AsJson = False,
+    samples: Annotated[int, Option(help="Strings to draw, if it cannot be exact.")] = 4000,
+    seed: Annotated[int, Option(help="For drawing them.")] = 0,
+) -> None:
+    """Print KL(first || second) for each string, in nats.
+
+    For small finite models it is exact, and comes with cross-entropy. Otherwise it is sampled.
+    """
+    models, facts = (formats.read(first), formats.read(second)), dict[str, Any]()
+    is_deterministic = [isinstance(m, WeightedAutomaton) and m.is_deterministic for m in models]
+    if isinstance(models[0], WeightedAutomaton) and is_deterministic[1]:
+        facts["cross_entropy"] = automata.cross_entropy(*models)
+    with working("Comparing the models"):
+        if all(is_deterministic):
+            found = Divergence(automata.kl_divergence(*models), 0.0, True)
+        else:
+            found = lutlm.divergence(*models, samples, seed)
+        if found.exact and not facts:
+            with contextlib.suppress(AutomatonError):  # the first has no entropy to be had
+                own = automata.entropy(models[0]) if found.nats < math.inf else 0
+                facts["cross_entropy"] = found.nats + own
+    facts |= {"kl_divergence": found.nats, "standard_error": found.standard_error}
+    print_facts(facts | {"exact": found.exact}, as_json)
 
 
 @app.command()

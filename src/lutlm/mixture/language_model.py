@@ -50,6 +50,7 @@ class Mixture(Composite):
         require_shallow(self._depth, OptionError)
         self._carries_state = any(part.model._carries_state for part in components)
         self._forgets = all(part.model._forgets for part in components)
+        self._is_from_outside = any(part.model._is_from_outside for part in components)
         self._tuning, self._checksum = dict(tuning or {}), checksum
 
     def start(self) -> State:
@@ -93,19 +94,18 @@ class Mixture(Composite):
     def _score_tokens(self, ids: Ids, stops: Stops) -> Floats:
         return mixed_scores(self._components, ids, stops)
 
+    def _identity(self) -> bytes:
+        return self._mark
+
     @cached_property
     def _mark(self) -> bytes:
-        if self._depth == 1:
+        if self._depth == 1 and not self._is_from_outside:
             return container.fingerprint(self._to_contents())
         # Every level needs one, so hashing all that lies within would take cubic time.
         digest = hashlib.sha256()
         for part in self._components:
             model, settings = part.model, [getattr(part, name) for name in _SETTINGS]
-            digest.update(
-                model._mark
-                if isinstance(model, Mixture)
-                else container.fingerprint(model._to_contents())
-            )
+            digest.update(model._identity())
             digest.update(json.dumps(settings).encode())
         return digest.digest()[: container.FINGERPRINT_BYTES]
 

@@ -60,6 +60,7 @@ class PersonalModel(Composite):
         self._depth = model._depth if isinstance(model, Composite) else 0
         self._layer: Layer = earlier._layer + added if earlier else added
         self._carries_state, self._forgets = model._carries_state, model._forgets
+        self._is_from_outside = model._is_from_outside
         own = self._model._lexicon
         sentences = list(map(own.tokenizer.split, added.sentences))
         history = earlier._history if earlier else History(TRUST_BY_UNIT[own.tokenizer.unit])
@@ -159,6 +160,11 @@ class PersonalModel(Composite):
         for token in ids.tolist():
             state = self.step(state, UNKNOWN if token == OUTSIDE else self.vocabulary[token])[1]
         return state
+
+    def _identity(self) -> bytes:
+        return (
+            self._model._identity() + self._mark if self._is_from_outside else super()._identity()
+        )
 
     def _empty_context(self) -> State:
         return self._mark, self._model._empty_context(), (), ()

@@ -32,15 +32,18 @@ _NETWORK_MATRICES = {
 
 def small_model_sections(model: ExactModel) -> Iterator[Element]:
     graph, is_network = None, model.kind == "network"
+    is_searched = is_network or model._is_from_outside
     with contextlib.suppress(LutlmError):
-        if is_network:
+        if is_searched:
             graph = extract(model, budget=_BUDGET)._graph
         elif model.info()["states"] <= _MOST_STATES:
             graph = model._as_graph()
     picture = note(_TOO_LARGE)
     if graph and drawing.is_small(graph):
         picture = image(drawing.to_svg(graph).encode(), "svg+xml", alt="The automaton", id="graph")
-    yield section("The automaton that it computes" if is_network else "Graph", picture)
+    yield section("The automaton that it computes" if is_searched else "Graph", picture)
+    if model._is_from_outside and graph is None:
+        return
     maps = list(_network_maps(model) if is_network else _transition_maps(graph))
     yield section("Weights", note(SIGNS if maps else _TOO_LARGE), side_by_side(maps))
 

@@ -86,7 +86,7 @@ def train(
         config: A TOML file or a mapping, whose keys take the place of the preset's.
         tokenizer: In place of `unit`: a Hugging Face tokenizer, SentencePiece file or lutlm model.
         ngram: Mix the assembly with an n-gram model of this order, tuned on the validation text.
-        teacher: A trained assembly to learn from, whose vocabulary and classes this one takes.
+        teacher: A trained assembly, or a model from outside, to learn from. It gives the tokens.
         start_from: A trained assembly to train on from. It keeps its shape and its tokens.
         carry_state: Keep the state from sentence to sentence, up to a blank line or a file's end.
         epochs: Passes over the corpus, in place of the preset's choice.

@@ -15,11 +15,13 @@ from lutlm.assembly.language_model import AssemblyModel
 from lutlm.assembly.program import Program, TreeProgram
 from lutlm.errors import OptionError
 from lutlm.formats.reading import ModelSource, as_loaded
+from lutlm.model import LanguageModel
 from lutlm.text.lexicon import OUTSIDE, Lexicon
 from lutlm.training.config.fitting import count_classes
 from lutlm.training.config.recipe import VALUE_CODES, Recipe
 from lutlm.training.config.settings import Settings, show
 from lutlm.training.new_words import with_new_tokens
+from lutlm.training.outside_teacher import OutsideTeacher
 
 LAYER, OUTPUT, SHORTCUT = "layer1", "output", "shortcut"
 _NEEDED_STAGES = {
@@ -49,21 +51,21 @@ _SETTLED_WITH = {
 
 @dataclass(frozen=True)
 class Origins:
-    teacher: AssemblyModel | None = None
+    teacher: AssemblyModel | OutsideTeacher | None = None
     start: AssemblyModel | None = None
 
     @classmethod
     def open(cls, teacher: ModelSource | None, start: ModelSource | None) -> Origins:
         origins = cls(
-            None if teacher is None else _open(teacher, "The teacher"),
+            None if teacher is None else _open_teacher(as_loaded(teacher)),
             None if start is None else _open(start, "The model to start from"),
         )
-        if origins.teacher and origins.teacher._native is None:
+        if isinstance(origins.teacher, AssemblyModel) and origins.teacher._native is None:
             raise OptionError("A teacher needs the native extension; unset LUTLM_KERNEL.")
         if origins.teacher and origins.start and not origins.starts_from_tree:
             both = origins.teacher, origins.start
             if both[0]._lexicon != both[1]._lexicon or not np.array_equal(
-                _classes_of(both[0]), _classes_of(both[1])
+                classes_of(both[0]), classes_of(both[1])
             ):
                 raise OptionError(
                     "The teacher and the model to start from differ in vocabulary or classes; "
@@ -83,7 +85,7 @@ class Origins:
     @property
     def word_class(self) -> NDArray[np.int64] | None:
         model = self.teacher or self.start
-        return _classes_of(model) if model else None
+        return classes_of(model) if model else None
 
     def with_tokens_of(self, lexicon: Lexicon, counts: NDArray[np.int64]) -> Origins:
         """The model to start from, widened to a lexicon that goes on from its own."""
@@ -122,7 +124,13 @@ def _clashes(key: str, given: Settings, settled: Settings) -> bool:
     return _SETTLED_WITH.get(key) in settled or settled.get(key, given[key]) != given[key]
 
 
-def _open(source: ModelSource, role: str) -> AssemblyModel:
+def _open_teacher(model: LanguageModel) -> AssemblyModel | OutsideTeacher:
+    if model._is_from_outside:
+        return OutsideTeacher(model)
+    return _open(model, "The teacher", ", or wrap it with lutlm.from_functions")
+
+
+def _open(source: ModelSource, role: str, other_way: str = "") -> AssemblyModel:
     model = as_loaded(source)
     if isinstance(model, AssemblyModel) and model._lexicon.unknown != OUTSIDE:
         if isinstance(model._program, TreeProgram):
@@ -132,7 +140,7 @@ def _open(source: ModelSource, role: str) -> AssemblyModel:
             return model
     raise OptionError(
         f"{role} is not a trained assembly, but {model!r}; give one that `lutlm train` has made, "
-        "without --ngram."
+        f"without --ngram{other_way}."
     )
 
 
@@ -142,7 +150,9 @@ def tree_classes(model: AssemblyModel) -> extension.core.TreeClasses:
     return extension.core.TreeClasses(model._native, count_classes(Recipe(), len(model.vocabulary)))
 
 
-def _classes_of(model: AssemblyModel) -> NDArray[np.int64]:
+def classes_of(model: AssemblyModel | OutsideTeacher) -> NDArray[np.int64]:
+    if isinstance(model, OutsideTeacher):
+        return model.classes(count_classes(Recipe(), len(model._lexicon.tokens)))
     if isinstance(model._program, TreeProgram):
         return tree_classes(model).token_classes().astype(np.int64)
     return model._program.decoder.token_parents.astype(np.int64) - 1

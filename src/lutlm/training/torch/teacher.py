@@ -1,4 +1,4 @@
-"""Distillation: what a compiled assembly predicts for a batch, and more text of its own."""
+"""Distillation: what a teacher predicts for a batch, and more text of its own."""
 
 from __future__ import annotations
 
@@ -8,29 +8,29 @@ from numpy.typing import NDArray
 
 from lutlm import extension
 from lutlm.assembly.language_model import AssemblyModel
-from lutlm.assembly.program import TreeProgram
 from lutlm.text.corpus import RUNS_ON, Ids, as_plain
 from lutlm.training.data.batches import PADDING
-from lutlm.training.origins import tree_classes
+from lutlm.training.origins import classes_of, tree_classes
+from lutlm.training.outside_teacher import DRAW, ROOT, OutsideEngine, OutsideTeacher
 from lutlm.training.torch.softmax import Lesson
-
-_DRAW = -1  # asks the engine for a token of its own
-_ROOT = 0
 
 
 class Teacher:
     """It follows the student's streams of text, and writes `drawn` more beside them."""
 
-    def __init__(self, model: AssemblyModel, streams: int, drawn: int, carries: bool) -> None:
-        assert model._native is not None  # `Origins.open` has seen to that
-        self._engine, self._end = model._native, model._lexicon.end
-        self._softmax: extension.core.FeedbackEngine | extension.core.TreeClasses
-        if isinstance(model._program, TreeProgram):
-            self._softmax = tree_classes(model)
-            self._nodes = self._softmax.token_classes() + 1
+    def __init__(
+        self, model: AssemblyModel | OutsideTeacher, streams: int, drawn: int, carries: bool
+    ) -> None:
+        self._end, self._nodes = model._lexicon.end, classes_of(model).astype(np.int32) + 1
+        self._engine: extension.core.AssemblyEngine | OutsideEngine
+        self._softmax: extension.core.FeedbackEngine | extension.core.TreeClasses | OutsideEngine
+        if isinstance(model, OutsideTeacher):
+            self._engine = self._softmax = OutsideEngine(model.model, classes_of(model))
+        elif isinstance(model._native, extension.core.TreeEngine):
+            self._engine, self._softmax = model._native, tree_classes(model)
         else:
-            assert isinstance(model._native, extension.core.FeedbackEngine)
-            self._softmax, self._nodes = model._native, model._program.decoder.token_parents
+            assert isinstance(model._native, extension.core.FeedbackEngine)  # by `Origins.open`
+            self._engine = self._softmax = model._native
         self._streams, self._carries = streams, carries
         start = np.frombuffer(self._engine.start(), np.uint8)
         # A checkpoint keeps these two.
@@ -42,7 +42,7 @@ class Teacher:
 
     def teach(self, inputs: Ids, targets: Ids, share: float, seed: int) -> tuple[Ids, Ids, Lesson]:
         """The batch with the drawn streams added, and the lesson for it."""
-        asked = np.full((len(targets), len(self.last_drawn)), _DRAW, np.int32)
+        asked = np.full((len(targets), len(self.last_drawn)), DRAW, np.int32)
         plain = np.where(targets == PADDING, np.int32(self._end), as_plain(targets, self._end))
         runs_on = np.hstack([targets == RUNS_ON, np.full(asked.shape, self._carries)])
         tokens, memories = self._engine.follow(
@@ -59,7 +59,7 @@ class Teacher:
         words = tokens.ravel()[real]
         order = np.lexsort((words, self._nodes[words]))
         rows, nodes = real[order].astype(np.int32), self._nodes[words[order]]
-        classes = self._shares(memories, rows, np.full_like(nodes, _ROOT)).view(len(real), -1)
+        classes = self._shares(memories, rows, np.full_like(nodes, ROOT)).view(len(real), -1)
         return inputs, targets, Lesson(share, classes, self._shares(memories, rows, nodes))
 
     def _shares(self, memories: NDArray[np.uint8], rows: Ids, nodes: Ids) -> torch.Tensor:

@@ -1,0 +1,87 @@
+"""Copying and comparing the values that a user's functions take for states."""
+
+from __future__ import annotations
+
+import copy
+import sys
+from collections import deque
+from collections.abc import Hashable
+from typing import Any
+
+import numpy as np
+
+# What lies deeper is shared, so that a state which points to the one before it stays cheap.
+_DEPTH = 4
+_ATOMS = frozenset({type(None), bool, int, float, complex, str, bytes})
+
+
+def is_tensor(value: object) -> bool:
+    return "torch" in sys.modules and isinstance(value, sys.modules["torch"].Tensor)
+
+
+def copied(value: Any, wholly: bool, depth: int = _DEPTH) -> Any:
+    """Containers, arrays and tensors are copied. Other objects are shared, unless `wholly`."""
+    if type(value) in _ATOMS:
+        return value
+    if is_tensor(value):
+        return value.detach().clone()
+    if isinstance(value, set | bytearray | np.ndarray):
+        return copy.copy(value)
+    if depth and isinstance(value, dict):
+        twin = copy.copy(value)
+        for key, part in value.items():
+            twin[key] = copied(part, wholly, depth - 1)
+        return twin
+    if depth and (type(value) in (tuple, list, deque) or hasattr(type(value), "_make")):
+        if _ATOMS.issuperset(map(type, value)):
+            return copy.copy(value)
+        parts = [copied(part, wholly, depth - 1) for part in value]
+        if isinstance(value, deque):
+            return deque(parts, value.maxlen)
+        return getattr(type(value), "_make", type(value))(parts)
+    return copy.deepcopy(value) if wholly else value
+
+
+def frozen(value: Any, wholly: bool, depth: int = _DEPTH) -> Hashable:
+    """A key that two values share only if they are alike. `wholly` looks into objects too."""
+    kind = type(value)
+    if kind in _ATOMS:
+        return kind, value
+    if is_tensor(value):
+        widened = value.double() if value.is_floating_point() else value  # NumPy has no bfloat16
+        return value.dtype, value.shape, widened.numpy(force=True).tobytes()
+    if isinstance(value, np.ndarray | np.generic) and not value.dtype.hasobject:
+        return value.dtype, value.shape, value.tobytes()
+    if kind in (set, bytearray):
+        return kind, tuple(value)
+    if isinstance(value, tuple | list | deque | dict):
+        if not depth or getattr(value, "__dict__", None):
+            return _Itself(value)
+        parts = [*value, *value.values()] if isinstance(value, dict) else value
+        if _ATOMS.issuperset(map(type, parts)):
+            return kind, tuple(parts)
+        return kind, tuple(frozen(part, wholly, depth - 1) for part in parts)
+    return _frozen_object(value, wholly, depth)
+
+
+def _frozen_object(value: Any, wholly: bool, depth: int) -> Hashable:
+    if wholly and depth and not callable(value) and getattr(value, "__dict__", None):
+        return type(value), frozen(vars(value), wholly, depth - 1)
+    try:
+        hash(value)
+    except TypeError:
+        return _Itself(value)
+    return type(value), value
+
+
+class _Itself:
+    """Equal only for the very same object, which it keeps alive."""
+
+    def __init__(self, value: object) -> None:
+        self.value = value
+
+    def __hash__(self) -> int:
+        return id(self.value)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, _Itself) and self.value is other.value
