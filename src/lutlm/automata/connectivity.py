@@ -2,19 +2,28 @@
 
 from __future__ import annotations
 
+from typing import overload
+
 import numpy as np
 
 from lutlm.arrays import Flags, Indices
+from lutlm.automata.acceptor import Acceptor
 from lutlm.automata.graph import Graph
 from lutlm.automata.kinds import AnyAutomaton, graph_of
 from lutlm.automata.weighted import WeightedAutomaton
 
 
-def trim_states(automaton: AnyAutomaton) -> WeightedAutomaton:
+@overload
+def trim_states(automaton: Acceptor) -> Acceptor: ...
+@overload
+def trim_states(automaton: AnyAutomaton) -> WeightedAutomaton: ...
+def trim_states(automaton: Acceptor | AnyAutomaton) -> Acceptor | WeightedAutomaton:
     """Keep only the states on a path from a start to a final state, which may be none.
 
     Every string keeps its weight. A state's weights may no longer sum to 1; `push` restores that.
     """
+    if isinstance(automaton, Acceptor):
+        return Acceptor._of(trimmed(automaton._graph))
     return WeightedAutomaton._of(trimmed(graph_of(automaton)))
 
 

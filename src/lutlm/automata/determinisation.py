@@ -1,7 +1,10 @@
-"""Determinisation by the weighted subset construction (Mohri 1997), which may never end."""
+"""Determinisation by the subset construction. With weights (Mohri 1997) it may never end."""
 
 from __future__ import annotations
 
+from typing import overload
+
+from lutlm.automata.acceptor import Acceptor, SubsetWalker
 from lutlm.automata.connectivity import trimmed
 from lutlm.automata.graph import TOLERANCE, Graph
 from lutlm.automata.kinds import AnyAutomaton, graph_of, of_same_kind
@@ -11,14 +14,37 @@ from lutlm.errors import require_at_least
 from lutlm.model import LanguageModel
 
 
+@overload
+def determinise(automaton: Acceptor, *, budget: int = ..., tolerance: float = ...) -> Acceptor: ...
+@overload
 def determinise(
-    automaton: AnyAutomaton, *, budget: int = DEFAULT_BUDGET, tolerance: float = TOLERANCE
-) -> WeightedAutomaton:
+    automaton: AnyAutomaton, *, budget: int = ..., tolerance: float = ...
+) -> WeightedAutomaton: ...
+def determinise(
+    automaton: Acceptor | AnyAutomaton,
+    *,
+    budget: int = DEFAULT_BUDGET,
+    tolerance: float = TOLERANCE,
+) -> Acceptor | WeightedAutomaton:
     """An equivalent deterministic automaton, or a `BudgetError` past `budget` states."""
+    if isinstance(automaton, Acceptor):
+        return Acceptor._of(deterministic_language(automaton, budget))
     graph = graph_of(automaton)
     if not isinstance(automaton, LanguageModel):
         graph = trimmed(graph)
     return of_same_kind(automaton, determinised(graph, budget, tolerance))
+
+
+def deterministic_language(acceptor: Acceptor, budget: int = DEFAULT_BUDGET) -> Graph:
+    """Every state of the result is on an accepting path."""
+    graph = trimmed(acceptor._graph)
+    if graph.nondeterminism is None:
+        return graph
+    remedy = (
+        "An acceptor of n states may need 2^n to be deterministic; determinise it with a higher "
+        "--budget."
+    )
+    return enumerate_states(SubsetWalker(graph), budget, remedy)
 
 
 def determinised(graph: Graph, budget: int, tolerance: float) -> Graph:

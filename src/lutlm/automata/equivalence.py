@@ -2,6 +2,7 @@
 
 Both searches are Tzeng's (1992): visit strings breadth-first, and extend only those whose pair of
 forward vectors is independent of the pairs kept. They differ in how they test independence.
+For acceptors the same search is Hopcroft & Karp's (1971), on the subset construction.
 """
 
 from __future__ import annotations
@@ -17,6 +18,8 @@ import numpy as np
 
 from lutlm import container
 from lutlm.arrays import LN_10, Indices
+from lutlm.automata.acceptor import Acceptor, SubsetWalker
+from lutlm.automata.connectivity import trimmed
 from lutlm.automata.extraction import finite_graph
 from lutlm.automata.graph import TOLERANCE, Graph
 from lutlm.automata.kinds import AnyAutomaton, as_model, known_graph
@@ -61,8 +64,8 @@ class _Visit(NamedTuple):
 
 
 def equivalent(
-    first: AnyAutomaton,
-    second: AnyAutomaton,
+    first: Acceptor | AnyAutomaton,
+    second: Acceptor | AnyAutomaton,
     *,
     tolerance: float = TOLERANCE,
     budget: int = DEFAULT_BUDGET,
@@ -72,8 +75,8 @@ def equivalent(
 
 
 def shortest_witness(
-    first: AnyAutomaton,
-    second: AnyAutomaton,
+    first: Acceptor | AnyAutomaton,
+    second: Acceptor | AnyAutomaton,
     *,
     tolerance: float = TOLERANCE,
     budget: int = DEFAULT_BUDGET,
@@ -81,9 +84,12 @@ def shortest_witness(
     """A shortest string whose weights differ by more than a relative `tolerance`, or None.
 
     It takes any two models. If `budget` pairs of states settle nothing, it raises `BudgetError`.
+    If either is an `Acceptor`, the languages are compared: every weight above 0 counts as 1.
     """
     require_at_least("The tolerance", tolerance, 0)
     require_at_least("The budget", budget, 1)
+    if isinstance(first, Acceptor) or isinstance(second, Acceptor):
+        return _language_witness(first, second, budget)
     if _are_copies(first, second):
         return None
     models, graphs = (first, second), [known_graph(first), known_graph(second)]
@@ -129,6 +135,25 @@ def shortest_differing_prefix(
         if len(seen) > budget:
             raise _unsettled(budget)
     return None
+
+
+def _language_witness(
+    first: Acceptor | AnyAutomaton, second: Acceptor | AnyAutomaton, budget: int
+) -> Witness | None:
+    from scipy.cluster.hierarchy import DisjointSet  # SciPy, which most commands never need
+
+    graphs = [trimmed(Acceptor.of(model, budget=budget)._graph) for model in (first, second)]
+    alike = DisjointSet()
+
+    def is_new(visit: _Visit) -> bool:
+        """Two states need no visit if a chain of pairs that were kept already joins them."""
+        pair = ("first", visit.first), ("second", visit.second)
+        for state in pair:
+            alike.add(state)
+        return bool(alike.merge(*pair))
+
+    listed = sum(graph.states + 1 for graph in graphs)
+    return _search([SubsetWalker(graph) for graph in graphs], is_new, 0, budget + listed)
 
 
 def _are_copies(first: AnyAutomaton, second: AnyAutomaton) -> bool:

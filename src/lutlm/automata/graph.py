@@ -149,6 +149,12 @@ class Graph:
     def changed(self, **fields: Any) -> Graph:
         return dataclasses.replace(self, **fields)
 
+    def unweighted(self) -> Graph:
+        """With 1 for every weight above 0."""
+        graph = self.with_arcs(self.weights > 0)
+        signs = {part: np.sign(getattr(graph, part)) for part in ("initial", "final", "weights")}
+        return graph.changed(**signs)
+
     def with_arcs(self, chosen: Flags | Indices) -> Graph:
         fields = (*_STORED, "weights")
         return self.changed(**{field: getattr(self, field)[chosen] for field in fields})

@@ -2,11 +2,15 @@
 
 from __future__ import annotations
 
+from typing import overload
+
 import numpy as np
 
 from lutlm import extension
 from lutlm.arrays import Flags, Floats, Indices, log
+from lutlm.automata.acceptor import Acceptor
 from lutlm.automata.connectivity import backwards_from_finals, breadth_first, reachable, trimmed
+from lutlm.automata.determinisation import deterministic_language
 from lutlm.automata.graph import TOLERANCE, Graph
 from lutlm.automata.kinds import AnyAutomaton, graph_of, of_same_kind, require_deterministic
 from lutlm.automata.weighted import WeightedAutomaton
@@ -14,12 +18,21 @@ from lutlm.errors import AutomatonError, require_at_least
 from lutlm.model import LanguageModel
 
 
-def minimise(automaton: AnyAutomaton, *, tolerance: float = TOLERANCE) -> WeightedAutomaton:
+@overload
+def minimise(automaton: Acceptor, *, tolerance: float = ...) -> Acceptor: ...
+@overload
+def minimise(automaton: AnyAutomaton, *, tolerance: float = ...) -> WeightedAutomaton: ...
+def minimise(
+    automaton: Acceptor | AnyAutomaton, *, tolerance: float = TOLERANCE
+) -> Acceptor | WeightedAutomaton:
     """The equivalent deterministic automaton with the fewest states, numbered breadth-first.
 
     Weights within a relative `tolerance` count as equal. A probabilistic automaton keeps its
-    predictions after every prefix, so one that is not tight still loses the same mass.
+    predictions after every prefix, so one that is not tight still loses the same mass. An acceptor
+    is determinised first, and has no dead state afterwards.
     """
+    if isinstance(automaton, Acceptor):
+        return Acceptor._of(minimised(deterministic_language(automaton)))
     graph = graph_of(automaton)
     require_deterministic(graph, "Minimising")
     if not isinstance(automaton, LanguageModel):

@@ -3,10 +3,13 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from typing import overload
 
 import numpy as np
 
 from lutlm.arrays import Indices
+from lutlm.automata.acceptor import Acceptor
+from lutlm.automata.determinisation import deterministic_language
 from lutlm.automata.graph import BYTES_PER_ARC, Graph
 from lutlm.automata.kinds import AnyAutomaton, graph_of, require_deterministic
 from lutlm.automata.weighted import WeightedAutomaton
@@ -42,13 +45,22 @@ class Product:
         )
 
 
-def intersect(automaton: AnyAutomaton, dfa: AnyAutomaton) -> WeightedAutomaton:
+@overload
+def intersect(automaton: Acceptor, dfa: Acceptor | AnyAutomaton) -> Acceptor: ...
+@overload
+def intersect(automaton: AnyAutomaton, dfa: Acceptor | AnyAutomaton) -> WeightedAutomaton: ...
+def intersect(
+    automaton: Acceptor | AnyAutomaton, dfa: Acceptor | AnyAutomaton
+) -> Acceptor | WeightedAutomaton:
     """Keep the weights of the strings that `dfa` accepts, and give all others 0.
 
     `dfa`'s own weights count only as zero or not. `total_weight` of the result is the probability
-    of its language, and `push` gives the model conditioned on it.
+    of its language, and `push` gives the model conditioned on it. `dfa` need not be deterministic
+    if either of the two is an `Acceptor`, and if `automaton` is one then so is the result.
     """
-    language = graph_of(dfa)
+    if isinstance(automaton, Acceptor):
+        return Acceptor._of(product(automaton._graph, Acceptor.of(dfa)._graph).graph())
+    language = deterministic_language(dfa) if isinstance(dfa, Acceptor) else graph_of(dfa)
     require_deterministic(language, "The language to intersect with")
     pairs = product(graph_of(automaton), language)
     return WeightedAutomaton._of(pairs.graph())

@@ -2,24 +2,34 @@
 
 from __future__ import annotations
 
+from typing import overload
+
 import numpy as np
 
 from lutlm.arrays import Indices, distinct
+from lutlm.automata.acceptor import Acceptor
 from lutlm.automata.connectivity import reachable
+from lutlm.automata.determinisation import deterministic_language
 from lutlm.automata.graph import BYTES_PER_ARC, Graph
 from lutlm.automata.kinds import AnyAutomaton, graph_of, of_same_kind, require_deterministic
 from lutlm.automata.weighted import WeightedAutomaton
 from lutlm.memory import require_memory
 
 
-def is_separable(automaton: AnyAutomaton) -> bool:
-    graph = graph_of(automaton)
+def is_separable(automaton: Acceptor | AnyAutomaton) -> bool:
+    graph = automaton._graph if isinstance(automaton, Acceptor) else graph_of(automaton)
     require_deterministic(graph, "Separability")
     return separable(graph)
 
 
-def separate(automaton: AnyAutomaton) -> WeightedAutomaton:
+@overload
+def separate(automaton: Acceptor) -> Acceptor: ...
+@overload
+def separate(automaton: AnyAutomaton) -> WeightedAutomaton: ...
+def separate(automaton: Acceptor | AnyAutomaton) -> Acceptor | WeightedAutomaton:
     """An equivalent separable automaton: a new start, and a state for each way into an old one."""
+    if isinstance(automaton, Acceptor):
+        return Acceptor._of(separated(deterministic_language(automaton)))
     graph = graph_of(automaton)
     require_deterministic(graph, "Separation")
     return of_same_kind(automaton, separated(graph))

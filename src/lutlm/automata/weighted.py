@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from lutlm.arrays import Floats, first_true, log
-from lutlm.automata import drawing
+from lutlm.automata.finite import FiniteAutomaton
 from lutlm.automata.graph import Graph, lexicon_of
 from lutlm.errors import AutomatonError
 from lutlm.text.sources import as_text
@@ -18,7 +18,7 @@ from lutlm.text.sources import as_text
 _Automaton = TypeVar("_Automaton", bound="WeightedAutomaton")
 
 
-class WeightedAutomaton:
+class WeightedAutomaton(FiniteAutomaton):
     """A string's weight is the sum, over its paths, of the product of their weights.
 
     Args:
@@ -30,8 +30,6 @@ class WeightedAutomaton:
         unit: How text is cut into symbols: "word" reads "a b", and "char" reads "ab".
     """
 
-    _graph: Graph
-
     def __init__(
         self,
         arcs: Iterable[Sequence[Any]],
@@ -41,7 +39,7 @@ class WeightedAutomaton:
         alphabet: Iterable[Any] | None = None,
         unit: str = "word",
     ) -> None:
-        self._adopt(_written_graph(arcs, final, start, alphabet, unit))
+        self._adopt(written_graph(arcs, final, start, alphabet, unit))
 
     @classmethod
     def from_table(
@@ -81,30 +79,12 @@ class WeightedAutomaton:
         return cls._of(Graph.build(lexicon, np.arange(states) == start, weights[:, -1], arcs))
 
     @property
-    def alphabet(self) -> tuple[str, ...]:
-        return self._graph.lexicon.tokens[:-1]
-
-    @property
-    def states(self) -> int:
-        """How many states there are. They are numbered from 0."""
-        return self._graph.states
-
-    @property
-    def state_names(self) -> tuple[str, ...]:
-        """What each state was called when the automaton was written down."""
-        return tuple(map(self._graph.name, range(self.states)))
-
-    @property
     def initial(self) -> Floats:
         return self._graph.initial
 
     @property
     def final(self) -> Floats:
         return self._graph.final
-
-    @property
-    def is_deterministic(self) -> bool:
-        return self._graph.nondeterminism is None
 
     def arcs(self) -> list[tuple[int, str, int, float]]:
         """`(source, symbol, target, weight)` for each arc, with the states' numbers."""
@@ -122,28 +102,8 @@ class WeightedAutomaton:
             states, logs = graph.advance(states, logs, symbol)
         return float(np.logaddexp.reduce(logs + graph.log_final[states])) / math.log(10)
 
-    def __repr__(self) -> str:
-        graph = self._graph
-        return (
-            f"<lutlm {type(self).__name__}: {graph.states:,} states, {graph.arcs:,} arcs, "
-            f"{graph.alphabet_size:,} symbols>"
-        )
 
-    def _repr_svg_(self) -> str | None:
-        """How a notebook draws the automaton. For None, it falls back on `repr`."""
-        return drawing.to_svg(self._graph) if drawing.is_small(self._graph) else None
-
-    @classmethod
-    def _of(cls: type[_Automaton], graph: Graph) -> _Automaton:
-        automaton = cls.__new__(cls)
-        automaton._adopt(graph)
-        return automaton
-
-    def _adopt(self, graph: Graph) -> None:
-        self._graph = graph
-
-
-def _written_graph(
+def written_graph(
     arcs: Iterable[Sequence[Any]],
     final: Mapping[Any, float] | Iterable[Hashable],
     start: Hashable | Mapping[Any, float],

@@ -8,9 +8,11 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Option
 
 import lutlm
+from lutlm.automata.acceptor import Acceptor
 from lutlm.cli.arguments import AutomatonFile
 from lutlm.cli.printing import counted, print_table, working
-from lutlm.errors import AutomatonError, OutputError
+from lutlm.errors import AutomatonError, BudgetError, OutputError
+from lutlm.formats.acceptors import read_acceptor
 from lutlm.formats.writing import LUTLM, check_output, format_of
 
 if TYPE_CHECKING:
@@ -43,13 +45,17 @@ def encode(
         Option(help="The numberings of states that those three try; up to 8 by default."),
     ] = None,
     seed: Annotated[int, Option(help="For those numberings.")] = 0,
+    unweighted: Annotated[
+        bool,
+        Option("--unweighted", help="Read an acceptor, and build a network that accepts the same."),
+    ] = False,
 ) -> None:
     """Build an Elman network that is exactly a given automaton."""
     from lutlm.rnn.encoding import Encoder  # SciPy, which most commands never need
 
     if output is not None:
         check_network_output(output)
-    model = lutlm.load(automaton)
+    model = read_acceptor(automaton) if unweighted else lutlm.load(automaton)
     encoder = Encoder(model, activation, projection, readout, permutations, seed)
     if method is None or output is None:
         with working("Counting units"):
@@ -74,13 +80,13 @@ def check_network_output(output: Path) -> None:
 
 
 def _print_sizes(
-    sizes: dict[str, Size], chosen: str, model: lutlm.LanguageModel, projection: str
+    sizes: dict[str, Size], chosen: str, model: Acceptor | lutlm.LanguageModel, projection: str
 ) -> None:
     from lutlm.rnn import lower_bounds
 
     try:
         bounds = lower_bounds(model, projection)
-    except AutomatonError:
+    except (AutomatonError, BudgetError):
         bounds = None
     rows = [["method", "units", "read-out", "sub-steps", "weights", ""]]
     for size in sizes.values():
@@ -89,21 +95,22 @@ def _print_sizes(
         numbers = (f"{number:,}" for number in (size.units, size.readout_units, size.substeps))
         rows.append([size.method, *numbers, "kept" if size.keeps_weights else "lost", note])
     print_table(rows)
-    if bounds is None:
-        print("lower bounds are known only for tight, deterministic automata")
+    if bounds is not None:
+        _print_bounds(bounds, has_ranks=not isinstance(model, Acceptor))
+    elif isinstance(model, Acceptor):
+        print("no lower bound is known, as the deterministic acceptor is too large")
     else:
-        _print_bounds(bounds)
+        print("lower bounds are known only for tight, deterministic automata")
 
 
-def _print_bounds(bounds: LowerBounds) -> None:
+def _print_bounds(bounds: LowerBounds, has_ranks: bool) -> None:
     parts = (bounds.states, "state"), (bounds.symbols, "symbol"), (bounds.arcs, "arc")
     print(
         f"lower bounds, from the minimal automaton's {', '.join(counted(*part) for part in parts)}:"
     )
-    print_table(
-        [
-            ["  counting", f"{bounds.counting:,}", "Heaviside units that start at 0 or 1"],
-            ["  rank", f"{bounds.rank:,}", "any units, with a linear output and no read-out"],
-            ["  rank with bias", f"{bounds.rank_with_bias:,}", "the same, with an output bias"],
-        ]
-    )
+    rows = [
+        ["  counting", f"{bounds.counting:,}", "Heaviside units that start at 0 or 1"],
+        ["  rank", f"{bounds.rank:,}", "any units, with a linear output and no read-out"],
+        ["  rank with bias", f"{bounds.rank_with_bias:,}", "the same, with an output bias"],
+    ]
+    print_table(rows if has_ranks else rows[:1])

@@ -1,19 +1,24 @@
-"""Reading acceptors in OpenFst's text form. A weight is -ln p, and epsilon marks a failure arc."""
+"""Reading automata in OpenFst's text form. A weight is -ln p, and epsilon marks a failure arc.
+
+In an `Acceptor`, epsilon reads nothing.
+"""
 
 from __future__ import annotations
 
 import contextlib
+import math
 import warnings
 from pathlib import Path
 
 import numpy as np
 
+from lutlm.automata.acceptor import Acceptor
 from lutlm.automata.backoff import NO_FALLBACK, BackoffAutomaton, FailureGraph
 from lutlm.automata.graph import Graph, lexicon_of
 from lutlm.errors import AutomatonError, LutlmWarning, ModelFileError
 from lutlm.formats import openfst_dialects as dialects
 from lutlm.formats import symbol_tables
-from lutlm.formats.fields import is_index, line_error, naming, parse_number
+from lutlm.formats.fields import is_index, line_error, naming, numbered_lines, parse_number
 from lutlm.formats.labels import token_of
 from lutlm.formats.openfst_dialects import EPSILON, KALDI_BACKOFF
 from lutlm.formats.openfst_lines import Arc, Listing, parse
@@ -50,11 +55,9 @@ def read(path: Path, symbols: Path | None, unit: str) -> Graph | LanguageModel:
     has_signs |= dialects.is_named_grammar(path)
     is_from_arpa = not listing.is_ours and (backs_off or (has_signs and len(listing.states()) == 1))
     # A word with no arc was not in the ARPA file, so it is unknown.
-    dropped = (
-        set(alphabet) if is_from_arpa and UNKNOWN in used else {*given, BEGIN, END, KALDI_BACKOFF}
+    alphabet = _kept_symbols(
+        alphabet, used, set(alphabet) if is_from_arpa and UNKNOWN in used else given
     )
-    alphabet = [symbol for symbol in alphabet if symbol in used or symbol not in dropped]
-    alphabet += sorted(used - {EPSILON, *alphabet})
 
     def build() -> FailureGraph:
         return _failure_graph(listing, alphabet, unit, is_from_arpa, path)
@@ -76,6 +79,45 @@ def read(path: Path, symbols: Path | None, unit: str) -> Graph | LanguageModel:
             if model := _ngram_model(automaton, path):
                 return model
             raise
+
+
+def read_acceptor(path: Path, symbols: Path | None, unit: str) -> Acceptor:
+    listing = parse(path)
+    table = symbol_tables.read(symbols) if symbols else None
+    alphabet = _name_labels(listing, table, path, symbols)
+    given = listing.labels()
+    if listing.is_ours and EPSILON in given and any(arc.weight != 1 for arc in listing.arcs):
+        found = read(path, symbols, unit)  # the only epsilons that we write are failure arcs
+        return Acceptor._of(found) if isinstance(found, Graph) else Acceptor.of(found)
+    _drop_weights(listing, path)
+    if not listing.is_ours:
+        dialects.translate(listing, path, is_numbered=False)
+    _require_acceptor(listing, path)
+    alphabet = _kept_symbols(alphabet, listing.labels(), given)
+    with naming(path):
+        return Acceptor(
+            [(a.source, token_of(a.label, unit), a.target) for a in listing.arcs if a.weight],
+            [state for state, weight in listing.finals.items() if weight],
+            listing.start,
+            alphabet=[token_of(label, unit) for label in alphabet],
+            unit=unit,
+        )
+
+
+def _drop_weights(listing: Listing, path: Path) -> None:
+    """Leave 0 for a cost of Infinity, and 1 for any other, though exp(-cost) may round to 0."""
+    rows = {number: split_at_spaces(line) for number, line in numbered_lines(path)}
+    is_finite = {number: parse_number(row[-1]) != math.inf for number, row in rows.items()}
+    listing.arcs = [
+        a._replace(weight=float(a.weight > 0 or is_finite[a.line])) for a in listing.arcs
+    ]
+    listing.finals = {int(row[0]): float(is_finite[n]) for n, row in rows.items() if len(row) <= 2}
+
+
+def _kept_symbols(alphabet: list[str], used: set[str], if_unused: set[str]) -> list[str]:
+    """A symbol that no arc has any more is dropped, if it is a marker or is in `if_unused`."""
+    dropped = {*if_unused, BEGIN, END, KALDI_BACKOFF} - used
+    return [y for y in alphabet if y not in dropped] + sorted(used - {EPSILON, *alphabet})
 
 
 def _ngram_model(automaton: FailureGraph, path: Path) -> NgramModel | None:

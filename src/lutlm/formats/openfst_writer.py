@@ -20,7 +20,7 @@ def unused_epsilon(labels: list[str]) -> str:
 
 def to_text(automaton: FailureGraph, epsilon: str) -> str:
     """Arcs have all five fields, since four are ambiguous. The first line's state is the start."""
-    graph, labels = _with_plain_start(automaton.graph), labels_of(automaton.graph.lexicon)
+    graph, labels = with_plain_start(automaton.graph), labels_of(automaton.graph.lexicon)
     lines: list[list[str]] = [[] for _ in range(graph.states)]
     for source, target, weight in automaton.failure_arcs():
         lines[source].append(f"{source}\t{target}\t{epsilon}\t{epsilon}\t{_cost(weight)}\n")
@@ -39,7 +39,7 @@ def _cost(weight: float) -> str:
     return f"{0.0 - math.log(weight):.17g}" if weight else "Infinity"
 
 
-def _with_plain_start(graph: Graph) -> Graph:
+def with_plain_start(graph: Graph) -> Graph:
     """OpenFst has one start, of weight 1. A new one can take the first step for all the old."""
     if graph.initial[graph.starts].tolist() == [1]:
         return graph

@@ -10,9 +10,11 @@ from pathlib import Path
 
 from lutlm import container, files
 from lutlm.automata import drawing
+from lutlm.automata.acceptor import Acceptor
 from lutlm.automata.backoff import BackoffAutomaton, FailureGraph
 from lutlm.automata.kinds import AnyAutomaton, graph_of, probabilistic_graph
 from lutlm.automata.probabilistic import ALLOWED_MISS
+from lutlm.automata.weighted import WeightedAutomaton
 from lutlm.errors import LutlmWarning, ModelFileError, OutputError, TextError, require_choice
 from lutlm.formats import (
     arpa_reader,
@@ -45,7 +47,9 @@ _NAMES_OF_ANY_MODEL = ".lm", ".txt"
 _NOT_WRITTEN = ".fst", ".svg", ".png", ".pdf", ".bz2", ".xz", ".zst", ".zip"
 
 
-def write(model: AnyAutomaton, path: str | os.PathLike[str], format: str | None = None) -> None:
+def write(
+    model: Acceptor | AnyAutomaton, path: str | os.PathLike[str], format: str | None = None
+) -> None:
     """Write a model as "lutlm", n-grams as "arpa", or an automaton as "openfst", "pautomac", "dot".
 
     By default the name decides: .arpa or .lm; .fst.txt, .att or .txt, with X.syms beside it;
@@ -54,6 +58,8 @@ def write(model: AnyAutomaton, path: str | os.PathLike[str], format: str | None 
     """
     path = Path(path)
     format = format_of(path, format)
+    if isinstance(model, Acceptor):
+        model = _with_weights_of_one(model, path, format)
     if format == LUTLM:
         if not isinstance(model, LanguageModel):
             raise OutputError(
@@ -131,6 +137,17 @@ def _plain_name(path: Path) -> str:
 
 def _named_format(path: Path) -> str | None:
     return next((kind for end, kind in _SUFFIXES.items() if _plain_name(path).endswith(end)), None)
+
+
+def _with_weights_of_one(acceptor: Acceptor, path: Path, format: str) -> WeightedAutomaton:
+    if format == GRAPHVIZ:
+        return WeightedAutomaton._of(acceptor._graph)
+    if format != OPENFST:
+        raise OutputError(
+            f"{path} would hold probabilities, and an acceptor has none; write OpenFst text "
+            "(.fst.txt) or a drawing (.dot)."
+        )
+    return WeightedAutomaton._of(openfst_writer.with_plain_start(acceptor._graph).unweighted())
 
 
 def _with_failures(model: AnyAutomaton) -> FailureGraph:

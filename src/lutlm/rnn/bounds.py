@@ -8,10 +8,11 @@ import numpy as np
 from scipy import sparse
 
 from lutlm.arrays import Floats
+from lutlm.automata.acceptor import Acceptor
 from lutlm.automata.connectivity import can_stop
 from lutlm.automata.graph import Graph
 from lutlm.automata.kinds import AnyAutomaton, probabilistic_graph, require_deterministic
-from lutlm.automata.minimisation import minimised
+from lutlm.automata.minimisation import minimise, minimised
 from lutlm.errors import AutomatonError, require_choice
 from lutlm.rnn.encoding import Size
 
@@ -42,9 +43,15 @@ class LowerBounds:
         )
 
 
-def lower_bounds(automaton: AnyAutomaton, projection: str = "softmax") -> LowerBounds:
-    """For a tight deterministic automaton."""
+def lower_bounds(automaton: Acceptor | AnyAutomaton, projection: str = "softmax") -> LowerBounds:
+    """For a tight deterministic automaton, or for any acceptor, whose ranks are 0."""
     require_choice("projection", projection, ("softmax", "sparsemax"))
+    if isinstance(automaton, Acceptor):
+        graph = minimise(automaton)._graph
+        # The dead state needs a hidden vector too.
+        vectors = max(1, graph.states + (graph.arcs < graph.states * graph.alphabet_size))
+        counting = (vectors - 1).bit_length()
+        return LowerBounds(graph.states, graph.alphabet_size, graph.arcs, counting, 0, 0)
     graph = probabilistic_graph(automaton)
     require_deterministic(graph, "A lower bound")
     graph = minimised(graph)

@@ -6,8 +6,10 @@ import contextlib
 import warnings
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from typing import overload
 
 from lutlm import memory
+from lutlm.automata.acceptor import Acceptor
 from lutlm.automata.graph import Graph
 from lutlm.automata.kinds import AnyAutomaton, probabilistic_graph, require_deterministic
 from lutlm.errors import (
@@ -21,6 +23,7 @@ from lutlm.errors import (
 from lutlm.rnn.encodings import digits, forward, one_step, separable, shift
 from lutlm.rnn.encodings.plan import Options, Plan
 from lutlm.rnn.network import ElmanNetwork
+from lutlm.rnn.threshold import ThresholdNetwork, with_accepting_unit
 from lutlm.rnn.weights import ACTIVATIONS, BYTES_PER_WEIGHT, assemble
 
 # Of two with the same size the earlier is chosen, so the plainer ones come first.
@@ -40,6 +43,7 @@ _PLANNERS: dict[str, Callable[[Graph, Options], Plan]] = {
 }
 METHODS = tuple(_PLANNERS)
 _WITH_DIGITS = "dewdney", "indyk", "bits"
+_WITH_LINES = "minsky", "compact", "pairs", "lines"
 # Sparsemax is accurate to about 1e-15, but not relatively.
 _SMALLEST_SPARSEMAX_PROBABILITY = 1e-6
 
@@ -56,8 +60,30 @@ class Size:
     bytes_to_build: int  # an estimate
 
 
+@overload
+def encode(
+    automaton: Acceptor,
+    method: str | None = ...,
+    *,
+    activation: str | None = ...,
+    projection: str | None = ...,
+    readout: bool = ...,
+    permutations: int | None = ...,
+    seed: int = ...,
+) -> ThresholdNetwork: ...
+@overload
 def encode(
     automaton: AnyAutomaton,
+    method: str | None = ...,
+    *,
+    activation: str | None = ...,
+    projection: str | None = ...,
+    readout: bool = ...,
+    permutations: int | None = ...,
+    seed: int = ...,
+) -> ElmanNetwork: ...
+def encode(
+    automaton: Acceptor | AnyAutomaton,
     method: str | None = None,
     *,
     activation: str | None = None,
@@ -68,8 +94,11 @@ def encode(
 ) -> ElmanNetwork:
     """A network that gives every string the automaton's probability.
 
+    For an `Acceptor` it is a `ThresholdNetwork`, which accepts the same strings.
+
     Args:
         automaton: Deterministic, unless the method is "forward". It is not minimised first.
+            An acceptor need not be for "minsky", "compact", "pairs" and "lines".
         method: One of `METHODS`. By default, the exact one with the fewest units, its read-out's
             included, that fits in memory.
         activation: "heaviside" (the default) or "relu". "forward" is always ReLU.
@@ -85,7 +114,7 @@ def encode(
 
 
 def sizes(
-    automaton: AnyAutomaton,
+    automaton: Acceptor | AnyAutomaton,
     *,
     activation: str | None = None,
     projection: str | None = None,
@@ -102,15 +131,21 @@ class Encoder:
 
     def __init__(
         self,
-        automaton: AnyAutomaton,
+        automaton: Acceptor | AnyAutomaton,
         activation: str | None,
         projection: str | None,
         readout: bool,
         permutations: int | None,
         seed: int,
     ) -> None:
+        accepting = isinstance(automaton, Acceptor)
         self._options = options = Options(
-            activation or "heaviside", projection or "softmax", readout, permutations, seed
+            activation or "heaviside",
+            projection or "softmax",
+            readout or accepting,
+            permutations,
+            seed,
+            accepting,
         )
         require_choice("activation", options.activation, ACTIVATIONS)
         require_choice("projection", options.projection, ("softmax", "sparsemax"))
@@ -118,7 +153,15 @@ class Encoder:
             require_at_least("The number of permutations", permutations, 1)
         require_at_least("The seed", seed, 0)
         self._allows_forward = activation != "heaviside" and projection is None
-        self._graph = probabilistic_graph(automaton)
+        if accepting and projection is not None:
+            raise OptionError(
+                "An acceptor's network ends in a threshold unit; leave the projection out."
+            )
+        self._graph = (
+            _with_a_start(automaton._graph)
+            if isinstance(automaton, Acceptor)
+            else probabilistic_graph(automaton)
+        )
 
     def sizes(self) -> dict[str, Size]:
         found = {}
@@ -131,7 +174,7 @@ class Encoder:
         if not self._options.readout:
             raise self._no_readout_error()
         if not options:  # building it says why
-            return "forward"
+            return "compact" if self._options.accepting else "forward"
         fitting = [
             size for size in options.values() if size.bytes_to_build <= memory.usable_bytes()
         ]
@@ -153,12 +196,17 @@ class Encoder:
         if options.projection == "sparsemax" and plan.keeps_weights:
             _warn_of_small_probabilities(graph)
         chosen = {"activation": options.activation, "projection": options.projection}
-        weights = assemble(graph.lexicon, **chosen | plan.build(), substeps=plan.substeps)
+        parts = chosen | plan.build() | {"substeps": plan.substeps}
+        if options.accepting:
+            weights = assemble(graph.lexicon, **with_accepting_unit(parts, graph.alphabet_size))
+            return ThresholdNetwork._of(graph.lexicon, weights, f"{method}, acceptor")
         name = method if plan.keeps_weights else f"{method}, language only"
-        return ElmanNetwork._of(graph.lexicon, weights, name)
+        return ElmanNetwork._of(graph.lexicon, assemble(graph.lexicon, **parts), name)
 
     def _plan(self, method: str) -> Plan:
-        if method != "forward":
+        if self._options.accepting:
+            _require_acceptor_method(self._graph, method, self._options.activation)
+        elif method != "forward":
             require_deterministic(self._graph, f"The {method} encoding", "use --method forward")
         elif not self._allows_forward:
             raise OptionError(
@@ -169,13 +217,32 @@ class Encoder:
 
     def _size(self, method: str, plan: Plan) -> Size:
         activation = "relu" if method == "forward" else self._options.activation
-        facts = plan.readout_units, plan.substeps, plan.keeps_weights, plan.has_output_bias
+        readout_units = plan.readout_units + self._options.accepting
+        facts = readout_units, plan.substeps, plan.keeps_weights, plan.has_output_bias
         return Size(method, activation, plan.units, *facts, plan.weights * BYTES_PER_WEIGHT)
 
     @staticmethod
     def _no_readout_error() -> OptionError:
         return OptionError(
             f"Only {', '.join(_WITH_DIGITS)} can do without a read-out; choose one as the method."
+        )
+
+
+def _with_a_start(graph: Graph) -> Graph:
+    """An acceptor of no strings may have no start, and a network must begin somewhere."""
+    return graph if len(graph.starts) else Graph.build(graph.lexicon, [1], [0], ([], [], [], []))
+
+
+def _require_acceptor_method(graph: Graph, method: str, activation: str) -> None:
+    if method == "forward":
+        raise OptionError(
+            "The forward network adds up weights, and an acceptor has none; use --method compact."
+        )
+    # A ReLU unit would count its paths, and in time outweigh the symbol that should silence it.
+    if graph.nondeterminism and (method not in _WITH_LINES or activation != "heaviside"):
+        raise AutomatonError(
+            f"The acceptor is not deterministic: {graph.nondeterminism}. Determinise it first, or "
+            f"use Heaviside units and one of {', '.join(_WITH_LINES)}."
         )
 
 

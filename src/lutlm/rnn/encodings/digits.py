@@ -11,6 +11,7 @@ units feed each other in a ring, one sub-step each, and only one is active at a 
 from __future__ import annotations
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -90,11 +91,7 @@ def _plan(graph: Graph, machine: Graph, digits: int, options: Options, rounds: i
         "clock": 4 * rounds,
         "gates": 2 * rounds,
     }
-    layers = (
-        _state_readout(graph, board)
-        if options.readout
-        else _language_readout(graph, board, options)
-    )
+    layers, output = _readout(graph, board, options)
     units, readout_units = sum(sizes.values()), sum(len(bias) for _, bias in layers)
 
     def build() -> Parts:
@@ -125,7 +122,7 @@ def _plan(graph: Graph, machine: Graph, digits: int, options: Options, rounds: i
             "bias": plan.joined(sizes, axes=-1, detectors=detectors.bias, candidates=-1, gates=-1),
             "initial": plan.joined(sizes, digits=first_digits, clock=np.arange(4 * rounds) == 0),
             "readout": [(reads_all, bias), *later],
-            **_output(graph, options),
+            **output(),
         }
 
     weights = (
@@ -175,18 +172,21 @@ def _state_readout(graph: Graph, board: _Board) -> list[tuple[Matrix, Floats]]:
     return [(matches, np.full(graph.states, 1.0 - board.digits))]
 
 
-def _language_readout(graph: Graph, board: _Board, options: Options) -> list[tuple[Matrix, Floats]]:
-    """Ends in one unit, which is active unless the state is final."""
+def _readout(
+    graph: Graph, board: _Board, options: Options
+) -> tuple[list[tuple[Matrix, Floats]], Callable[[], Parts]]:
+    """The layers, and what builds the output on them. A language needs only a cover."""
+    if options.readout and not options.accepting:
+        states = np.arange(graph.states)
+        return _state_readout(graph, board), lambda: plan.one_hot_output(graph, states, options)
     finals = np.flatnonzero(graph.final)
     detectors = board.cover(np.zeros_like(finals), finals, 1, options.activation)
     axes = [(board.axes(), np.full(2 * board.side, -1.0))] if board.digits == 4 else []
-    return [*axes, (_on_axes(detectors), detectors.bias), (-detectors.signed_sums(1), np.ones(1))]
-
-
-def _output(graph: Graph, options: Options) -> Parts:
-    if options.readout:
-        return plan.one_hot_output(graph, np.arange(graph.states), options)
-    return {"output": np.append(np.zeros(graph.alphabet_size), -np.inf)[:, None]}
+    layers, is_final = [*axes, (_on_axes(detectors), detectors.bias)], detectors.signed_sums(1)
+    if options.accepting:
+        return layers, lambda: {"output": is_final}
+    forbids_end = np.append(np.zeros(graph.alphabet_size), -np.inf)[:, None]
+    return [*layers, (-is_final, np.ones(1))], lambda: {"output": forbids_end}
 
 
 def _spelt_in_bits(graph: Graph) -> Graph:

@@ -2,6 +2,8 @@
 
 Each target state has the matrix of the (source, symbol) cells that lead to it. A unit is a
 detector of that matrix, which sees the source through L and the symbol through the input.
+
+Lines also serve a non-deterministic acceptor, where L h is above 0 in each state that it may be in.
 """
 
 from __future__ import annotations
@@ -36,13 +38,14 @@ def minsky(graph: Graph, options: Options) -> Plan:
         entered = graph.targets * symbols + graph.symbols
         left = graph.sources[:, None] * symbols + np.arange(symbols)
         used = distinct(entered)
-        return {
+        parts = {
             "recurrent": ones(entered[:, None], left, (units, units)),
             "input": ones(used, used % symbols, (units, symbols)),
             "bias": np.full(units, -1.0),
-            "initial": np.arange(units) == graph.starts[0] * symbols,
+            "initial": np.isin(np.arange(units), graph.starts * symbols),
             **one_hot_output(graph, np.arange(units) // symbols, options),
         }
+        return _gated(parts) if graph.nondeterminism else parts
 
     return Plan(units, graph.arcs * symbols + units + output_weights(graph, units), build)
 
@@ -74,13 +77,14 @@ def from_detectors(graph: Graph, detectors: Detectors, options: Options) -> Plan
     fan_in = np.bincount(states, minlength=graph.states)[detectors.by_row.indices].sum()
 
     def build() -> Parts:
-        signs = np.append(detectors.sign, 1)
-        decoder = sparse.csr_array((signs, (states, np.arange(units))), (graph.states, units))
+        signs = np.append(detectors.sign, np.ones(len(graph.starts)))
+        owners = np.arange(len(states)).clip(max=units - 1)
+        decoder = sparse.csr_array((signs, (states, owners)), (graph.states, units))
         recurrent, heard = detectors.by_row @ decoder, detectors.by_column.copy()
         recurrent.resize(units, units)
         heard.resize(units, heard.shape[1])
-        is_one_hot = (signs == 1).all()
-        return {
+        is_one_hot = (signs == 1).all() and not graph.nondeterminism
+        parts = {
             "recurrent": recurrent,
             "input": heard,
             "bias": np.append(detectors.bias, 0),
@@ -90,8 +94,15 @@ def from_detectors(graph: Graph, detectors: Detectors, options: Options) -> Plan
             if is_one_hot
             else decoded_output(graph, decoder, options)
         )
+        return _gated(parts) if graph.nondeterminism else parts
 
     return Plan(units, int(fan_in) + detectors.by_column.nnz + output_weights(graph, units), build)
+
+
+def _gated(parts: Parts) -> Parts:
+    """Several of a unit's sources may be active, so its symbol must weigh as much as they all."""
+    most = np.maximum(parts["recurrent"].sum(axis=1), 1)
+    return parts | {"input": sparse.diags(most) @ parts["input"], "bias": -most}
 
 
 def _entrances(graph: Graph) -> Cells:

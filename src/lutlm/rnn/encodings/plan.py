@@ -23,6 +23,7 @@ class Options:
     readout: bool = True
     permutations: int | None = None
     seed: int = 0
+    accepting: bool = False  # the output is then one row, which is above 0 in the final states
 
 
 @dataclass(frozen=True)
@@ -49,6 +50,8 @@ def one_hot_output(graph: Graph, states: Indices, options: Options) -> Parts:
 
     Columns are copied and not multiplied, so -inf survives.
     """
+    if options.accepting:
+        return {"output": sparse.csc_array(graph.final[None, states])}
     table = predictions(graph)
     logits = log(table) if options.projection == "softmax" else table
     return {"output": sparse.csc_array(logits)[:, states]}
@@ -59,6 +62,8 @@ def decoded_output(graph: Graph, decoder: Matrix, options: Options) -> Parts:
 
     There -inf would meet its opposite, so zeros are left to the mask.
     """
+    if options.accepting:
+        return {"output": sparse.csc_array(graph.final[None]) @ decoder}
     table = predictions(graph)
     if options.projection != "softmax":
         return {"output": sparse.csc_array(table) @ decoder}

@@ -22,13 +22,21 @@ def shift_register(graph: Graph, options: Options) -> Plan:
     """A block for each symbol of context, the newest first. An empty block is before the start.
 
     If the logits are a sum of one term for each position, the blocks are one-hot and feed the
-    output directly. Otherwise they are binary, and a read-out has a unit for each context.
+    output directly. Otherwise they are binary, and a read-out has a unit for each context, or
+    for each that an acceptor accepts.
     """
+    if options.accepting and graph.arcs < graph.states * graph.alphabet_size:
+        raise AutomatonError(
+            "A shift register forgets that a symbol had no arc, so an acceptor needs an arc for "
+            "every symbol in every state; choose another method."
+        )
     contexts, states = _contexts(graph)
     symbols, length = graph.alphabet_size, contexts.shape[1]
     binary = plan.bits_of(np.arange(symbols + 1), plan.bit_count(symbols + 1))
     units = length * len(binary)
-    if length * symbols <= units + len(states) and (
+    if options.accepting:
+        contexts, states = contexts[graph.final[states] > 0], states[graph.final[states] > 0]
+    elif length * symbols <= units + len(states) and (
         direct := _direct(graph, contexts, states, options)
     ):
         return direct
@@ -76,7 +84,9 @@ def _register(codes: Floats | Indices, length: int) -> Parts:
 
 
 def _vectors(codes: Floats | Indices, contexts: Indices) -> Floats:
-    return codes.T[contexts].reshape(len(contexts), -1).astype(np.float64)
+    return (
+        codes.T[contexts].reshape(len(contexts), contexts.shape[1] * len(codes)).astype(np.float64)
+    )
 
 
 def _contexts(graph: Graph) -> tuple[Indices, Indices]:

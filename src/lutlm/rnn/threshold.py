@@ -1,0 +1,36 @@
+"""`ThresholdNetwork`: a network whose last unit says whether a string is accepted."""
+
+from __future__ import annotations
+
+import math
+
+import numpy as np
+
+from lutlm.rnn.encodings.plan import Parts
+from lutlm.rnn.network import ElmanNetwork
+from lutlm.text.sources import as_text
+
+
+class ThresholdNetwork(ElmanNetwork):
+    """What `encode` makes of an `Acceptor`. The last layer of its read-out is the accepting unit.
+
+    As a language model it finds all symbols equally likely, and `</s>` too while that unit is
+    active. So its possible strings are the accepted ones, and their probabilities mean no more.
+    """
+
+    def accepts(self, line: str | bytes) -> bool:
+        ids, stops = self._lexicon.encode([as_text(line)])
+        # A written </s> is no symbol, though scoring would start a new sentence at it.
+        is_one_string = self._lexicon.end not in ids[:-1]
+        return is_one_string and bool(self._score_ids(ids, stops)[0] > -math.inf)
+
+
+def with_accepting_unit(parts: Parts, symbols: int) -> Parts:
+    """Make a unit of an output of one row, which is above 0 in the final states alone."""
+    is_end = np.arange(symbols + 1) == symbols
+    return parts | {
+        "readout": [*parts.get("readout", ()), (parts["output"], np.zeros(1))],
+        "output": is_end[:, None],
+        "output_bias": ~is_end,
+        "projection": "normalise",
+    }
