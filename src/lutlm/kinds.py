@@ -14,7 +14,7 @@ def class_of(kind: str) -> type[LanguageModel] | None:
     for known in AssemblyModel, NgramModel, KenlmModel, Automaton, BackoffAutomaton:
         if known.kind == kind:
             return known
-    from lutlm.rnn.baseline import Baseline  # SciPy, which no other kind needs
-    from lutlm.rnn.network import ElmanNetwork
+    from lutlm.rnn import quantised  # SciPy, which no other kind needs
 
-    return next((known for known in (ElmanNetwork, Baseline) if known.kind == kind), None)
+    is_quantised = kind == quantised.QuantisedNetwork.kind
+    return quantised.QuantisedNetwork if is_quantised else quantised.NETWORK_KINDS.get(kind)

@@ -143,7 +143,7 @@ def test_fine_tuning_moves_a_network_towards_other_strings():
         ({"input": np.full((5, 3), -np.inf)}, "`input` holds -inf"),
         ({"input": "V"}, "not a matrix"),
         ({"initial": [-1] * 5, "output": np.full((4, 5), -np.inf)}, r"\+inf"),
-        ({"activation": "tanh"}, "heaviside, relu"),
+        ({"activation": "gelu"}, "heaviside, relu, sigmoid, tanh"),
         ({"substeps": 0}, "sub-steps"),
     ],
 )

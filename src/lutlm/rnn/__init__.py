@@ -1,17 +1,24 @@
-"""Elman networks with Heaviside or ReLU units, and exact encodings of automata as such networks."""
+"""Elman networks: exact encodings of automata as such networks, and rounding them to automata."""
 
 from lutlm.rnn.bounds import LowerBounds, lower_bounds
 from lutlm.rnn.encoding import METHODS, Size, encode, sizes
 from lutlm.rnn.network import ElmanNetwork
+from lutlm.rnn.quantised import QuantisedNetwork, learn_codebooks, quantise
+from lutlm.rnn.quantisers import Codebook, Grid
 from lutlm.rnn.stack import dyck_network
 
 __all__ = [
     "METHODS",
+    "Codebook",
     "ElmanNetwork",
+    "Grid",
     "LowerBounds",
+    "QuantisedNetwork",
     "Size",
     "dyck_network",
     "encode",
+    "learn_codebooks",
     "lower_bounds",
+    "quantise",
     "sizes",
 ]

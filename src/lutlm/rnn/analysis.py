@@ -23,7 +23,8 @@ def guarantees(weights: Weights) -> Guarantees:
         and not weights.mask.nnz
         and bool(np.isfinite(weights.output.data).all() and np.isfinite(weights.output_bias).all())
     )
-    bound = _expected_length_bound(weights) if finite_state and full_support else None
+    is_bounded = weights.activation != "relu"
+    bound = _expected_length_bound(weights) if is_bounded and full_support else None
     return Guarantees(finite_state, full_support, full_support, bound)
 
 
@@ -31,7 +32,8 @@ def _expected_length_bound(weights: Weights) -> float:
     """If no symbol's logit tops that of </s> by more than its gap, the odds against stopping are at
     most the sum of exp(gap), and so is the expected length."""
     end_rows = weights.output.tocsr()[np.full(weights.tokens - 1, weights.tokens - 1)]
-    gaps = (weights.output.tocsr()[:-1] - end_rows).maximum(0).sum(axis=1)
+    gaps = weights.output.tocsr()[:-1] - end_rows
+    gaps = (abs(gaps) if weights.activation == "tanh" else gaps.maximum(0)).sum(axis=1)
     gaps = gaps + weights.output_bias[:-1] - weights.output_bias[-1]
     first = Stepper(weights).log_probabilities(pack(weights.initial))  # h0 may be outside the cube
     with np.errstate(over="ignore"):

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
@@ -11,18 +10,13 @@ from numpy.typing import NDArray
 from scipy.special import expit, log_softmax, logsumexp
 
 from lutlm import container
+from lutlm.arrays import Floats
 from lutlm.guarantees import Guarantees
-from lutlm.model import State
-from lutlm.text.corpus import Ids, Stops
+from lutlm.rnn.recurrence import BatchedModel, Recurrence, Rows
+from lutlm.text.corpus import Ids
 from lutlm.text.lexicon import Lexicon
-from lutlm.text.sources import as_text
-from lutlm.text.tokenizers import BEGIN
-from lutlm.trained_model import TrainedModel
 
 Singles = NDArray[np.float32]
-
-_LINES_AT_ONCE = 512
-_TOKEN_BYTES = 4
 
 
 class BaselineWeights(NamedTuple):
@@ -49,8 +43,61 @@ class BaselineWeights(NamedTuple):
             raise ValueError("the weights do not fit each other")
 
 
-class Baseline(TrainedModel):
-    """Its memory is the last token and the hidden vector."""
+class BaselineRecurrence(Recurrence):
+    """A row is the hidden vector, and then the number of the last token."""
+
+    def __init__(self, weights: BaselineWeights, end: int) -> None:
+        self._weights, self.units = weights, weights.feedback.shape[1]
+        self.is_gru = len(weights.feedback) > self.units
+        by_class = np.argsort(weights.word_class, kind="stable")
+        self.members = np.split(by_class, np.cumsum(np.bincount(weights.word_class))[:-1])
+        self._word_weights = [weights.word_weights[words].T for words in self.members]
+        self.first = self.advance(
+            np.zeros((1, self.units + 1), weights.bias.dtype), np.array([end])
+        )
+
+    def advance(self, rows: Rows, tokens: Ids) -> Rows:
+        weights, hidden, following = self._weights, rows[:, :-1], np.empty_like(rows)
+        sums = weights.features[tokens] @ weights.projection.T + weights.bias
+        fed = hidden @ weights.feedback.T
+        if self.is_gru:
+            gated = 2 * self.units
+            reset, keep = np.split(expit(sums[:, :gated] + fed[:, :gated]), 2, 1)
+            new = np.tanh(sums[:, gated:] + reset * fed[:, gated:])
+            following[:, :-1] = new + keep * (hidden - new)
+        else:
+            following[:, :-1] = np.tanh(sums + fed)
+        following[:, -1] = tokens
+        return following
+
+    def log_probabilities(self, rows: Rows) -> Floats:
+        logs = np.empty((len(rows), len(self._weights.word_class)))
+        for number, above in enumerate(self._class_logs(rows).T):
+            logs[:, self.members[number]] = above[:, None] + self._word_logs(rows, number)
+        return logs
+
+    def chosen_logs(self, rows: Rows, tokens: Ids) -> Floats:
+        classes = self._weights.word_class[tokens]
+        logs: Floats = self._class_logs(rows)[np.arange(len(tokens)), classes]
+        for number in np.unique(classes):
+            some = np.flatnonzero(classes == number)
+            places = self.members[number].searchsorted(tokens[some])
+            logs[some] += self._word_logs(rows[some], number)[np.arange(len(some)), places]
+        return logs
+
+    def _class_logs(self, rows: Rows) -> Any:
+        weights, last = self._weights, rows[:, -1].astype(np.int64)
+        logits = rows[:, :-1] @ weights.class_weights.T + weights.class_biases[last]
+        return log_softmax(logits.astype(np.float64), 1)
+
+    def _word_logs(self, rows: Rows, number: int) -> Any:
+        weights, biases = self._word_weights[number], self._weights.word_biases
+        logits = rows[:, : len(weights)] @ weights + biases[self.members[number]]
+        return log_softmax(logits.astype(np.float64), 1)
+
+
+class Baseline(BatchedModel):
+    _recurrence: BaselineRecurrence
 
     kind = "baseline"
 
@@ -66,88 +113,18 @@ class Baseline(TrainedModel):
             raise ValueError("the vocabulary has no unknown token")
         self._weights = weights
         super().__init__(lexicon, training, carries_state)
-        self._restarts_after = -1 if carries_state else lexicon.end
-        self._units = weights.feedback.shape[1]
-        self._is_gru = len(weights.feedback) > self._units
-        by_class = np.argsort(weights.word_class, kind="stable")
-        self._members = np.split(by_class, np.cumsum(np.bincount(weights.word_class))[:-1])
-        self._word_weights = [weights.word_weights[words].T for words in self._members]
-        self._start = self._after(np.zeros((1, self._units), np.float32), lexicon.end)
+        self._run_by(BaselineRecurrence(weights, lexicon.end))
 
-    def step(self, state: State, token: str) -> tuple[float, State]:
-        hidden, last = self._unpack(state)
-        if (token := as_text(token)) == BEGIN:
-            return 0.0, state
-        number = self._lexicon.ids.get(token, self._lexicon.unknown)
-        log10_prob = float(self._log_probs(hidden, last, np.array([number]))[0]) / math.log(10)
-        following = self._start if number == self._restarts_after else self._after(hidden, number)
-        return log10_prob, following
-
-    def distribution(self, state: State) -> NDArray[np.float64]:
-        (hidden, last), logs = self._unpack(state), np.empty(len(self.vocabulary))
-        for number, above in enumerate(self._class_logs(hidden, last)[0]):
-            logs[self._members[number]] = above + self._word_logs(hidden, number)[0]
-        return np.exp(logs)
-
-    def _score_tokens(self, ids: Ids, stops: Stops) -> NDArray[np.float64]:
-        lengths, scores = np.diff(stops, prepend=0), np.zeros(len(ids))
-        by_length = np.argsort(lengths, kind="stable")
-        for lines in np.array_split(by_length, 1 + len(stops) // _LINES_AT_ONCE):
-            hidden, last = self._unpack(self._start)
-            hidden, last = hidden.repeat(len(lines), 0), last.repeat(len(lines))
-            for time in range(lengths[lines].max(initial=0)):
-                places = stops[lines] - lengths[lines] + time
-                tokens = ids[places]
-                scores[places] = self._log_probs(hidden, last, tokens)
-                going = lengths[lines] > time + 1
-                lines, last = lines[going], tokens[going]
-                hidden = self._advance(
-                    hidden[going] * (last != self._restarts_after)[:, None], last
-                )
-        return scores / math.log(10)
-
-    def _advance(self, hidden: Singles, tokens: NDArray[Any]) -> Any:
-        weights = self._weights
-        sums = weights.features[tokens] @ weights.projection.T + weights.bias
-        fed = hidden @ weights.feedback.T
-        if not self._is_gru:
-            return np.tanh(sums + fed)
-        gated = 2 * self._units
-        reset, keep = np.split(expit(sums[:, :gated] + fed[:, :gated]), 2, 1)
-        new = np.tanh(sums[:, gated:] + reset * fed[:, gated:])
-        return new + keep * (hidden - new)
-
-    def _log_probs(self, hidden: Singles, last: NDArray[Any], tokens: NDArray[Any]) -> Any:
-        classes = self._weights.word_class[tokens]
-        logs = self._class_logs(hidden, last)[np.arange(len(tokens)), classes]
-        for number in np.unique(classes):
-            rows = np.flatnonzero(classes == number)
-            places = self._members[number].searchsorted(tokens[rows])
-            logs[rows] += self._word_logs(hidden[rows], number)[np.arange(len(rows)), places]
-        return logs
-
-    def _class_logs(self, hidden: Singles, last: NDArray[Any]) -> Any:
-        logits = hidden @ self._weights.class_weights.T + self._weights.class_biases[last]
-        return log_softmax(logits.astype(np.float64), 1)
-
-    def _word_logs(self, hidden: Singles, number: int) -> Any:
-        weights, biases = self._word_weights[number], self._weights.word_biases
-        logits = hidden[:, : len(weights)] @ weights + biases[self._members[number]]
-        return log_softmax(logits.astype(np.float64), 1)
-
-    def _after(self, hidden: Singles, token: int) -> bytes:
-        last = np.array([token], np.int32)
-        return self._fingerprint + last.tobytes() + bytes(self._advance(hidden, last).data)
-
-    def _unpack(self, state: State) -> tuple[Singles, NDArray[np.int32]]:
-        memory = self._memory(state)
-        hidden = np.frombuffer(memory, np.float32, offset=_TOKEN_BYTES)
-        return hidden[None], np.frombuffer(memory, np.int32, 1)
+    def _exact_recurrence(self) -> Recurrence:
+        """In float64, where the size of a batch is too slight a thing to change a rounding."""
+        classes, *others = self._weights
+        doubles: list[Any] = [array.astype(np.float64) for array in others]
+        return BaselineRecurrence(BaselineWeights(classes, *doubles), self._lexicon.end)
 
     def _guarantees(self) -> Guarantees:
         """Every unit stays within ±1, so the bound of `assembly/tightness.py` holds here too."""
         weights, end = self._weights, self._lexicon.end
-        own, rivals = weights.word_class[end], self._members[weights.word_class[end]]
+        rivals = self._recurrence.members[own := weights.word_class[end]]
         class_gaps = abs(weights.class_weights - weights.class_weights[own]).sum(1, np.float64)
         class_gaps += (weights.class_biases - weights.class_biases[:, own, None]).max(0)
         word_gaps = abs(weights.word_weights[rivals] - weights.word_weights[end]).sum(1, np.float64)
@@ -158,9 +135,9 @@ class Baseline(TrainedModel):
 
     def _details(self) -> dict[str, Any]:
         return {
-            "cell": "gru" if self._is_gru else "elman",
-            "units": self._units,
-            "classes": len(self._members),
+            "cell": "gru" if self._recurrence.is_gru else "elman",
+            "units": self._recurrence.units,
+            "classes": len(self._recurrence.members),
             "training": self._training_facts(),
         }
 

@@ -1,29 +1,33 @@
-"""`ElmanNetwork`: a recurrent network with Heaviside or ReLU units, as a `LanguageModel`."""
+"""`ElmanNetwork`: a recurrent network of one layer, as a `LanguageModel`."""
 
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Hashable, Iterable
+from collections.abc import Callable, Hashable, Iterable, Sequence
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar, cast
 
 import numpy as np
 
 from lutlm import container, extension
-from lutlm.arrays import Floats
+from lutlm.arrays import Floats, Indices
 from lutlm.automata.exact_model import ExactModel, LineScorer
 from lutlm.automata.graph import Graph, lexicon_of
-from lutlm.errors import MissingDependencyError, NetworkError
+from lutlm.errors import MissingDependencyError, NetworkError, require_choice
 from lutlm.guarantees import Guarantees
 from lutlm.memory import require_memory
 from lutlm.model import State
-from lutlm.rnn import analysis, native
-from lutlm.rnn.stepper import Stepper, pack, unpack
-from lutlm.rnn.weights import MATRICES, OPTIONS, VECTORS, Weights, assemble
+from lutlm.outside.pytorch import from_torch
+from lutlm.rnn import analysis, native, smooth, torch_models
+from lutlm.rnn.dense import DenseEngine, DenseRecurrence
+from lutlm.rnn.recurrence import Recurrence
+from lutlm.rnn.stepper import OVERFLOW, Stepper, pack, unpack
+from lutlm.rnn.weights import ACTIVATIONS, MATRICES, OPTIONS, VECTORS, Weights, assemble
 from lutlm.text.lexicon import Lexicon
 from lutlm.text.tokenizers import END
 
 if TYPE_CHECKING:
+    from lutlm.outside.recurrent import RecurrentModel
     from lutlm.rnn.pytorch import ElmanModule
 
 _Result = TypeVar("_Result")
@@ -42,7 +46,7 @@ class ElmanNetwork(ExactModel):
         initial: The first h, from which the first token is predicted.
         output: E, with a row for each symbol and then one for `</s>`. It may hold -inf.
         output_bias: c, 0 by default.
-        activation: "heaviside", which is 1 above 0 and otherwise 0, or "relu".
+        activation: "heaviside", which is 1 above 0 and otherwise 0, "relu", "sigmoid" or "tanh".
         projection: "softmax", "sparsemax", or "normalise", which divides by the sum.
         substeps: How many times the recurrence runs on each symbol.
         symbol_codes: r, with a column for each symbol. One-hot by default.
@@ -74,7 +78,8 @@ class ElmanNetwork(ExactModel):
         unit: str = "word",
     ) -> None:
         lexicon = lexicon_of(alphabet, unit)
-        weights = assemble(
+        require_choice("activation", activation, ACTIVATIONS + smooth.ACTIVATIONS, NetworkError)
+        weights = (smooth.assemble if activation in smooth.ACTIVATIONS else assemble)(
             lexicon,
             recurrent=recurrent,
             input=input,
@@ -136,6 +141,23 @@ class ElmanNetwork(ExactModel):
             raise MissingDependencyError("This needs PyTorch; run: pip install torch") from error
         return ElmanModule(self.to_arrays())
 
+    @staticmethod
+    def from_torch(*parts: Any, **options: Any) -> ElmanNetwork:
+        """A copy of a network in PyTorch, which can be saved.
+
+        Give the module that `to_torch` made, or the arguments of `lutlm.from_torch`: the words, an
+        embedding, a one-layer `torch.nn.RNN` or `RNNCell`, an output layer, and its options.
+        """
+        if len(parts) != 1 or options:
+            model = cast("RecurrentModel", from_torch(*parts, **options))
+            return ElmanNetwork(**torch_models.elman_arguments(model))
+        if not hasattr(parts[0], "to_arrays"):
+            raise NetworkError(
+                f"A {type(parts[0]).__name__} does not come from to_torch(); give the words, the "
+                "embedding, the RNN and the output layer."
+            )
+        return ElmanNetwork(**parts[0].to_arrays())
+
     def __repr__(self) -> str:
         return f"<lutlm ElmanNetwork: {self.units:,} units, {len(self.alphabet):,} symbols>"
 
@@ -154,8 +176,17 @@ class ElmanNetwork(ExactModel):
         super().__init__(lexicon)
         self._weights, self._method, self._start = weights, method, pack(weights.initial)
 
+    @property
+    def _is_smooth(self) -> bool:
+        return self._weights.activation in smooth.ACTIVATIONS
+
+    def _exact_recurrence(self) -> Recurrence:
+        return DenseRecurrence(self._weights)
+
     @cached_property
-    def _engine(self) -> Stepper | extension.core.Elman:
+    def _engine(self) -> Stepper | DenseEngine | extension.core.Elman:
+        if self._is_smooth:
+            return DenseEngine(self._weights)
         extension.warn_if_missing()
         return Stepper(self._weights) if extension.MISSING else native.build_engine(self._weights)
 
@@ -175,6 +206,18 @@ class ElmanNetwork(ExactModel):
         if (memory := self._memory(state)) is None:
             return super()._log_distribution(state)
         return _in_range(self._engine.log_probabilities, memory)
+
+    def _log_distributions(self, states: Sequence[State]) -> Floats:
+        if not isinstance(engine := self._engine, DenseEngine):
+            return super()._log_distributions(states)
+        return engine.recurrence.log_probabilities(engine.rows(list(map(self._memory, states))))
+
+    def _follow_many(self, states: Sequence[State], tokens: Indices) -> list[State]:
+        if not isinstance(engine := self._engine, DenseEngine):
+            return super()._follow_many(states, tokens)
+        rows = engine.rows(list(map(self._memory, states)))
+        following = engine.recurrence.advance(rows, tokens.astype(np.int32))
+        return [(self._fingerprint, pack(row)) for row in following]
 
     def _line_scorer(self) -> LineScorer | None:
         if isinstance(engine := self._engine, Stepper):
@@ -204,22 +247,19 @@ class ElmanNetwork(ExactModel):
         description, arrays = self._weights.to_stored()
         description |= {"unit": self._lexicon.tokenizer.unit, "method": self._method}
         arrays |= self._lexicon.to_arrays()
-        return container.Contents(
-            self.kind, description, arrays, version=self._lexicon.format_version
-        )
+        kind = smooth.STORED_KIND if self._is_smooth else self.kind
+        return container.Contents(kind, description, arrays, version=self._lexicon.format_version)
 
     @classmethod
     def _from_contents(cls, contents: container.Contents) -> ElmanNetwork:
         description, arrays = contents.description, contents.arrays
         lexicon = Lexicon.from_arrays(description["unit"], arrays)
-        return cls._of(lexicon, Weights.from_stored(description, arrays), description["method"])
+        stored = smooth.SmoothWeights if contents.kind == smooth.STORED_KIND else Weights
+        return cls._of(lexicon, stored.from_stored(description, arrays), description["method"])
 
 
 def _in_range(run: Callable[..., _Result], *arguments: Any) -> _Result:
     try:
         return run(*arguments)
     except OverflowError as error:
-        raise NetworkError(
-            "On some string the network's values grow beyond float64; make its recurrent "
-            "weights smaller, or have it rescale."
-        ) from error
+        raise NetworkError(OVERFLOW) from error

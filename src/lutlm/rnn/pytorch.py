@@ -108,8 +108,9 @@ class ElmanModule(nn.Module):
         }
 
     def _activate(self, sums: Tensor) -> Tensor:
-        if self._options["activation"] == "relu":
-            return sums.relu()
+        if self._options["activation"] != "heaviside":
+            activated: Tensor = getattr(torch, self._options["activation"])(sums)
+            return activated
         soft = torch.sigmoid(_SURROGATE_SLOPE * (sums - self.threshold))
         return (sums > self.threshold).to(sums.dtype) + (soft - soft.detach())
 

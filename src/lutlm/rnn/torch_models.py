@@ -1,0 +1,98 @@
+"""The models of `lutlm.from_torch`, as Elman networks and as recurrences to round and store."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from lutlm import container
+from lutlm.arrays import Floats
+from lutlm.errors import NetworkError
+from lutlm.outside.recurrent import Layer, RecurrentModel
+from lutlm.rnn.recurrence import Recurrence, Rows, lines_at_once
+from lutlm.text.corpus import Ids
+from lutlm.text.lexicon import Lexicon
+
+_SUMS_PER_UNIT = {"tanh": 1, "relu": 1, "gru": 3, "lstm": 4}
+
+
+class TorchRecurrence(Recurrence):
+    """A row has each layer's outputs in turn, and after an LSTM's outputs its cells."""
+
+    def __init__(self, model: RecurrentModel) -> None:
+        self._model, self.first, self.units = model, model._start, model._start.size
+        self.lines_at_once = lines_at_once(len(model.vocabulary))
+
+    def advance(self, rows: Rows, tokens: Ids) -> Rows:
+        return self._model._advance(rows, self._model._embedding[tokens])
+
+    def log_probabilities(self, rows: Rows) -> Floats:
+        return self._model._logs(rows)
+
+
+def elman_arguments(model: RecurrentModel) -> dict[str, Any]:
+    layer, end = model._layers[0], model._lexicon.end
+    if len(model._layers) > 1 or layer.cell not in ("tanh", "relu"):
+        raise NetworkError(
+            "An Elman network is one layer of torch.nn.RNN or RNNCell, with no gates; give this "
+            "one to lutlm.from_torch instead."
+        )
+    symbols = np.delete(np.arange(len(model.vocabulary)), end)
+    return {
+        "alphabet": [model.vocabulary[symbol] for symbol in symbols],
+        "recurrent": layer.feedback.T,
+        "input": layer.input.T,
+        "bias": layer.input_bias + layer.feedback_bias,
+        "initial": model._start[0],
+        "output": model._output.T[[*symbols, end]],
+        "output_bias": model._bias[[*symbols, end]],
+        "activation": layer.cell,
+        "symbol_codes": model._embedding[symbols].T,
+        "unit": model._lexicon.tokenizer.unit,
+    }
+
+
+def to_contents(model: RecurrentModel) -> container.Contents:
+    arrays = {
+        f"layer{number}/{name}": array
+        for number, layer in enumerate(model._layers)
+        for name, array in layer._asdict().items()
+        if isinstance(array, np.ndarray)
+    }
+    arrays |= {"embedding": model._embedding, "initial": model._start[0]}
+    arrays |= {"output": model._output, "output_bias": model._bias}
+    cells = [layer.cell for layer in model._layers]
+    description = {"unit": model._lexicon.tokenizer.unit, "cells": cells}
+    return container.Contents(model.kind, description, arrays | model._lexicon.to_arrays())
+
+
+def from_contents(contents: container.Contents) -> RecurrentModel:
+    unit, arrays = contents.description["unit"], contents.arrays
+    tokens = Lexicon.from_arrays(unit, arrays).tokens
+
+    def read(name: str, *shape: int) -> Floats:
+        array = arrays[name]
+        is_allowed = np.isfinite(array) | (np.isneginf(array) & (name == "output_bias"))
+        if array.shape != shape or array.dtype != np.float64 or not is_allowed.all():
+            raise ValueError(f"{name} has the wrong shape or type, or is not finite")
+        return array
+
+    embedding = read("embedding", len(tokens), width := arrays["embedding"].shape[1])
+    layers = []
+    for number, cell in enumerate(contents.description["cells"]):
+        name = f"layer{number}/"
+        outputs, projects = len(arrays[f"{name}feedback"]), f"{name}projection" in arrays
+        units = len(arrays[f"{name}projection"]) if projects and cell == "lstm" else outputs
+        sums = _SUMS_PER_UNIT[cell] * units
+        shapes = (width, sums), (sums,), (outputs, sums), (sums,)
+        parts: list[Any] = [
+            read(name + field, *shape)
+            for field, shape in zip(Layer._fields[1:-1], shapes, strict=True)
+        ]
+        parts.append(read(f"{name}projection", units, outputs) if projects else None)
+        layers.append(Layer(cell, *parts))
+        width = outputs
+    output = read("output", width, len(tokens)), read("output_bias", len(tokens))
+    initial = read("initial", sum(layer.memory_size for layer in layers))
+    return RecurrentModel(tokens, unit, embedding, layers, output, initial, None)
