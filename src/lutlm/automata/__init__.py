@@ -19,6 +19,7 @@ from lutlm.automata.path_sums import push, total_weight
 from lutlm.automata.probabilistic import Automaton
 from lutlm.automata.product import intersect
 from lutlm.automata.properties import Properties, check
+from lutlm.automata.query_learning import learn_by_queries
 from lutlm.automata.separation import is_separable, separate
 from lutlm.automata.twins import has_ambiguous_paths, has_twins_property
 from lutlm.automata.weighted import WeightedAutomaton
@@ -44,6 +45,7 @@ __all__ = [
     "is_separable",
     "kl_divergence",
     "learn",
+    "learn_by_queries",
     "minimise",
     "most_probable_strings",
     "push",

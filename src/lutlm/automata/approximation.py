@@ -3,29 +3,28 @@
 from __future__ import annotations
 
 import contextlib
-import dataclasses
-import math
-import warnings
-from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
 
-from lutlm.arrays import Floats, log, sum_by
+from lutlm.arrays import Indices
 from lutlm.automata import merging
 from lutlm.automata.extraction import extract
 from lutlm.automata.graph import TOLERANCE
 from lutlm.automata.kinds import AnyAutomaton, as_model
+from lutlm.automata.lstar import Learner, relative_gaps
+from lutlm.automata.oracle import Oracle
 from lutlm.automata.probabilistic import Automaton
-from lutlm.automata.walkers import DEFAULT_BUDGET, with_end_last
-from lutlm.errors import AutomatonError, BudgetError, LutlmWarning, TooLargeError, require_at_least
-from lutlm.model import DEFAULT_MAX_TOKENS, LanguageModel
-from lutlm.text.corpus import Ids, sentence_stops
+from lutlm.automata.walkers import DEFAULT_BUDGET
+from lutlm.automata.weighing import expected_counts, is_listed, warn_if_cut_off, weighed
+from lutlm.errors import AutomatonError, BudgetError, TooLargeError, require_at_least
+from lutlm.text.corpus import sentence_stops
 
 DEFAULT_SAMPLE_TOKENS = 500_000
-# The model's own predictions leave nothing to smooth, but a state may yet meet a token that none
-# of the samples allowed.
-_SMOOTHING = 1e-3
+# For the quick look by L* at whether the model may fit in the states allowed.
+_GLANCE_TOKENS = 2000
+_GLANCE_CELLS = 20_000_000  # queries times the vocabulary
+_GLANCE_QUERIES = 20_000
 
 
 @dataclass(frozen=True)
@@ -50,61 +49,44 @@ def approximate(
 ) -> Approximation:
     """A deterministic automaton of at most `states` states, from a sample of about `tokens`.
 
-    `budget` and `tolerance` are for `extract`, which is tried first.
+    `budget` and `tolerance` are for `extract`, which is tried if the model seems small enough.
     """
     require_at_least("The number of states", states, 1)
     require_at_least("The number of tokens", tokens, 100)
     require_at_least("The seed", seed, 0)
+    require_at_least("The budget", budget, 1)
+    require_at_least("The tolerance", tolerance, 0)
     model = as_model(model)
-    with contextlib.suppress(AutomatonError, BudgetError, TooLargeError):
-        whole = extract(model, budget=budget, tolerance=tolerance)
-        if whole.states <= states:
-            return Approximation(whole, True, 0.0, 0.0, 0)
-    return _from_samples(model, states, tokens, np.random.default_rng(seed))
+    model._guarantees().require_normalised()
+    oracle, random = Oracle(model), np.random.default_rng(seed)
+    # Two states that are within the tolerance of a third may be twice as far from each other.
+    queries = min(_GLANCE_QUERIES, _GLANCE_CELLS // len(model.vocabulary))
+    learner = Learner(oracle, relative_gaps, 2 * max(tolerance, TOLERANCE), states, queries)
+    listed = is_listed(model)
+    fits = not listed and learner.converges(min(_GLANCE_TOKENS, queries), random)
+    if not learner.outgrown:
+        # Where no state has come twice, a list that goes much further is unlikely to end.
+        worth_listing = budget if listed or oracle.states_recur() else _GLANCE_TOKENS + states
+        with contextlib.suppress(AutomatonError, BudgetError, TooLargeError):
+            whole = extract(model, budget=min(budget, worth_listing), tolerance=tolerance)
+            if whole.states <= states:
+                return Approximation(whole, True, 0.0, 0.0, 0)
+    draft = learner.transitions().clip(0) if fits else None
+    return _from_samples(oracle, draft, states, tokens, np.random.default_rng(seed))
 
 
 def _from_samples(
-    model: LanguageModel, states: int, tokens: int, random: np.random.Generator
+    oracle: Oracle, draft: Indices | None, states: int, tokens: int, random: np.random.Generator
 ) -> Approximation:
-    lexicon = with_end_last(model._lexicon)
-    own_ids = np.array([model._lexicon.ids[token] for token in lexicon.tokens])
-    renumbered = own_ids.argsort().astype(np.int32)
+    model, renumbered = oracle.model, oracle.own_ids.argsort().astype(np.int32)
     fitting, choosing, fresh = (model._sample_ids(tokens // share, random) for share in (1, 5, 5))
-    lengths = np.diff(sentence_stops(fitting, model._lexicon.end), prepend=0)
-    if lengths.max() > DEFAULT_MAX_TOKENS:
-        warnings.warn(
-            f"Some samples were cut off after {DEFAULT_MAX_TOKENS:,} tokens, and those weigh "
-            "most in the fit and the divergence. The model may not be tight; `lutlm check` tells.",
-            LutlmWarning,
-            stacklevel=3,
-        )
-    fit = merging.fit_best(renumbered[fitting], renumbered[choosing], len(own_ids), states)
-
-    # The model's whole predictions are far less noisy than the tokens that it drew.
-    expected, visited = np.zeros_like(fit.counts), fit.states_along(renumbered[fitting])
-    for state, prediction in zip(visited.data, _predictions(model, fitting), strict=True):
-        expected[state] += prediction
-    fit = dataclasses.replace(fit, counts=expected[:, own_ids], smoothing=_SMOOTHING)
-
-    logs = log(fit.probabilities()).take(renumbered, axis=1)
-    visited = fit.states_along(renumbered[fresh])
-    divergence, error = _measure(model, fresh, (logs[state] for state in visited))
-    record = {"divergence": divergence, "standard_error": error, "tokens": len(fresh)}
-    automaton = Automaton._recorded(fit.graph(lexicon), {"approximation": record})
-    return Approximation(automaton, False, divergence, error, len(fresh))
-
-
-def _predictions(model: LanguageModel, ids: Ids) -> Iterator[Floats]:
-    state, end = model.start(), model._lexicon.end
-    for token in ids.data:
-        yield model.distribution(state)
-        state = model.start() if token == end else model._follow(state, token)
-
-
-def _measure(model: LanguageModel, ids: Ids, other_logs: Iterator[Floats]) -> tuple[float, float]:
-    """The mean divergence over tokens, and its standard error, with strings as the samples."""
-    pairs = zip(_predictions(model, ids), other_logs, strict=True)
-    each = np.array([own @ (np.log(np.where(own > 0, own, 1)) - logs) for own, logs in pairs])
-    ends = ids == model._lexicon.end
-    excess = sum_by(ends.cumsum() - ends, each - each.mean(), 0)
-    return max(0.0, float(each.mean())), math.sqrt(excess @ excess) / len(each)
+    warn_if_cut_off(np.diff(sentence_stops(fitting, model._lexicon.end), prepend=0).max() - 1)
+    fit = merging.fit_best(renumbered[fitting], renumbered[choosing], len(renumbered), states)
+    tables = [fit.transitions] if draft is None else [draft, fit.transitions]
+    made = [
+        weighed(oracle, table, expected_counts(oracle, table, fitting), fresh, random)
+        for table in tables
+    ]
+    best = min(made, key=lambda automaton: automaton._origin["approximation"]["divergence"])
+    record = best._origin["approximation"]
+    return Approximation(best, False, record["divergence"], record["standard_error"], len(fresh))

@@ -53,10 +53,14 @@ class Fit:
         return np.asarray(amounts / amounts.sum(axis=1, keepdims=True))
 
     def graph(self, lexicon: Lexicon) -> Graph:
-        probabilities, targets = self.probabilities(), self.transitions[:, :-1]
-        sources, symbols = np.indices(targets.shape).reshape(2, -1)
-        arcs = sources, symbols, targets.ravel(), probabilities[:, :-1].ravel()
-        return Graph.build(lexicon, np.arange(len(targets)) == 0, probabilities[:, -1], arcs)
+        return graph_of_table(lexicon, self.transitions, self.probabilities())
+
+
+def graph_of_table(lexicon: Lexicon, transitions: Indices, weights: Floats) -> Graph:
+    targets = transitions[:, :-1]
+    sources, symbols = np.indices(targets.shape).reshape(2, -1)
+    arcs = sources, symbols, targets.ravel(), weights[:, :-1].ravel()
+    return Graph.build(lexicon, np.arange(len(targets)) == 0, weights[:, -1], arcs)
 
 
 def fit_best(
@@ -89,7 +93,7 @@ def fit(ids: Ids, tokens: int, most_states: int, threshold: float, smoothing: fl
     transitions[:, -1] = 0
     cells = states_along(transitions, ids) * tokens + ids
     counts = np.bincount(cells, minlength=transitions.size).reshape(-1, tokens).astype(np.float64)
-    return Fit(_completed(transitions, counts), counts, background, threshold, smoothing)
+    return Fit(completed(transitions, counts), counts, background, threshold, smoothing)
 
 
 def states_along(transitions: Indices, ids: Ids) -> Indices:
@@ -102,7 +106,7 @@ def states_along(transitions: Indices, ids: Ids) -> Indices:
     return np.asarray(states)
 
 
-def _completed(transitions: Indices, counts: Floats) -> Indices:
+def completed(transitions: Indices, counts: Floats) -> Indices:
     """Where a state never saw a symbol, send it to the state that it most often led to."""
     sources, symbols = np.nonzero(transitions >= 0)
     arrivals = np.zeros_like(counts)

@@ -1,0 +1,128 @@
+"""From a table of transitions to an automaton that stands in for a model, with its divergence.
+
+Tables have a target for each state and token. `</s>` is the last token, and leads to state 0.
+"""
+
+from __future__ import annotations
+
+import math
+import warnings
+from collections.abc import Iterator
+
+import numpy as np
+
+from lutlm.arrays import Flags, Floats, Indices, log, sum_by
+from lutlm.automata.connectivity import can_stop
+from lutlm.automata.kinds import known_graph
+from lutlm.automata.merging import graph_of_table, states_along
+from lutlm.automata.minimisation import minimised
+from lutlm.automata.oracle import Oracle
+from lutlm.automata.probabilistic import Automaton
+from lutlm.automata.walkers import DEFAULT_BUDGET
+from lutlm.errors import LutlmWarning
+from lutlm.model import DEFAULT_MAX_TOKENS, LanguageModel
+from lutlm.text.corpus import Ids
+
+# In counts. The model's own predictions leave nothing to smooth, but a state may yet meet a token
+# that was all but impossible in the samples.
+SMOOTHING = 1e-3
+_MOST_PROBES = 20_000
+_MOST_PROBED_CELLS = 20_000_000
+_LONGEST_PROBE = 1000
+_LEAST_STOP = 1e-3  # for a state that could never stop otherwise
+
+
+def warn_if_cut_off(longest: int) -> None:
+    if longest >= DEFAULT_MAX_TOKENS:
+        warnings.warn(
+            f"Some samples were cut off after {DEFAULT_MAX_TOKENS:,} tokens, and those weigh "
+            "most in the fit and the divergence. The model may not be tight; `lutlm check` tells.",
+            LutlmWarning,
+            stacklevel=4,
+        )
+
+
+def expected_counts(oracle: Oracle, table: Indices, ids: Ids) -> Floats:
+    """The sum of the model's predictions in each state, far less noisy than what it drew."""
+    counts = np.zeros(table.shape)
+    for state, prediction in _visits(oracle, table, ids):
+        counts[state] += prediction
+    return counts
+
+
+def weighed(
+    oracle: Oracle, table: Indices, counts: Floats, fresh: Ids, random: np.random.Generator
+) -> Automaton:
+    """A tight automaton, in which a state forbids what the model was never seen to allow there."""
+    allowed = counts > 0
+    if not allowed.all():
+        allowed |= expected_counts(oracle, table, fresh) > 0
+        allowed |= _allowed_anywhere(oracle, table, len(fresh), random)
+    background = (counts.sum(axis=0) + 1) / (counts.sum() + counts.shape[1])
+    amounts = counts + SMOOTHING * background * allowed
+    stuck = ~can_stop(graph_of_table(oracle.lexicon, table, amounts))
+    amounts[stuck, -1] = _LEAST_STOP * (amounts[stuck].sum(axis=1) + SMOOTHING)
+    return measured(oracle, table, amounts, fresh)
+
+
+def measured(oracle: Oracle, table: Indices, amounts: Floats, fresh: Ids) -> Automaton:
+    """The automaton, with a record of its divergence on fresh samples in the model's own ids."""
+    probabilities = amounts / amounts.sum(axis=1, keepdims=True)
+    logs, each = log(probabilities), np.zeros(len(fresh))
+    for at, (state, own) in enumerate(_visits(oracle, table, fresh)):
+        possible = own > 0
+        each[at] = own[possible] @ (np.log(own[possible]) - logs[state, possible])
+    # The strings, and not the tokens, are independent.
+    ends, mean = fresh == oracle.own_ids[-1], max(0.0, float(each.mean()))
+    excess = sum_by(ends.cumsum() - ends, each - mean if mean < math.inf else each, 0)
+    record = {
+        "divergence": mean,
+        "standard_error": math.sqrt(excess @ excess) / len(each),
+        "tokens": len(each),
+        "divergence_per_string": mean / float(ends.mean()),
+    }
+    graph = minimised(graph_of_table(oracle.lexicon, table, probabilities))
+    return Automaton._recorded(graph, {"approximation": record})
+
+
+def _visits(oracle: Oracle, table: Indices, ids: Ids) -> Iterator[tuple[int, Floats]]:
+    """The table's state, and the model's prediction, before each of the model's own ids."""
+    model, end = oracle.model, oracle.model._lexicon.end
+    visited = states_along(table, oracle.own_ids.argsort().astype(np.int32)[ids])
+    state = model.start()
+    for token, own_state in zip(ids.data, visited.data, strict=True):
+        yield own_state, model.distribution(state)[oracle.own_ids]
+        state = model.start() if token == end else model._follow(state, token)
+
+
+def _allowed_anywhere(
+    oracle: Oracle, table: Indices, tokens: int, random: np.random.Generator
+) -> Flags:
+    """Samples miss rare prefixes, and forbidding what follows one makes the divergence infinite."""
+    allowed, width = np.zeros(table.shape, bool), table.shape[1]
+    probes = min(tokens, _MOST_PROBES, _MOST_PROBED_CELLS // width)
+    most_pairs = DEFAULT_BUDGET if is_listed(oracle.model) else probes
+    pairs = [(oracle.root.state, 0)]
+    seen = set(pairs)
+    for own_state, state in pairs:
+        possible = oracle.model.distribution(own_state)[oracle.own_ids] > 0
+        allowed[state] |= possible
+        for symbol in np.flatnonzero(possible[:-1]).tolist():
+            pair = oracle.model._follow(own_state, int(oracle.own_ids[symbol])), table[state, symbol]
+            if pair not in seen:
+                seen.add(pair)
+                pairs.append(pair)
+        if len(pairs) > most_pairs:
+            break
+    else:
+        return allowed
+    for word in oracle.probes([()], probes, min(probes, _LONGEST_PROBE), random):
+        visited = states_along(table, np.array([*word, width - 1], np.int32))
+        np.logical_or.at(allowed, visited, oracle.along(oracle.root, word) > 0)
+    return allowed
+
+
+def is_listed(model: LanguageModel) -> bool:
+    """Whether the model holds its own deterministic automaton."""
+    graph = known_graph(model)
+    return graph is not None and not graph.nondeterminism
