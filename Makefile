@@ -11,8 +11,8 @@ unexport PYTHONDONTWRITEBYTECODE
 
 .DELETE_ON_ERROR:
 .PHONY: demo test format fuzz races benchmark wasm browser
-.PHONY: example-kaldi example-whisper fuzz-library test-cpus test-kenlm test-sentencepiece test-torchrun test-wasm test-windows transcriber
-.PHONY: $(addprefix benchmark-,automata binaries corpus counting embedding endurance family filtering keyboard ngrams scale speech)
+.PHONY: example-kaldi example-laboratory example-whisper fuzz-library test-cpus test-kenlm test-sentencepiece test-torchrun test-wasm test-windows transcriber
+.PHONY: $(addprefix benchmark-,automata binaries corpus counting embedding endurance extraction family filtering keyboard ngrams scale speech)
 
 demo: $(VENV)/.lutlm
 	$(BIN)/python examples/demo.py $(if $(CORPUS),"$(CORPUS)")
@@ -40,6 +40,9 @@ test-wasm: $(VENV)/.dev wasm
 
 example-kaldi: $(VENV)/.dev build/example-kaldi/.made
 	$(BIN)/pytest tests/hosts/test_kaldi.py
+
+example-laboratory: $(VENV)/.matplotlib
+	$(BIN)/python examples/laboratory.py
 
 transcriber: build/example-whisper/.made build/whisper-tiny.bin
 
@@ -79,6 +82,9 @@ benchmark-embedding: $(VENV)/.dev build/streams/streams wasm
 benchmark-endurance: $(VENV)/.lutlm
 	$(if $(and $(DATA),$(MODELS)),,$(error Give DATA=text and MODELS="files..."))
 	$(BIN)/python -m benchmarks.endurance "$(DATA)" $(MODELS)
+
+benchmark-extraction: $(VENV)/.matplotlib
+	$(BIN)/python -m benchmarks.extraction
 
 benchmark-family: $(VENV)/.dev
 	$(if $(DATA),,$(error Give DATA=folder, which holds train.txt, valid.txt and test.txt))

@@ -8,6 +8,8 @@ import lutlm
 from lutlm import automata, formats, rnn
 from lutlm.automata import Automaton, WeightedAutomaton
 from lutlm.cli.encode import _METHODS
+from lutlm.cli.finite_state import extract
+from lutlm.errors import OptionError
 from tests.automaton_builders import figure_2, figure_5, leaky
 
 WITHOUT = "import sys; sys.modules[{!r}] = None".format
@@ -83,6 +85,18 @@ def test_learning_and_approximating(run, tmp_path):
     )
     assert result.stdout.startswith("approximation: the KL divergence from the model is 0.")
     assert lutlm.load(tmp_path / "small.lutlm").states == 2
+
+
+def test_learning_by_queries(tmp_path, capsys):
+    source, output = tmp_path / "a.fst.txt", tmp_path / "learnt.lutlm"
+    extract(source, output, method="queries", tokens=500)
+    assert automata.equivalent(lutlm.load(output), figure_2())
+    extract(source, output, states=2, method="queries", tokens=500)
+    divergence = lutlm.load(output).info()["approximation"]["divergence"]
+    assert divergence > 0.01 and f"is {divergence:.4g} nats" in capsys.readouterr().out
+    for method, states in ("guess", None), ("merging", None), ("exact", 2):
+        with pytest.raises(OptionError, match="give"):
+            extract(source, output, states, method)
 
 
 def test_the_algorithms(run, tmp_path):

@@ -20,6 +20,7 @@ from lutlm.automata.oracle import Oracle, Prefix, Word
 Gaps: TypeAlias = Callable[[Floats, Floats], Floats]
 
 _LEAST = np.finfo(float).smallest_subnormal
+_SKETCH = 8
 _FIRST_ROUNDS = 16  # times smaller than the last, since most counterexamples are easy to find
 
 
@@ -42,6 +43,18 @@ class _Node:
     suffix: Word = ()
     answers: list[Floats] = field(default_factory=list)  # one for each child
     children: list[_Node] = field(default_factory=list)
+    # A few numbers from each answer, which rule most of the children out at a glance.
+    sketches: Floats = field(default_factory=lambda: np.zeros((0, _SKETCH)))
+
+    def add_leaf(self, state: int, answer: Floats) -> _Node:
+        self.answers.append(answer)
+        self.sketches = np.vstack([self.sketches, _sketch(answer)])
+        self.children.append(_Node(state))
+        return self.children[-1]
+
+
+def _sketch(answer: Floats) -> Floats:
+    return answer.take(np.arange(1, _SKETCH + 1) * (answer.size - 1) // _SKETCH)
 
 
 class Learner:
@@ -51,7 +64,8 @@ class Learner:
         self._oracle, self._gaps, self._tolerance = oracle, gaps, tolerance
         self._most_states, self._last_query = most_states, oracle.queries + most_queries
         self._prefixes, self._words = [oracle.root], list[Word]([()])
-        self._tree = _Node(0, (), [oracle.along(oracle.root, ())], [_Node(0)])
+        self._tree = _Node(0)
+        self._tree.add_leaf(0, oracle.along(oracle.root, ()))
         # Where each arc has got to in the tree. It goes further down only when it is needed.
         self._arcs: list[dict[int, _Node]] = [{}]
         self.outgrown = False  # it has told apart more prefixes than it may have states
@@ -116,11 +130,13 @@ class Learner:
         node = self._arcs[state].get(symbol, self._tree)
         while node.children:
             answer = self._oracle.along(self._extended(state, symbol), node.suffix)
-            distances = self._gaps(np.array(node.answers), answer).max(axis=(1, 2))
-            if distances.min() > self._tolerance:
+            near = self._gaps(node.sketches, _sketch(answer)).max(axis=1) <= self._tolerance
+            distances = [(self._gaps(node.answers[at], answer).max(), at) for at in near.nonzero()[0]]
+            distance, nearest = min(distances, default=(np.inf, 0))
+            if distance > self._tolerance:
                 node = self._add_state(state, symbol, node, answer)
             else:
-                node = node.children[distances.argmin()]
+                node = node.children[nearest]
             self._arcs[state][symbol] = node
         return node.state
 
@@ -147,8 +163,7 @@ class Learner:
         answer = self._oracle.along(self._extended(state, symbol), suffix)
         self._arcs[state][symbol] = self._add_state(state, symbol, leaf, answer)
         leaf.suffix = suffix
-        leaf.answers.append(self._oracle.along(self._prefixes[leaf.state], suffix))
-        leaf.children.append(_Node(leaf.state))
+        leaf.add_leaf(leaf.state, self._oracle.along(self._prefixes[leaf.state], suffix))
 
     def _extended(self, state: int, symbol: int) -> Prefix:
         if self._oracle.queries > self._last_query:
@@ -159,9 +174,7 @@ class Learner:
         if self.states >= self._most_states:
             self.outgrown = True
             raise OutOfBudget
-        parent.answers.append(answer)
-        parent.children.append(_Node(self.states))
         self._prefixes.append(self._oracle.after(self._prefixes[source], symbol))
         self._words.append((*self._words[source], symbol))
         self._arcs.append({})
-        return parent.children[-1]
+        return parent.add_leaf(self.states - 1, answer)

@@ -13,11 +13,15 @@ import lutlm
 from lutlm import automata, formats
 from lutlm.automata.approximation import DEFAULT_SAMPLE_TOKENS
 from lutlm.automata.graph import TOLERANCE
+from lutlm.automata.query_learning import DEFAULT_MAX_STATES
 from lutlm.automata.walkers import DEFAULT_BUDGET
 from lutlm.cli.arguments import AsJson, Budget, Encoding, Field, Model, Output, Tolerance, Unit
 from lutlm.cli.printing import print_error, print_facts, working, write_and_say
+from lutlm.errors import OptionError
 from lutlm.formats.writing import check_output
 from lutlm.text.sources import corpus_at
+
+_METHODS = "exact", "merging", "queries"
 
 
 def learn(
@@ -56,33 +60,62 @@ def extract(
     states: Annotated[
         int | None, Option(help="Ask for an approximation with at most this many states.")
     ] = None,
+    method: Annotated[
+        str | None,
+        Option(
+            metavar="|".join(_METHODS),
+            help="List every state, merge states on samples, or learn by queries. "
+            "By default exact, or with --states, merging.",
+        ),
+    ] = None,
     budget: Budget = DEFAULT_BUDGET,
-    tolerance: Tolerance = TOLERANCE,
+    tolerance: Annotated[
+        float | None,
+        Option(
+            help="The difference within which weights are equal: relative, and 1e-9 by default. "
+            "For queries, it is between probabilities; try 0.1."
+        ),
+    ] = None,
     tokens: Annotated[
-        int, Option(help="How many to sample for an approximation.")
-    ] = DEFAULT_SAMPLE_TOKENS,
+        int | None, Option(help="How many to sample: 500,000 for merging, 50,000 for queries.")
+    ] = None,
     seed: Annotated[int, Option(help="For those samples.")] = 0,
 ) -> None:
     """Write a model's minimal automaton, or an approximation."""
+    if method is None:
+        method = "exact" if states is None else "merging"
+    if method not in _METHODS:
+        raise OptionError(f"The method is {method!r}; give exact, merging or queries.")
+    if method == "exact" and states is not None:
+        raise OptionError("The exact method takes no --states; give --budget, or another method.")
+    if method == "merging" and states is None:
+        raise OptionError("Merging needs the most states to keep; give --states N.")
     check_output(output)
-    loaded = lutlm.load(model)
-    if states is None:
+    loaded, relative = lutlm.load(model), TOLERANCE if tolerance is None else tolerance
+    if method == "queries":
+        most = DEFAULT_MAX_STATES if states is None else states
+        with working("Querying the model"):
+            made = automata.learn_by_queries(
+                loaded, max_states=most, tolerance=tolerance or 0, tokens=tokens, seed=seed
+            )
+    elif states is None:
         with working("Listing states"):
-            minimal = automata.extract(loaded, budget=budget, tolerance=tolerance)
-        return write_and_say(minimal, output)
-    with working("Sampling and merging states"):
-        result = automata.approximate(
-            loaded, states, tokens=tokens, seed=seed, budget=budget, tolerance=tolerance
-        )
-    if result.exact:
-        print("exact: the KL divergence from the model is 0")
+            made = automata.extract(loaded, budget=budget, tolerance=relative)
     else:
+        tokens = DEFAULT_SAMPLE_TOKENS if tokens is None else tokens
+        with working("Sampling and merging states"):
+            made = automata.approximate(
+                loaded, states, tokens=tokens, seed=seed, budget=budget, tolerance=relative
+            ).automaton
+    if record := made._origin.get("approximation"):
         print(
-            f"approximation: the KL divergence from the model is {result.divergence:.4g} nats a "
-            f"token, with a standard error of {result.standard_error:.2g} on {result.tokens:,} "
-            "fresh tokens"
+            f"approximation: the KL divergence from the model is {record['divergence']:.4g} nats "
+            f"a token, with a standard error of {record['standard_error']:.2g} on "
+            f"{record['tokens']:,} fresh tokens"
         )
-    return write_and_say(result.automaton, output)
+    elif states is not None:
+        print("exact: the KL divergence from the model is 0")
+    write_and_say(made, output)
 
 
 def check(model: Model, budget: Budget = DEFAULT_BUDGET, as_json: AsJson = False) -> None:
