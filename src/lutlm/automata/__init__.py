@@ -12,6 +12,7 @@ from lutlm.automata.equivalence import (
     shortest_witness,
 )
 from lutlm.automata.extraction import extract
+from lutlm.automata.generation import random_automaton
 from lutlm.automata.information import cross_entropy, entropy, expected_length, kl_divergence
 from lutlm.automata.learning import learn
 from lutlm.automata.minimisation import minimise
@@ -49,6 +50,7 @@ __all__ = [
     "minimise",
     "most_probable_strings",
     "push",
+    "random_automaton",
     "separate",
     "shortest_differing_prefix",
     "shortest_witness",

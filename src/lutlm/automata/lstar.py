@@ -131,7 +131,9 @@ class Learner:
         while node.children:
             answer = self._oracle.along(self._extended(state, symbol), node.suffix)
             near = self._gaps(node.sketches, _sketch(answer)).max(axis=1) <= self._tolerance
-            distances = [(self._gaps(node.answers[at], answer).max(), at) for at in near.nonzero()[0]]
+            distances = [
+                (self._gaps(node.answers[at], answer).max(), at) for at in near.nonzero()[0]
+            ]
             distance, nearest = min(distances, default=(np.inf, 0))
             if distance > self._tolerance:
                 node = self._add_state(state, symbol, node, answer)

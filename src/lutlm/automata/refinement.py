@@ -91,7 +91,9 @@ class Hypothesis:
         gains = (counts * (_finite_log(_normalised(counts)) - self._logs[targets])).sum(axis=1)
         # The copy may also send each symbol somewhere better.
         width, inner = self.table.shape[1], sample.inner
-        pairs, paired = np.unique(entered[inner] * width + sample.tokens[inner], return_inverse=True)
+        pairs, paired = np.unique(
+            entered[inner] * width + sample.tokens[inner], return_inverse=True
+        )
         losses = _sum_rows(paired, self._losses_ahead()[inner + 1])
         firsts, symbols = np.divmod(pairs, width)
         now = losses[np.arange(len(pairs)), self.table[targets[firsts], symbols]]

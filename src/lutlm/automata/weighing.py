@@ -108,7 +108,10 @@ def _allowed_anywhere(
         possible = oracle.model.distribution(own_state)[oracle.own_ids] > 0
         allowed[state] |= possible
         for symbol in np.flatnonzero(possible[:-1]).tolist():
-            pair = oracle.model._follow(own_state, int(oracle.own_ids[symbol])), table[state, symbol]
+            pair = (
+                oracle.model._follow(own_state, int(oracle.own_ids[symbol])),
+                table[state, symbol],
+            )
             if pair not in seen:
                 seen.add(pair)
                 pairs.append(pair)
