@@ -39,7 +39,11 @@ def names(tmp_path, monkeypatch):
         Path(f"{name}.ref.txt").write_text("u the market fell")
     for name in "news.lutlm", "news.arpa":
         formats.write(estimate(lines, 3), name)
-    binaries = {"lm.binary": "trie.bin", "en.arpa.bin": "ccnet.arpa.bin", "en.sp.model": "ccnet.sp.model"}
+    binaries = {
+        "lm.binary": "trie.bin",
+        "en.arpa.bin": "ccnet.arpa.bin",
+        "en.sp.model": "ccnet.sp.model",
+    }
     for name, source in binaries.items():
         shutil.copy(FILES / source, name)
     formats.write(automata.dyck(2, 2), "model.fst.txt")

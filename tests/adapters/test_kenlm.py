@@ -87,7 +87,8 @@ def test_steps_are_kenlms_and_the_same_states_are_equal(path, theirs, opening):
     their_states, their_results = walk(peer("kenlm"), theirs, words, opening)
     assert [(result[0].expected, *result[1:]) for result in results] == their_results
     assert list(map(states.index, states)) == list(map(their_states.index, their_states))
-    assert copy.copy(states[1]) == states[1]
+    for twin in states[1].__copy__(), states[1].__deepcopy__(), copy.deepcopy(states[1]):
+        assert twin == states[1] and twin is not states[1]
     assert len(list(itertools.groupby(sorted(states)))) == len(set(their_states))
 
 

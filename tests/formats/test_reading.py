@@ -1,5 +1,6 @@
 import contextlib
 import copy
+import gzip
 import json
 import random
 from pathlib import Path
@@ -10,7 +11,9 @@ import pytest
 import lutlm
 from lutlm import container
 from lutlm.errors import ModelFileError, OptionError
+from tests.binaries.making import FILES
 from tests.builders import random_lines, random_model
+from tests.outside import peer
 
 FIXTURES = Path(__file__).parents[1] / "fixtures"
 SCORES = json.loads((FIXTURES / "v1-scores.json").read_text())
@@ -173,3 +176,36 @@ def test_pieces_that_are_not_utf8_are_refused(tmp_path):
     container.write(tmp_path / "file", contents)
     with pytest.raises(ModelFileError, match="tokenizer is invalid"):
         lutlm.load(tmp_path / "file").score("newt")
+
+
+@pytest.mark.parametrize(
+    ("opening", "words"),
+    [
+        (
+            (FIXTURES.parent / "cases/workflows/16-packed-model.tgz").read_bytes(),
+            "tar archive; unpack",
+        ),
+        (b"PK\x03\x04\x14\0\0\0", "zip archive"),
+        (b"%PDF-1.7\n", "PDF document, not a model"),
+        (
+            gzip.compress((FIXTURES / "v1-ngram.lutlm").read_bytes()),
+            "lutlm model that is compressed",
+        ),
+        (b"Trie Language Model\x03\x5b\0\0\0", "sphinx_lm_convert"),
+        (b"\x11\0\0\0Darpa Trigram LM\0", "sphinx_lm_convert"),
+        (b"SRILM_BINARY_NGRAM_002\nmaxorder 3\n", "ngram -write-lm"),
+        (b"blmt 3 12 40 50\n", "compile-lm"),
+        (b"\0B<ConstArpaLm> <LmInfo> ", "G.carpa"),
+        ((FILES / "ccnet.sp.model").read_bytes(), "give it as --tokenizer"),
+    ],
+    ids=range(10),
+)
+def test_a_model_in_a_wrapper_or_another_programs_form_is_named(opening, words, tmp_path):
+    (tmp_path / "model").write_bytes(opening)
+    with pytest.raises(ModelFileError, match=words):
+        lutlm.load(tmp_path / "model")
+
+
+def test_a_version_2_file_with_a_kenlm_binary_gives_the_score_it_always_gave():
+    expected = peer("kenlm").Model(str(FILES / "bigram-trie.bin")).score("kaka loka stranger")
+    assert lutlm.load(FIXTURES / "v2-kenlm.lutlm").score("KAKA loka stranger") == expected

@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterable, Sequence
 
 from lutlm import extension
 from lutlm.errors import OptionError, require_at_least
+from lutlm.ngram.count_table import sentences_behind
 from lutlm.ngram.kneser_ney import kneser_ney
 from lutlm.ngram.language_model import NgramModel
 from lutlm.ngram.levels import require_order
@@ -15,7 +16,7 @@ from lutlm.text import sources
 from lutlm.text.corpus import Corpus, read_corpus
 from lutlm.text.folding import FoldSteps
 from lutlm.text.subwords import SubwordPlan
-from lutlm.text.tokenizers import Tokenizer
+from lutlm.text.tokenizers import Tokenizer, WordTokenizer
 from lutlm.tokenizer_sources import TokenizerSource, choose_tokenizer
 
 DEFAULT_ORDER = 5
@@ -49,12 +50,13 @@ def estimate(
     order = operator.index(order)
     thresholds = thresholds_for(order, prune)
     cutting = choose_tokenizer(unit, tokenizer, fold)
-    text = read_text(corpus, cutting, vocabulary_size, keep_empty_lines)
+    text = read_text(corpus, order, cutting, vocabulary_size, keep_empty_lines)
     return NgramModel(*kneser_ney(text.stored, text.lexicon, order, thresholds))
 
 
 def read_text(
     corpus: sources.TextSource,
+    order: int,
     cutting: Tokenizer | SubwordPlan,
     vocabulary_size: int | None,
     keep_empty_lines: bool,
@@ -64,8 +66,11 @@ def read_text(
         require_at_least("The vocabulary size", vocabulary_size, 3)
     extension.require("An n-gram model")
     corpus = sources.resolve(corpus)
-    lines = watching(sources.read_lines(corpus, keep_empty_lines=keep_empty_lines))
-    return read_corpus(lines, cutting, vocabulary_size, sources.describe(corpus), sys.maxsize)
+    lines = sentences_behind(corpus, order) if cutting == WordTokenizer() else None
+    lines = lines or sources.read_lines(corpus, keep_empty_lines=keep_empty_lines)
+    return read_corpus(
+        watching(lines), cutting, vocabulary_size, sources.describe(corpus), sys.maxsize
+    )
 
 
 def thresholds_for(order: int, prune: Sequence[int]) -> list[int]:

@@ -44,7 +44,7 @@ def write_ngram(
         )
     writing.check_output(output)
     cutting = choose_tokenizer(unit, tokenizer, fold)
-    text = read_text(corpus, cutting, vocabulary_size, keep_empty_lines, budget.watching)
+    text = read_text(corpus, order, cutting, vocabulary_size, keep_empty_lines, budget.watching)
     space = budget.workspace(text.lexicon)
     lexicon, levels = kneser_ney_in(space, text.stored, text.lexicon, len(thresholds), thresholds)
     del text
