@@ -88,16 +88,18 @@ def _print_sizes(
         bounds = lower_bounds(model, projection)
     except (AutomatonError, BudgetError):
         bounds = None
+    is_acceptor = isinstance(model, Acceptor)
     rows = [["method", "units", "read-out", "sub-steps", "weights", ""]]
     for size in sizes.values():
         notes = {"chosen": size.method == chosen, "optimal": bounds and bounds.met_by(size)}
         note = ", ".join(word for word, holds in notes.items() if holds)
         numbers = (f"{number:,}" for number in (size.units, size.readout_units, size.substeps))
-        rows.append([size.method, *numbers, "kept" if size.keeps_weights else "lost", note])
+        weights = "none" if is_acceptor else "kept" if size.keeps_weights else "lost"
+        rows.append([size.method, *numbers, weights, note])
     print_table(rows)
     if bounds is not None:
-        _print_bounds(bounds, has_ranks=not isinstance(model, Acceptor))
-    elif isinstance(model, Acceptor):
+        _print_bounds(bounds, has_ranks=not is_acceptor)
+    elif is_acceptor:
         print("no lower bound is known, as the deterministic acceptor is too large")
     else:
         print("lower bounds are known only for tight, deterministic automata")

@@ -24,6 +24,9 @@ class ThresholdNetwork(ElmanNetwork):
         is_one_string = self._lexicon.end not in ids[:-1]
         return is_one_string and bool(self._score_ids(ids, stops)[0] > -math.inf)
 
+    def __repr__(self) -> str:
+        return f"<lutlm ThresholdNetwork: {self.units:,} units, {len(self.alphabet):,} symbols>"
+
 
 def with_accepting_unit(parts: Parts, symbols: int) -> Parts:
     """Make a unit of an output of one row, which is above 0 in the final states alone."""
