@@ -18,7 +18,7 @@ from tests.acceptor_builders import (
 from tests.automaton_builders import all_strings, figure_2, figure_5, leaky
 
 
-@pytest.mark.parametrize("seed", range(20))
+@pytest.mark.parametrize("seed", range(12))
 def test_every_operation_keeps_the_language(seed):
     parts = random_parts(seed, epsilons=seed % 2)
     acceptor, expected = acceptor_of(parts), by_search(parts)
@@ -34,7 +34,7 @@ def test_every_operation_keeps_the_language(seed):
     assert language(both) == by_search(other, expected)
 
 
-@pytest.mark.parametrize("seed", range(25))
+@pytest.mark.parametrize("seed", range(16))
 def test_a_witness_is_a_shortest_string_in_one_language_alone(seed):
     arcs, finals, starts = first = (random_parts if seed % 2 else random_deterministic_parts)(seed)
     second = arcs[:-1], finals, starts

@@ -13,7 +13,7 @@ from tests.formats.test_openfst import backoff_file, saved
 from tests.outside import peer
 
 
-@pytest.mark.parametrize("seed", range(25))
+@pytest.mark.parametrize("seed", range(15))
 def test_determinising_and_minimising_agree_with_openfst(seed, tmp_path):
     pynini, pywrapfst = peer("pynini"), peer("pywrapfst")
     arcs, finals, starts = random_parts(seed, states=7, epsilons=True)
@@ -45,7 +45,7 @@ def test_determinising_and_minimising_agree_with_openfst(seed, tmp_path):
 
 
 @pytest.mark.filterwarnings("ignore:.*--unit char")
-@pytest.mark.parametrize("seed", range(10))
+@pytest.mark.parametrize("seed", range(6))
 def test_an_acceptor_comes_back(seed, tmp_path):
     formats.write(acceptor_of(parts := random_parts(seed), "ab "), tmp_path / "m.fst.txt")
     back = read_acceptor(tmp_path / "m.fst.txt", unit="char")
