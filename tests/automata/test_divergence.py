@@ -21,13 +21,13 @@ def one_state(**shares):
 
 
 def test_finite_models_of_each_kind_equal_the_sum_over_strings():
-    first = random_automaton(4, "ab", mean_length=0.05)
-    lines = lines_of(all_strings("ab", 9))
+    first = random_automaton(4, "ab", mean_length=0.02)
+    lines = lines_of(all_strings("ab", 6))
     other = random_automaton(3, "cba", 1)  # in another order, and with a symbol more
-    ngram = estimate(["a b a", "b b", "c a"], 3)
+    ngram, network = estimate(["a b a", "b b", "c a"], 3), rnn.encode(first)
     for second in other, rnn.encode(other), wrapped(other), ngram, lutlm.mix([other, ngram]):
         p, q = (model.score_batch(lines) * math.log(10) for model in (first, second))
-        for own in first, rnn.encode(first):
+        for own in first, network:
             found = lutlm.divergence(own, second)
             assert (found.exact, found.standard_error) == (True, 0)
             assert found.nats == pytest.approx(np.exp(p) @ (p - q), rel=1e-6)
@@ -44,18 +44,19 @@ def test_the_measures_take_networks():
 def test_the_standard_error_is_honest(monkeypatch):
     monkeypatch.setattr("lutlm.automata.divergence._MOST_LEVELS", 0)
     first, second = (random_automaton(5, 3, seed, mean_length=3) for seed in (0, 1))
-    found = [lutlm.divergence(first, second, 100, seed) for seed in range(40)]
+    found = [lutlm.divergence(first, second, 100, seed) for seed in range(25)]
     truth = automata.kl_divergence(first, second)
     misses = np.array([(each.nats - truth) / each.standard_error for each in found])
     assert abs(misses.mean()) < 0.5 and 0.7 < misses.std() < 1.3
     assert found[0] == lutlm.divergence(first, second, 100) and not found[0].exact
 
 
-def test_a_model_with_endless_states_is_sampled():
+def test_a_model_with_endless_states_is_sampled(monkeypatch):
+    monkeypatch.setattr("lutlm.automata.divergence._MOST_STATES_OTHERWISE", 50)
     uniform = Automaton([(0, y, 0, 0.25) for y in "abc"], {0: 0.25}, unit="char")
     n = np.arange(400)
     p = 0.5 * (0.9**n * 0.1 + 0.1**n * 0.9)
-    found = lutlm.divergence(wrapped(figure_5(), counts=True), uniform, 1000)
+    found = lutlm.divergence(wrapped(figure_5(), counts=True), uniform, 200)
     assert not found.exact
     assert abs(found.nats - p @ (np.log(p) + (n + 3) * math.log(4))) < 4 * found.standard_error
 

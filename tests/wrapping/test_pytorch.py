@@ -73,6 +73,16 @@ def test_a_cell_with_one_hot_inputs_and_no_start_token():
     )
 
 
+def test_strings_drawn_side_by_side_have_their_probabilities():
+    model = lutlm.from_torch(WORDS, *parts(lambda: nn.RNN(3, 4)))
+    ids = model._sample_ids(30_000, np.random.default_rng(0))
+    strings = "".join(np.array(list(".ab"))[ids]).split(".")
+    assert strings.pop() == "" and 30_000 <= len(ids) < 31_000
+    for string in "", "a", "b", "ab", "ba":
+        expected = len(strings) * 10 ** model.score(" ".join(string))
+        assert abs(strings.count(string) - expected) < 4 * math.sqrt(expected)
+
+
 def test_its_divergence_is_the_sum_over_strings_and_it_is_proven_tight():
     model = lutlm.from_torch(WORDS, *parts())
     truth = automata.Automaton([(0, "a", 0, 0.5)], {0: 0.5})

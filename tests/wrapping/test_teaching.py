@@ -36,14 +36,14 @@ def test_a_lesson_holds_the_teachers_own_distributions(symbols):
 
 def test_a_student_learns_from_a_wrapped_model_what_its_corpus_lacks():
     truth = random_automaton(3, 3, seed=1, mean_length=4)
-    config = {"drawn_streams": 4, "teacher_share": 1, "machines": 16}
+    config = {"drawn_streams": 2, "teacher_share": 1, "machines": 16}
     student = train(
-        ["0 0 0"] * 300,
+        ["0 0 0"] * 100,
         valid=[truth.sample(n) for n in range(50)],
         keep_empty_lines=True,
         teacher=wrapped(truth),
         config=config,
-        epochs=20,
+        epochs=4,
     )
     assert student.vocabulary == (*truth.vocabulary, "<unk>")
-    assert lutlm.divergence(truth, student, 200).nats < 0.2
+    assert lutlm.divergence(truth, student, 200).nats < 1

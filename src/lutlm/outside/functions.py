@@ -61,9 +61,9 @@ class _Memory:
     def __init__(self, value: Any, wholly: bool) -> None:
         self.value, self.wholly = value, wholly
         self.probabilities: Floats | None = None
-        self._key: Hashable = None
+        self._key: object = None
 
-    def key(self) -> Hashable:
+    def key(self) -> object:
         if self._key is None:
             self._key = frozen(self.value, self.wholly)
         return self._key

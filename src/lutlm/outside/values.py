@@ -5,7 +5,6 @@ from __future__ import annotations
 import copy
 import sys
 from collections import deque
-from collections.abc import Hashable
 from typing import Any
 
 import numpy as np
@@ -42,7 +41,7 @@ def copied(value: Any, wholly: bool, depth: int = _DEPTH) -> Any:
     return copy.deepcopy(value) if wholly else value
 
 
-def frozen(value: Any, wholly: bool, depth: int = _DEPTH) -> Hashable:
+def frozen(value: Any, wholly: bool, depth: int = _DEPTH) -> object:
     """A key that two values share only if they are alike. `wholly` looks into objects too."""
     kind = type(value)
     if kind in _ATOMS:
@@ -64,7 +63,7 @@ def frozen(value: Any, wholly: bool, depth: int = _DEPTH) -> Hashable:
     return _frozen_object(value, wholly, depth)
 
 
-def _frozen_object(value: Any, wholly: bool, depth: int) -> Hashable:
+def _frozen_object(value: Any, wholly: bool, depth: int) -> object:
     if wholly and depth and not callable(value) and getattr(value, "__dict__", None):
         return type(value), frozen(vars(value), wholly, depth - 1)
     try:

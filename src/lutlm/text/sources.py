@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any, NamedTuple, TypeAlias
 
 from lutlm.errors import LutlmWarning, OptionError, TextError
-from lutlm.text import lookalikes, paths, pautomac
+from lutlm.text import empty_strings, lookalikes, paths, pautomac
 from lutlm.text.decoding import ASCII_SPACE, NotTextError, decode_line
 from lutlm.text.folders import corpus_files
 from lutlm.text.paths import FilePath, existing_path
@@ -78,19 +78,23 @@ def describe(source: Resolved, otherwise: str = "The text") -> str:
 
 def read_lines(source: Resolved, *, keep_empty_lines: bool) -> Iterator[str]:
     lines = _all_lines(source, documents=False)
-    return lines if keep_empty_lines else (line for line in lines if line.strip(ASCII_SPACE))
+    return lines if keep_empty_lines else _written(lines)
 
 
-def read_text(source: Resolved, keep_empty_lines: bool, documents: bool) -> Iterator[str]:
-    """As `documents`, it is all the lines, with a blank one after each file and each record."""
+def read_text(source: Resolved, keep_empty_lines: bool, documents: bool = False) -> Iterator[str]:
+    """As `documents`, it is all the lines, with a blank one after each file and each record.
+
+    It is for callers that have the option `keep_empty_lines`, which it may advise.
+    """
     if documents and keep_empty_lines:
         raise OptionError(
             "For a model that carries its state, a blank line closes a document; leave out "
             "--keep-empty-lines."
         )
-    if documents:
-        return _all_lines(source, documents)
-    return read_lines(source, keep_empty_lines=keep_empty_lines)
+    lines = _all_lines(source, documents)
+    if documents or keep_empty_lines:
+        return lines
+    return _written(empty_strings.noticing(lines, describe(source), bool(_paths_in(source))))
 
 
 def read_texts(corpus: os.PathLike[str]) -> Iterator[Batch]:
@@ -123,6 +127,10 @@ def declared_alphabet(source: Resolved) -> list[str]:
             if header := pautomac.read_header(paths.opening_lines(path), path.name):
                 size = max(size, header[1])
     return [str(symbol) for symbol in range(size)]
+
+
+def _written(lines: Iterator[str]) -> Iterator[str]:
+    return (line for line in lines if line.strip(ASCII_SPACE))
 
 
 def _settings_of(corpus: object) -> tuple[str | None, str | None]:
