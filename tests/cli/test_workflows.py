@@ -141,3 +141,38 @@ def test_a_record_that_is_nested_past_any_use_is_left_out(call):
     Path("c").write_text(f'{deep}\n{{"text": "the cat"}}')
     _, output, messages = call("filter m.arpa c")
     assert output.count("\n") == 1 and "line 1: it is nested over 200 deep" in messages
+
+
+def test_filter_keeps_text_beside_json_that_has_none(call):
+    expected = call("filter m.arpa dir")[1]
+    Path("dir/meta.jsonl").write_text('{"id": 1}')
+    status, output, messages = call("filter m.arpa dir")
+    assert (bool(status), output) == (False, expected) and "meta.jsonl is not records" in messages
+
+
+def test_a_symbol_table_is_not_learnt(call):
+    call("ngram dir --order 2 -o first.arpa")
+    call("ngram dir --order 2 -o dir/m.fst.txt")
+    assert "m.syms is a model's symbol table" in call("ngram dir --order 2 -o second.arpa")[2]
+    assert Path("first.arpa").read_bytes() == Path("second.arpa").read_bytes()
+
+
+@pytest.mark.parametrize("command", ["score", "perplexity", "filter"])
+def test_a_model_in_a_legacy_encoding_is_pointed_out(command, call):
+    Path("ru").write_text("кот сидит на окне\nпёс спит\n" * 200, "cp1251")
+    call("ngram ru --encoding cp1251 --order 2 -o ru.arpa")
+    assert not call(f"{command} ru.arpa ru --encoding cp1251")[2]
+    Path("ru.arpa").write_text(Path("ru.arpa").read_text("utf-8"), "cp1251")
+    messages = call(f"{command} ru.arpa ru --encoding cp1251")[2]
+    assert "model's file to UTF-8 with iconv" in messages and "--encoding" not in messages
+    assert messages.count("unknown to the model") == 1
+
+
+@pytest.mark.parametrize("command", ["score", "perplexity", "filter", "rescore"])
+def test_a_model_of_characters_is_opened_with_its_unit(command, call):
+    call("ngram dir --unit char --order 2 -o c.lutlm")
+    call("convert c.lutlm c.arpa")
+    file = "nbest" if command == "rescore" else "dir"
+    assert call(f"{command} c.arpa {file}")[2].count("unknown to the model") == 1
+    found, expected = (call(f"{command} {x} {file}") for x in ("c.arpa --unit char", "c.lutlm"))
+    assert "unknown to" not in found[2] and found[1][:16] == expected[1][:16]

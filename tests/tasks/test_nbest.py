@@ -99,6 +99,13 @@ def test_columns_are_not_words(read):
         ("{0} {1} {count} {2} {3} {extra}", "id rank length score text lm"),
         ('"{0}" {1} {2} "{3}"', '"id" "rank" "score" "text"'),
         ('"{n}" "{0}" {1} {2} "{3}"', '"id" "rank" "score" "text"'),
+        ("{0},{1},{2},{3}", "id,rank,score,text"),
+        ("{0}\t{1}\t{2}\t{3}", "file\tid\tscore\ttext"),
+        ("{n}\t{0}\t{1}\t{2}\t{3}", "id\tfile\trank\tscore\ttext"),
+        ("{0}\t{0}-{1}\t{2}\t{3}", "utt\tid\tscore\ttext"),
+        ("{0}\t{1}\t{2}\t{3}", "id\trank\tscore\tutterance"),
+        ("{0}\t1\t{1}\t{2}\t{3}", "file\tsegment\trank\tscore\ttext"),
+        ("a.wav\t{0}\t{1}\t{2}\t{3}", "file\tsegment\trank\tscore\ttext"),
         ("{0};{1};{2};{3}", "sep=;\nid;rank;score;text"),
         ('{0},{1},{2},"{3}"', ""),
     ],
@@ -114,6 +121,8 @@ def test_every_layout_gives_the_same_list(form, headings, read):
         "{0} {1} {2} {3} {extra}",
         "{0} {1} {2} {n}.25 {extra} {count} {3}",
         "{0} {1} {2} 0.0 {3}",
+        "{0} {1} {2} 0.00 2.50 {3}",
+        "{0} {1} {2} {3} 0.9{n}",
         "{0}\t{1}\t{2}\t{count}\t{3}\t{extra}",
     ],
 )
@@ -122,24 +131,66 @@ def test_further_numbers_are_left_out_with_a_warning(form, read):
         assert read(written(form)) == ROWS
 
 
+def rows_with(texts):
+    return [(f"u{n // 2}", n % 2 + 1, -1.5 - n, text) for n, text in enumerate(texts)]
+
+
 @pytest.mark.parametrize("separator", ["\t", " "])
 @pytest.mark.parametrize(
     "texts",
     [
-        ["3.5 per cent", "3.5 percent", "2.5 million", "2.5 billion"],
-        ["-2.5 degrees", "-3.5 degrees", "-1 point", "-1 points"],
-        ["it costs 3.50", "it cost 3.50", "about 2.5", "about 2.9"],
-        ["1984 was cold", "1985 was gold", "20 men", "12 man"],
-        ["1 2 3", "4 2", "42", "7"],
-        ["3,000 men", "4,000 man", "2,500 cats", "2,600 hats"],
-        ["42", "43", "3.5", "-7"],
+        ["3.5 per cent", "-3.5 percent", "2.5 million", "two billion"],
         ["count 1, 2, 3, go", "count 1, 2, 4, go", "a 1, 2, 3", "b 1, 2, 3"],
         ['"Hello," he said', '"Hello there', 'goodbye"', '"Yes."'],
     ],
 )
 def test_spoken_numbers_and_quotes_stay(texts, separator, read):
-    rows = [(f"u{n // 2}", n % 2 + 1, -1.5 - n, text) for n, text in enumerate(texts)]
+    rows = rows_with(texts)
     assert read(written(separator.join(["{}"] * 4), rows=rows)) == rows
+
+
+@pytest.mark.parametrize(
+    "texts",
+    [
+        ["it costs 3.50", "it cost 3.50", "about 2.5", "about 2.9"],
+        ["1984 was cold", "1985 was gold", "20 men", "12 man"],
+        ["1 2 3", "4 2", "42", "7"],
+        ["3,000 men", "4,000 man", "2,500 cats", "2,600 hats"],
+        ["42", "43", "3.5", "-7"],
+    ],
+)
+def test_a_number_on_every_line_is_doubted_unless_there_are_tabs(texts, read):
+    rows = rows_with(texts)
+    assert read(written("{}\t{}\t{}\t{}", rows=rows)) == rows
+    with pytest.warns(LutlmWarning, match="taken as a word"):
+        assert read(written("{} {} {} {}", rows=rows)) == rows
+
+
+@pytest.mark.parametrize("count", [1, 4])
+@pytest.mark.parametrize("numbers", [("2.50", "4.10"), ("-20", "-7")])
+def test_a_decimal_or_negative_number_before_the_words_is_a_column(numbers, count, read):
+    texts = ["a b", "a c", "d", ""][:count]
+    rows = rows_with(f"{numbers[n // 2]} {text}".strip() for n, text in enumerate(texts))
+    assert read(written("{}\t{}\t{}\t{}", rows=rows)) == rows
+    with pytest.warns(LutlmWarning, match="second score.*spoken"):
+        assert read(written("{} {} {} {}", rows=rows)) == rows_with(texts)
+
+
+def test_cells_past_the_headings(read):
+    assert read(written("{} {} {} {}", "id rank score text").replace(" ", "\t")) == ROWS
+    rows = rows_with(["3,000 men, or so", 'he said, "go"'])
+    assert read(written("{},{},{},{}", "id,rank,score,text", rows)) == rows
+    with pytest.warns(LutlmWarning, match="line 2.*more cells.*left out"):
+        assert read(written("{0}\t{1}\t{2}\t{3}\t{extra}", "id\trank\tscore\ttext")) == ROWS
+    with pytest.warns(LutlmWarning, match="more cells.*taken as words"):
+        read(written("{}\t{}\t{}\t{}\tchecked", "id\trank\tscore\ttext"))
+
+
+@pytest.mark.parametrize("ranks", [[1], [1, 2]])
+def test_a_file_and_a_segment_name_an_utterance_together(ranks, read):
+    rows = [(each, rank, -rank, "x") for each in ("a 1", "a 2", "b 1") for rank in ranks]
+    text = written("{} {} {} {}", "file segment rank score text", rows)
+    assert read(text.replace(" ", "\t")) == rows
 
 
 @pytest.mark.parametrize(
@@ -213,6 +264,8 @@ def test_ranks_inside_the_ids_are_pointed_out(read):
         ("{0}\t{1}\t3.25", ""),
         ("{1}\t{0}", ""),
         ('{0},"{1}"', ""),
+        ('{0} "{1}"', ""),
+        ("{0},{1}", "id,text"),
         ("0\tanna\t{1}\t{0}", "\tspeaker\tReference\tID"),
         ("<s> {1} </s> ({0})", ""),
         ("{1} ({0} -4312)", ""),
@@ -225,3 +278,31 @@ def test_every_form_of_references_gives_the_same_errors(form, headings, ids, tmp
     (tmp_path / "references").write_text("\n".join([headings, *lines]))
     errors = count_errors(read_nbest(tmp_path / "list"), tmp_path / "references")
     assert (errors.counts.tolist(), errors.reference_words) == ([2, 0], 6)
+
+
+@pytest.fixture
+def errors_of(tmp_path):
+    def count(hypotheses, references):
+        (tmp_path / "list").write_text(hypotheses)
+        (tmp_path / "references").write_text(references)
+        return count_errors(read_nbest(tmp_path / "list"), tmp_path / "references").counts.tolist()
+
+    return count
+
+
+def test_fields_of_references_are_not_words(errors_of):
+    hypotheses = "u1\t1\t-1\ta b\nu2\t1\t-1\tc\n"
+    stm = ";; by hand\nu1 1 anna 0.00 2.50 <o,f0,female> a b\nu2\tA\tben\t0\t1.5\tc d\n"
+    assert errors_of(hypotheses, stm) == [0, 1]
+    with pytest.warns(LutlmWarning, match="open with a number, which is left out"):
+        assert errors_of(hypotheses, "u1 0.00 2.50 a b\nu2 2.50 4.00 c d\n") == [0, 1]
+    with pytest.warns(LutlmWarning, match="taken as a word"):
+        assert errors_of(hypotheses, "u1 25 a b\nu2 40 c d\n") == [1, 2]
+    assert errors_of("u1\t1\t-1\t2.5 men\n", "u1 2.5 men\n") == [0]
+
+
+@pytest.mark.parametrize("in_list", ["\t", " "])
+@pytest.mark.parametrize("in_references", ["\t", " "])
+def test_the_same_quotes_in_both_files_are_no_error(in_list, in_references, errors_of):
+    hypotheses = 'u1|1|-1|"a b c"\nu1|2|-2|a b\n'.replace("|", in_list)
+    assert errors_of(hypotheses, f'u1{in_references}"a b c"') == [0, 1]

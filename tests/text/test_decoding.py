@@ -87,7 +87,11 @@ def test_a_legacy_encoding_is_refused_until_it_is_named(encoding, before):
 
 
 @pytest.mark.parametrize(
-    "line", ["Größe und Maß für die Straße", "l’été à Noël — déjà vu", "“Don’t,” she said… £5"]
+    "line",
+    [
+        *("Größe und Maß für die Straße", "l’été à Noël — déjà vu", "“Don’t,” she said… £5"),
+        *("“Yes…”—“No…”—“Well…”", "“Déjà vu…”—“No…”—“Well…”"),
+    ],
 )
 def test_western_text_needs_no_option(line):
     with pytest.warns(LutlmWarning, match="Windows-1252"):

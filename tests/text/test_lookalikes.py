@@ -2,6 +2,7 @@
 
 import glob
 import json
+import random
 from pathlib import Path
 
 import pytest
@@ -69,11 +70,33 @@ def test_a_model_is_left_out_of_a_folder_but_may_be_asked_for(tmp_path):
         assert lines_in(arpa) == lines_in(lutlm.Records(path, "."))
 
 
+@pytest.mark.parametrize("row", ["{} {} + = 15", "{} {} Montag 2009", "{} {} win", "{} {} 0.25"])
+@pytest.mark.parametrize("count", [30, 300])
+def test_lines_with_the_shape_of_arcs_are_no_model(row, count, tmp_path):
+    chance = random.Random(count)
+    lines = [row.format(chance.randrange(5), chance.randrange(5)) for _ in range(count)]
+    assert lines_in(written(tmp_path, lines)) == lines
+
+
+def test_a_graph_needs_a_final_state_unless_it_is_long(tmp_path):
+    arcs = [f"{state} {state + 1} a" for state in range(300)]
+    with pytest.warns(LutlmWarning, match="looks like a model"):
+        assert lines_in(written(tmp_path, arcs[:5])) == arcs[:5]
+    for lines in [*arcs[:5], "5", ""], arcs:
+        with pytest.raises(TextError, match=r"OpenFst.*--field \."):
+            lines_in(written(tmp_path, lines))
+
+
+@pytest.mark.parametrize("top", [[], ["# made by hand", "# on Monday"]])
 @pytest.mark.parametrize(
-    "row", ["{}\t{}", "{}\t{}.5", "{}\t1999\t{}\t1", "{} {}", "{},{}", "{1:7} {0}", "{1}\t{0}"]
+    "row",
+    [
+        *("{}\t{}", "{}\t{}.5", "{}\t1999\t{}\t1", "{} {}", "{},{}", "{1:7} {0}", "{1}\t{0}"),
+        *("{}  {}", "{:12}{:4}", "{1},{0}", "{1:<5}{0}"),
+    ],
 )
-def test_counts_are_not_taken_for_sentences_in_silence(row, tmp_path):
-    rows = [row.format(*each) for each in COUNTS]
+def test_counts_are_not_taken_for_sentences_in_silence(row, top, tmp_path):
+    rows = top + [row.format(*each) for each in COUNTS]
     for source in rows, written(tmp_path, rows), CASES / "26-counts-as-corpus.txt":
         with pytest.warns(LutlmWarning, match="table of counts"):
             lines_in(source)

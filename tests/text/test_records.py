@@ -97,6 +97,26 @@ def test_a_folder_of_shards_is_read_without_its_readme(tmp_path):
         assert lines_in(tmp_path) == ["a", "b"]
 
 
+@pytest.mark.parametrize("name", ["package.json", "dataset_info.json", "meta.jsonl"])
+@pytest.mark.parametrize("text", ["train.txt", "a.py"])
+def test_json_beside_text_does_not_displace_it(name, text, tmp_path):
+    (tmp_path / name).write_text('{"id": 1}')
+    (tmp_path / text).write_text("a b")
+    assert sorted(lines_in(tmp_path, ".")) == ["a b", '{"id": 1}']
+    if (name, text) == ("meta.jsonl", "a.py"):  # a shard with another field, and its loader
+        with pytest.raises(TextError, match="--field"), pytest.warns(match="describes the"):
+            lines_in(tmp_path)
+    else:
+        with pytest.warns(LutlmWarning, match=f"{name} is not records.*--field"):
+            assert lines_in(tmp_path) == ["a b"]
+
+
+def test_source_code_is_not_taken_to_describe_one_file_of_records(tmp_path):
+    for name, text in {"a.py": "a", "b.py": "b", "c.jsonl": '{"text": "c"}'}.items():
+        (tmp_path / name).write_text(text)
+    assert lines_in(tmp_path) == ["a", "b", "c"]
+
+
 def test_damaged_zstd_is_named(tmp_path):
     (tmp_path / "c").write_bytes(zstd.compress(b"a b\n" * 99)[:-3])
     with pytest.raises(TextError, match="cut short or damaged"):

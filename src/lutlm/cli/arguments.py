@@ -50,6 +50,12 @@ TokenizerName = Annotated[
     ),
 ]
 # For the files that do not record how their text was prepared.
+ModelUnit = Annotated[
+    str | None,
+    Option(
+        metavar="word|text|char", help="What a token is, in ARPA, a KenLM binary or OpenFst text."
+    ),
+]
 ModelTokenizer = Annotated[
     str | None,
     Option(

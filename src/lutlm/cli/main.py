@@ -12,7 +12,8 @@ from typing import Any
 
 import lutlm
 from lutlm.cli.overlap import kept_apart
-from lutlm.cli.printing import print_error, print_scores
+from lutlm.cli.printing import print_error
+from lutlm.cli.scores import print_scores
 from lutlm.text.paths import STANDARD_INPUT
 
 

@@ -22,6 +22,7 @@ from lutlm.cli.arguments import (
     Model,
     ModelFold,
     ModelTokenizer,
+    ModelUnit,
     Text,
     Threads,
 )
@@ -57,6 +58,7 @@ def rescore(
     length_bonus: Annotated[float | None, Option(help="Added for each word.")] = None,
     unknown_penalty: Annotated[float | None, Option(help="Taken for each unknown token.")] = None,
     layer: LayerFile = None,
+    unit: ModelUnit = None,
     tokenizer: ModelTokenizer = None,
     fold: ModelFold = None,
     case: Case = None,
@@ -74,7 +76,7 @@ def rescore(
     given = {name: value for name, value in asked.items() if value is not None}
     weights = tasks.Weights(**given) if given else None
     result = tasks.rescore(
-        with_layer(lutlm.load(model, tokenizer=tokenizer, fold=fold), layer),
+        with_layer(lutlm.load(model, unit=unit, tokenizer=tokenizer, fold=fold), layer),
         nbest,
         reference,
         tune=tune,
@@ -145,6 +147,7 @@ def filter_corpus(
     field: Field = None,
     encoding: Encoding = None,
     key: Annotated[str, Option(help="The JSON field to add.")] = "perplexity",
+    unit: ModelUnit = None,
     tokenizer: ModelTokenizer = None,
     fold: ModelFold = None,
     case: Case = None,
@@ -160,7 +163,7 @@ def filter_corpus(
     reader = RecordReader(field, format, encoding)
     run = Filter(reader, bounds, percentile, keys)
     path = existing_path(file)
-    judge = Judge(lutlm.load(model, tokenizer=tokenizer, fold=fold), case, threads)
+    judge = Judge(lutlm.load(model, unit=unit, tokenizer=tokenizer, fold=fold), case, threads)
     for lines in run.run(judge, path):
         print("".join(f"{line}\n" for line in lines), end="", flush=True)
     if chooses or reader.malformed:

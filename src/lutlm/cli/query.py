@@ -17,12 +17,15 @@ from lutlm.cli.arguments import (
     Model,
     ModelFold,
     ModelTokenizer,
+    ModelUnit,
     Text,
     Threads,
 )
-from lutlm.cli.printing import print_facts, print_scores
+from lutlm.cli.printing import print_facts
+from lutlm.cli.scores import print_scores
 from lutlm.errors import require_at_least
 from lutlm.model import DEFAULT_MAX_TOKENS
+from lutlm.text.fitness import warn_if_most_are_unknown
 from lutlm.text.paths import STANDARD_INPUT
 from lutlm.text.sources import corpus_at
 from lutlm.text.text_unit import TextTokenizer
@@ -35,11 +38,13 @@ def score(
     threads: Threads = 1,
     field: Field = None,
     encoding: Encoding = None,
+    unit: ModelUnit = None,
     tokenizer: ModelTokenizer = None,
     fold: ModelFold = None,
 ) -> None:
     """Print the log10 probability of each line, or of each record."""
-    print_scores(lutlm.load(model, tokenizer=tokenizer, fold=fold), file, threads, field, encoding)
+    loaded = lutlm.load(model, unit=unit, tokenizer=tokenizer, fold=fold)
+    print_scores(loaded, file, threads, field, encoding)
 
 
 def perplexity(
@@ -49,14 +54,16 @@ def perplexity(
     keep_empty_lines: KeepEmptyLines = False,
     field: Field = None,
     encoding: Encoding = None,
+    unit: ModelUnit = None,
     tokenizer: ModelTokenizer = None,
     fold: ModelFold = None,
     as_json: AsJson = False,
 ) -> None:
     """Print a text's perplexity, its counts of tokens, and its bits per byte."""
     text = corpus_at(file, field, encoding)
-    loaded = lutlm.load(model, tokenizer=tokenizer, fold=fold)
+    loaded = lutlm.load(model, unit=unit, tokenizer=tokenizer, fold=fold)
     result = loaded.evaluate(text, threads=threads, keep_empty_lines=keep_empty_lines)
+    warn_if_most_are_unknown(loaded._lexicon, result.unknown, result.tokens)
     names = "perplexity", "tokens", "unknown", "perplexity_without_unknown", "bits_per_byte"
     print_facts({name: getattr(result, name) for name in names}, as_json)
 

@@ -2,48 +2,45 @@
 
 from __future__ import annotations
 
-import itertools
-from collections.abc import Iterable
+import warnings
 
+from lutlm.errors import LutlmWarning
 from lutlm.formats.fields import parse_number
 from lutlm.tasks.tables import looks_like_score
 
-_MANY_LINES = 10  # so many seldom all open with a number by chance
+FIRST, LAST = 0, -1  # the edges of a line's words
+_MANY_LINES = 10  # so many seldom all have a number by chance
 _MOST = 0.75
 
 
-def opens_with_a_column(ids: list[str], lines: list[list[str]]) -> bool:
-    """Whether every line's first word is a score or a count, given each line's utterance.
+def numbers_at(edge: int, lines: list[list[str]]) -> list[str]:
+    """Empty unless every line has one."""
+    if all(words and parse_number(words[edge]) is not None for words in lines):
+        return [words[edge] for words in lines]
+    return []
 
-    A spoken number is mostly shared by an utterance's hypotheses, or is all that parts two of them.
-    A score changes when the words do.
+
+def has_column_at(edge: int, ids: list[str], lines: list[list[str]]) -> bool:
+    """Whether that word of every line is a score, a time or a count, given each line's utterance.
+
+    A spoken number is mostly shared by an utterance's hypotheses.
     """
-    if len(lines) < 2 or not all(words and parse_number(words[0]) is not None for words in lines):
+    if not (numbers := numbers_at(edge, lines)) or all(len(words) == 1 for words in lines):
         return False
-    numbers, rests = [words[0] for words in lines], [_spoken(words[1:]) for words in lines]
-    if len(set(numbers)) == 1:
-        return looks_like_score(numbers[0]) and len(set(ids)) > 1
-    if numbers == [str(len(rest)) for rest in rests]:
-        return True
-    are_scores = _mostly(looks_like_score(number) or number == "0" for number in numbers)
-    are_many = len(lines) >= _MANY_LINES and _mostly(
-        parse_number(word) is None for rest in rests for word in rest
+    are_many = len(lines) >= _MANY_LINES
+    differ = len(set(zip(ids, numbers, strict=True))) > max(_MOST * len(ids), len(set(ids)))
+    if sum(map(looks_like_score, numbers)) > _MOST * (len(numbers) - numbers.count("0")):
+        return edge == FIRST or are_many or differ or numbers[0].startswith("-")
+    counts = [str(sum(not looks_like_score(word) for word in words) - 1) for words in lines]
+    are_digit_strings = all(parse_number(word) is not None for words in lines for word in words)
+    is_count = numbers == counts and len(set(counts)) > 1
+    return is_count or (are_many and differ and not are_digit_strings)
+
+
+def warn_of_numbers(name: str, edge: int, fate: str) -> None:
+    warnings.warn(
+        f"In {name} every line's words {'open' if edge == FIRST else 'close'} with a number, "
+        f"which is {fate}. To leave no doubt, separate the columns with tabs.",
+        LutlmWarning,
+        stacklevel=2,
     )
-    pairs = itertools.pairwise(
-        sorted(zip(ids, numbers, rests, strict=True), key=lambda row: row[0])
-    )
-    changes = [
-        one[1] != other[1] for one, other in pairs if one[0] == other[0] and one[2] != other[2]
-    ]
-    if len(set(ids)) < len(ids):
-        return (are_scores or are_many) and _mostly(changes)
-    return are_scores and (are_many or all(number.startswith("-") for number in numbers))
-
-
-def _spoken(words: list[str]) -> list[str]:
-    return [word for word in words if not looks_like_score(word)]
-
-
-def _mostly(flags: Iterable[bool]) -> bool:
-    found = list(flags)
-    return sum(found) > _MOST * len(found)

@@ -3,19 +3,18 @@
 from __future__ import annotations
 
 import functools
-import warnings
 from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
 
 from lutlm.arrays import Floats
-from lutlm.errors import LutlmWarning, require_choice, require_threads
+from lutlm.errors import require_choice, require_threads
 from lutlm.model import LanguageModel
 from lutlm.scores import in_parts
 from lutlm.tasks.measures import Documents, with_plain_spaces
 from lutlm.text.corpus import Ids, Stops
-from lutlm.text.fitness import DOTLESS_I, DOTTED_CAPITAL_I, Watcher
+from lutlm.text.fitness import DOTLESS_I, DOTTED_CAPITAL_I, ENOUGH_TOKENS, Watcher, warn_of_unknown
 from lutlm.text.sources import lines_in
 
 CASES: dict[str, Callable[[str], str]] = {"lower": str.lower, "upper": str.upper}
@@ -25,7 +24,6 @@ _TURKISH = {
     "upper": (str.maketrans({"i": DOTTED_CAPITAL_I}), DOTTED_CAPITAL_I),
 }
 _TURKISH_SHARE = 0.005  # of a vocabulary; a few names in another language's stay below it
-_ENOUGH_TOKENS = 1000  # to judge by before the text has ended
 _SAMPLE_LINES, _SAMPLE_CHARACTERS = 200, 1000
 
 
@@ -113,20 +111,11 @@ class Judge:
         if self._warned or self._watcher.warned or 2 * self._unknown <= self._tokens:
             return
         self._warned = True
-        noun = "words" if self._model._lexicon.tokenizer.unit == "word" else "tokens"
         rates = {name: self._unknown_rate(change) for name, change in CASES.items()}
         best = min(rates, key=rates.__getitem__)
-        remedy = "Check that the text has the language and spelling that the model was trained on."
-        if rates[best] < 0.5:
-            remedy = (
-                f"The cause is letter case: the model knows {best} case, so give --case {best}."
-            )
-        warnings.warn(
-            f"{self._unknown / self._tokens:.0%} of the {noun} are unknown to the model, so its "
-            f"scores mean little. {remedy}",
-            LutlmWarning,
-            stacklevel=3,
-        )
+        remedy = f"The cause is letter case: the model knows {best} case, so give --case {best}."
+        share = self._unknown / self._tokens
+        warn_of_unknown(self._model._lexicon, share, remedy if rates[best] < 0.5 else None)
 
     def _examine(self, lines: list[str]) -> _Part:
         model, speller = self._model, self._model._lexicon.speller
@@ -139,7 +128,7 @@ class Judge:
         self._sample = [line[:_SAMPLE_CHARACTERS] for line in lines[:_SAMPLE_LINES]] or self._sample
         self._tokens += tokens - len(lines)
         self._unknown += unknown
-        if self._tokens >= _ENOUGH_TOKENS:
+        if self._tokens >= ENOUGH_TOKENS:
             self.finish()
 
     def _cased(self, lines: list[str]) -> list[str]:

@@ -12,7 +12,7 @@ from typing import NamedTuple
 from lutlm.errors import LutlmWarning, TextError
 from lutlm.formats.fields import is_index, parse_number
 from lutlm.tasks import tables
-from lutlm.tasks.edge_numbers import opens_with_a_column
+from lutlm.tasks.edge_numbers import FIRST, LAST, has_column_at, numbers_at, warn_of_numbers
 from lutlm.tasks.tables import OPENING_LINES, Row, looks_like_score, named
 from lutlm.text.decoding import ASCII_SPACE
 from lutlm.text.tokenizers import split_at_spaces
@@ -56,16 +56,18 @@ def fields_of(lines: list[str], name: str) -> list[Fields]:
     if not rows:
         return []
     if delimiter is None:
-        headings, rows = _cut_at_spaces(headings, rows)
+        headings, rows = _cut_at_spaces(headings, rows, name)
     elif delimiter == "\t" and _names_agree_with_usual(headings):
         rows = [row if _is_usual(row.cells) else _mended(row) for row in rows]
     if _opens_with_row_numbers(headings, rows):
         rows = [Row(row.number, row.cells[1:]) for row in rows]
-    utterance, rank, score, words = _columns(headings, rows, name)
+    elif delimiter and (texts := named(headings, _TEXT_NAMES)):
+        rows = tables.with_surplus_joined(rows, texts[0], len(headings), lines, delimiter, name)
+    ids, rank, score, words = _columns(headings, rows, name)
     return [
         Fields(
             row.number,
-            row.cell(utterance),
+            " ".join(filter(None, map(row.cell, ids))),
             None if rank is None else row.cell(rank),
             row.cell(score),
             [row.cell(column) for column in words],
@@ -185,7 +187,7 @@ def _mended(row: Row) -> Row:
     return Row(row.number, cells) if is_askew and _is_usual(cells) else row
 
 
-def _cut_at_spaces(headings: list[str], rows: list[Row]) -> tuple[list[str], list[Row]]:
+def _cut_at_spaces(headings: list[str], rows: list[Row], name: str) -> tuple[list[str], list[Row]]:
     """Joins the words into one cell, between the cells that come before and after them."""
     texts, scores = named(headings, _TEXT_NAMES), named(headings, _SCORE_NAMES)
     if texts and scores:
@@ -198,12 +200,14 @@ def _cut_at_spaces(headings: list[str], rows: list[Row]) -> tuple[list[str], lis
     ids = [row.cell(before - 3) for row in rows]
     for _ in range(_MOST_EXTRA_SCORES):
         words = [row.cells[before : len(row.cells) - after] for row in rows]
-        if opens_with_a_column(ids, words):
+        if has_column_at(FIRST, ids, words):
             before += 1
-        elif opens_with_a_column(ids, [each[::-1] for each in words]):
+        elif has_column_at(LAST, ids, words):
             after += 1
         else:
             break
+    if edges := [edge for edge in (FIRST, LAST) if numbers_at(edge, words)]:
+        warn_of_numbers(name, edges[0], "taken as a word")
     return [], [_with_words_joined(row, before, after) for row in rows]
 
 
@@ -228,7 +232,7 @@ def _opens_with_row_numbers(headings: list[str], rows: list[Row]) -> bool:
 
 def _columns(
     headings: list[str], rows: list[Row], name: str
-) -> tuple[int, int | None, int, list[int]]:
+) -> tuple[list[int], int | None, int, list[int]]:
     """Those of the id, the rank, the score and the words. What no heading names goes by order."""
     free = tables.filled_columns(rows)
     numeric = [
@@ -248,7 +252,13 @@ def _columns(
     score = take(named(headings, _SCORE_NAMES))
     rank = take([column for column in named(headings, _RANK_NAMES) if column in numeric])
     free[:] = (column for column in free if column not in named(headings, _INDEX_NAMES))
-    utterance = take([*named(headings, tables.ID_NAMES), *free]) or 0
+    ids = [column for column in named(headings, tables.ID_NAMES) if column in free]
+    if text is None and ids[1:] and set(free) <= {*ids, *numeric}:
+        text = take(named(headings, ["utterance", "utt"]))
+        ids = [column for column in ids if column != text]
+    free[:] = (column for column in free if column not in ids)
+    ids, rank = _ids_and_rank(rows, ids, rank, numeric) if ids else ([take(free) or 0], rank)
+    utterance = ids[-1]
     if rank is None and (score is None or score == utterance + 2):
         rank = take([utterance + 1]) if not headings or utterance + 1 in numeric else None
     if score is None and (score := take(numeric)) is None:
@@ -264,8 +274,29 @@ def _columns(
         warnings.warn(
             f"{name} has a second score, or another number, in column {others[0] + 1}. It is left "
             f"out, and column {score + 1} is taken as the recogniser's score. To choose, add the "
-            "scores up, or add a row of headings that calls one `score`.",
+            "scores up, or add a row of headings that calls one `score`. If it was spoken, put "
+            "it with the words, and separate the columns with tabs.",
             LutlmWarning,
             stacklevel=5,
         )
-    return utterance, rank, score, words
+    return ids, rank, score, words
+
+
+def _ids_and_rank(
+    rows: list[Row], ids: list[int], rank: int | None, numeric: list[int]
+) -> tuple[list[int], int | None]:
+    """Of several ids, one may be the hypothesis's own, or it may take all to name an utterance."""
+    if len(ids) == 1:
+        return ids, rank
+
+    def distinct(*columns: int) -> int:
+        return len({tuple(map(row.cell, columns)) for row in rows})
+
+    for own in sorted(ids, key=lambda column: (column in numeric, column), reverse=True):
+        others = [column for column in ids if column != own]
+        are_ranked = rank is None or distinct(*others, rank) == len(rows)
+        if distinct(*others) < distinct(*ids) == len(rows) and are_ranked:
+            ids, rank = others, own if rank is None and own in numeric else rank
+            break
+    enough = ([column] for column in ids if distinct(column) == distinct(*ids))
+    return next(enough, sorted(ids)), rank

@@ -16,6 +16,7 @@ from numpy.typing import NDArray
 from lutlm.arrays import Indices
 from lutlm.errors import LutlmWarning, TextError
 from lutlm.tasks import tables
+from lutlm.tasks.edge_numbers import FIRST, LAST, has_column_at, numbers_at, warn_of_numbers
 from lutlm.tasks.nbest import NBest
 from lutlm.tasks.tables import Row, words_of
 from lutlm.text import sources
@@ -25,6 +26,11 @@ from lutlm.text.tokenizers import split_at_spaces
 _TEXT_NAMES = "reference", "ref", "groundtruth", "truth", "target", *tables.TEXT_NAMES
 _SPHINX_SCORE = re.compile(r" -?\d+$")
 _LONGEST_SPEAKER = 200
+# sclite's STM: the id, a channel, a speaker, two times, perhaps <labels>, and the words.
+_STM = re.compile(
+    r"\s*(\S+)\s+(?:\d+|[A-Z]|NA)\s+\S+\s+[\d.]+\s+\d*\.\d+(?:\s+<(?:\S*,\S*|[oO])>)?(\s.*|)"
+)
+_QUOTED = re.compile(r'"((?:[^"]|"")*)"')
 
 
 @dataclass(frozen=True)
@@ -43,9 +49,8 @@ def count_errors(nbest: NBest, path: Path, encoding: str | None = None) -> Error
     from rapidfuzz.distance import Levenshtein  # too slow to import for every command
 
     name, references = sources.describe([path]), dict[str, list[str]]()
-    lines = tables.read_lines(path, encoding)
-    for number, (utterance, *cells) in _rows(lines, set(nbest.utterances), name):
-        words = words_of(tables.transcript_of(cells))
+    for number, (utterance, *cells) in _rows(tables.read_lines(path, encoding), nbest, name):
+        words = _compared(tables.transcript_of(cells))
         if references.setdefault(utterance, words) != words:
             raise TextError(f"{name}, line {number}: {utterance} has another reference; keep one.")
     if lacking := [utterance for utterance in nbest.utterances if utterance not in references]:
@@ -68,27 +73,57 @@ def count_errors(nbest: NBest, path: Path, encoding: str | None = None) -> Error
         raise TextError(f"{name} has no words; give each utterance's id and then its words.")
     _warn_if_cases_differ(wanted, [nbest.texts[first] for first in nbest.firsts], name)
     each = itertools.chain.from_iterable(map(itertools.repeat, wanted, nbest.sizes.tolist()))
-    counts = map(Levenshtein.distance, each, map(words_of, nbest.texts))
+    counts = map(Levenshtein.distance, each, map(_compared, nbest.texts))
     return Errors(np.fromiter(counts, np.int64), sum(map(len, wanted)))
 
 
-def _rows(lines: list[str], ids: Set[str], name: str) -> list[Row]:
+def _compared(transcript: str) -> list[str]:
+    """Quotes around all the words may be a table's, which only one of the files has lost."""
+    quoted = _QUOTED.fullmatch(transcript)
+    return words_of(quoted[1].replace('""', '"') if quoted else transcript)
+
+
+def _rows(lines: list[str], nbest: NBest, name: str) -> list[Row]:
     """Each is an id and then words. The file's form is the one in which most ids are found."""
-    forms = [tables.rows_of(lines, "\t"), list(_id_first(lines, ids)), list(_id_last(lines, ids))]
-    forms += (tables.rows_of(lines, delimiter) for delimiter in tables.DELIMITERS[1:])
-    rows, column, _ = max(
-        ((rows, *_id_column(rows, ids)) for rows in forms), key=lambda found: found[2]
-    )
+    ids = set(nbest.utterances)
+    stm = {n: _STM.fullmatch(x) for n, x in enumerate(lines, 1) if x.strip() and x[:2] != ";;"}
+    if all(stm.values()):
+        return [Row(n, [found[1], found[2].strip()]) for n, found in stm.items() if found]
+    forms = {"\t": tables.rows_of(lines, "\t"), " ": list(_id_first(lines, ids))}
+    forms["("] = list(_id_last(lines, ids))
+    forms |= {delimiter: tables.rows_of(lines, delimiter) for delimiter in tables.DELIMITERS[1:]}
+    form = max(forms, key=lambda each: _id_column(forms[each], ids)[1])
+    rows, (column, _) = forms[form], _id_column(forms[form], ids)
     first = next((at for at, row in enumerate(rows) if row.cell(column) in ids), len(rows))
     for at, row in enumerate(rows[:first][: tables.OPENING_LINES]):
         texts = tables.named(row.cells, _TEXT_NAMES)
         if texts and tables.plain_name(row.cell(column)) in tables.ID_NAMES:
             rows, columns = [each for each in rows[at:] if each.cells != row.cells], texts[:1]
+            rows = tables.with_surplus_joined(rows, texts[0], len(row.cells), lines, form, name)
             break
     else:
         others = [each for each in tables.filled_columns(rows) if each != column]
         columns = tables.columns_of_words(rows[first:] or rows, others, name)
-    return [Row(row.number, [row.cell(column), *map(row.cell, columns)]) for row in rows]
+    rows = [Row(row.number, [row.cell(column), *map(row.cell, columns)]) for row in rows]
+    return _without_times(rows, nbest, name) if form == " " else rows
+
+
+def _without_times(rows: list[Row], nbest: NBest, name: str) -> list[Row]:
+    """A number beside every line's words was spoken if the recogniser heard such numbers too."""
+    known = set(nbest.utterances)
+    used = [row for row in rows if row.cells[0] in known]
+    ids, lines = [row.cells[0] for row in used], [split_at_spaces(row.cell(1)) for row in used]
+    for edge, rest in (FIRST, slice(1, None)), (LAST, slice(-1)):
+        if not numbers_at(edge, lines):
+            continue
+        heard = sum(bool(numbers_at(edge, [words_of(nbest.texts[at])])) for at in nbest.firsts)
+        if 2 * heard < len(known):
+            is_column = has_column_at(edge, ids, lines)
+            warn_of_numbers(name, edge, "left out" if is_column else "taken as a word")
+            while has_column_at(edge, ids, lines):
+                lines = [words[rest] for words in lines]
+    kept = (Row(row.number, [row.cells[0], *words]) for row, words in zip(used, lines, strict=True))
+    return [*kept, *(row for row in rows if row.cells[0] not in known)]
 
 
 def _id_column(rows: list[Row], ids: Set[str]) -> tuple[int, int]:

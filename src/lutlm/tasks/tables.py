@@ -6,11 +6,12 @@ import contextlib
 import csv
 import itertools
 import re
+import warnings
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from lutlm.errors import TextError
+from lutlm.errors import LutlmWarning, TextError
 from lutlm.formats.fields import parse_number
 from lutlm.text.decoding import ASCII_SPACE
 from lutlm.text.paths import read_batches
@@ -92,6 +93,34 @@ def _quoted_record(lines: Sequence[str], delimiter: str) -> tuple[list[str], int
         if '\\"' not in lines[0]:
             break
     return None
+
+
+def with_surplus_joined(
+    rows: list[Row], text: int, width: int, lines: Sequence[str], delimiter: str, name: str
+) -> list[Row]:
+    """Cells past the `width` of the headings are words that held the delimiter, unquoted."""
+    if not (long := [row for row in rows if len(row.cells) > width]):
+        return rows
+    ends_in_numbers = len(long) == len(rows) and all(
+        parse_number(row.cells[-1]) is not None for row in rows
+    )
+    joins = text == width - 1 and not ends_in_numbers
+    if not joins or (delimiter == "\t" and any(" " in row.cells[text] for row in long)):
+        warnings.warn(
+            f"{name}, line {long[0].number}: there are more cells than headings, and the others "
+            f"are {'taken as words' if joins else 'left out'}. Give each column a heading, and put "
+            "quotes around words that hold the separator.",
+            LutlmWarning,
+            stacklevel=2,
+        )
+
+    def joined(row: Row) -> Row:
+        *before, words = lines[row.number - 1].split(delimiter, text)
+        if '"' in "".join(before) or words.startswith('"'):
+            words = f"{delimiter} ".join(row.cells[text:])
+        return Row(row.number, [*row.cells[:text], words.strip(ASCII_SPACE + delimiter)])
+
+    return [joined(row) if joins and len(row.cells) > width else row for row in rows]
 
 
 def plain_name(heading: str) -> str:

@@ -73,8 +73,8 @@ def read_line_batches(
     """Yield lines without their ends, as soon as they arrive, so that a pipe is answered.
 
     Files joined by `cat` have byte-order marks in the middle too. Those go unless they are asked
-    for: in a model that another program made from such text, they tell words apart. If `lenient`,
-    stray bytes get a warning even when they look like another encoding's.
+    for: in a model that another program made from such text, they tell words apart. A model is read
+    `lenient`: its stray bytes get a warning even when they look like another encoding's.
     """
     texts = _decode(unpacked(stream, name), name, encoding, lenient)
     texts = (text if keep_inner_marks else text.replace("\ufeff", "") for text in texts)
@@ -113,7 +113,7 @@ def _decode(chunks: Iterator[bytes], name: str, given: str | None, lenient: bool
     encoding = _unicode_form_of(head) if given is None else codec_named(given)
     errors = "strict" if given or encoding == _UTF_8 else "replace"
     decoder, line_number = codecs.getincrementaldecoder(encoding)(errors), 1
-    strays = StrayBytes(name, is_utf8=lenient or given is not None)
+    strays = StrayBytes(name, is_utf8=given is not None, is_model=lenient)
     try:
         _refuse_binary(head, encoding, name)
         for chunk in itertools.chain([head], chunks, [b""]):

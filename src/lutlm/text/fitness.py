@@ -25,6 +25,12 @@ _UNSPACED_SCRIPTS = (
     (re.compile("[\u0e00-\u0fff\u1000-\u109f\u1780-\u17ff]+"), 12),  # Thai to Khmer
 )
 _FEWEST_UNSPACED_CHARACTERS, _FEWEST_LONE_WORDS, _LONE_WORD_CHARACTERS = 20, 20, 8
+ENOUGH_TOKENS = 1000  # to judge by before the text has ended
+_FEWEST_TOKENS = 20  # one sentence may be meant to be strange
+_USUAL_REMEDY = (
+    "Check that the text has the language, spelling and encoding that the model was trained on. "
+    "An ARPA file or a KenLM binary may need --unit char, --tokenizer or --fold."
+)
 DOTLESS_I, DOTTED_CAPITAL_I = "\u0131", "\u0130"
 
 
@@ -59,6 +65,22 @@ class Watcher:
             return work(lines)
 
         return watched
+
+
+def warn_if_most_are_unknown(lexicon: Lexicon, unknown: int, tokens: int) -> bool:
+    if are_most := tokens >= _FEWEST_TOKENS and 2 * unknown > tokens:
+        warn_of_unknown(lexicon, unknown / tokens)
+    return are_most
+
+
+def warn_of_unknown(lexicon: Lexicon, share: float, remedy: str | None = None) -> None:
+    noun = "words" if lexicon.tokenizer.unit == "word" else "tokens"
+    warnings.warn(
+        f"{share:.0%} of the {noun} are unknown to the model, so its scores mean little. "
+        + (remedy or _USUAL_REMEDY),
+        LutlmWarning,
+        stacklevel=4,
+    )
 
 
 def _fault_in_scoring(lexicon: Lexicon, lines: list[str]) -> str | None:

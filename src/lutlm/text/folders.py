@@ -23,29 +23,42 @@ _NOTE_NAME = re.compile(
     r"|(dataset_infos?|metadata|state)\.json|_[^.]*|.*\.(py|ya?ml|crc|md5|sha\d+)"
 )
 _SHARD_NAME = re.compile(r"(?i)\.(jsonl|ndjson|parquet)(\.\w+)?$")
+_SYMBOL_TABLE_NAME = re.compile(r"\.[io]?syms(\.gz)?$")
 
 
 def corpus_files(path: Path, reader: RecordReader, of_one_sort: bool = False) -> list[Path]:
     """A folder of records, as it is downloaded, has a README and descriptions beside them.
 
+    Beside text, it is JSON with no records that is left out.
     If the files must be `of_one_sort`, any plain text beside records is left out too.
     """
     if not paths.is_folder(path):
         return [path]
     # An empty file may be where a pipe will put the output.
     files = [file for file in paths.files_under(path) if not _is_empty(file)]
-    named = (file for file in files if has_json_name(file) or _SHARD_NAME.search(file.name))
-    if any(not _NOTE_NAME.fullmatch(file.name) for file in named):
-        notes = {file for file in files if _NOTE_NAME.fullmatch(file.name)}
-        files = _without(files, notes, "describes the records beside it")
     if reader.format == TEXT:
         return files
-    doubted = [file for file in files if of_one_sort or has_json_name(file)]
-    holds = {file: _holds_records(file, reader) for file in doubted}
-    if not (any(holds.values()) or any(map(is_parquet, files))):
+    tables = {file for file in files if _SYMBOL_TABLE_NAME.search(file.name)}
+    files = _without(files, tables, "is a model's symbol table")
+    shards = {file for file in files if _SHARD_NAME.search(file.name) or is_parquet(file)}
+    named = shards | set(filter(has_json_name, files))
+    if not (named or of_one_sort):
         return files
-    others = {file for file in doubted if holds[file] is False}
-    return _without(files, others, "is not records like the files beside it")
+    holds = {file: _holds_records(file, reader) for file in files}
+    notes = {file for file in files if _NOTE_NAME.fullmatch(file.name)}
+    scripts = {file for file in notes if file.suffix == ".py"}
+    records = {file for file in files if holds[file] or (holds[file] is None and file in named)}
+    records -= notes
+    texts = set(files) - named - notes - records
+    if not records and (reader.field is not None or not texts):
+        records = (shards if scripts else named) - notes  # whose fault is told when they are read
+    if records and len(records) >= len(texts | scripts):
+        files = _without(files, notes, "describes the records beside it")
+    others = {file for file in files if holds[file] is False} - records
+    if records and of_one_sort:
+        return _without(files, others, "is not records like the files beside it")
+    reason = f"is not records with the field {reader.key!r} (--field names another)"
+    return _without(files, others & named, reason)
 
 
 def _without(files: list[Path], unwanted: set[Path], reason: str) -> list[Path]:
@@ -60,7 +73,7 @@ def _is_empty(file: Path) -> bool:
 
 def _holds_records(file: Path, reader: RecordReader) -> bool | None:
     """None for a file whose fault is better told when it is read."""
-    if _SHARD_NAME.search(file.name) or is_parquet(file):
+    if is_parquet(file):
         return True
     try:
         opening = paths.opening_lines(file, reader.encoding)

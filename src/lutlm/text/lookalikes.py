@@ -28,9 +28,10 @@ _COUNTS = (
 )
 # A sentence may well begin or end with a number, so these need more evidence.
 _SPACED_COUNTS = (
-    re.compile(r"(?P<words>(?:\S+ ){0,5}\S+)[ ,;](?P<count>\d+)\s*"),
-    re.compile(r"(?P<count>\d+) (?P<words>(?:\S+ ){0,5}\S+)\s*"),
+    re.compile(r"(?P<words>(?:\S+ ){0,5}\S+)[ ,;]\d+"),
+    re.compile(r"\d+[,;]?[ ,;](?P<words>(?:\S+ ){0,5}\S+)"),
 )
+_COMMENT = re.compile(r"(?:#+|%+|//|;+)(?!.*[\t,]\d+$)")
 _JSON = re.compile(r'\s*(?:\[\s*)?\{\s*"[^"]*"\s*:|\s*\[\s*"[^"]*"\s*,\s*"')
 
 
@@ -40,7 +41,10 @@ class ModelAsTextError(NotTextError):
 
 def check_file(opening: list[str], name: str) -> None:
     if format := model_format_of(opening):
-        raise ModelAsTextError(f"{name} is {format}, not sentences; {MODEL_REMEDY}")
+        raise ModelAsTextError(
+            f"{name} is {format}, not sentences; {MODEL_REMEDY} To read its lines as they stand, "
+            "give --field . (a dot)."
+        )
     _warn(name, _fault_in(_sample(opening)))
 
 
@@ -80,6 +84,8 @@ def _fault_in(lines: list[str]) -> str | None:
             f"has a line that names a file, {file}, but it is read as a sentence. To read files, "
             "give them as arguments, or in Python as a pathlib.Path."
         )
+    if _are_listed_by_state(_connected_arcs(lines)):
+        return "looks like a model in OpenFst text, but is read as sentences."
     if _holds_counts(lines):
         return (
             "looks like a table of counts, with a number beside each line's words. The numbers "
@@ -100,24 +106,33 @@ def _is_arpa(lines: list[str]) -> bool:
 
 
 def _is_openfst(lines: list[str]) -> bool:
-    """Strings of numbers have the shape of arcs too, but neither labels nor weights."""
-    arcs = []
-    for line in itertools.filterfalse(_FINAL_STATE.fullmatch, lines):
-        if not (arc := _ARC.fullmatch(line)):
-            return False
-        arcs.append(arc)
-    if len({arc[0] for arc in arcs}) < _FEWEST_ARCS:
-        return False
+    """A large graph's final states may come after its opening."""
+    arcs = _connected_arcs(lines)
+    finals = {line.split()[0] for line in lines if _FINAL_STATE.fullmatch(line)}
+    is_large = len(lines) == OPENING_LINES
+    return any(arc[2] in finals for arc in arcs) or (is_large and _are_listed_by_state(arcs))
+
+
+def _connected_arcs(lines: list[str]) -> list[re.Match[str]]:
+    """Dates, sums and scores have the shape of arcs too, but seldom make a graph."""
+    arcs = _all_matches(_ARC, list(itertools.filterfalse(_FINAL_STATE.fullmatch, lines)))
+    are_distinct = len({arc[0] for arc in arcs}) >= max(_FEWEST_ARCS, 0.9 * len(arcs))
     unreached = {arc[1] for arc in arcs} - {arc[2] for arc in arcs}
     is_marked = any(not "".join(arc[0].split()).isdecimal() for arc in arcs)
-    return is_marked and len(unreached) <= 2 + len(arcs) // 10
+    return arcs if are_distinct and is_marked and len(unreached) <= 2 + len(arcs) // 10 else []
+
+
+def _are_listed_by_state(arcs: list[re.Match[str]]) -> bool:
+    runs = [source for source, _ in itertools.groupby(arc[1] for arc in arcs)]
+    return 0 < len(runs) == len(set(runs))
 
 
 def _holds_counts(lines: list[str]) -> bool:
-    rows = lines[1:]  # the first may be a header
+    rows = list(itertools.dropwhile(_COMMENT.match, lines))[1:]  # the first may be a header
     for pattern in _COUNTS if len(rows) >= _FEWEST_COUNTS - 1 else ():
         if (found := _all_matches(pattern, rows)) and not _are_numbers(found):
             return True
+    rows = [" ".join(row.split()) for row in rows]
     for pattern in _SPACED_COUNTS if len(rows) >= _FEWEST_SPACED_COUNTS - 1 else ():
         if (found := _all_matches(pattern, rows)) and not _are_numbers(found):
             return len({row["words"] for row in found}) == len(rows)

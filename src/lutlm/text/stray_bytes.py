@@ -20,9 +20,15 @@ _WHOLE = re.compile("[^\x00-\x7f\udc80-\udcff]")
 # No encoding has these ASCII bytes inside a character, so the text may be cut at them.
 _WORD = re.compile(rb"[^\0-/]+[\0-/]*")
 _RUN = re.compile(rb"[\x80-\xff]{4,}")
+_PUNCTUATION = "\u2018\u2019“”„«»…\u2013—•¡¿\xa0".encode("cp1252")
 _ENOUGH_BYTES, _WORDS_AROUND = 8000, 4
 # With these, single lines of Russian or Chinese are told, and those of Western languages pass.
 _LEAST_CONFIDENCE, _LEAST_LEAD = 0.02, 2
+_IN_A_TEXT = "they are read as Windows-1252. If it has another encoding, name that with --encoding."
+_IN_A_MODEL = (
+    "the model's words are read as Windows-1252. If they have another encoding, convert the "
+    "model's file to UTF-8 with iconv."
+)
 
 
 def _read_as_windows_1252(error: UnicodeError) -> tuple[str, int]:
@@ -45,10 +51,10 @@ def warn_of_encoding(lines: list[bytes]) -> None:
 
 
 class StrayBytes:
-    """Of one stream. If it `is_utf8` for certain, none of them is refused."""
+    """Of one stream. If it `is_utf8` for certain, none of them is refused, nor are a model's."""
 
-    def __init__(self, name: str, is_utf8: bool) -> None:
-        self._name, self._is_utf8 = name, is_utf8
+    def __init__(self, name: str, is_utf8: bool, is_model: bool = False) -> None:
+        self._name, self._is_utf8, self._is_model = name, is_utf8 or is_model, is_model
         self._sample, self._strays, self._warned = b"", 0, False
         self._guess: str | None = None  # a hint, and too unsure to read the text by
 
@@ -56,11 +62,12 @@ class StrayBytes:
         if self._is_utf8 or len(self._sample) >= _ENOUGH_BYTES:
             return False
         self._take_sample(chunk)
-        if self._strays <= 1:
+        if self._strays <= 1 or self._sample.translate(None, _PUNCTUATION).isascii():
             return False
         self._guess = _better_than_windows_1252(self._sample)
-        # Western letters with accents do not come many in a row, though a rule of dashes does.
-        in_runs = sum(len(run) for run in _RUN.findall(self._sample) if len(set(run)) > 2)
+        # Western letters with accents do not come many in a row, though quotes and dashes do.
+        runs = _RUN.findall(self._sample)
+        in_runs = sum(len(run) for run in runs if len(set(run).difference(_PUNCTUATION)) > 2)
         return bool(self._guess) or 2 * in_runs > sum(byte > 0x7F for byte in self._sample)
 
     def admit(self, chunk: bytes, line_number: int) -> None:
@@ -73,9 +80,9 @@ class StrayBytes:
             )
         if not self._warned:
             self._warned = True
+            fate = _IN_A_MODEL if self._is_model else _IN_A_TEXT
             warnings.warn(
-                f"{self._name} has bytes that are not UTF-8, first on line {line_number}; they are "
-                "read as Windows-1252. If it has another encoding, name that with --encoding.",
+                f"{self._name} has bytes that are not UTF-8, first on line {line_number}; {fate}",
                 LutlmWarning,
                 stacklevel=2,
             )
