@@ -95,10 +95,8 @@ def test_a_steep_sigmoid_rounded_to_bits_gives_back_the_automaton(model, method)
     arrays = rnn.encode(model, method).to_arrays()
     arrays |= {name: 40 * arrays[name] for name in ("recurrent", "input")}
     arrays["bias"] = 40 * (arrays["bias"] - 0.5)
-    arrays["readout"] = [(100 * matrix, 100 * (bias - 0.5)) for matrix, bias in arrays["readout"]]
-    if arrays["readout"] and np.isinf(arrays["output"]).any():
-        # A read-out is not rounded, so its units must be steep enough to underflow.
-        arrays["readout"] = [(20 * matrix, 20 * bias) for matrix, bias in arrays["readout"]]
+    # A read-out is not rounded, so its units must be steep enough to underflow.
+    arrays["readout"] = [(2000 * matrix, 2000 * (bias - 0.5)) for matrix, bias in arrays["readout"]]
     soft = ElmanNetwork(**arrays | {"activation": "sigmoid"})
     back = automata.extract(rnn.quantise(soft, Grid([0, 1])))
     assert back.states == automata.minimise(model).states and automata.equivalent(back, model)

@@ -54,7 +54,7 @@ class DenseRecurrence(Recurrence):
                 logits[(rows != 0) @ self._forbidden.T > 0] = -np.inf
             if self._mask is not None:
                 logits[rows @ self._mask.T > 0] = -np.inf
-        return project(weights.projection, logits)
+            return project(weights.projection, logits)
 
 
 class DenseEngine:
@@ -71,7 +71,8 @@ class DenseEngine:
 
     def score_lines(self, ids: Ids, stops: Stops, each_token: bool) -> Floats:
         logs = self.recurrence.token_logs(ids, with_restarts(ids, stops, self._end))
-        return logs if each_token else np.add.reduceat(logs, stops - np.diff(stops, prepend=0))
+        with np.errstate(over="ignore"):  # a sum below -1e308 is a probability of 0
+            return logs if each_token else np.add.reduceat(logs, stops - np.diff(stops, prepend=0))
 
     def rows(self, memories: list[bytes]) -> Rows:
         units = self.recurrence.units

@@ -110,12 +110,13 @@ def values_of(part: Quantiser) -> Floats:
 
 def _numbers(values: ArrayLike, dimensions: int, rule: str) -> Floats:
     try:
-        array = np.asarray(values, np.float64) + 0.0  # a copy, in which -0 is the same state as 0
+        array = np.array(values, np.float64)
     except (TypeError, ValueError, RuntimeError) as error:
         raise OptionError(f"{rule}, but this holds no plain numbers ({error}).") from error
     if array.ndim != dimensions or not array.size:
         raise OptionError(f"{rule}, but this has the shape {array.shape}.")
     if len(faulty := array[~(abs(array) <= _LARGEST_VALUE)]):
         raise OptionError(f"A quantiser holds {faulty[0]}; give numbers within ±{_LARGEST_VALUE}.")
+    array += 0.0  # so that -0 and 0 are one state
     array.flags.writeable = False
     return array

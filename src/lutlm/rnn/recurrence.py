@@ -104,6 +104,10 @@ class BatchedModel(TrainedModel):
     def _follow(self, state: State, token: int) -> State:
         return self._state_of(self._recurrence.advance(self._row(state), np.array([token])))
 
+    def _score_ids(self, ids: Ids, stops: Stops) -> Floats:
+        with np.errstate(over="ignore"):  # a sum below -1e308 is a probability of 0
+            return super()._score_ids(ids, stops)
+
     def _score_tokens(self, ids: Ids, stops: Stops) -> Floats:
         if not self._carries_state:
             stops = with_restarts(ids, stops, self._lexicon.end)
