@@ -4,8 +4,10 @@ from lutlm.assembly.costs import Cost
 from lutlm.assembly.graph import Assembly
 from lutlm.assembly.lowering import with_decoder
 from lutlm.assembly.machines import INPUT, Delayed, Machine, Sum
-from lutlm.assembly.queries import cost, flatten, machines_of
-from lutlm.assembly.transducer import Transducer, compose, product
+from lutlm.assembly.queries import compose, cost, flatten, machines_of
+from lutlm.assembly.string_graph import StringAssembly
+from lutlm.assembly.string_transducer import StringTransducer
+from lutlm.assembly.transducer import Transducer, product
 
 __all__ = [
     "INPUT",
@@ -13,6 +15,8 @@ __all__ = [
     "Cost",
     "Delayed",
     "Machine",
+    "StringAssembly",
+    "StringTransducer",
     "Sum",
     "Transducer",
     "compose",

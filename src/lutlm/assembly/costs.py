@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 import dataclasses
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from decimal import Decimal
 
 from lutlm.assembly.program import AnyProgram, Program, TreeProgram, to_stored
+from lutlm.assembly.slides_count import count_in_program
 from lutlm.assembly.stages import (
     CODES,
     Direct,
@@ -21,6 +23,8 @@ from lutlm.assembly.stages import (
 )
 from lutlm.assembly.tree_stages import PARTS
 
+_MOST_TO_SPELL_OUT = 10**100
+
 
 @dataclass(frozen=True)
 class Cost:
@@ -33,10 +37,26 @@ class Cost:
     additions: int = 0  # of layers' outputs
     decoder_multiply_adds: int = 0  # for a whole distribution, pruned weights included
     array_bytes: int = 0  # without the vocabulary and the file's header
+    # As Shopov & Mihov count them, where they do. Nothing is spent on these, so `==` ignores them.
+    slides_transitions: int | None = field(default=None, compare=False)
 
     def __add__(self, other: Cost) -> Cost:
-        pairs = zip(dataclasses.astuple(self), dataclasses.astuple(other), strict=True)
-        return Cost(*map(sum, pairs))
+        *pairs, _ = zip(dataclasses.astuple(self), dataclasses.astuple(other), strict=True)
+        counts = [each.slides_transitions for each in (self, other) if each.machines]
+        slides = sum(filter(None, counts)) if counts and None not in counts else None
+        return dataclasses.replace(Cost(*map(sum, pairs)), slides_transitions=slides)
+
+    def __repr__(self) -> str:
+        return f"Cost({', '.join(f'{name}={count}' for name, count in cost_facts(self).items())})"
+
+
+def cost_facts(cost: Cost) -> dict[str, int | str]:
+    """The counts that are defined. Python refuses to print or parse thousands of digits."""
+    return {
+        name: count if count < _MOST_TO_SPELL_OUT else f"{Decimal(count):.3e}"
+        for name, count in dataclasses.asdict(cost).items()
+        if count is not None
+    }
 
 
 @dataclass(frozen=True)
@@ -77,7 +97,8 @@ def program_cost(program: AnyProgram) -> Cost:
         decoder_multiply_adds=tree.branch_weights.size + tree.token_weights.size,
         array_bytes=sum(array.nbytes for array in to_stored(program)[1].values()),
     )
-    return sum((_stage_cost(stage, program) for stage in program.encoder), whole)
+    stored = sum((_stage_cost(stage, program) for stage in program.encoder), whole)
+    return dataclasses.replace(stored, slides_transitions=count_in_program(program))
 
 
 def _stage_cost(stage: EncoderStage, program: Program) -> Cost:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import dataclasses
 import functools
 import itertools
 import math
@@ -14,7 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from lutlm import container, extension, runtime
-from lutlm.assembly.costs import program_cost
+from lutlm.assembly.costs import cost_facts, program_cost
 from lutlm.assembly.program import AnyProgram, TreeProgram, from_stored, to_stored
 from lutlm.assembly.stepper import Stepper
 from lutlm.assembly.tightness import expected_length_bound
@@ -163,7 +162,7 @@ class AssemblyModel(TrainedModel):
 
     def _details(self) -> dict[str, Any]:
         program = self._program
-        cost = dataclasses.asdict(program_cost(program))
+        cost = cost_facts(program_cost(program))
         return {
             "machines": cost.pop("machines"),
             "classes": 0

@@ -119,9 +119,20 @@ class _Lifter:
     def _of_total(self, stage: stages.Total, at: int) -> Machine:
         levels, weights = self._program.signals[stage.name].symbols, defaultdict[Edge, int](int)
         for name in stage.sources:
-            weights[self._level(stage, name, at)] += 1
+            weights[self._addend(stage, name, at)] += 1
         total = Sum(weights, range(levels - 1), -stage.floor, 2.0**-stage.shift)
         return Machine(self._name(stage.name, at), _stateless(levels, range(levels)), [total])
+
+    def _addend(self, total: stages.Total, signal: str, at: int) -> Edge:
+        """A machine has one set of levels, so each number of a vector needs its own."""
+        book = self._program.stages[signal]
+        if not isinstance(book, stages.Codebook) or book.levels.shape[2] == 1 or book.sources[1:]:
+            return self._level(total, signal, at)
+        (row, part), source = divmod(at, book.levels.shape[2]), book.sources[0]
+        levels = book.levels[row, : self._program.signals[source].symbols, part]
+        code = self._edge(self._program.is_delayed(book, source), source, row)
+        self._add(Machine(self._name(signal, at), _stateless(book.output.symbols, levels), [code]))
+        return self._edge(self._program.is_delayed(total, signal), signal, at)
 
     def _edge(self, is_delayed: bool, signal: str, at: int) -> Edge:
         return Delayed(self._name(signal, at)) if is_delayed else self._name(signal, at)

@@ -108,7 +108,8 @@ class Machine:
         name, transducer = self.name, self.transducer
         if not isinstance(name, str) or name.split() != [name] or name == INPUT:
             raise AssemblyError(f"A machine is named {name!r}; give one word, other than {INPUT}.")
-        require_type(transducer, Transducer, f"The transducer of {name!r}", "a Transducer")
+        wanted = "a Transducer, or put one that writes strings in a StringAssembly"
+        require_type(transducer, Transducer, f"The transducer of {name!r}", wanted)
         alone = isinstance(self.reads, str | Delayed | Sum)
         object.__setattr__(self, "reads", (self.reads,) if alone else tuple(self.reads))
         if len(self.reads) != len(transducer.tapes):

@@ -1,7 +1,8 @@
-"""What can be asked both of an assembly and of a model that is one."""
+"""What can be asked of more than one kind of transducer, assembly or model."""
 
 from __future__ import annotations
 
+import dataclasses
 from typing import overload
 
 from lutlm.assembly.costs import Cost, program_cost
@@ -9,7 +10,10 @@ from lutlm.assembly.graph import Assembly
 from lutlm.assembly.language_model import AssemblyModel
 from lutlm.assembly.lifting import lift
 from lutlm.assembly.machines import Machine, Sum
-from lutlm.assembly.transducer import Transducer
+from lutlm.assembly.slides_count import count_in_assembly
+from lutlm.assembly.string_graph import StringAssembly, compose_strings, flatten_strings
+from lutlm.assembly.string_transducer import StringTransducer
+from lutlm.assembly.transducer import Transducer, compose_symbols
 from lutlm.automata.extraction import finite_graph
 from lutlm.automata.probabilistic import Automaton
 from lutlm.automata.walkers import DEFAULT_BUDGET
@@ -25,13 +29,39 @@ def machines_of(model: LanguageModel) -> Assembly:
 
 
 @overload
+def compose(first: Transducer, second: Transducer, *, budget: int = ...) -> Transducer: ...
+@overload
+def compose(
+    first: StringTransducer, second: Transducer | StringTransducer, *, budget: int = ...
+) -> StringTransducer: ...
+@overload
+def compose(
+    first: Transducer, second: StringTransducer, *, budget: int = ...
+) -> StringTransducer: ...
+def compose(
+    first: Transducer | StringTransducer,
+    second: Transducer | StringTransducer,
+    *,
+    budget: int = DEFAULT_BUDGET,
+) -> Transducer | StringTransducer:
+    """`second` reading what `first` writes. States are pairs. It writes strings if either does."""
+    if isinstance(first, StringTransducer) or isinstance(second, StringTransducer):
+        return compose_strings(first, second, budget)
+    return compose_symbols(first, second, budget)
+
+
+@overload
+def flatten(assembly: StringAssembly, *, budget: int = ...) -> StringTransducer: ...
+@overload
 def flatten(assembly: Assembly, *, budget: int = ...) -> Transducer: ...
 @overload
 def flatten(assembly: LanguageModel, *, budget: int = ...) -> Automaton: ...
 def flatten(
-    assembly: Assembly | LanguageModel, *, budget: int = DEFAULT_BUDGET
-) -> Transducer | Automaton:
+    assembly: StringAssembly | Assembly | LanguageModel, *, budget: int = DEFAULT_BUDGET
+) -> StringTransducer | Transducer | Automaton:
     """One transducer for an assembly, or one automaton for a model: every state that is reached."""
+    if isinstance(assembly, StringAssembly):
+        return flatten_strings(assembly, budget)
     if isinstance(assembly, Assembly):
         return Transducer(assembly.step, assembly.alphabet, start=assembly.start(), budget=budget)
     return Automaton._of(finite_graph(_as_assembly(assembly), budget))
@@ -40,7 +70,13 @@ def flatten(
 def cost(assembly: Assembly | LanguageModel) -> Cost:
     """For a model, what is in its file. For an assembly, what its machines need, each alone."""
     if isinstance(assembly, Assembly):
-        return sum(map(_machine_cost, assembly.machines.values()), Cost())
+        stored = sum(map(_machine_cost, assembly.machines.values()), Cost())
+        return dataclasses.replace(stored, slides_transitions=count_in_assembly(assembly))
+    if isinstance(assembly, StringAssembly):
+        raise AssemblyError(
+            "A StringAssembly has no fixed cost for each symbol; see the `transitions` of each of "
+            "its `machines`."
+        )
     return program_cost(_as_assembly(assembly)._program)
 
 

@@ -122,8 +122,9 @@ def product(*transducers: Transducer, budget: int = DEFAULT_BUDGET) -> Transduce
     """All of them side by side on the same input. States and outputs are tuples."""
     if not transducers:
         raise AssemblyError("A product needs a transducer; give one or more.")
+    wanted = "Transducers, each as an argument, or put those that write strings in a StringAssembly"
     for each in transducers:
-        require_type(each, Transducer, "A factor", "transducers, each as an argument")
+        require_type(each, Transducer, "A factor", wanted)
     tapes = transducers[0].tapes
     for number, other in enumerate(transducers[1:], 2):
         if len(other.tapes) != len(tapes):
@@ -139,8 +140,7 @@ def product(*transducers: Transducer, budget: int = DEFAULT_BUDGET) -> Transduce
     return Transducer(rule, *tapes, start=tuple(each.start for each in transducers), budget=budget)
 
 
-def compose(first: Transducer, second: Transducer, *, budget: int = DEFAULT_BUDGET) -> Transducer:
-    """`second` reading what `first` writes. States are pairs."""
+def compose_symbols(first: Transducer, second: Transducer, budget: int) -> Transducer:
     for each in (first, second):
         require_type(each, Transducer, "A part", "transducers; `flatten` makes one of an assembly")
     if len(second.tapes) != 1:

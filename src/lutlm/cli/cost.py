@@ -2,21 +2,18 @@
 
 from __future__ import annotations
 
-import dataclasses
 import sys
-from decimal import Decimal
 from typing import Annotated
 
 from typer import Option
 
 import lutlm
+from lutlm.assembly.costs import cost_facts
 from lutlm.cli.arguments import AsJson, Config, Preset
 from lutlm.cli.printing import print_facts
 from lutlm.training.config.fitting import TUNED_TOKENS, TUNED_VOCABULARY
 from lutlm.training.config.resolve import Request, choose
 from lutlm.training.config.settings import read_config
-
-_MOST_TO_SPELL_OUT = 10**100
 
 
 def cost(
@@ -31,8 +28,4 @@ def cost(
     counts = lutlm.plan(preset, settings, vocabulary_size=vocabulary_size, tokens=tokens)
     if notice := choose(Request(preset, settings)).notice:
         print(notice, file=sys.stderr)
-    facts = {
-        name: count if count < _MOST_TO_SPELL_OUT else f"{Decimal(count):.3e}"
-        for name, count in dataclasses.asdict(counts).items()
-    }
-    print_facts(facts, as_json)
+    print_facts(cost_facts(counts), as_json)

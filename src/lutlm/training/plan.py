@@ -37,7 +37,8 @@ def plan(
     require_at_least("The vocabulary size", vocabulary_size, 3)
     require_at_least("The number of tokens", tokens, 1)
     recipe = resolve(Request(preset, read_config(config)), tokens, vocabulary_size)
-    return recipe_cost(recipe, vocabulary_size)
+    stored = recipe_cost(recipe, vocabulary_size)
+    return dataclasses.replace(stored, slides_transitions=_slides_count(recipe, vocabulary_size))
 
 
 def recipe_cost(recipe: Recipe | TreeRecipe, tokens: int) -> Cost:
@@ -62,7 +63,10 @@ def recipe_cost(recipe: Recipe | TreeRecipe, tokens: int) -> Cost:
         cost += Cost(array_bytes=tokens * recipe.features * recipe.feature_bits // 8)
     if recipe.family != "sparse":
         others = (recipe.machines - 1) * (recipe.family == "product")
-        return cost + _direct(recipe, tokens * recipe.codes**others, others)
+        cost += _direct(recipe, tokens * recipe.codes**others, others)
+        for _ in range(1, recipe.layers):
+            cost += _direct(recipe, recipe.codes**recipe.fan_in, recipe.fan_in)
+        return cost + Cost(additions=recipe.add_outputs * (recipe.layers - 1) * recipe.units)
 
     for number in range(recipe.layers):
         cost += _layer(recipe, tokens, is_first=number == 0)
@@ -92,11 +96,30 @@ def require_room(recipe: Recipe | TreeRecipe, tokens: int) -> None:
     require_memory(_BYTES_PER_TRAINED_WEIGHT * weights, "Training this network", remedy)
 
 
+def _slides_count(recipe: Recipe | TreeRecipe, tokens: int) -> int | None:
+    """Shopov & Mihov's formulas. None is for a model of a kind that they do not have."""
+    if isinstance(recipe, TreeRecipe) or recipe.family == "float":
+        return None
+    if recipe.family == "sparse" and recipe.feedback:
+        return None
+    machines, codes = recipe.machines, recipe.codes
+    if recipe.family == "product":
+        return int(codes**machines * tokens)
+    # A summing machine's value and gate each have wires of their own.
+    wires = min(machines, recipe.fan_in * (1 if recipe.has_direct_layers else recipe.sums))
+    return int(machines * codes * (tokens + (recipe.layers - 1) * codes**wires))
+
+
 def _remedy(recipe: Recipe) -> str:
     if recipe.family == "product":
         return (
             f"each machine has {recipe.codes}^{recipe.machines} transitions for each token, so "
             'lower codes or machines, or give family = "cartesian"'
+        )
+    if recipe.family == "cartesian" and recipe.layers > 1:
+        return (
+            f"a machine with {recipe.fan_in} inputs has {recipe.codes}^{recipe.fan_in + 1} "
+            "transitions; lower inputs, codes or machines, or the vocabulary size"
         )
     if not recipe.direct:
         return "lower machines, codes, units or layers, or the vocabulary size"

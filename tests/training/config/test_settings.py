@@ -80,7 +80,10 @@ def test_comments_are_not_nesting(tmp_path, text, keys):
         ({"feedback": False, "feedback_density": 0.5}, "feedback_density = 0.5 contradicts"),
         ({"family": "monolithic", "machines": 4}, 'machines = 4 contradicts family = "monolithic"'),
         ({"family": "float", "quantiser": "mixed"}, "quantiser .* contradicts family"),
-        ({"family": "cartesian", "layers": 2}, "layers = 2 contradicts family"),
+        ({"family": "product", "layers": 2}, "layers = 2 contradicts family"),
+        ({"family": "cartesian", "inputs": 2}, "inputs = 2 contradicts layers = 1"),
+        ({"family": "cartesian", "layers": 2, "inputs": 5}, "at most 4 inputs"),
+        ({"family": "cartesian", "layers": 2, "feedback": True}, "feedback .* contradicts family"),
         ({"family": "cartesian", "sparsifier": "l0"}, "sparsifier .* contradicts family"),
         ({"cell": "gru"}, "cell .* contradicts family"),
         ({"density": 0.5}, "density = 0.5 contradicts layers = 1"),
@@ -108,6 +111,10 @@ def test_a_bad_configuration_is_named_before_the_text_is_read(config, message):
     [
         ({"layers": 2, "direct": True, "inputs": 51}, r"10\^\d+ bytes.*15\^52.*lower inputs"),
         ({"family": "product", "machines": 16, "codes": 16}, r"16\^16.*cartesian"),
+        (
+            {"family": "cartesian", "layers": 2, "machines": 16, "inputs": 12},
+            r"16\^13.*lower inputs",
+        ),
     ],
 )
 def test_tables_that_cannot_fit_are_refused_before_training(config, message, tmp_path):

@@ -25,6 +25,7 @@ CONFIGS = [
     {"gate_codes": 16, "output_gate": True, "output_density": 0.5, "output_codes": 57},
     {"gate_codes": 3, "codes": 8, "output_gate": True, "output_codes": 8},
     {"gate_codes": 7, "tables": "machine"},
+    {"layers": 3, "feedback": False, "gate": False, "codes": 7, "inputs": 8},
     {"layers": 3, "tables": "machine", "feedback": False, "add_outputs": False},
     {"layers": 3, "machines": 24, "scale_totals": False, "layer_pace": 0.5, "sparsifier": "l0"},
     {"layers": 2, "codes": 4, "add_outputs": False},  # 0 lies midway between two codes
@@ -45,6 +46,7 @@ CONFIGS = [
     },
     {"family": "cartesian", "machines": 8, "classes": 4, "shortcut": False},
     {"family": "cartesian", "cell": "elman", "machines": 16, "units": 16, "quantiser": "mixed"},
+    {"family": "cartesian", "layers": 2, "machines": 8, "units": 24},
 ]
 
 
@@ -84,7 +86,8 @@ def walk(model):
 def test_a_quantised_configuration(config, tmp_path, monkeypatch):
     model = train(config)
     assert_compiled_faithfully(model)
-    assert assembly.cost(model) == planned(config, model)
+    cost, plan = assembly.cost(model), planned(config, model)
+    assert (cost, cost.slides_transitions) == (plan, plan.slides_transitions)
 
     model.save(tmp_path / "model")
     monkeypatch.setenv(KERNEL_VARIABLE, "numpy")

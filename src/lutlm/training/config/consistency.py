@@ -17,7 +17,6 @@ _BETWEEN_LAYERS = (
 )
 _OF_FEEDBACK = ("gate_feedback", "feedback_density", "feedback_inputs", "feedback_dropout")
 _OF_SPARSE = (
-    "layers",
     "direct",
     "gate",
     "gate_codes",
@@ -47,14 +46,16 @@ def require_consistent(recipe: Recipe, given: Settings) -> None:
     if recipe.family == "sparse":
         rule_out("family", "cell", "units")
     else:
-        rule_out("family", *_OF_SPARSE, *_BETWEEN_LAYERS, *_OF_FEEDBACK)
+        of_layers = () if recipe.family == "cartesian" else ("layers", *_BETWEEN_LAYERS)
+        rule_out("family", *of_layers, *_OF_SPARSE, *_OF_FEEDBACK)
     if cause := recipe.against_output_gate:
         rule_out(cause, "output_gate")
     is_dense = recipe.layers == 1 and not recipe.feedback
+    is_one_cell = recipe.layers == 1 and recipe.family != "sparse"
     for holds, cause, keys in (
         (recipe.family == "float", "family", _OF_QUANTISED),
         (recipe.family == "monolithic", "family", ("machines",)),
-        (recipe.family != "sparse" and recipe.class_density == 1, "family", ("sparsifier",)),
+        (is_one_cell and recipe.class_density == 1, "family", ("sparsifier",)),
         (is_dense and recipe.class_density == 1, "feedback", ("sparsifier",)),
         (
             is_dense and not recipe.direct and recipe.machines % BANK_SIZE == 0,
@@ -80,6 +81,9 @@ def require_consistent(recipe: Recipe, given: Settings) -> None:
         refuse("embedding", "word_weights", 'give "projected", or no more word_columns than that')
     if recipe.feature_bits == 4 and recipe.features % 2:
         refuse("feature_bits", "embedding", "a byte holds two features, so give an even embedding")
+    for key in ("inputs", "feedback_inputs"):
+        if given.get(key, 0) > recipe.machines:
+            refuse(key, "machines", f"give at most {recipe.machines} {key}")
     if recipe.family == "sparse":
         if recipe.codes > CODES:
             refuse("codes", "family", f"give at most {CODES} codes")
@@ -89,8 +93,6 @@ def require_consistent(recipe: Recipe, given: Settings) -> None:
             if recipe.machines % BANK_SIZE and getattr(recipe, key) == whole:
                 refuse(key, "machines", f'give "{single}", or a multiple of {BANK_SIZE} machines')
         for key in ("inputs", "feedback_inputs"):
-            if given.get(key, 0) > recipe.machines:
-                refuse(key, "machines", f"give at most {recipe.machines} {key}")
             if given.get(key, 0) % BLOCK_COLUMNS and recipe.prune_by == "block":
                 refuse(key, "prune_by", f'give "wire", or a multiple of {BLOCK_COLUMNS} {key}')
     elif recipe.family != "float":

@@ -35,6 +35,8 @@ def combine(preset: str, given: Settings, cases: tuple[str, ...] = ()) -> Recipe
             # A grid has a power of a machine's units for its codes, so the units must be few.
             width = 1 if "codes" in given else 4 if recipe.family == "monolithic" else 2
             implied["units"] = width * given.get("machines", parts)
+    if recipe.family == "cartesian" and given.get("layers", 1) > 1:
+        implied |= {"prune_by": "wire"} | ({} if "density" in given else {"inputs": 2})
     if recipe.machines % BANK_SIZE:
         implied |= {"tables": "machine", "prune_by": "wire", "class_density": 1.0}
     if any(given.get(key, 0) % BLOCK_COLUMNS for key in ("inputs", "feedback_inputs")):

@@ -86,6 +86,11 @@ class Recipe:
         return self.embedding or max(_FEWEST_FEATURES, self.width)
 
     @property
+    def has_direct_layers(self) -> bool:
+        """Whether a machine above the first layer is a table over the symbols that it reads."""
+        return self.direct or self.family == "cartesian"
+
+    @property
     def banks(self) -> int:
         return self.machines // BANK_SIZE if self.tables == "bank" else self.machines
 

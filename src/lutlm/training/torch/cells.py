@@ -8,11 +8,16 @@ from torch import Tensor, nn
 from lutlm.training.config.recipe import Recipe
 from lutlm.training.torch.products import for_products, product
 from lutlm.training.torch.quantisers import NEAR_ZERO, QUANTISERS
+from lutlm.training.torch.sparsifiers import PrunedMatrix
 from lutlm.training.torch.step import Step
 
 
 class Recurrent(nn.Module):
-    def __init__(self, recipe: Recipe, generator: torch.Generator) -> None:
+    """The first layer reads a word's features. Each part of a later one reads a few parts below."""
+
+    projection: nn.Parameter | PrunedMatrix
+
+    def __init__(self, recipe: Recipe, generator: torch.Generator, is_first: bool = True) -> None:
         super().__init__()
         self.is_gru, self.parts, units = recipe.cell == "gru", recipe.machines, recipe.units
         sums = 3 * units if self.is_gru else units
@@ -25,7 +30,19 @@ class Recurrent(nn.Module):
             weights = torch.randn(sums, columns, generator=generator)
             return nn.Parameter(weights * scale / columns**0.5)
 
-        self.projection, self.feedback = normal(recipe.features, 1.0), normal(units, 0.5)
+        if is_first:
+            self.projection = normal(recipe.features, 1.0)
+        else:
+            self.projection = PrunedMatrix(
+                normal(units, 1.0).detach(),
+                recipe.sparsifier,
+                recipe.fan_in / self.parts,
+                by_block=False,
+                tied=sums // units,
+                pace=recipe.layer_pace,
+                units=units // self.parts,
+            )
+        self.feedback = normal(units, 0.5)
         self.bias = nn.Parameter(torch.zeros(sums))
         self.quantiser = None
         if recipe.family != "float":
@@ -33,7 +50,11 @@ class Recurrent(nn.Module):
             self.quantiser = kind(recipe, self.parts, units // self.parts, generator)
 
     def sums(self, inputs: Tensor, step: Step | None = None) -> Tensor:
-        return product(inputs, self.projection) + self.bias
+        return product(inputs, self.input_weights(step)) + self.bias
+
+    def input_weights(self, step: Step | None = None) -> Tensor:
+        weights = self.projection
+        return weights.forward(step) if isinstance(weights, PrunedMatrix) else weights
 
     def feedback_weights(self) -> Tensor:
         return self.feedback.masked_fill(self.apart, 0)

@@ -15,6 +15,7 @@ from lutlm.arrays import Floats
 from lutlm.assembly import stages
 from lutlm.assembly.language_model import AssemblyModel
 from lutlm.assembly.program import Program
+from lutlm.assembly.slides_count import CELL
 from lutlm.model import LanguageModel
 from lutlm.rnn.baseline import Baseline, BaselineWeights
 from lutlm.text.lexicon import Lexicon
@@ -29,6 +30,7 @@ from lutlm.training.torch.tabulation import (
     machine_stage,
     tabulate_cell,
     tabulate_machines,
+    tabulate_upper_cell,
 )
 
 # For learnt codes. More steps would leave a 16-bit sum too few for the weights.
@@ -57,7 +59,7 @@ class _Compiler:
 
     def program(self) -> Program:
         network = self._network
-        outputs = self._add_layers() if self._recipe.family == "sparse" else self._add_cell()
+        outputs = self._add_layers() if self._recipe.family == "sparse" else self._add_cells()
         if network.output_gate:
             outputs = self._add_output_gate(network.output_gate, outputs)
         if network.shortcut is not None:
@@ -86,12 +88,20 @@ class _Compiler:
         steps = (self._recipe.codes - 1) / 2 if is_grid else _CODE_STEPS
         return Levels(name, steps, steps, round(2 * steps))
 
-    def _add_cell(self) -> Levels:
-        layer, levels = self._network.layers[0], self._levels("levels")
-        name = self._add(tabulate_cell("machines", layer, self._features, self._recipe))
-        codes = levels.store(to_numpy(layer.quantiser.codes()))
-        self._add(stages.Codebook(levels.name, (name,), codes))
-        return levels
+    def _add_cells(self) -> Levels:
+        recipe, written, below = self._recipe, list[Levels](), None
+        for number, layer in enumerate(self._network.layers, 1):
+            if below is None:
+                name, levels = CELL, self._levels("levels")
+                self._add(tabulate_cell(name, layer, self._features, recipe))
+            else:
+                name, levels = f"layer{number}", self._levels(f"layer{number}_levels")
+                self._add(tabulate_upper_cell(name, layer, *below, recipe))
+            codes = levels.store(to_numpy(layer.quantiser.codes()))
+            self._add(stages.Codebook(levels.name, (name,), codes))
+            written.append(levels)
+            below = name, layer
+        return self._add_total(written, may_saturate=True)
 
     def _add_layers(self) -> Levels:
         recipe, written = self._recipe, list[Levels]()

@@ -65,7 +65,7 @@ class Network(nn.Module):
         self.layers: Any = nn.ModuleList(
             Machines(recipe, number == 0, generator)
             if recipe.family == "sparse"
-            else Recurrent(recipe, generator)
+            else Recurrent(recipe, generator, number == 0)
             for number in range(recipe.layers)
         )
         class_weights = normal(len(sizes), 0.5 * width**-0.5, width).detach()
@@ -193,7 +193,9 @@ class Network(nn.Module):
         last, added = [levels[-1]], 1
         for layer, before in zip(self.layers[1:], memories[1:], strict=True):
             # A table is indexed by symbols, and a total of several layers is not one.
-            below, scale = (levels, 1.0) if recipe.direct else (total, recipe.total_scale(added))
+            below, scale = (
+                (levels, 1.0) if recipe.has_direct_layers else (total, recipe.total_scale(added))
+            )
             sums = layer.sums(_dropped(below, scale, recipe.layer_dropout, step), step)
             levels = layer(sums, continues, before, step)
             total, added = (total + levels, added + 1) if recipe.add_outputs else (levels, 1)

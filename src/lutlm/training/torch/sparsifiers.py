@@ -28,10 +28,11 @@ class Groups:
     shape: tuple[int, int]
     by_block: bool
     tied: int = 1  # the matrix is a stack of this many, which all keep the same wires
+    units: int = 1  # of a machine: a wire joins all of one machine's to all of another's
 
     @property
     def size(self) -> tuple[int, int]:
-        return (BLOCK_ROWS, BLOCK_COLUMNS) if self.by_block else (1, 1)
+        return (BLOCK_ROWS, BLOCK_COLUMNS) if self.by_block else (self.units, self.units)
 
     def strengths(self, matrix: Tensor) -> Tensor:
         squares = matrix.detach().square().unflatten(0, (self.tied, -1)).sum(0)
@@ -39,9 +40,9 @@ class Groups:
 
     def spread(self, by_group: Tensor) -> Tensor:
         """From a number for each group to one for each weight."""
-        if self.by_block:
-            by_group = by_group.repeat_interleave(BLOCK_ROWS, 0)
-            by_group = by_group.repeat_interleave(BLOCK_COLUMNS, 1)
+        rows, columns = self.size
+        if rows > 1:
+            by_group = by_group.repeat_interleave(rows, 0).repeat_interleave(columns, 1)
         return by_group[: self.shape[0] // self.tied, : self.shape[1]].repeat(self.tied, 1)
 
 
@@ -128,10 +129,11 @@ class PrunedMatrix(nn.Module):
         by_block: bool,
         tied: int = 1,
         pace: float = 1.0,
+        units: int = 1,
     ) -> None:
         super().__init__()
         self.weights, self.pace = nn.Parameter(weights), pace
-        groups = Groups((len(weights), weights.shape[1]), by_block, tied)
+        groups = Groups((len(weights), weights.shape[1]), by_block, tied, units)
         self.sparsifier = SPARSIFIERS[sparsifier](groups, density) if density < 1 else None
 
     def forward(self, step: Step | None = None) -> Tensor:

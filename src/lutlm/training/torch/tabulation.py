@@ -48,9 +48,41 @@ def machine_stage(name: str, symbols: list[str], layer: Machines) -> Direct:
 
 def tabulate_cell(name: str, layer: Recurrent, features: Tensor, recipe: Recipe) -> Direct:
     """A machine for each part of the state. It reads the token, and the parts that it needs."""
+    parts, following = recipe.machines, _next_codes(layer, layer.sums(features), recipe)
+    others = np.zeros((parts, 0))
+    if recipe.family == "product":
+        others = np.array([np.delete(np.arange(parts), part) for part in range(parts)])
+        joint = following.reshape(parts, *[recipe.codes] * parts, -1)
+        following = np.stack([np.moveaxis(joint[at], (at, -1), (0, 1)) for at in range(parts)])
+    return _direct_stage(name, True, [name] * others.shape[1], others, following, _rest(layer))
+
+
+def tabulate_upper_cell(
+    name: str, layer: Recurrent, source: str, below: Recurrent, recipe: Recipe
+) -> Direct:
+    """Each part reads the parts of the stage `source` to which it has the strongest wires."""
+    assert below.quantiser is not None
+    parts, codes, wires = recipe.machines, recipe.codes, recipe.fan_in
+    width, device = recipe.units // parts, layer.bias.device
+    weights = layer.input_weights().reshape(-1, parts, width, parts, width)
+    kept = weights.square().sum((0, 2, 4)).topk(wires, 1).indices.sort(1).values
+    chosen = weights.take_along_dim(kept[None, :, None, :, None], 3)
+    # (wire, code, sum): what a code on each wire of its part adds to a sum.
+    terms = torch.einsum("gpuwv,pwcv->wcgpu", chosen, below.quantiser.codes()[kept]).flatten(2)
+    places, tables = codes ** torch.arange(wires - 1, -1, -1, device=device), []
+    at_once = max(1, _NUMBERS_AT_ONCE // len(layer.bias))
+    for first in range(0, codes**wires, at_once):
+        inputs = torch.arange(first, min(first + at_once, codes**wires), device=device)
+        added = terms.take_along_dim((inputs // places[:, None] % codes)[..., None], 1)
+        tables.append(_next_codes(layer, layer.bias + added.sum(0), recipe))
+    reads = False, [source] * wires, kept.cpu().numpy()
+    return _direct_stage(name, *reads, np.concatenate(tables, 2), _rest(layer))
+
+
+def _next_codes(layer: Recurrent, sums: Tensor, recipe: Recipe) -> NDArray[np.uint8]:
+    """(part, state, row of `sums`). A product's state is that of all its parts."""
     assert layer.quantiser is not None
-    parts, codes, sums = recipe.machines, recipe.codes, layer.sums(features)
-    is_joint = recipe.family == "product"
+    parts, codes, is_joint = recipe.machines, recipe.codes, recipe.family == "product"
     # Parts that do not read each other can all be tried at their n-th code together.
     count = codes**parts if is_joint else codes
     places = codes ** (is_joint * torch.arange(parts - 1, -1, -1, device=sums.device))
@@ -61,14 +93,13 @@ def tabulate_cell(name: str, layer: Recurrent, features: Tensor, recipe: Recipe)
         moved = layer.move(sums, states @ layer.feedback_weights().T, states)
         nearest = layer.quantiser.nearest(layer.by_part(moved.flatten(0, 1)))
         following[:, batch.numpy()] = to_numpy(nearest, np.uint8).reshape(parts, len(batch), -1)
+    return following
 
-    others = np.zeros((parts, 0))
-    if is_joint:
-        others = np.array([np.delete(np.arange(parts), part) for part in range(parts)])
-        joint = following.reshape(parts, *[codes] * parts, -1)
-        following = np.stack([np.moveaxis(joint[at], (at, -1), (0, 1)) for at in range(parts)])
-    rest = layer.quantiser.nearest(layer.by_part(sums.new_full((1, recipe.units), NEAR_ZERO)))[:, 0]
-    return _direct_stage(name, True, [name] * others.shape[1], others, following, rest)
+
+def _rest(layer: Recurrent) -> Tensor:
+    assert layer.quantiser is not None
+    near_zero = torch.full_like(layer.feedback[:1], NEAR_ZERO)
+    return layer.quantiser.nearest(layer.by_part(near_zero))[:, 0]
 
 
 def tabulate_machines(
