@@ -78,6 +78,7 @@ class ElmanNetwork(ExactModel):
         unit: str = "word",
     ) -> None:
         lexicon = lexicon_of(alphabet, unit)
+        activation = activation or "heaviside"
         require_choice("activation", activation, ACTIVATIONS + smooth.ACTIVATIONS, NetworkError)
         weights = (smooth.assemble if activation in smooth.ACTIVATIONS else assemble)(
             lexicon,
