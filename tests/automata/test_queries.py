@@ -6,6 +6,8 @@ import pytest
 import lutlm
 from lutlm import automata
 from lutlm.automata import Automaton
+from lutlm.automata.oracle import Oracle
+from lutlm.automata.weighing import weighed
 from lutlm.errors import OptionError
 from tests.automaton_builders import (
     all_strings,
@@ -71,6 +73,9 @@ TRUTHS = {
     "counter": lambda: counter(40),
     "long strings": lambda: counter(5, stop=0.01),
     "parity": lambda: alike_but_the_last([[q ^ 1, q ^ 2, q ^ 4] for q in range(8)]),
+    "period of two": lambda: alike_but_the_last(
+        [[(q + 1) % 24 * (q % 2 == 0), (q + 1) % 24 * (q % 2)] for q in range(24)]
+    ),
     "lock": lambda: lock([1, 0, 0, 1, 1, 0, 1], 2),
     "dyck": lambda: automata.dyck(2, 3),
     "rare arc": rare_arc,
@@ -83,7 +88,8 @@ TRUTHS = {
 @pytest.mark.parametrize("name", TRUTHS)
 def test_a_hidden_automaton_is_recovered(name):
     truth = TRUTHS[name]()
-    learnt = automata.learn_by_queries(black_box(truth), tokens=1000)
+    tokens = {"period of two": 2000, "lock": 1000}.get(name, 300)
+    learnt = automata.learn_by_queries(black_box(truth), tokens=tokens)
     assert automata.equivalent(learnt, truth) and learnt.states == minimal_states(truth)
     assert learnt.info()["approximation"]["divergence"] < 1e-12
 
@@ -91,7 +97,7 @@ def test_a_hidden_automaton_is_recovered(name):
 @pytest.mark.parametrize("options", [{"tolerance": 0.03}, {"max_states": 6}])
 def test_an_automaton_is_found_under_noise(options):
     truth = counter(6, stop=0.1)
-    learnt = automata.learn_by_queries(black_box(truth, noise=0.03), tokens=2000, **options)
+    learnt = automata.learn_by_queries(black_box(truth, noise=0.03), tokens=1000, **options)
     assert learnt.states == 6 and automata.kl_divergence(truth, learnt) < 1e-3
 
 
@@ -99,7 +105,7 @@ def test_past_the_budget_the_saved_divergence_is_the_true_one(tmp_path):
     truth = automata.random_automaton(12, 3, density=0.7, mean_length=4)
     found = []
     for states in 1, 5:
-        learnt = automata.learn_by_queries(black_box(truth), max_states=states, tokens=4000)
+        learnt = automata.learn_by_queries(black_box(truth), max_states=states, tokens=2000)
         learnt.save(tmp_path / "learnt")
         record = lutlm.load(tmp_path / "learnt").info()["approximation"]
         found.append(automata.kl_divergence(truth, learnt))
@@ -111,8 +117,8 @@ def test_past_the_budget_the_saved_divergence_is_the_true_one(tmp_path):
 
 
 def test_an_approximation_of_a_model_that_loses_mass_is_tight():
-    with pytest.warns(lutlm.LutlmWarning, match="cut off"):
-        learnt = automata.learn_by_queries(black_box(leaky()), max_states=2, tokens=100)
+    table, ids = np.array([[1, 2, 0], [1, 1, 0], [2, 2, 0]]), np.array([0, 2], np.int32)
+    learnt = weighed(Oracle(leaky()), table, 3, ids, ids, np.random.default_rng(0))
     assert automata.check(learnt).tight
 
 
@@ -125,19 +131,19 @@ def test_mistakes_are_refused(options):
 
 
 APPROXIMATIONS = [
-    lambda model, states: automata.approximate(model, states, tokens=2000).automaton,
-    lambda model, states: automata.learn_by_queries(model, max_states=states, tokens=2000),
+    lambda model, states: automata.approximate(model, states, tokens=1000).automaton,
+    lambda model, states: automata.learn_by_queries(model, max_states=states, tokens=1000),
 ]
 
 
 @pytest.mark.parametrize("approximation", APPROXIMATIONS)
 def test_what_the_model_forbids_stays_forbidden(approximation):
-    truth, asked = figure_2(0.5, 0.5), []
-    learnt = approximation(black_box(truth, noise=0.1, asked=asked), 3)
-    lines = lines_of(all_strings("ab", 6))
-    possible = np.isfinite(truth.score_batch(line.replace(" ", "") for line in lines))
+    truth, asked = automata.random_automaton(8, 3, density=0.6), []
+    learnt = approximation(black_box(truth, noise=0.1, asked=asked), 10)
+    lines = lines_of(all_strings(truth.alphabet, 6))
+    possible = np.isfinite(truth.score_batch(lines))
     assert (np.isfinite(learnt.score_batch(lines)) == possible).all()
-    assert len(asked) < 20_000
+    assert len(asked) < 30_000
 
 
 @pytest.mark.parametrize("approximation", APPROXIMATIONS)

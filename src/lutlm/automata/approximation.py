@@ -11,12 +11,12 @@ from lutlm.arrays import Indices
 from lutlm.automata import merging
 from lutlm.automata.extraction import extract
 from lutlm.automata.graph import TOLERANCE
-from lutlm.automata.kinds import AnyAutomaton, as_model
+from lutlm.automata.kinds import AnyAutomaton, as_model, known_graph
 from lutlm.automata.lstar import Learner, relative_gaps
 from lutlm.automata.oracle import Oracle
 from lutlm.automata.probabilistic import Automaton
 from lutlm.automata.walkers import DEFAULT_BUDGET
-from lutlm.automata.weighing import expected_counts, is_listed, warn_if_cut_off, weighed
+from lutlm.automata.weighing import divergence_of, warn_if_cut_off, weighed
 from lutlm.errors import AutomatonError, BudgetError, TooLargeError, require_at_least
 from lutlm.text.corpus import sentence_stops
 
@@ -62,7 +62,8 @@ def approximate(
     # Two states that are within the tolerance of a third may be twice as far from each other.
     queries = min(_GLANCE_QUERIES, _GLANCE_CELLS // len(model.vocabulary))
     learner = Learner(oracle, relative_gaps, 2 * max(tolerance, TOLERANCE), states, queries)
-    listed = is_listed(model)
+    graph = known_graph(model)
+    listed = graph is not None and not graph.nondeterminism
     fits = not listed and learner.converges(min(_GLANCE_TOKENS, queries), random)
     if not learner.outgrown:
         # Where no state has come twice, a list that goes much further is unlikely to end.
@@ -78,15 +79,12 @@ def approximate(
 def _from_samples(
     oracle: Oracle, draft: Indices | None, states: int, tokens: int, random: np.random.Generator
 ) -> Approximation:
-    model, renumbered = oracle.model, oracle.own_ids.argsort().astype(np.int32)
+    model, width = oracle.model, oracle.symbols + 1
     fitting, choosing, fresh = (model._sample_ids(tokens // share, random) for share in (1, 5, 5))
     warn_if_cut_off(np.diff(sentence_stops(fitting, model._lexicon.end), prepend=0).max() - 1)
-    fit = merging.fit_best(renumbered[fitting], renumbered[choosing], len(renumbered), states)
+    fit = merging.fit_best(oracle.renumbered(fitting), oracle.renumbered(choosing), width, states)
     tables = [fit.transitions] if draft is None else [draft, fit.transitions]
-    made = [
-        weighed(oracle, table, expected_counts(oracle, table, fitting), fresh, random)
-        for table in tables
-    ]
-    best = min(made, key=lambda automaton: automaton._origin["approximation"]["divergence"])
-    record = best._origin["approximation"]
-    return Approximation(best, False, record["divergence"], record["standard_error"], len(fresh))
+    made = (weighed(oracle, table, states, fitting, fresh, random) for table in tables)
+    best = min(made, key=divergence_of)
+    error = best._origin["approximation"]["standard_error"]
+    return Approximation(best, False, divergence_of(best), error, len(fresh))

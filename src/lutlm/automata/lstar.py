@@ -28,9 +28,13 @@ def relative_gaps(first: Floats, second: Floats) -> Floats:
     return np.asarray(abs(first - second) / (np.maximum(first, second) + _LEAST))
 
 
+def support_gaps(first: Floats, second: Floats) -> Floats:
+    return np.asarray((first > 0) != (second > 0), np.float64)
+
+
 def absolute_gaps(first: Floats, second: Floats) -> Floats:
     """What is impossible is far from what is merely rare."""
-    return np.asarray(np.maximum(abs(first - second), (first > 0) != (second > 0)))
+    return np.asarray(np.maximum(abs(first - second), support_gaps(first, second)))
 
 
 class OutOfBudget(Exception):

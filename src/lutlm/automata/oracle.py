@@ -13,11 +13,12 @@ import numpy as np
 from lutlm.arrays import Floats
 from lutlm.automata.walkers import with_end_last
 from lutlm.model import DEFAULT_MAX_TOKENS, LanguageModel, State
+from lutlm.text.corpus import Ids
 
 Word: TypeAlias = tuple[int, ...]  # symbols, with no `</s>`
 
 _LONGEST_REPEATED = 3
-_SHORT_WALK, _LONG_WALK = 4, 200
+_SHORT_WALK, _PERIODIC, _LONG_WALK = 4, 100, 200  # lengths
 _BIAS = 0.5  # of a Dirichlet distribution: a walk favours a few symbols
 
 
@@ -53,12 +54,19 @@ class Oracle:
         """The predictions before each symbol, and after the last."""
         return np.array([each.prediction for each in self.path(prefix, word)])
 
-    def states_recur(self) -> bool:
-        """Whether two of the prefixes asked about are known to have the same state."""
+    def prefixes(self) -> list[Prefix]:
+        """All that have been asked about."""
         prefixes = [self.root]
         for prefix in prefixes:
             prefixes.extend(prefix.longer.values())
-        return len({prefix.state for prefix in prefixes}) < len(prefixes)
+        return prefixes
+
+    def states_recur(self) -> bool:
+        """Whether two of those are known to have the same state."""
+        return len({prefix.state for prefix in self.prefixes()}) < self.queries
+
+    def renumbered(self, own_ids: Ids) -> Ids:
+        return self.own_ids.argsort().astype(np.int32)[own_ids]
 
     def sample(self, tokens: int, random: np.random.Generator) -> list[Word]:
         return _enough(tokens, lambda: self._walk((), DEFAULT_MAX_TOKENS, None, random))
@@ -76,7 +84,7 @@ class Oracle:
 
         def repetition() -> Word:
             unit = self._walk(start := anywhere(), _LONGEST_REPEATED, even, random)[len(start) :]
-            return self._repeat(start, unit[: random.integers(_LONGEST_REPEATED) + 1], longest // 4)
+            return self._repeat(start, unit[: random.integers(_LONGEST_REPEATED) + 1], _LONG_WALK)
 
         def biased_walk() -> Word:
             return self._walk(anywhere(), _LONG_WALK, random.gamma(_BIAS, size=len(even)), random)
@@ -85,8 +93,11 @@ class Oracle:
         if not self.symbols:
             return []
         runs = range(min(self.symbols, 1 + 2 * share // longest))
+        lengths = range(2, _LONGEST_REPEATED + 1)
+        units = (unit for n in lengths for unit in itertools.product(range(self.symbols), repeat=n))
         return [
             *(self._repeat((), (symbol,), longest) for symbol in runs),
+            *(self._repeat((), u, _PERIODIC) for u in itertools.islice(units, share // _PERIODIC)),
             *self._shortest(3 * share),
             *_enough(2 * share, lambda: self._walk(anywhere(), _SHORT_WALK, even, random)),
             *_enough(2 * share, lambda: self._walk(anywhere(), _LONG_WALK, even, random)),

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from lutlm.arrays import Floats, Indices
+from lutlm.arrays import Indices
 from lutlm.automata.graph import TOLERANCE
 from lutlm.automata.kinds import AnyAutomaton, as_model
 from lutlm.automata.lstar import Learner, OutOfBudget, absolute_gaps, relative_gaps
@@ -19,6 +19,7 @@ from lutlm.automata.refinement import Hypothesis, Sample
 from lutlm.automata.weighing import expected_counts, measured, warn_if_cut_off, weighed
 from lutlm.errors import require_at_least
 from lutlm.memory import require_memory
+from lutlm.text.corpus import Ids
 
 DEFAULT_MAX_STATES = 500
 _USUAL_TOKENS = 50_000
@@ -39,7 +40,6 @@ class _Candidate(NamedTuple):
     divergence: float
     misses: float
     table: Indices
-    counts: Floats
 
 
 def learn_by_queries(
@@ -83,18 +83,18 @@ def learn_by_queries(
     gaps = absolute_gaps if tolerance else relative_gaps
     learner = Learner(oracle, gaps, tolerance or TOLERANCE, max_states, queries)
     if not learner.converges(tokens, random):
-        best = _nearest(Oracle(model), max_states, tolerance, tokens, random)
-        return weighed(oracle, best.table, best.counts, fresh, random)
+        table, fitting = _nearest(oracle, max_states, tolerance, tokens, random)
+        return weighed(oracle, table, max_states, fitting, fresh, random)
     table, counts = learner.transitions().clip(0), learner.predictions()
-    if not tolerance:
-        return measured(oracle, table, counts, fresh)
-    counts += expected_counts(oracle, table, model._sample_ids(tokens, random))
-    return weighed(oracle, table, counts, fresh, random)
+    if tolerance:
+        counts += expected_counts(oracle, table, model._sample_ids(tokens, random))
+    return measured(oracle, table, counts, fresh)
 
 
 def _nearest(
     oracle: Oracle, max_states: int, tolerance: float, tokens: int, random: np.random.Generator
-) -> _Candidate:
+) -> tuple[Indices, Ids]:
+    """The best table that local search finds, and its sample in the model's own ids."""
     words = oracle.sample(tokens, random)
     warn_if_cut_off(max(map(len, words)))
     sample = Sample(oracle, words)
@@ -103,7 +103,7 @@ def _nearest(
 
     def judge(hypothesis: Hypothesis) -> _Candidate:
         verdict = hypothesis.judged_on(held_out, tolerance)
-        candidate = _Candidate(hypothesis.states, *verdict, *hypothesis.from_state_0())
+        candidate = _Candidate(hypothesis.states, *verdict, hypothesis.from_state_0())
         if hypothesis.states <= max_states:
             found.append(candidate)
         return candidate
@@ -133,7 +133,8 @@ def _nearest(
     least = min(candidate.divergence for candidate in found)
     good = [each for each in found if tolerance and each.misses <= _ALLOWED_MISSES]
     good = good or [each for each in found if each.divergence <= _NEARLY_AS_GOOD * least]
-    return min(good, key=lambda candidate: (candidate.states, candidate.divergence))
+    best = min(good, key=lambda candidate: (candidate.states, candidate.divergence))
+    return best.table, oracle.own_ids[sample.tokens].astype(np.int32)
 
 
 def _drafts(

@@ -57,9 +57,9 @@ class Hypothesis:
         arrivals = np.zeros(self.table.shape)
         np.add.at(arrivals, (self._visited[sample.inner + 1], sample.tokens[sample.inner]), 1)
         self.table = np.where(self.table < 0, arrivals.argmax(axis=0), self.table)
-        self.counts = _sum_rows(self._visited, sample.predictions)
-        self._logs = np.log(_normalised(self.counts + SMOOTHING * sample.background))
-        self.loss = -float((self.counts * self._logs).sum()) - sample.entropy
+        counts = _sum_rows(self._visited, sample.predictions)
+        self._logs = np.log(_normalised(counts + SMOOTHING * sample.background))
+        self.loss = -float((counts * self._logs).sum()) - sample.entropy
 
     def judged_on(self, sample: Sample, tolerance: float) -> tuple[float, float]:
         """The divergence for each token, and the share of predictions beyond the tolerance."""
@@ -68,13 +68,13 @@ class Hypothesis:
         misses = (abs(np.exp(logs) - sample.predictions) > tolerance).any(axis=1)
         return max(0.0, loss / len(logs)), float(misses.mean())
 
-    def from_state_0(self) -> tuple[Indices, Floats]:
-        """The table and the counts, numbered so that the start is state 0."""
+    def from_state_0(self) -> Indices:
+        """The table, numbered so that the start is state 0."""
         start, swap = self.table[0, -1], np.arange(self.states)
         swap[[0, start]] = start, 0
         table = swap[self.table[swap]]
         table[:, -1] = 0
-        return table, self.counts[swap]
+        return table
 
     def settled(self) -> Hypothesis:
         current = self

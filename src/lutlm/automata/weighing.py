@@ -13,22 +13,21 @@ import numpy as np
 
 from lutlm.arrays import Flags, Floats, Indices, log, sum_by
 from lutlm.automata.connectivity import can_stop
-from lutlm.automata.kinds import known_graph
 from lutlm.automata.merging import graph_of_table, states_along
 from lutlm.automata.minimisation import minimised
 from lutlm.automata.oracle import Oracle
 from lutlm.automata.probabilistic import Automaton
-from lutlm.automata.walkers import DEFAULT_BUDGET
+from lutlm.automata.support import support_of
 from lutlm.errors import LutlmWarning
-from lutlm.model import DEFAULT_MAX_TOKENS, LanguageModel
+from lutlm.model import DEFAULT_MAX_TOKENS
 from lutlm.text.corpus import Ids
 
 # In counts. The model's own predictions leave nothing to smooth, but a state may yet meet a token
 # that was all but impossible in the samples.
 SMOOTHING = 1e-3
-_MOST_PROBES = 20_000
-_MOST_PROBED_CELLS = 20_000_000
-_LONGEST_PROBE = 1000
+_FEWEST_PROBES, _MOST_PROBES = 100, 20_000
+_MOST_PROBED_CELLS = 5_000_000
+_NEGLIGIBLE = 1e-3  # nats a token
 _LEAST_STOP = 1e-3  # for a state that could never stop otherwise
 
 
@@ -51,18 +50,43 @@ def expected_counts(oracle: Oracle, table: Indices, ids: Ids) -> Floats:
 
 
 def weighed(
-    oracle: Oracle, table: Indices, counts: Floats, fresh: Ids, random: np.random.Generator
+    oracle: Oracle,
+    table: Indices,
+    most_states: int,
+    fitting: Ids,
+    fresh: Ids,
+    random: np.random.Generator,
 ) -> Automaton:
-    """A tight automaton, in which a state forbids what the model was never seen to allow there."""
-    allowed = counts > 0
-    if not allowed.all():
-        allowed |= expected_counts(oracle, table, fresh) > 0
-        allowed |= _allowed_anywhere(oracle, table, len(fresh), random)
+    """A tight automaton that forbids as much as it can of what the model does, and no more."""
+    counts = expected_counts(oracle, table, fitting)
+    if counts.all():
+        return measured(oracle, table, _smoothed(oracle, table, counts, counts > 0), fresh)
+    probes = min(len(fitting), _MOST_PROBES, _MOST_PROBED_CELLS // table.shape[1])
+    support = support_of(oracle, max(probes, _FEWEST_PROBES), random)
+
+    def made(table: Indices, counts: Floats) -> Automaton:
+        allowed = support.allowed_in(table) | (counts + expected_counts(oracle, table, fresh) > 0)
+        return measured(oracle, table, _smoothed(oracle, table, counts, allowed), fresh)
+
+    loose = made(table, counts)
+    if not support.exact or not 1 < len(support.table) <= most_states:
+        return loose
+    table = support.imposed_on(table, oracle.renumbered(fitting), most_states)
+    strict = made(table, expected_counts(oracle, table, fitting))
+    # The support may take states that are worth far more elsewhere.
+    return strict if divergence_of(strict) <= 2 * divergence_of(loose) + _NEGLIGIBLE else loose
+
+
+def divergence_of(automaton: Automaton) -> float:
+    return float(automaton._origin["approximation"]["divergence"])
+
+
+def _smoothed(oracle: Oracle, table: Indices, counts: Floats, allowed: Flags) -> Floats:
     background = (counts.sum(axis=0) + 1) / (counts.sum() + counts.shape[1])
     amounts = counts + SMOOTHING * background * allowed
     stuck = ~can_stop(graph_of_table(oracle.lexicon, table, amounts))
     amounts[stuck, -1] = _LEAST_STOP * (amounts[stuck].sum(axis=1) + SMOOTHING)
-    return measured(oracle, table, amounts, fresh)
+    return amounts
 
 
 def measured(oracle: Oracle, table: Indices, amounts: Floats, fresh: Ids) -> Automaton:
@@ -88,44 +112,8 @@ def measured(oracle: Oracle, table: Indices, amounts: Floats, fresh: Ids) -> Aut
 def _visits(oracle: Oracle, table: Indices, ids: Ids) -> Iterator[tuple[int, Floats]]:
     """The table's state, and the model's prediction, before each of the model's own ids."""
     model, end = oracle.model, oracle.model._lexicon.end
-    visited = states_along(table, oracle.own_ids.argsort().astype(np.int32)[ids])
+    visited = states_along(table, oracle.renumbered(ids))
     state = model.start()
     for token, own_state in zip(ids.data, visited.data, strict=True):
         yield own_state, model.distribution(state)[oracle.own_ids]
         state = model.start() if token == end else model._follow(state, token)
-
-
-def _allowed_anywhere(
-    oracle: Oracle, table: Indices, tokens: int, random: np.random.Generator
-) -> Flags:
-    """Samples miss rare prefixes, and forbidding what follows one makes the divergence infinite."""
-    allowed, width = np.zeros(table.shape, bool), table.shape[1]
-    probes = min(tokens, _MOST_PROBES, _MOST_PROBED_CELLS // width)
-    most_pairs = DEFAULT_BUDGET if is_listed(oracle.model) else probes
-    pairs = [(oracle.root.state, 0)]
-    seen = set(pairs)
-    for own_state, state in pairs:
-        possible = oracle.model.distribution(own_state)[oracle.own_ids] > 0
-        allowed[state] |= possible
-        for symbol in np.flatnonzero(possible[:-1]).tolist():
-            pair = (
-                oracle.model._follow(own_state, int(oracle.own_ids[symbol])),
-                table[state, symbol],
-            )
-            if pair not in seen:
-                seen.add(pair)
-                pairs.append(pair)
-        if len(pairs) > most_pairs:
-            break
-    else:
-        return allowed
-    for word in oracle.probes([()], probes, min(probes, _LONGEST_PROBE), random):
-        visited = states_along(table, np.array([*word, width - 1], np.int32))
-        np.logical_or.at(allowed, visited, oracle.along(oracle.root, word) > 0)
-    return allowed
-
-
-def is_listed(model: LanguageModel) -> bool:
-    """Whether the model holds its own deterministic automaton."""
-    graph = known_graph(model)
-    return graph is not None and not graph.nondeterminism
