@@ -88,7 +88,7 @@ TRUTHS = {
 @pytest.mark.parametrize("name", TRUTHS)
 def test_a_hidden_automaton_is_recovered(name):
     truth = TRUTHS[name]()
-    tokens = {"period of two": 2000, "lock": 1000}.get(name, 300)
+    tokens = {"period of two": 2000, "lock": 1000, "counter": 1000}.get(name, 300)
     learnt = automata.learn_by_queries(black_box(truth), tokens=tokens)
     assert automata.equivalent(learnt, truth) and learnt.states == minimal_states(truth)
     assert learnt.info()["approximation"]["divergence"] < 1e-12

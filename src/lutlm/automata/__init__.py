@@ -1,5 +1,6 @@
 """Weighted and probabilistic automata: writing them down, their algorithms, and learning them."""
 
+from lutlm.automata.acceptor import Acceptor
 from lutlm.automata.approximation import Approximation, approximate
 from lutlm.automata.best_strings import most_probable_strings
 from lutlm.automata.brackets import dyck
@@ -26,6 +27,7 @@ from lutlm.automata.twins import has_ambiguous_paths, has_twins_property
 from lutlm.automata.weighted import WeightedAutomaton
 
 __all__ = [
+    "Acceptor",
     "Approximation",
     "Automaton",
     "Properties",

@@ -25,6 +25,8 @@ DEFAULT_SAMPLE_TOKENS = 500_000
 _GLANCE_TOKENS = 2000
 _GLANCE_CELLS = 20_000_000  # queries times the vocabulary
 _GLANCE_QUERIES = 20_000
+# A list of states that is this much longer than the answer is unlikely to end.
+_SHORT_LIST, _LONG_LIST = 2000, 20_000
 
 
 @dataclass(frozen=True)
@@ -66,10 +68,11 @@ def approximate(
     listed = graph is not None and not graph.nondeterminism
     fits = not listed and learner.converges(min(_GLANCE_TOKENS, queries), random)
     if not learner.outgrown:
-        # Where no state has come twice, a list that goes much further is unlikely to end.
-        worth_listing = budget if listed or oracle.states_recur() else _GLANCE_TOKENS + states
+        if not listed and budget <= DEFAULT_BUDGET:
+            may_be_finite = graph is None and oracle.states_recur()
+            budget = min(budget, 4 * states + (_LONG_LIST if may_be_finite else _SHORT_LIST))
         with contextlib.suppress(AutomatonError, BudgetError, TooLargeError):
-            whole = extract(model, budget=min(budget, worth_listing), tolerance=tolerance)
+            whole = extract(model, budget=budget, tolerance=tolerance)
             if whole.states <= states:
                 return Approximation(whole, True, 0.0, 0.0, 0)
     draft = learner.transitions().clip(0) if fits else None
