@@ -127,7 +127,7 @@ class Learner:
                 break
             path.append(self._target(path[-1], symbol))
         guesses = np.array([self._prefixes[state].prediction for state in path])
-        wrong = first_true((self._gaps(guesses, truth[: len(path)]) > self._tolerance).any(axis=1))
+        wrong = first_true(self._gaps(guesses, truth[: len(path)]).max(axis=1) > self._tolerance)
         return [] if wrong is None else path[: wrong + 1]
 
     def _target(self, state: int, symbol: int) -> int:

@@ -80,7 +80,7 @@ class Oracle:
         """
 
         def anywhere() -> Word:
-            return starts[random.integers(len(starts))]
+            return starts[int(random.integers(len(starts)))]
 
         def repetition() -> Word:
             unit = self._walk(start := anywhere(), _LONGEST_REPEATED, even, random)[len(start) :]

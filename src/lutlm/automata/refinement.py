@@ -72,7 +72,7 @@ class Hypothesis:
         """The table, numbered so that the start is state 0."""
         start, swap = self.table[0, -1], np.arange(self.states)
         swap[[0, start]] = start, 0
-        table = swap[self.table[swap]]
+        table: Indices = swap[self.table[swap]]
         table[:, -1] = 0
         return table
 

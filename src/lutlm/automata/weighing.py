@@ -83,7 +83,7 @@ def divergence_of(automaton: Automaton) -> float:
 
 def _smoothed(oracle: Oracle, table: Indices, counts: Floats, allowed: Flags) -> Floats:
     background = (counts.sum(axis=0) + 1) / (counts.sum() + counts.shape[1])
-    amounts = counts + SMOOTHING * background * allowed
+    amounts: Floats = counts + SMOOTHING * background * allowed
     stuck = ~can_stop(graph_of_table(oracle.lexicon, table, amounts))
     amounts[stuck, -1] = _LEAST_STOP * (amounts[stuck].sum(axis=1) + SMOOTHING)
     return amounts
