@@ -17,7 +17,11 @@ from tests.outside import peer
 from tests.raw_text import raw_lines
 from tests.text.packing import zstd
 
-WORKED_PAGES = {"docs/automata/README.md": 40, "docs/automata/assemblies.md": 25}
+WORKED_PAGES = {
+    "docs/automata/README.md": 40,
+    "docs/automata/assemblies.md": 25,
+    "docs/automata/your-model.md": 10,
+}
 
 
 @pytest.fixture

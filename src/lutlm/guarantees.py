@@ -20,6 +20,7 @@ class Guarantees:
     # The least and greatest sum of a state's predictions, where the form does not make them 1.
     sums: tuple[float, float] = (1.0, 1.0)
     sums_are_sampled: bool = False  # so other states' may lie outside them
+    continuous: bool = False  # its states are real vectors, which repeat only by rounding
 
     @property
     def largest_miss(self) -> float:

@@ -11,6 +11,7 @@ from lutlm import container
 from lutlm.errors import ModelFileError, OptionError, require_choice
 from lutlm.model import LanguageModel
 from lutlm.text.corpus import cutting_by
+from lutlm.text.decoding import NotTextError
 from lutlm.text.folding import Folding, FoldSteps
 from lutlm.text.hugging_face import HuggingFaceTokenizer
 from lutlm.text.lexicon import Lexicon
@@ -67,5 +68,11 @@ def _read(path: Path) -> Tokenizer:
             return tokenizer
     except ModelFileError:
         pass
-    text = "\n".join(line for batch in read_file(path) for line in batch)
+    try:
+        text = "\n".join(line for batch in read_file(path) for line in batch)
+    except NotTextError as error:
+        raise OptionError(
+            f"{path} is {error.holds or 'a binary file'}, and holds no tokenizer; give a "
+            "tokenizer.json, a SentencePiece model or a .lutlm file."
+        ) from error
     return HuggingFaceTokenizer.from_json(text, str(path))

@@ -48,6 +48,15 @@ def test_a_scorer_tells_its_weights():
     assert (info["alpha"], info["beta"]) == (0.75, 1.85)
 
 
+def test_a_unit_that_does_not_suit_a_file_without_strings_gets_a_warning(tmp_path):
+    with pytest.warns(lutlm.LutlmWarning, match="37 words that this unit"):
+        lutlm.load(FILES / "coqui.scorer", unit="char")
+    data = (FILES / "coqui.scorer").read_bytes().replace(b"EIRT\6\0\0\0\0", b"EIRT\6\0\0\0\1")
+    (tmp_path / "characters.scorer").write_bytes(data)
+    with pytest.warns(lutlm.LutlmWarning, match="scorer of characters"):
+        lutlm.load(tmp_path / "characters.scorer")
+
+
 def test_words_are_hashed_as_kenlm_hashes_them():
     assert extension.core.hashed_token("<s>") == "<hash 00758639bd217e70>"
     assert extension.core.hashed_token("international") == "<hash 9468bbed45e54939>"
@@ -79,7 +88,8 @@ def test_a_file_without_markers_takes_them_as_unknown():
 
 def test_words_that_are_not_utf8_are_read_as_text_is():
     theirs = peer("kenlm").Model(str(FILES / "stray-bytes-probing.bin"))
-    ours = lutlm.load(FILES / "stray-bytes-probing.bin")
+    with pytest.warns(lutlm.LutlmWarning, match="not UTF-8.*iconv"):
+        ours = lutlm.load(FILES / "stray-bytes-probing.bin")
     assert ours.score(b"caf\xe9") == ours.score("café") == theirs.score(b"caf\xe9")
     assert ours.score("naïve") == theirs.score("naïve") != theirs.score(b"na\xefve")
 

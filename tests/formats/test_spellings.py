@@ -1,4 +1,5 @@
 import io
+from contextlib import nullcontext
 
 import pytest
 import sentencepiece
@@ -54,7 +55,9 @@ def check_against_kenlm(cut, tokenizer, folder):
 @pytest.mark.parametrize("space", ["|", "\u2581", "<space>", "<SPACE>", "<U+0020>"])
 def test_a_character_models_space_is_found(space, tmp_path):
     (tmp_path / "model.arpa").write_text(CHARACTERS.read_text().replace("|", space), "utf-8")
-    model = lutlm.load(tmp_path / "model.arpa", unit="char")
+    is_guess = len(space) == 1
+    with pytest.warns(LutlmWarning, match="read as the space") if is_guess else nullcontext():
+        model = lutlm.load(tmp_path / "model.arpa", unit="char")
     scores = model.score_batch(["turn the lamp on", "switch the lamp off"])
     assert scores == pytest.approx([-1.70513, -3.75078], abs=1e-5)
 
@@ -67,6 +70,9 @@ def test_a_space_that_is_in_doubt_is_pointed_out():
     assert spellings("ACGT") == spellings("etaoin\u7684") == {}
     with pytest.warns(LutlmWarning, match="no token for the space"):
         assert spellings("etaoin#") == {}
+    for words in "AB|(&", "a|\u9996":  # where the sign is surely itself
+        with pytest.warns(LutlmWarning, match="no token for the space"):
+            assert spellings(words) == {}
     with pytest.warns(LutlmWarning, match="'_' is read as the space"):
         assert spellings("a_") == {" ": "_"}
     with pytest.warns(LutlmWarning, match="NeMo"):

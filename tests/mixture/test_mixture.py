@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import lutlm
-from lutlm import LutlmWarning, automata, extension
+from lutlm import LutlmWarning, automata
 from lutlm.automata import Automaton
 from lutlm.errors import StateError
 from tests.automaton_builders import figure_2, figure_5
@@ -184,13 +184,3 @@ def test_mixtures_may_lie_a_hundred_deep(tmp_path, monkeypatch):
     monkeypatch.setattr("lutlm.mixture.composite.DEEPEST_MIXTURE", 50)
     with pytest.raises(lutlm.LutlmError, match=r"100 deep.*limit is 50"):
         lutlm.load(tmp_path / "model")
-
-
-def test_a_word_known_by_its_hash_is_the_word_that_another_model_spells():
-    def mixture(name):
-        first = unigram({name("a"): 0.4, name("c"): 0.1, "<unk>": 0.2, "</s>": 0.3})
-        return lutlm.mix([first, unigram({"a": 0.2, "b": 0.2, "<unk>": 0.2, "</s>": 0.4})])
-
-    hashed, lines = mixture(extension.core.hashed_token), ["a b", "c a", "z"]
-    assert_consistent(hashed, lines)
-    assert hashed.score_batch(lines) == pytest.approx(mixture(str).score_batch(lines))

@@ -105,6 +105,17 @@ def test_bounded_logits_prove_tightness(activation, bound):
     assert going_on / stopping == pytest.approx(bound)
 
 
+def test_what_needs_finitely_many_states_is_refused_before_any_is_visited(monkeypatch):
+    network = smooth_network("tanh")
+    assert automata.shortest_witness(network, smooth_network("sigmoid")).text == "a"
+    monkeypatch.setattr(network, "_follow", None)
+    with pytest.raises(LutlmError, match=r"endless values.*rnn\.quantise"):
+        automata.extract(network)
+    for work in automata.entropy, automata.minimise, rnn.encode:
+        with pytest.raises(LutlmError, match="lutlm extract"):
+            work(network)
+
+
 def test_a_saved_network_has_a_kind_that_an_older_lutlm_refuses(tmp_path):
     network = smooth_network("tanh", 1)
     lutlm.mix([network, network], weights=[1, 1]).save(tmp_path / "mixture")

@@ -16,8 +16,8 @@ class Binary {
 
   const Header& header() const { return header_; }
   const std::variant<Probing, PackedTrie>& search() const { return search_; }
-  // What follows the n-grams of a file without strings, such as the rest of a `.scorer`.
-  std::string_view trailer() const { return header_.has_strings ? std::string_view() : rest_; }
+  // What follows the n-grams: the words' strings, or else anything, such as the rest of a scorer.
+  std::string_view rest() const { return rest_; }
 
   // The model's tokens, packed as in a `.lutlm` file. They are the words in the order of their ids,
   // without `<s>`, and then `</s>` if the file lacks it.

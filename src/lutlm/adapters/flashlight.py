@@ -32,7 +32,7 @@ class LanguageModel(LM):
 
     def __init__(self, model: AnyModel, dictionary: Any, *, lexicon_free: bool = False) -> None:
         LM.__init__(self)
-        self._scorer = WordScorer(as_loaded(source_of(model)))
+        self._scorer = WordScorer(as_loaded(source_of(model), may_get_pieces=True))
         self._entries = _entries_of(dictionary)
         self._by_token = lexicon_free and not self._scorer.by_word
         known = self._scorer.model.vocabulary

@@ -136,7 +136,7 @@ class Model:
             else os.fsencode(os.path.abspath(path))
         )
         try:
-            self._scorer = WordScorer(as_loaded(path))
+            self._scorer = WordScorer(as_loaded(path, may_get_pieces=True))
         except LutlmError as error:
             raise _LoadError(str(error)) from error
         self._calls = _calls_for(self._scorer)

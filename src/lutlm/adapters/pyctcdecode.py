@@ -60,7 +60,7 @@ class LanguageModel(AbstractLanguageModel):
         unk_score_offset: float = -10.0,
         score_boundary: bool = True,
     ) -> None:
-        self._scorer = scorer = WordScorer(as_loaded(source_of(model)))
+        self._scorer = scorer = WordScorer(as_loaded(source_of(model), may_get_pieces=True))
         if unigrams is None:
             unigrams = list(written_tokens(scorer.model)) if scorer.by_word else ()
         self._known = set(filter(scorer.knows, unigrams))

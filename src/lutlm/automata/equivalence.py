@@ -160,6 +160,8 @@ def _are_copies(first: AnyAutomaton, second: AnyAutomaton) -> bool:
     """This settles it even for a model with too many states to list."""
     if not (isinstance(first, LanguageModel) and isinstance(second, LanguageModel)):
         return False
+    if first._is_from_outside or second._is_from_outside:  # which have no stored form
+        return first is second
     return container.to_bytes(first._to_contents()) == container.to_bytes(second._to_contents())
 
 

@@ -6,6 +6,7 @@ import contextlib
 from typing import TypeAlias
 
 from lutlm.automata.exact_model import ExactModel
+from lutlm.automata.finite import FiniteAutomaton
 from lutlm.automata.graph import Graph
 from lutlm.automata.probabilistic import Automaton
 from lutlm.automata.weighted import WeightedAutomaton
@@ -19,6 +20,8 @@ def known_graph(model: AnyAutomaton) -> Graph | None:
     """None for a model whose states would have to be searched for."""
     if isinstance(model, WeightedAutomaton):
         return model._graph
+    if isinstance(model, FiniteAutomaton):
+        raise AutomatonError("This needs weights, and an Acceptor has none; give a model.")
     if not isinstance(model, LanguageModel):
         raise TypeError(f"Expected a model or an automaton, not {type(model).__name__}.")
     return model._as_graph() if isinstance(model, ExactModel) else None

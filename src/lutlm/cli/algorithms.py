@@ -27,6 +27,9 @@ from lutlm.errors import AutomatonError, LutlmWarning, TooLargeError
 from lutlm.formats.writing import check_output
 
 app = typer.Typer(no_args_is_help=True, help="Measure and transform weighted automata.")
+Unweighted = Annotated[
+    bool, Option("--unweighted", help="Read an acceptor, and keep only its language.")
+]
 
 
 @app.command()
@@ -113,9 +116,16 @@ def push(automaton: AutomatonFile, output: Output) -> None:
 
 
 @app.command()
-def minimise(automaton: AutomatonFile, output: Output, tolerance: Tolerance = TOLERANCE) -> None:
+def minimise(
+    automaton: AutomatonFile,
+    output: Output,
+    tolerance: Tolerance = TOLERANCE,
+    unweighted: Unweighted = False,
+) -> None:
     """Merge the equivalent states of a deterministic automaton."""
-    _transform(automaton, output, lambda model: automata.minimise(model, tolerance=tolerance))
+    _transform(
+        automaton, output, lambda model: automata.minimise(model, tolerance=tolerance), unweighted
+    )
 
 
 @app.command()
@@ -124,12 +134,14 @@ def determinise(
     output: Output,
     budget: Budget = DEFAULT_BUDGET,
     tolerance: Tolerance = TOLERANCE,
+    unweighted: Unweighted = False,
 ) -> None:
     """Search for an equivalent deterministic automaton."""
     _transform(
         automaton,
         output,
         lambda model: automata.determinise(model, budget=budget, tolerance=tolerance),
+        unweighted,
     )
 
 
@@ -180,7 +192,12 @@ def dyck(
     return print(f"wrote {output} ({counted(built.units, 'unit')})")
 
 
-def _transform(path: Path, output: Path, operation: Callable[[AnyAutomaton], AnyAutomaton]) -> None:
+def _transform(
+    path: Path, output: Path, operation: Callable[[Any], Any], unweighted: bool = False
+) -> None:
     check_output(output)
+    if unweighted:
+        write_and_say(operation(formats.read_acceptor(path)), output)
+        return
     result = graph_of(operation(formats.read(path)))
     write_and_say(probabilistic_if_possible(result), output)  # which suits every format

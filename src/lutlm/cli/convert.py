@@ -10,7 +10,7 @@ from typer import Argument, Option
 import lutlm
 from lutlm import formats
 from lutlm.automata.kinds import AnyAutomaton, as_model
-from lutlm.cli.arguments import Encoding, Field, Model, ModelFold, ModelTokenizer, Prune
+from lutlm.cli.arguments import Encoding, Field, Model, ModelFold, ModelTokenizer, ModelUnit, Prune
 from lutlm.cli.lists import numbers_in
 from lutlm.cli.printing import working, write_and_say
 from lutlm.errors import OptionError, OutputError
@@ -32,13 +32,7 @@ def convert(
         Path | None,
         Option(help="OpenFst text's symbol table, or the words of a KenLM binary that lacks them."),
     ] = None,
-    unit: Annotated[
-        str | None,
-        Option(
-            metavar="word|text|char",
-            help="What a token is, in ARPA, a KenLM binary or OpenFst text.",
-        ),
-    ] = None,
+    unit: ModelUnit = None,
     tokenizer: ModelTokenizer = None,
     fold: ModelFold = None,
     normalise: Annotated[

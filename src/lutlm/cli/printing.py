@@ -10,16 +10,11 @@ from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from lutlm import formats
+from lutlm.automata.acceptor import Acceptor
+from lutlm.automata.finite import FiniteAutomaton
 from lutlm.automata.kinds import AnyAutomaton
-from lutlm.automata.weighted import WeightedAutomaton
-from lutlm.errors import require_threads
-from lutlm.model import LanguageModel
 from lutlm.ngram.backoff_model import BackoffModel
-from lutlm.text.fitness import Watcher
-from lutlm.text.sources import corpus_at, lines_in, read_texts
 
 _STRING_OR_INFINITY = re.compile(r'("(?:[^"\\]|\\.)*")|Infinity')
 
@@ -36,28 +31,6 @@ def print_facts(facts: Mapping[str, Any], as_json: bool, indent: str = "") -> No
             print_facts(value, as_json, indent + "  ")
         else:
             print(f"{indent}{name:{width}}  {_in_words(value)}")
-
-
-def print_scores(
-    model: LanguageModel,
-    file: str,
-    threads: int,
-    field: str | None = None,
-    encoding: str | None = None,
-) -> None:
-    """One for each line, or each record. A record that cannot be read gets `nan`."""
-    require_threads(threads)
-    watcher = Watcher.of_scoring(model._lexicon)
-    for texts, are_records in read_texts(corpus_at(file, field, encoding)):
-        watcher.see(list(filter(None, texts)))
-        if are_records and texts:
-            records = [lines_in(text or "") for text in texts]
-            scores = model.score_batch([line for lines in records for line in lines], threads)
-            totals = np.add.reduceat(scores, np.cumsum([0, *map(len, records)])[:-1])
-            totals[[text is None for text in texts]] = np.nan
-        else:
-            totals = model.score_batch(texts, threads)
-        print("".join(f"{total:.6f}\n" for total in totals), end="", flush=True)
 
 
 def print_table(rows: Sequence[Sequence[str]]) -> None:
@@ -87,10 +60,10 @@ def print_error(error: Exception) -> None:
     print(f"lutlm: error: {error}", file=sys.stderr)
 
 
-def write_and_say(model: AnyAutomaton, path: Path, format: str | None = None) -> None:
+def write_and_say(model: Acceptor | AnyAutomaton, path: Path, format: str | None = None) -> None:
     formats.write(model, path, format)
     size = ""
-    if isinstance(model, WeightedAutomaton):
+    if isinstance(model, FiniteAutomaton):
         size = f" ({counted(model.states, 'state')}, {counted(model._graph.arcs, 'arc')})"
     elif isinstance(model, BackoffModel):
         size = f" ({counted(sum(model._counts()), 'n-gram')})"

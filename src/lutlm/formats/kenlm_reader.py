@@ -32,12 +32,27 @@ def read(path: Path, tokenizer: Tokenizer, word_list: Path | None) -> KenlmModel
         model = KenlmModel(Lexicon(tokenizer, tokens), binary, path.resolve())
     if word_list and words.hashed:
         _warn(f"{word_list} lacks {words.hashed:,} of the words of {path}; give a fuller list.")
-    if len(model._trailer) and not model._scorer_weights():
-        _warn(
-            f"{path} has {len(model._trailer):,} bytes after its n-grams that are not a scorer's, "
-            "so it may be damaged; compare it with the original."
-        )
+    _warn_of_oddities(model, path)
     return model
+
+
+def _warn_of_oddities(model: KenlmModel, path: Path) -> None:
+    if model._native.has_strings():
+        try:
+            model._rest.tobytes().decode()
+        except UnicodeDecodeError:
+            _warn(
+                f"{path} has words that are not UTF-8, and they are read as Windows-1252. If they "
+                "have another encoding, convert its ARPA file with iconv."
+            )
+    elif not (settings := model._scorer_settings()):
+        if len(model._rest):
+            _warn(
+                f"{path} has {len(model._rest):,} bytes after its n-grams that are not a scorer's, "
+                "so it may be damaged; compare it with the original."
+            )
+    elif settings["of_characters"] and model._lexicon.tokenizer.unit != "char":
+        _warn(f"{path} is a scorer of characters; to score plain text, give --unit char.")
 
 
 def _spelt(words: Vocabulary, candidates: Iterable[str]) -> Vocabulary:

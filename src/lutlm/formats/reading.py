@@ -84,11 +84,11 @@ def read(
     return probabilistic_if_possible(found) if isinstance(found, Graph) else found
 
 
-def as_loaded(model: ModelSource) -> LanguageModel:
+def as_loaded(model: ModelSource, may_get_pieces: bool = False) -> LanguageModel:
     if isinstance(model, LanguageModel):
         return model
     path = Path(os.fsdecode(model))
-    return _as_model(_read(path, may_get_pieces=True), path)
+    return _as_model(_read(path, may_get_pieces=may_get_pieces), path)
 
 
 def _as_model(found: LanguageModel | Graph, path: Path) -> LanguageModel:

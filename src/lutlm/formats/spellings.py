@@ -25,9 +25,10 @@ from lutlm.text.unicode_tables import characters_in
 
 HasWord: TypeAlias = Callable[[str], bool]
 
-_SPACE_NAMES = escaped(" "), "<space>", "<SPACE>", "<sp>", "<spc>", SUBWORD_SPACE
-_SPACE_SIGNS = "|_"  # which may also stand for themselves
-_SIGNS_OF_RAW_TEXT = "|_=@*/[{"
+_SPACE_NAMES = escaped(" "), "<space>", "<SPACE>", "<sp>", "<spc>"
+_SPACE_SIGNS = SUBWORD_SPACE, "|", "_"  # which may also stand for themselves
+_SIGNS_OF_RAW_TEXT = "=@*/([{"
+_HAN = range(0x4E00, 0xA000)  # which is written without spaces
 _BYTE_LEVEL_SPACE = "\u0120"
 _BOUNDARY_MARKS = SUBWORD_SPACE, _BYTE_LEVEL_SPACE, "</w>"  # which any spaced text needs
 _OPENING_MARKS = SUBWORD_SPACE, _BYTE_LEVEL_SPACE, "##"
@@ -67,6 +68,13 @@ def tokens_for(tokenizer: Tokenizer, words: Sequence[str], name: str) -> Sequenc
     if tokenizer.unit == "char" and (long := next((t for t in plain if len(t) > 1), None)):
         raise ModelFileError(f"{name} has the word {long!r}; its unit is not char.")
     _warn_of_stray_pieces(tokenizer, plain, name)
+    if tokenizer.cuts_words and (unmatched := Vocabulary(tokens).hashed) > _MOST_STRAYS * len(
+        tokens
+    ):
+        _warn(
+            f"{name} has {unmatched:,} words that this unit or tokenizer never gives; give the one "
+            "that the model was made with."
+        )
     return tokens
 
 
@@ -148,13 +156,15 @@ def _space_spelling(has_word: HasWord, name: str) -> dict[str, str]:
     if _looks_like_nemo(has_word):
         _warn(f"{name} has NeMo's characters for subword pieces; give its tokenizer, not a unit.")
         return {}
-    if space := next(filter(has_word, _SPACE_SIGNS), None):
-        if space == "_" or _count(_SIGNS_OF_RAW_TEXT, has_word) > 1:
-            _warn(
-                f"{name} has no <space>, so its {space!r} is read as the space. If that is wrong, "
-                "open it as a model of words, and put spaces between the text's characters."
-            )
-        return {" ": space}
+    if sign := next(filter(has_word, _SPACE_SIGNS), None):
+        if any(map(has_word, _SIGNS_OF_RAW_TEXT)) or any(map(has_word, map(chr, _HAN))):
+            _warn(f"{name} has no token for the space; if {sign!r} is that, rename it <space>.")
+            return {}
+        _warn(
+            f"{name} has no <space>, so its {sign!r} is read as the space; give text with spaces. "
+            "If that is wrong, open it as a model of words, and put spaces between the characters."
+        )
+        return {" ": sign}
     is_spaced_script = any(all(map(has_word, common)) for common in ("etaoin", "ETAOIN", "оеаинт"))
     if is_spaced_script and not has_word("\u7684"):  # Chinese text has Latin letters too
         _warn(

@@ -86,7 +86,7 @@ def _circuit(counts: dict[Gram, int], order: int, path: Path) -> list[str]:
         leaving[gram[:-1]].append(gram)
         surplus[gram[:-1]] += count
         surplus[_context_after(gram, order)] -= count
-    trail, words = [(END,)], list[str]()
+    trail, words = list[Gram]([(END,)]), list[str]()
     while trail:
         if unused := leaving[_context_after(trail[-1], order)]:
             trail.append(gram := unused[-1])

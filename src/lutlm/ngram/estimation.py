@@ -67,7 +67,7 @@ def read_text(
     extension.require("An n-gram model")
     corpus = sources.resolve(corpus)
     lines = sentences_behind(corpus, order) if cutting == WordTokenizer() else None
-    lines = lines or sources.read_lines(corpus, keep_empty_lines=keep_empty_lines)
+    lines = lines or sources.read_text(corpus, keep_empty_lines)
     return read_corpus(
         watching(lines), cutting, vocabulary_size, sources.describe(corpus), sys.maxsize
     )

@@ -58,14 +58,17 @@ class KenlmModel(BackoffModel):
         return self._counts()[0] == len(self.vocabulary) + 1
 
     @property
-    def _trailer(self) -> NDArray[np.uint8]:
-        return self._binary[len(self._binary) - self._native.trailer_bytes() :]
+    def _rest(self) -> NDArray[np.uint8]:
+        """What follows the n-grams: the words' strings, or the rest of a scorer."""
+        return self._binary[len(self._binary) - self._native.rest_bytes() :]
 
-    def _scorer_weights(self) -> dict[str, float]:
-        opening = self._trailer[: _SCORER.size].tobytes()
+    def _scorer_settings(self) -> dict[str, Any]:
+        opening = self._rest[: _SCORER.size].tobytes()
         if len(opening) < _SCORER.size or not opening.startswith(_SCORER_MARK):
             return {}
-        return dict(zip(("alpha", "beta"), _SCORER.unpack(opening)[-2:], strict=True))
+        return dict(
+            zip(("of_characters", "alpha", "beta"), _SCORER.unpack(opening)[2:], strict=True)
+        )
 
     def _counts(self) -> list[int]:
         return self._native.counts()
@@ -115,7 +118,7 @@ class KenlmModel(BackoffModel):
         if hashed := self._lexicon.vocabulary.hashed:
             details["words_without_spelling"] = hashed
         return (
-            details | self._scorer_weights() | ({"bytes": len(self._binary)} if self._path else {})
+            details | self._scorer_settings() | ({"bytes": len(self._binary)} if self._path else {})
         )
 
     @cached_property

@@ -6,6 +6,7 @@ from lutlm.rnn.network import ElmanNetwork
 from lutlm.rnn.quantised import QuantisedNetwork, learn_codebooks, quantise
 from lutlm.rnn.quantisers import Codebook, Grid
 from lutlm.rnn.stack import dyck_network
+from lutlm.rnn.threshold import ThresholdNetwork
 
 __all__ = [
     "METHODS",
@@ -15,6 +16,7 @@ __all__ = [
     "LowerBounds",
     "QuantisedNetwork",
     "Size",
+    "ThresholdNetwork",
     "dyck_network",
     "encode",
     "learn_codebooks",

@@ -25,7 +25,8 @@ def guarantees(weights: Weights) -> Guarantees:
     )
     is_bounded = weights.activation != "relu"
     bound = _expected_length_bound(weights) if is_bounded and full_support else None
-    return Guarantees(finite_state, full_support, full_support, bound)
+    continuous = is_bounded and not finite_state
+    return Guarantees(finite_state, full_support, full_support, bound, continuous=continuous)
 
 
 def _expected_length_bound(weights: Weights) -> float:

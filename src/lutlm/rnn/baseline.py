@@ -131,7 +131,7 @@ class Baseline(BatchedModel):
         word_gaps += weights.word_biases[rivals] - weights.word_biases[end]
         with np.errstate(over="ignore"):
             bound = float(np.expm1(logsumexp(class_gaps) + logsumexp(word_gaps)))
-        return Guarantees(False, True, True, expected_length_at_most=bound)
+        return Guarantees(False, True, True, expected_length_at_most=bound, continuous=True)
 
     def _details(self) -> dict[str, Any]:
         return {
