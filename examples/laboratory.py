@@ -36,7 +36,10 @@ if __name__ == "__main__":
         truth = automata.random_automaton(states, SYMBOLS, seed=0)
         lines = [truth.sample(seed) for seed in range(STRINGS)]
         networks = [train_lstm(truth.vocabulary, lines, units) for units in UNITS]
-        learnt = [automata.learn_by_queries(n, tolerance=0.2, tokens=20_000) for n in networks]
+        learnt = [
+            automata.learn_by_queries(network, max_states=40, tolerance=0.2, tokens=20_000)
+            for network in networks
+        ]
         nats = [[lutlm.divergence(truth, m).nats for m in models] for models in (networks, learnt)]
         sizes = [automaton.states for automaton in learnt]
         for row in zip(UNITS, nats[0], sizes, nats[1], strict=True):
@@ -49,5 +52,6 @@ if __name__ == "__main__":
     right.set(xlabel="LSTM units", ylabel="states extracted (pale lines: the truth)")
     for axes in left, right:
         axes.set_xticks(UNITS, map(str, UNITS))
+        axes.set_xticks([], minor=True)
     left.legend()
     figure.savefig("laboratory.png")

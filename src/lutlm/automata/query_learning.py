@@ -58,7 +58,7 @@ def learn_by_queries(
         model: Any model. Only its predictions are compared, never its states.
         max_states: The most states that the result may have.
         tolerance: Probabilities that differ by no more than this count as equal. With 0, they
-            must be equal but for rounding. For a trained network, try 0.1.
+            must be equal but for rounding. For a trained network, try 0.2.
         tokens: How many to test a hypothesis on, and to sample if none passes. By default
             50,000, or fewer for a vocabulary of over 400.
         seed: For the tests and the samples.

@@ -73,7 +73,7 @@ def extract(
         float | None,
         Option(
             help="The difference within which weights are equal: relative, and 1e-9 by default. "
-            "For queries, it is between probabilities; try 0.1."
+            "For queries, it is between probabilities; try 0.2."
         ),
     ] = None,
     tokens: Annotated[
