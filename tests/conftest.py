@@ -19,18 +19,20 @@ def kernel(request, monkeypatch):
 
 
 @pytest.fixture(scope="session")
-def echo_model():
-    # The echo is found suddenly, after about 15 epochs; these leave room for an unlucky CPU.
-    return lutlm.train(
-        echo_lines(1500), echo_lines(200, seed=1), "feedback-128", epochs=50, progress=False
-    )
+def echo_path(tmp_path_factory):
+    """The workers of one run share it, once any of them has trained it."""
+    own = tmp_path_factory.getbasetemp()
+    path = (own.parent if "PYTEST_XDIST_WORKER" in os.environ else own) / "echo.lutlm"
+    if not path.exists():
+        # The echo is found suddenly, after about 15 epochs; these leave room for an unlucky CPU.
+        lines, valid = echo_lines(1500), echo_lines(200, seed=1)
+        lutlm.train(lines, valid, "feedback-128", epochs=50, progress=False).save(path)
+    return path
 
 
 @pytest.fixture(scope="session")
-def echo_path(echo_model, tmp_path_factory):
-    path = tmp_path_factory.mktemp("models") / "echo.lutlm"
-    echo_model.save(path)
-    return path
+def echo_model(echo_path):
+    return lutlm.load(echo_path)
 
 
 @pytest.fixture

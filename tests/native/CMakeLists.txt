@@ -6,6 +6,9 @@ set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 set(native ${PROJECT_SOURCE_DIR}/native)
 add_subdirectory(${native}/train train EXCLUDE_FROM_ALL)
 
+# As two large files, the runtime compiles in under half of the time.
+set_target_properties(lutlm_runtime PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 27)
+
 function(add_program name source)
   add_executable(${name} EXCLUDE_FROM_ALL ${source})
   target_link_libraries(${name} PRIVATE ${ARGN})

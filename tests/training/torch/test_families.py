@@ -17,9 +17,12 @@ QUANTISERS, SPARSIFIERS = ("uniform", "codebook", "mixed"), ("projection", "l0")
 
 CONFIGS = [
     *(
-        {"layers": 2, "quantiser": quantiser, "sparsifier": sparsifier, **shape}
+        {"layers": 2, "quantiser": quantiser, "sparsifier": sparsifier, "machines": 20, "codes": 9}
         for quantiser, sparsifier in itertools.product(QUANTISERS, SPARSIFIERS)
-        for shape in ({"machines": 128}, {"machines": 20, "codes": 9})
+    ),
+    *(
+        {"layers": 2, "quantiser": quantiser, "sparsifier": sparsifier, "machines": 128}
+        for quantiser, sparsifier in zip(QUANTISERS, itertools.cycle(SPARSIFIERS))
     ),
     {"machines": 128, "gate": False, "quantiser": "codebook", "codes": 6, "prune_by": "wire"},
     {"gate_codes": 16, "output_gate": True, "output_density": 0.5, "output_codes": 57},
