@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-from lutlm.errors import AutomatonError
+from lutlm.errors import AutomatonError, BudgetError
 
 ROUNDING_MISS = 1e-3  # how far a sum may be from 1 when logarithms were written to four decimals
 
@@ -29,6 +29,14 @@ class Guarantees:
     @property
     def normalised(self) -> bool:
         return self.largest_miss <= ROUNDING_MISS
+
+    def require_listable(self) -> None:
+        if self.continuous:
+            raise BudgetError(
+                "Sigmoid and tanh units take endless values, so the network's states cannot be "
+                "listed; round them with rnn.quantise, or ask for an approximation with "
+                "`lutlm extract --states N`."
+            )
 
     def require_normalised(self) -> None:
         if not self.normalised:

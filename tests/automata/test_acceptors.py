@@ -2,6 +2,7 @@ import math
 
 import pytest
 
+import lutlm
 from lutlm import automata, rnn
 from lutlm.automata import WeightedAutomaton
 from lutlm.automata.acceptor import Acceptor
@@ -98,3 +99,8 @@ def test_intersecting_keeps_the_weights_however_many_paths_accept():
     kept = automata.intersect(figure_2(), Acceptor(has_b, 1, unit="char"))
     expected = [figure_2().score(s) if "b" in s else -math.inf for s in STRINGS]
     assert list(map(kept.log10_weight, STRINGS)) == pytest.approx(expected)
+
+
+def test_an_acceptor_is_no_model_to_mix():
+    with pytest.raises(lutlm.LutlmError, match="an Acceptor has none"):
+        lutlm.mix([Acceptor([(0, "a", 0)], final=[0]), automata.dyck(1, 1)])

@@ -23,6 +23,13 @@ def test_sampled_strings_warn_in_a_list_or_a_file(space, tmp_path):
             assert read(source) == list(filter(None, strings))
 
 
+def test_a_small_sample_warns_however_many_of_its_symbols_are_new():
+    language = random_automaton(4, 50, seed=1, mean_length=3)
+    for count in 12, 60:
+        with pytest.warns(lutlm.LutlmWarning, match=ADVICE):
+            read([language.sample(seed) for seed in range(count)])
+
+
 def test_only_a_file_is_taken_to_be_double_spaced():
     with pytest.warns(lutlm.LutlmWarning, match="about 50% of them"):
         read(["a b", ""] * 100)

@@ -1,4 +1,5 @@
 import copy
+import dataclasses
 import math
 import pickle
 import threading
@@ -89,6 +90,49 @@ def test_the_callers_start_is_left_alone():
         before = pickle.dumps(start)
         lutlm.from_functions(WORDS, start, advance, distribution).score("a b a")
         assert pickle.dumps(start) == before
+
+
+@dataclasses.dataclass(slots=True)
+class Counted:
+    steps: int = 0
+
+
+def opened_by(word):
+    def advance(state, token):
+        state.at |= token == word
+        return state
+
+    return advance
+
+
+def test_a_state_that_changes_in_place_never_spoils_a_later_score():
+    def count(state, token):
+        state["a"]["b"]["c"]["d"]["e"].steps += 1
+        return state
+
+    nested = {"a": {"b": {"c": {"d": {"e": Counted()}}}}}
+    model = lutlm.from_functions(WORDS, nested, count, lambda s: ROWS[2])
+    model.score("b " * 60)
+    assert model.start() != model.state_after("b") == model.state_after("b")
+    assert nested["a"]["b"]["c"]["d"]["e"].steps == 0
+
+    def odds(count):
+        return lambda s: [(0.5 if s.at else 0.9) / count] * count + [0.5 if s.at else 0.1]
+
+    words = [*map(str, range(100)), "</s>"]
+    model = lutlm.from_functions(words, Cursor(), opened_by("77"), odds(100))
+    assert 10 ** model.score_batch(["1", "77", "1"]) == pytest.approx([9e-4, 45e-4, 9e-4])
+    words = [*map(str, range(5000)), "</s>"]
+    model = lutlm.from_functions(words, Cursor(), opened_by("4321"), odds(5000))
+    with pytest.raises(OptionError, match="changed an object"):
+        model.score("4321")
+
+
+def test_dataclasses_with_the_same_fields_are_one_state():
+    model = lutlm.from_functions(
+        WORDS, Counted(), lambda s, t: Counted(NEXT[s.steps][t]), lambda s: ROWS[s.steps]
+    )
+    assert automata.extract(model, budget=10).states == 3
 
 
 def test_a_long_line_is_read_with_one_state():

@@ -58,10 +58,10 @@ class Acceptor(FiniteAutomaton):
         """
         if isinstance(model, Acceptor):
             return cls._of(model._graph)
-        return cls._of(
-            known_graph(model)
-            or enumerate_states(ModelWalker(as_model(model)), budget, "Raise --budget.")
-        )
+        if graph := known_graph(model):
+            return cls._of(graph)
+        as_model(model)._guarantees().require_listable()
+        return cls._of(enumerate_states(ModelWalker(as_model(model)), budget, "Raise --budget."))
 
     @property
     def initial(self) -> Flags:

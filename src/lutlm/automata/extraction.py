@@ -30,12 +30,7 @@ def finite_graph(model: LanguageModel, budget: int) -> Graph:
     """The model as an automaton, which is not deterministic if the model was built from such."""
     proven = model._guarantees()
     proven.require_normalised()
-    if proven.continuous:
-        raise BudgetError(
-            "Sigmoid and tanh units take endless values, so the network's states cannot be listed; "
-            "round them with rnn.quantise, or ask for an approximation with "
-            "`lutlm extract --states N`."
-        )
+    proven.require_listable()
     remedy = "Raise --budget, or ask for an approximation with `lutlm extract --states N`."
     try:
         return known_graph(model) or enumerate_states(ModelWalker(model), budget, remedy)

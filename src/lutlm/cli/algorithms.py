@@ -20,16 +20,22 @@ from lutlm.automata.graph import TOLERANCE
 from lutlm.automata.kinds import AnyAutomaton, graph_of, of_same_kind, probabilistic_if_possible
 from lutlm.automata.walkers import DEFAULT_BUDGET
 from lutlm.automata.weighted import WeightedAutomaton
-from lutlm.cli.arguments import AsJson, AutomatonFile, Budget, Model, Output, Tolerance, Unit
+from lutlm.cli.arguments import (
+    AsJson,
+    AutomatonFile,
+    Budget,
+    Model,
+    Output,
+    Tolerance,
+    Unit,
+    Unweighted,
+)
 from lutlm.cli.encode import check_network_output
 from lutlm.cli.printing import counted, print_facts, working, write_and_say
 from lutlm.errors import AutomatonError, LutlmWarning, TooLargeError
 from lutlm.formats.writing import check_output
 
 app = typer.Typer(no_args_is_help=True, help="Measure and transform weighted automata.")
-Unweighted = Annotated[
-    bool, Option("--unweighted", help="Read an acceptor, and keep only its language.")
-]
 
 
 @app.command()

@@ -80,6 +80,9 @@ AsJson = Annotated[bool, Option("--json", help="Print one JSON object.")]
 Budget = Annotated[int, Option(help="The most states to visit.")]
 Tolerance = Annotated[float, Option(help="The relative difference within which weights are equal.")]
 Unit = Annotated[str, Option(metavar="word|char", help="What a symbol is.")]
+Unweighted = Annotated[
+    bool, Option("--unweighted", help="Read an acceptor, and keep only its language.")
+]
 Preset = Annotated[
     str,
     Option(metavar="NAME", help=f"One of {', '.join(PRESETS)}."),

@@ -15,7 +15,17 @@ from lutlm.automata.approximation import DEFAULT_SAMPLE_TOKENS
 from lutlm.automata.graph import TOLERANCE
 from lutlm.automata.query_learning import DEFAULT_MAX_STATES
 from lutlm.automata.walkers import DEFAULT_BUDGET
-from lutlm.cli.arguments import AsJson, Budget, Encoding, Field, Model, Output, Tolerance, Unit
+from lutlm.cli.arguments import (
+    AsJson,
+    Budget,
+    Encoding,
+    Field,
+    Model,
+    Output,
+    Tolerance,
+    Unit,
+    Unweighted,
+)
 from lutlm.cli.printing import print_error, print_facts, working, write_and_say
 from lutlm.errors import OptionError
 from lutlm.formats.writing import check_output
@@ -130,14 +140,19 @@ def check(model: Model, budget: Budget = DEFAULT_BUDGET, as_json: AsJson = False
 
 
 def equivalent(
-    first: Model, second: Model, tolerance: Tolerance = TOLERANCE, budget: Budget = DEFAULT_BUDGET
+    first: Model,
+    second: Model,
+    tolerance: Tolerance = TOLERANCE,
+    budget: Budget = DEFAULT_BUDGET,
+    unweighted: Unweighted = False,
 ) -> None:
     """Compare two models on every string.
 
     Exit 0 if they agree, 1 with a shortest witness if not, and 2 on an error.
     """
     try:
-        models = formats.read(first), formats.read(second)
+        read = formats.read_acceptor if unweighted else formats.read
+        models = read(first), read(second)
         with working("Comparing"):
             witness = automata.shortest_witness(*models, tolerance=tolerance, budget=budget)
     except lutlm.LutlmError as error:

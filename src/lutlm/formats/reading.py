@@ -9,8 +9,9 @@ from pathlib import Path
 from typing import TypeAlias
 
 from lutlm import container
+from lutlm.automata.finite import FiniteAutomaton
 from lutlm.automata.graph import Graph
-from lutlm.automata.kinds import probabilistic_if_possible
+from lutlm.automata.kinds import as_model, probabilistic_if_possible
 from lutlm.automata.probabilistic import Automaton
 from lutlm.automata.weighted import WeightedAutomaton
 from lutlm.errors import ModelFileError, OptionError, TextError
@@ -85,8 +86,8 @@ def read(
 
 
 def as_loaded(model: ModelSource, may_get_pieces: bool = False) -> LanguageModel:
-    if isinstance(model, LanguageModel):
-        return model
+    if isinstance(model, LanguageModel | FiniteAutomaton):
+        return as_model(model)
     path = Path(os.fsdecode(model))
     return _as_model(_read(path, may_get_pieces=may_get_pieces), path)
 

@@ -23,7 +23,7 @@ from lutlm.text.corpus import Ids, Stops
 from lutlm.text.lexicon import OUTSIDE
 from lutlm.text.tokenizers import BEGIN
 
-_TRIAL_STEPS = 24
+_TRIAL_STEPS, _TRIAL_TOKENS = 24, 300
 _TRIAL_TOLERANCE = 1e-4  # a GPU may add in any order
 
 
@@ -119,8 +119,7 @@ class FunctionModel(OutsideModel):
         return self._start
 
     def _next_memory(self, memory: _Memory, symbol: int) -> Hashable:
-        with self._calling():
-            self._known(memory)
+        with self._calling(), self._sparing(memory):
             value = self._advance(self._copy(memory.value), self.vocabulary[symbol])
         return _Memory(value, self._wholly)
 
@@ -146,7 +145,7 @@ class FunctionModel(OutsideModel):
     def _run(self, memory: _Memory | None, ids: Ids) -> tuple[Floats, _Memory | None]:
         """Each token's score, and the memory after them all."""
         probabilities, is_shared, end = np.zeros(len(ids)), True, self._lexicon.end
-        with self._calling():
+        with self._calling(), self._sparing(self._start), self._sparing(memory):
             for at, token in enumerate(ids.tolist()):
                 if memory is not None and token != OUTSIDE:
                     probabilities[at] = self._known(memory)[token]
@@ -185,6 +184,19 @@ class FunctionModel(OutsideModel):
         with self._lock, torch.no_grad() if torch else contextlib.nullcontext():
             yield
 
+    @contextlib.contextmanager
+    def _sparing(self, memory: _Memory | None) -> Iterator[None]:
+        """The trial may have missed a rare change to an object that is not copied."""
+        if memory is not None:
+            self._known(memory)
+        before = memory is not None and not self._wholly and frozen(memory.value, wholly=True)
+        yield
+        if memory is not None and before and frozen(memory.value, wholly=True) != before:
+            raise OptionError(
+                "`advance` changed an object in a state that is still needed, so this model is "
+                "spoilt. Make the object a dataclass, or change a copy of it, and wrap it again."
+            )
+
     def _needs_whole_copies(self, start: Any) -> bool:
         """Objects are copied only if the functions change them, since some are known by identity.
 
@@ -208,7 +220,12 @@ class FunctionModel(OutsideModel):
             return self._predict(copied(value, wholly))
 
         random, state, first = np.random.default_rng(0), start, predict(start)
-        expected = first
+        expected, before = first, frozen(start, wholly=True)
+        for token in np.flatnonzero(first)[:_TRIAL_TOKENS]:
+            if token != self._lexicon.end:
+                self._advance(copied(start, wholly), self.vocabulary[token])
+        if frozen(start, wholly=True) != before:
+            return False
         for _ in range(_TRIAL_STEPS):
             if (token := random.choice(np.flatnonzero(expected))) == self._lexicon.end:
                 state, expected = start, first

@@ -9,14 +9,13 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from lutlm.arrays import LN_10, Floats, Indices
+from lutlm.automata.sampling import lines_at_once, side_by_side
 from lutlm.errors import NetworkError
 from lutlm.guarantees import Guarantees
-from lutlm.model import DEFAULT_MAX_TOKENS, State
+from lutlm.model import State
 from lutlm.outside.language_model import OutsideModel
 from lutlm.text.corpus import Ids, Stops
 from lutlm.text.lexicon import OUTSIDE
-
-_MOST_LINES, _MOST_LOGITS = 512, 1 << 22  # at once
 
 
 class Layer(NamedTuple):
@@ -79,7 +78,6 @@ class RecurrentModel(OutsideModel):
         sizes = [0, *itertools.accumulate(layer.memory_size for layer in layers)]
         self._parts = [slice(*span) for span in itertools.pairwise(sizes)]
         self._top = slice(sizes[-2], sizes[-2] + layers[-1].outputs)
-        self._lines_at_once = min(_MOST_LINES, 1 + _MOST_LOGITS // len(tokens))
         self._start = initial[None]
         if opening is not None:
             self._start = self._advance(self._start, opening[None])
@@ -136,7 +134,7 @@ class RecurrentModel(OutsideModel):
         """Lines of like length go side by side, and each leaves when it ends or is impossible."""
         scores, lengths = np.full(len(ids), -np.inf), np.diff(stops, prepend=0)
         order = lengths.argsort(kind="stable")
-        size = self._lines_at_once
+        size = lines_at_once(len(self.vocabulary))
         for first in range(0, len(order), size):
             ends = stops[order[first : first + size]]
             places = ends - lengths[order[first : first + size]]
@@ -154,28 +152,7 @@ class RecurrentModel(OutsideModel):
         return np.asarray(scores / LN_10)
 
     def _sample_ids(self, count: int, random: np.random.Generator) -> Ids:
-        """Strings are drawn side by side, in rounds that double as far as the count allows."""
-        rounds, drawn, strings = list[Ids](), 0, 0
-        while drawn < count:
-            wanted = 1 + min(strings, (count - drawn) * strings // max(drawn, 1))
-            rounds.append(self._draw_strings(size := min(wanted, self._lines_at_once), random))
-            drawn, strings = drawn + len(rounds[-1]), strings + size
-        return np.concatenate([np.zeros(0, np.int32), *rounds])
-
-    def _draw_strings(self, count: int, random: np.random.Generator) -> Ids:
-        running, memories, end = np.arange(count), self._start.repeat(count, 0), self._lexicon.end
-        steps: list[tuple[Indices, Indices]] = []
-        while len(running):
-            sums = np.exp(self._logs(memories)).cumsum(axis=1)
-            tokens = (sums <= random.random((len(sums), 1)) * sums[:, -1:]).sum(axis=1)
-            if len(steps) == DEFAULT_MAX_TOKENS:
-                tokens[:] = end
-            steps.append((running, tokens))
-            if (going := tokens != end).any():
-                memories = self._advance(memories[going], self._embedding[tokens[going]])
-            running = running[going]
-        owners, ids = map(np.concatenate, zip(*steps, strict=True))
-        return np.asarray(ids[owners.argsort(kind="stable")], np.int32)
+        return side_by_side(self, count, random)
 
     def _guarantees(self) -> Guarantees:
         """Where the outputs are bounded, so are the odds against `</s>`."""
@@ -188,7 +165,9 @@ class RecurrentModel(OutsideModel):
         gaps = reach @ abs(self._output - self._output[:, end, None]) + self._bias - self._bias[end]
         with np.errstate(over="ignore"):
             bound = float(np.expm1(np.logaddexp.reduce(gaps)))
-        return Guarantees(False, True, bool(is_possible.all()), expected_length_at_most=bound)
+        return Guarantees(
+            False, True, bool(is_possible.all()), expected_length_at_most=bound, continuous=True
+        )
 
     def _details(self) -> dict[str, Any]:
         top = self._layers[-1]

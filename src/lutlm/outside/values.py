@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import copy
+import dataclasses
 import sys
 from collections import deque
 from typing import Any
@@ -10,7 +11,7 @@ from typing import Any
 import numpy as np
 
 # What lies deeper is shared, so that a state which points to the one before it stays cheap.
-_DEPTH = 4
+_DEPTH, _LEVELS_PER_OBJECT = 8, 3  # objects may form a graph, which branches widely
 _ATOMS = frozenset({type(None), bool, int, float, complex, str, bytes})
 
 
@@ -19,7 +20,7 @@ def is_tensor(value: object) -> bool:
 
 
 def copied(value: Any, wholly: bool, depth: int = _DEPTH) -> Any:
-    """Containers, arrays and tensors are copied. Other objects are shared, unless `wholly`."""
+    """Values are copied. An object that is equal only to itself is shared, unless `wholly`."""
     if type(value) in _ATOMS:
         return value
     if is_tensor(value):
@@ -38,7 +39,24 @@ def copied(value: Any, wholly: bool, depth: int = _DEPTH) -> Any:
         if isinstance(value, deque):
             return deque(parts, value.maxlen)
         return getattr(type(value), "_make", type(value))(parts)
-    return copy.deepcopy(value) if wholly else value
+    if wholly:
+        return copy.deepcopy(value)
+    if depth and _is_record(value):
+        twin = copy.copy(value)
+        for name, part in _fields_of(value).items():
+            object.__setattr__(twin, name, copied(part, wholly, depth - 1))
+        return twin
+    return value
+
+
+def _is_record(value: object) -> bool:
+    return dataclasses.is_dataclass(value) and type(value).__eq__ is not object.__eq__
+
+
+def _fields_of(value: object) -> dict[str, Any]:
+    slots = (name for kind in type(value).__mro__ for name in vars(kind).get("__slots__", ()))
+    named = {name: getattr(value, name, None) for name in slots if not name.startswith("__")}
+    return named | getattr(value, "__dict__", {})
 
 
 def frozen(value: Any, wholly: bool, depth: int = _DEPTH) -> object:
@@ -64,8 +82,10 @@ def frozen(value: Any, wholly: bool, depth: int = _DEPTH) -> object:
 
 
 def _frozen_object(value: Any, wholly: bool, depth: int) -> object:
-    if wholly and depth and not callable(value) and getattr(value, "__dict__", None):
-        return type(value), frozen(vars(value), wholly, depth - 1)
+    if depth and _is_record(value):
+        return type(value), frozen(_fields_of(value), wholly, depth)
+    if wholly and depth and not callable(value) and (fields := _fields_of(value)):
+        return type(value), frozen(fields, wholly, max(1, depth - _LEVELS_PER_OBJECT))
     try:
         hash(value)
     except TypeError:

@@ -8,8 +8,9 @@ import numpy as np
 from scipy import sparse
 
 from lutlm.arrays import Floats
+from lutlm.automata.sampling import lines_at_once
 from lutlm.memory import require_memory
-from lutlm.rnn.recurrence import Recurrence, Rows, lines_at_once, with_restarts
+from lutlm.rnn.recurrence import Recurrence, Rows, with_restarts
 from lutlm.rnn.stepper import activate, in_range, pack, project, unpack
 from lutlm.rnn.weights import Matrix, Weights
 from lutlm.text.corpus import Ids, Stops

@@ -13,6 +13,7 @@ from lutlm import container, extension
 from lutlm.arrays import Floats, Indices
 from lutlm.automata.exact_model import ExactModel, LineScorer
 from lutlm.automata.graph import Graph, lexicon_of
+from lutlm.automata.sampling import side_by_side
 from lutlm.errors import MissingDependencyError, NetworkError, require_choice
 from lutlm.guarantees import Guarantees
 from lutlm.memory import require_memory
@@ -23,6 +24,7 @@ from lutlm.rnn.dense import DenseEngine, DenseRecurrence
 from lutlm.rnn.recurrence import Recurrence
 from lutlm.rnn.stepper import OVERFLOW, Stepper, pack, unpack
 from lutlm.rnn.weights import ACTIVATIONS, MATRICES, OPTIONS, VECTORS, Weights, assemble
+from lutlm.text.corpus import Ids
 from lutlm.text.lexicon import Lexicon
 from lutlm.text.tokenizers import END
 
@@ -212,6 +214,11 @@ class ElmanNetwork(ExactModel):
         if not isinstance(engine := self._engine, DenseEngine):
             return super()._log_distributions(states)
         return engine.recurrence.log_probabilities(engine.rows(list(map(self._memory, states))))
+
+    def _sample_ids(self, count: int, random: np.random.Generator) -> Ids:
+        if self._guarantees().continuous:
+            return side_by_side(self, count, random)
+        return super()._sample_ids(count, random)
 
     def _follow_many(self, states: Sequence[State], tokens: Indices) -> list[State]:
         if not isinstance(engine := self._engine, DenseEngine):

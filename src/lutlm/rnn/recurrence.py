@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from lutlm.arrays import LN_10, Floats, Indices
+from lutlm.automata.sampling import lines_at_once, side_by_side
 from lutlm.model import State
 from lutlm.text.corpus import Ids, Stops
 from lutlm.text.lexicon import OUTSIDE
@@ -20,15 +21,13 @@ from lutlm.trained_model import TrainedModel
 
 Rows: TypeAlias = NDArray[Any]
 
-_MOST_LINES, _MOST_LOGITS = 512, 1 << 22  # at once
-
 
 class Recurrence(ABC):
     """A row starts with the hidden units. Anything after them has finitely many values."""
 
     first: Rows  # one row
     units: int
-    lines_at_once = _MOST_LINES
+    lines_at_once = lines_at_once(tokens=1)
 
     @abstractmethod
     def advance(self, rows: Rows, tokens: Ids) -> Rows:
@@ -113,6 +112,9 @@ class BatchedModel(TrainedModel):
             stops = with_restarts(ids, stops, self._lexicon.end)
         return self._recurrence.token_logs(ids, stops) / LN_10
 
+    def _sample_ids(self, count: int, random: np.random.Generator) -> Ids:
+        return side_by_side(self, count, random)
+
     def _state_of(self, row: Rows) -> bytes:
         return self._fingerprint + row.tobytes()
 
@@ -124,10 +126,6 @@ class BatchedModel(TrainedModel):
         return np.frombuffer(b"".join(map(self._memory, states)), first.dtype).reshape(
             -1, first.size
         )
-
-
-def lines_at_once(tokens: int) -> int:
-    return min(_MOST_LINES, 1 + _MOST_LOGITS // tokens)
 
 
 def with_restarts(ids: Ids, stops: Stops, end: int) -> Stops:

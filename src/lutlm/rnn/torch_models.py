@@ -8,9 +8,10 @@ import numpy as np
 
 from lutlm import container
 from lutlm.arrays import Floats
+from lutlm.automata.sampling import lines_at_once
 from lutlm.errors import NetworkError
 from lutlm.outside.recurrent import Layer, RecurrentModel
-from lutlm.rnn.recurrence import Recurrence, Rows, lines_at_once
+from lutlm.rnn.recurrence import Recurrence, Rows
 from lutlm.text.corpus import Ids
 from lutlm.text.lexicon import Lexicon
 

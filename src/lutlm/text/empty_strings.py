@@ -39,13 +39,15 @@ def noticing(lines: Iterator[str], name: str, is_file: bool) -> Iterator[str]:
 def _share_of_empty_strings(lines: list[str], is_file: bool) -> float:
     """0 if the blank lines are only layout."""
     written = [line[:_MOST_CHARACTERS] for line in lines if line]
-    if len(written) < _FEWEST_LINES or all(lines[:-1]):  # splitting a text leaves one at its end
+    if (
+        len(lines) < _FEWEST_LINES or not written or all(lines[:-1])
+    ):  # splitting a text leaves one at its end
         return 0
     text = " ".join(written)
     has_words = any(" " in line or "\t" in line for line in written)
     symbols = Counter(text.split() if has_words else text)
     new = sum(count == 1 for count in symbols.values())
-    if len(symbols) > _MOST_SYMBOLS or new > _MOST_NEW * symbols.total():
+    if len(symbols) > _MOST_SYMBOLS or (is_file and new > _MOST_NEW * symbols.total()):
         return 0
     share = 1 - len(written) / len(lines)
     has_pairs = any(not (first or second) for first, second in itertools.pairwise(lines))
