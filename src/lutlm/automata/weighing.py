@@ -17,10 +17,11 @@ from lutlm.automata.merging import graph_of_table, states_along
 from lutlm.automata.minimisation import minimised
 from lutlm.automata.oracle import Oracle
 from lutlm.automata.probabilistic import Automaton
+from lutlm.automata.sampling import lines_at_once
 from lutlm.automata.support import support_of
 from lutlm.errors import LutlmWarning
 from lutlm.model import DEFAULT_MAX_TOKENS
-from lutlm.text.corpus import Ids
+from lutlm.text.corpus import Ids, sentence_stops
 
 # In counts. The model's own predictions leave nothing to smooth, but a state may yet meet a token
 # that was all but impossible in the samples.
@@ -44,8 +45,9 @@ def warn_if_cut_off(longest: int) -> None:
 def expected_counts(oracle: Oracle, table: Indices, ids: Ids) -> Floats:
     """The sum of the model's predictions in each state, far less noisy than what it drew."""
     counts = np.zeros(table.shape)
-    for state, prediction in _visits(oracle, table, ids):
-        counts[state] += prediction
+    visited = states_along(table, oracle.renumbered(ids))
+    for places, predictions in _predictions(oracle, ids):
+        np.add.at(counts, visited[places], predictions)
     return counts
 
 
@@ -93,9 +95,10 @@ def measured(oracle: Oracle, table: Indices, amounts: Floats, fresh: Ids) -> Aut
     """The automaton, with a record of its divergence on fresh samples in the model's own ids."""
     probabilities = amounts / amounts.sum(axis=1, keepdims=True)
     logs, each = log(probabilities), np.zeros(len(fresh))
-    for at, (state, own) in enumerate(_visits(oracle, table, fresh)):
-        possible = own > 0
-        each[at] = own[possible] @ (np.log(own[possible]) - logs[state, possible])
+    visited = states_along(table, oracle.renumbered(fresh))
+    for places, own in _predictions(oracle, fresh):
+        gaps = np.subtract(log(own), logs[visited[places]], np.zeros(own.shape), where=own > 0)
+        each[places] = (own * gaps).sum(axis=1)
     # The strings, and not the tokens, are independent.
     ends, mean = fresh == oracle.own_ids[-1], max(0.0, float(each.mean()))
     excess = sum_by(ends.cumsum() - ends, each - mean if mean < math.inf else each, 0)
@@ -109,11 +112,18 @@ def measured(oracle: Oracle, table: Indices, amounts: Floats, fresh: Ids) -> Aut
     return Automaton._recorded(graph, {"approximation": record})
 
 
-def _visits(oracle: Oracle, table: Indices, ids: Ids) -> Iterator[tuple[int, Floats]]:
-    """The table's state, and the model's prediction, before each of the model's own ids."""
-    model, end = oracle.model, oracle.model._lexicon.end
-    visited = states_along(table, oracle.renumbered(ids))
-    state = model.start()
-    for token, own_state in zip(ids.data, visited.data, strict=True):
-        yield own_state, model.distribution(state)[oracle.own_ids]
-        state = model.start() if token == end else model._follow(state, token)
+def _predictions(oracle: Oracle, ids: Ids) -> Iterator[tuple[Indices, Floats]]:
+    """Places in the model's own ids, with its prediction before each. Strings go side by side."""
+    model = oracle.model
+    stops = sentence_stops(ids, model._lexicon.end)
+    lengths = np.diff(stops, prepend=0)
+    parts = 1 + len(stops) // lines_at_once(len(model.vocabulary))
+    for lines in np.array_split(lengths.argsort(kind="stable"), parts):
+        places, states = stops[lines] - lengths[lines], [model.start()] * len(lines)
+        while len(places):
+            yield places, np.exp(model._log_distributions(states))[:, oracle.own_ids]
+            going = np.flatnonzero(ids[places] != model._lexicon.end)
+            if len(places := places[going]):
+                kept = [states[at] for at in going.tolist()]
+                states = model._follow_many(kept, ids[places].astype(np.int64))
+            places = places + 1
