@@ -63,7 +63,7 @@ fuzz: build/address,undefined/.built
 races: build/thread/.built
 	setarch --addr-no-randomize env OPENBLAS_NUM_THREADS=1 \
 	  TSAN_OPTIONS=suppressions=tests/races.supp $(call preloading,libtsan.so) \
-	  $(<D)/bin/python -m pytest tests/test_robustness.py tests/training/native/test_loop.py -k threads --capture=no
+	  $(<D)/bin/python -m pytest tests/core/test_robustness.py tests/training/native/test_loop.py -k threads --capture=no
 
 benchmark: $(VENV)/.matplotlib build/kenlm/bin/lmplz
 	$(if $(DATA),,$(error Give DATA=folder, which holds train.txt, valid.txt and test.txt))

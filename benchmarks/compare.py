@@ -16,7 +16,7 @@ import lutlm
 from benchmarks import common, contenders, entrants, plot
 from benchmarks.common import Cost, find_split, lines_of, table
 from benchmarks.contenders import CALLS, Scorer
-from lutlm.runtime import available_kernels
+from lutlm.core.runtime import available_kernels
 
 PROBING, TRIE = "KenLM 5-gram, probing", "KenLM 5-gram, trie"
 LOADS, CONTEXTS = 5, 100

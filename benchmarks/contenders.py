@@ -13,7 +13,7 @@ import numpy as np
 
 import lutlm
 from benchmarks.common import Cost, run_measured
-from lutlm.runtime import KERNEL_VARIABLE
+from lutlm.core.runtime import KERNEL_VARIABLE
 
 # lmplz refuses `<unk>` in its text, so for KenLM it becomes an ordinary word.
 UNKNOWN_FOR_KENLM = "<UNKNOWN-WORD>"

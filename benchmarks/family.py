@@ -106,7 +106,7 @@ class Trained:
                 model._weights.word_weights,
             )
         word_class, class_weights, word_weights = parts
-        rivals = np.bincount(word_class)[word_class[model._lexicon.encode(self.test)[0]]]
+        rivals = np.bincount(word_class)[word_class[model._vocabulary.encode(self.test)[0]]]
         return int(np.count_nonzero(class_weights) + rivals.mean() * word_weights.shape[1])
 
     def tokens_a_second(self) -> float:

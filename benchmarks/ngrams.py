@@ -15,7 +15,7 @@ import numpy as np
 import lutlm
 from benchmarks import arpa_checks, common, contenders
 from benchmarks.common import Cost, find_split, lines_of, run_lutlm, table
-from lutlm.runtime import available_kernels
+from lutlm.core.runtime import available_kernels
 
 LMPLZ_MEMORY = "4G"  # as much as lutlm's target allows
 CONTEXTS = 100

@@ -8,8 +8,8 @@ import pytest
 os.environ.setdefault("OMP_NUM_THREADS", "1")
 
 import lutlm
-from lutlm.runtime import KERNEL_VARIABLE, available_kernels
-from tests.builders import echo_lines
+from lutlm.core.runtime import KERNEL_VARIABLE, available_kernels
+from tests.builders.assemblies import echo_lines
 
 
 @pytest.fixture(params=available_kernels())

@@ -7,8 +7,8 @@ from pathlib import Path
 from typer.testing import CliRunner
 
 from lutlm.cli.commands import app
+from tests.paths import ROOT
 
-ROOT = Path(__file__).parents[1]
 PAGES = ["README.md", *sorted(str(p.relative_to(ROOT)) for p in ROOT.glob("docs/**/*.md"))]
 # These install, build and measure. Other tests run torchrun and build the C examples.
 _OTHER_PROGRAMS = "apt-get", "make", "pip", "python", "torchrun", "cmake", "export", "cc", "./score"

@@ -10,12 +10,12 @@ import pytest
 import lutlm
 from lutlm import assembly, automata, formats, ngram, rnn, tasks
 from lutlm.training.config.settings import ALL_KEYS
-from tests.binaries.making import FILES
+from tests.builders.ngrams import estimate, hugging_face_tokenizer, zipf_lines
+from tests.builders.packing import zstd
+from tests.builders.raw_text import raw_lines
+from tests.formats.kenlm.making import FILES
 from tests.manual import PAGES, ROOT, examples, run_example, text_of
-from tests.ngram_builders import estimate, hugging_face_tokenizer, zipf_lines
-from tests.outside import peer
-from tests.raw_text import raw_lines
-from tests.text.packing import zstd
+from tests.requirements import peer
 
 WORKED_PAGES = {
     "docs/automata/README.md": 40,

@@ -40,7 +40,7 @@ def describe(name, thing):
         owners = [base for base in thing.__mro__ if is_ours(base)]
         if LanguageModel in owners[1:]:  # its own lines cover what it passes on
             yield f"{name} is a LanguageModel"
-            owners.remove(LanguageModel)
+            owners = [base for base in owners if base not in LanguageModel.__mro__]
         members = {key for base in owners for key in (*vars(base), *inspect.get_annotations(base))}
         if "__init__" in members and not inspect.isabstract(thing):
             yield from parameters_of(name, thing.__init__)

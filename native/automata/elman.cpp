@@ -5,7 +5,7 @@
 #include <utility>
 
 #include "support/checks.h"
-#include "support/pulse.h"
+#include "support/interrupt_check.h"
 
 namespace lutlm {
 namespace {
@@ -189,12 +189,12 @@ void Elman::score_lines(View<int32_t> ids, View<int64_t> stops, double* scores,
   const int32_t end = static_cast<int32_t>(tokens()) - 1;
   std::vector<double> logs(tokens());
   Activities hidden;
-  Pulse pulse;
+  InterruptCheck interrupts;
   for (size_t line = 0; line < stops.size; line++) {
     hidden = start_;
     double total = 0;
     for (int64_t at = line ? stops[line - 1] : 0; at < stops[line]; at++) {
-      pulse.beat(substeps_ + hidden.size());
+      interrupts.check(substeps_ + hidden.size());
       log_probabilities(hidden, logs.data());
       total += ids[at] < 0 ? kImpossible : logs[ids[at]];
       if (total == kImpossible) break;

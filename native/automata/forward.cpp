@@ -3,7 +3,7 @@
 #include <cmath>
 
 #include "support/checks.h"
-#include "support/pulse.h"
+#include "support/interrupt_check.h"
 
 namespace lutlm {
 namespace {
@@ -60,7 +60,7 @@ void Forward::extend(Path path, int32_t symbol, std::vector<Path>& paths) const 
 void Forward::score_lines(View<int32_t> ids, View<int64_t> stops, double* scores,
                           double* by_token) const {
   std::vector<Path> paths, longer;
-  Pulse pulse;
+  InterruptCheck interrupts;
   int64_t at = 0;
   double before = 0;  // the sentence's score so far
   const auto note = [&](double after) {
@@ -71,7 +71,7 @@ void Forward::score_lines(View<int32_t> ids, View<int64_t> stops, double* scores
     paths = starts_;
     scores[line] = 0;
     for (; at < stops[line]; at++) {
-      pulse.beat(1 + paths.size());
+      interrupts.check(1 + paths.size());
       if (ids[at] == end_) {
         double sentence = kImpossible;
         for (const Path path : paths)

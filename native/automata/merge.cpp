@@ -8,7 +8,7 @@
 #include <utility>
 
 #include "support/checks.h"
-#include "support/pulse.h"
+#include "support/interrupt_check.h"
 
 namespace lutlm {
 namespace {
@@ -67,10 +67,10 @@ class Merger {
   }
 
   void run(double threshold, size_t most_states) {
-    Pulse pulse;
+    InterruptCheck interrupts;
     keep(0);
     while (!candidates_.empty()) {
-      pulse.beat();
+      interrupts.check();
       const auto [count, negative_parent, negative_token] = candidates_.top();
       candidates_.pop();
       Edge& edge = *nodes_[kept_[-negative_parent]].find(-negative_token);

@@ -1,4 +1,4 @@
-// Learning a deterministic automaton's shape by state merging. automata/merging.py explains it.
+// Learning a deterministic automaton's shape by state merging. automata/learning/merging.py explains it.
 #pragma once
 
 #include <cstdint>

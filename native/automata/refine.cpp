@@ -4,7 +4,7 @@
 #include <utility>
 
 #include "support/checks.h"
-#include "support/pulse.h"
+#include "support/interrupt_check.h"
 
 namespace lutlm {
 namespace {
@@ -75,9 +75,9 @@ std::vector<int64_t> refine(View<int64_t> blocks, View<int64_t> sources, View<in
 
   // Every block splits the others once. Hopcroft may skip one, but only if no arc is missing.
   Partition partition(blocks);
-  Pulse pulse;
+  InterruptCheck interrupts;
   for (size_t splitter = 0; splitter < partition.blocks.size(); splitter++) {
-    pulse.beat(1 + gathered.size());
+    interrupts.check(1 + gathered.size());
     gathered.clear();
     const Partition::Block block = partition.blocks[splitter];
     for (size_t at = block.first; at < block.stop; at++) {

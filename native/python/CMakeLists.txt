@@ -4,9 +4,9 @@ find_package(nanobind CONFIG REQUIRED)
 add_subdirectory(../train train)
 include_directories(..)
 
-add_library(lutlm_algorithms STATIC ../arpa/arpa.cpp
+add_library(lutlm_algorithms STATIC ../automata/ngram/arpa.cpp
   ../automata/elman.cpp ../automata/forward.cpp ../automata/merge.cpp ../automata/refine.cpp
-  ../counting/counter.cpp ../counting/windows.cpp)
+  ../automata/ngram/counter.cpp ../automata/ngram/windows.cpp)
 target_compile_options(lutlm_algorithms PRIVATE ${LUTLM_EXACT_FLOATS})
 
 nanobind_add_module(_native NOMINSIZE NB_SUPPRESS_WARNINGS

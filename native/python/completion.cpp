@@ -13,7 +13,7 @@ namespace {
 class HostedEngine final : public Engine {
  public:
   HostedEngine(nb::handle model, const Vocabulary& vocabulary)
-      : Engine(vocabulary, nb::cast<bool>(model.attr("_carries_state"))),
+      : Engine(vocabulary, nb::cast<bool>(model.attr("_traits").attr("carries_state"))),
         model_(model),
         vocabulary_(vocabulary) {
     start_ = numbered(call("start"));

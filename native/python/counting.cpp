@@ -1,6 +1,6 @@
 // The part of `lutlm._native` that counts n-grams.
-#include "counting/counter.h"
-#include "counting/windows.h"
+#include "automata/ngram/counter.h"
+#include "automata/ngram/windows.h"
 #include "python/binding.h"
 
 namespace lutlm {

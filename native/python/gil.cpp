@@ -48,7 +48,7 @@ void outlast_daemon_threads() {
 }
 
 // An error leaves the GIL held, as making and passing it needs.
-void heed_signals() {
+void check_signals() {
   const bool was_released = released;
   if (was_released) take_gil();
   if (surviving_exit(PyErr_CheckSignals)) throw nb::python_error();

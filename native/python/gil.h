@@ -22,8 +22,8 @@ class ReleasedGil {
 // on makes it sleep too.
 void outlast_daemon_threads();
 
-// For `heed_host`. It throws what a signal's handler raises.
-void heed_signals();
+// For `on_interrupt_check`. It throws what a signal's handler raises.
+void check_signals();
 
 nb::object call_with(nb::handle function, const nb::tuple& arguments);
 

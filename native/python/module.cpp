@@ -1,12 +1,12 @@
 // The Python module `lutlm._native`: it converts arguments, checks them and releases the GIL.
 #include "kernels/dispatch.h"
 #include "python/binding.h"
-#include "support/pulse.h"
+#include "support/interrupt_check.h"
 
 NB_MODULE(_native, module) {
   // A host may well exit with a model still held by one of its threads.
   nb::set_leak_warnings(false);
-  lutlm::heed_host = lutlm::heed_signals;
+  lutlm::on_interrupt_check = lutlm::check_signals;
   nb::module_::import_("atexit").attr("register")(nb::cpp_function(lutlm::outlast_daemon_threads));
   nb::register_exception_translator([](const std::exception_ptr& thrown, void*) {
     try {

@@ -1,5 +1,5 @@
 // The part of `lutlm._native` that serves n-gram models.
-#include "arpa/arpa.h"
+#include "automata/ngram/arpa.h"
 #include "ngram/trie.h"
 #include "python/binding.h"
 

@@ -4,7 +4,7 @@
 #include <numeric>
 
 #include "support/checks.h"
-#include "support/pulse.h"
+#include "support/interrupt_check.h"
 
 namespace lutlm {
 namespace {
@@ -44,9 +44,9 @@ void Engine::step_many(View<int32_t> tokens, const uint8_t* const* states, uint8
 double Engine::score(const uint8_t* state, View<int32_t> tokens, uint8_t* next) const {
   State between(state, state + start_.size());
   double total = 0;
-  Pulse pulse;
+  InterruptCheck interrupts;
   for (const int32_t token : tokens)
-    total += step(between.data(), token, between.data()), pulse.beat();
+    total += step(between.data(), token, between.data()), interrupts.check();
   if (next) std::copy(between.begin(), between.end(), next);
   return total;
 }
@@ -55,9 +55,9 @@ std::vector<double> Engine::score_many(View<int32_t> tokens, View<int64_t> stops
                                        Totals totals) const {
   const bool by_token = totals == Totals::kByToken;
   std::vector<double> scores(by_token ? tokens.size : stops.size);
-  Pulse pulse;
+  InterruptCheck interrupts;
   for (size_t line = 0, at = 0; line < stops.size; line++)
-    for (State state = start_; at < static_cast<size_t>(stops[line]); at++, pulse.beat())
+    for (State state = start_; at < static_cast<size_t>(stops[line]); at++, interrupts.check())
       scores[by_token ? at : line] += step(state.data(), tokens[at], state.data());
   return scores;
 }

@@ -4,15 +4,16 @@ import importlib
 from types import ModuleType
 
 from lutlm import assembly, automata, formats, ngram, tasks
-from lutlm.automata.divergence import divergence
+from lutlm.automata.algorithms.divergence import divergence
+from lutlm.core.model import LanguageModel
 from lutlm.errors import LutlmError, LutlmWarning
 from lutlm.formats.reading import load
-from lutlm.model import LanguageModel
-from lutlm.outside.functions import from_functions
-from lutlm.outside.pytorch import from_torch
+from lutlm.rnn.wrapped.functions import from_functions
+from lutlm.rnn.wrapped.pytorch import from_torch
+from lutlm.support.moved_modules import register_old_names as _register_old_names
 from lutlm.tasks.mixing import mix
 from lutlm.tasks.personalising import personalise
-from lutlm.text.records import Records
+from lutlm.text.reading.records import Records
 from lutlm.training.api import train
 from lutlm.training.plan import plan
 
@@ -36,6 +37,8 @@ __all__ = [
     "train",
 ]
 __version__ = "0.1.0"
+
+_register_old_names()
 
 
 def __getattr__(name: str) -> ModuleType:

@@ -5,9 +5,9 @@ import sys
 import pytest
 
 import lutlm
-from tests.automaton_builders import figure_2
-from tests.ngram_builders import estimate, zipf_lines
-from tests.outside import peer
+from tests.builders.automata import figure_2
+from tests.builders.ngrams import estimate, zipf_lines
+from tests.requirements import peer
 
 peer("datatrove")
 

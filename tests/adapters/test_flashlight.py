@@ -4,9 +4,9 @@ import pytest
 
 from lutlm.errors import StateError
 from tests.adapters.speech import LETTERS, emissions
-from tests.builders import random_model
-from tests.ngram_builders import WORDS, arpa_of, estimate, zipf_lines
-from tests.outside import peer
+from tests.builders.assemblies import random_model
+from tests.builders.ngrams import WORDS, arpa_of, estimate, zipf_lines
+from tests.requirements import peer
 
 peer("flashlight")
 

@@ -8,11 +8,11 @@ import pytest
 
 import lutlm
 from lutlm.adapters import kenlm
-from tests.automaton_builders import figure_2
-from tests.builders import random_model
-from tests.ngram_builders import arpa_of, estimate, zipf_lines
-from tests.outside import peer
-from tests.tree_builders import random_tree_model
+from tests.builders.assemblies import random_model
+from tests.builders.automata import figure_2
+from tests.builders.ngrams import arpa_of, estimate, zipf_lines
+from tests.builders.trees import random_tree_model
+from tests.requirements import peer
 
 SENTENCES = [
     *zipf_lines(40, seed=1),

@@ -2,23 +2,22 @@ import math
 import multiprocessing
 import string
 import warnings
-from pathlib import Path
 
 import numpy as np
 import pytest
 
 import lutlm
 from tests.adapters.speech import LETTERS, emissions
-from tests.builders import random_model
-from tests.ngram_builders import arpa_of, estimate, zipf_lines
-from tests.outside import peer
+from tests.builders.assemblies import random_model
+from tests.builders.ngrams import arpa_of, estimate, zipf_lines
+from tests.paths import WORKFLOWS
+from tests.requirements import peer
 
 pyctcdecode = peer("pyctcdecode")
 
 from lutlm.adapters import kenlm
 from lutlm.adapters.pyctcdecode import LanguageModel, build_ctcdecoder, load_ctcdecoder
 
-CASES = Path(__file__).parents[1] / "cases" / "workflows"
 LABELS = ["", " ", *LETTERS]
 SPOKEN = zipf_lines(12, seed=1, words=40)
 HEARD = [emissions(line, LABELS, seed) for seed, line in enumerate(SPOKEN)]
@@ -131,7 +130,9 @@ def test_labels_in_the_other_case_are_pointed_out(path):
 
 @pytest.mark.parametrize("module", ["ours", "kenlm"])
 def test_a_kenlm_model_is_taken_as_the_stock_class_takes_it(module):
-    model = (kenlm if module == "ours" else peer(module)).Model(str(CASES / "29-kenlm-object.arpa"))
+    model = (kenlm if module == "ours" else peer(module)).Model(
+        str(WORKFLOWS / "29-kenlm-object.arpa")
+    )
     adapter = LanguageModel(model)
     assert adapter.score(adapter.get_start_state(), "turn")[0] == pytest.approx(1.00893, abs=1e-5)
     assert build_ctcdecoder(["", " ", *"turn"], model)._language_model.order == 3
@@ -161,8 +162,8 @@ def test_a_processor_of_transformers_saves_the_decoder(tmp_path):
     labels = ["<pad>", "|", *string.ascii_lowercase, "<s>", "</s>", "<unk>"]
     processor = transformers.Wav2Vec2ProcessorWithLM(
         feature_extractor=transformers.Wav2Vec2FeatureExtractor(),
-        tokenizer=transformers.Wav2Vec2CTCTokenizer(CASES / "14-decoder-save-load.vocab.json"),
-        decoder=build_ctcdecoder(labels, CASES / "14-decoder-save-load.arpa", alpha=0.7),
+        tokenizer=transformers.Wav2Vec2CTCTokenizer(WORKFLOWS / "14-decoder-save-load.vocab.json"),
+        decoder=build_ctcdecoder(labels, WORKFLOWS / "14-decoder-save-load.arpa", alpha=0.7),
     )
     processor.save_pretrained(tmp_path)
     assert "Wav2Vec2ProcessorWithLM" in repr(processor)
@@ -172,7 +173,7 @@ def test_a_processor_of_transformers_saves_the_decoder(tmp_path):
 def test_a_model_whose_words_are_not_words_is_pointed_out():
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")
-        nemo = lutlm.load(CASES / "24-nemo-offset.arpa")
+        nemo = lutlm.load(WORKFLOWS / "24-nemo-offset.arpa")
     labels = ["", " ", *string.ascii_lowercase]
     for model, cause in [
         (nemo, "NeMo"),
@@ -184,8 +185,8 @@ def test_a_model_whose_words_are_not_words_is_pointed_out():
         with pytest.warns(lutlm.LutlmWarning, match=cause) as caught:
             build_ctcdecoder(labels, model)
         assert len(caught) == 1
-    tokenizer = CASES / "24-nemo-offset.model"
+    tokenizer = WORKFLOWS / "24-nemo-offset.model"
     build_ctcdecoder(
-        ["", " ", *"turnlamp"], lutlm.load(CASES / "24-nemo-offset.arpa", tokenizer=tokenizer)
+        ["", " ", *"turnlamp"], lutlm.load(WORKFLOWS / "24-nemo-offset.arpa", tokenizer=tokenizer)
     )
     build_ctcdecoder(["", " ", *"请把风扇"], estimate(["请 把 风 扇"]))

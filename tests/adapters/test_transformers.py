@@ -5,8 +5,8 @@ import pytest
 import torch
 
 import lutlm
-from tests.ngram_builders import estimate, hugging_face_tokenizer, zipf_lines
-from tests.outside import peer
+from tests.builders.ngrams import estimate, hugging_face_tokenizer, zipf_lines
+from tests.requirements import peer
 
 transformers = peer("transformers")
 

@@ -9,8 +9,8 @@ from scipy.special import log_softmax
 import lutlm
 from lutlm import assembly, automata
 from lutlm.assembly import INPUT, Assembly, Cost, Delayed, Machine, Sum, Transducer
-from lutlm.assembly.stages import Codebook
-from tests.builders import echo_lines
+from lutlm.assembly.compiled.stages import Codebook
+from tests.builders.assemblies import echo_lines
 
 ALPHABET = ("a", "b", "</s>")
 BITS = (0, 1)

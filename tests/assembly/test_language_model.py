@@ -10,12 +10,12 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import pytest
 
+from lutlm.assembly.compiled.program import Program
+from lutlm.assembly.compiled.stages import RowLookup
 from lutlm.assembly.language_model import AssemblyModel
-from lutlm.assembly.program import Program
-from lutlm.assembly.stages import RowLookup
+from lutlm.core.runtime import KERNEL_VARIABLE
 from lutlm.errors import OptionError, StateError
-from lutlm.runtime import KERNEL_VARIABLE
-from tests.builders import random_assembly, random_lexicon, random_lines, random_model
+from tests.builders.assemblies import random_assembly, random_lines, random_model, random_vocabulary
 
 
 def walk(model, line):
@@ -64,10 +64,10 @@ def test_native_splitting_equals_the_tokenizers():
     parts = [*model.vocabulary, "<s>", *" " * 60, *"\t\n\r\v\f\0\x1f!\x85\u00a0\udc80é"]
     lines = ["".join(chance.choices(parts, k=chance.randrange(12))) for _ in range(3000)]
     lines += ["<s>", "</s>", "</s> </s>", "w0 </s> <s>", "w8éééééééè", "w0" * 500]
-    lexicon = model._lexicon
-    ids, stops = lexicon.encode(lines)
+    vocabulary = model._vocabulary
+    ids, stops = vocabulary.encode(lines)
     assert [part.tolist() for part in np.split(ids, stops)[:-1]] == [
-        [lexicon.ids.get(word, lexicon.unknown) for word in [*model.tokenize(line), "</s>"]]
+        [vocabulary.ids.get(word, vocabulary.unknown) for word in [*model.tokenize(line), "</s>"]]
         for line in lines
     ]
 
@@ -152,7 +152,7 @@ def test_features_of_four_bits_take_half_the_room_and_score_alike(kernel):
             else s
             for s in program.encoder
         ]
-        return AssemblyModel(Program(tuple(encoder), program.decoder), random_lexicon(70))
+        return AssemblyModel(Program(tuple(encoder), program.decoder), random_vocabulary(70))
 
     narrow, wide = with_features(lambda each: each), with_features(lambda each: each + 1)
     assert wide.info()["cost"]["array_bytes"] - narrow.info()["cost"]["array_bytes"] == 70 * 3

@@ -18,7 +18,7 @@ from lutlm.assembly import (
     compose,
     flatten,
 )
-from tests.outside import peer
+from tests.requirements import peer
 
 STRINGS = ["".join(each) for size in range(6) for each in itertools.product("ab", repeat=size)]
 COPY = StringTransducer(lambda _, symbol: (0, symbol), "ab")

@@ -7,7 +7,7 @@ from lutlm import automata, rnn
 from lutlm.automata import WeightedAutomaton
 from lutlm.automata.acceptor import Acceptor
 from lutlm.errors import AutomatonError, BudgetError
-from tests.acceptor_builders import (
+from tests.builders.acceptors import (
     STRINGS,
     a_from_the_end,
     acceptor_of,
@@ -16,7 +16,7 @@ from tests.acceptor_builders import (
     random_deterministic_parts,
     random_parts,
 )
-from tests.automaton_builders import all_strings, figure_2, figure_5, leaky
+from tests.builders.automata import all_strings, figure_2, figure_5, leaky
 
 
 @pytest.mark.parametrize("seed", range(12))

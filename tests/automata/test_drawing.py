@@ -4,8 +4,8 @@ from xml.etree import ElementTree
 import pytest
 
 from lutlm.automata import WeightedAutomaton
-from tests.automaton_builders import random_deterministic
-from tests.outside import require
+from tests.builders.automata import random_deterministic
+from tests.requirements import require
 
 AWKWARD = '<script>alert("x")</script>', "a\\nb\\", "&lt;", "кот"
 

@@ -7,7 +7,7 @@ import pytest
 import lutlm
 from lutlm.automata import Automaton, WeightedAutomaton
 from lutlm.errors import AutomatonError, OptionError, StateError
-from tests.automaton_builders import (
+from tests.builders.automata import (
     figure_2,
     figure_5,
     leaky,

@@ -9,7 +9,7 @@ import sys
 import pytest
 
 import lutlm
-from tests.builders import echo_lines
+from tests.builders.assemblies import echo_lines
 
 LINE = "otter swims upstream says the otter"
 TEXT = "\n".join(echo_lines(300)).encode()

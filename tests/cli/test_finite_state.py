@@ -10,7 +10,7 @@ from lutlm.automata import Automaton, WeightedAutomaton
 from lutlm.cli.encode import _METHODS
 from lutlm.cli.finite_state import extract
 from lutlm.errors import OptionError
-from tests.automaton_builders import figure_2, figure_5, leaky
+from tests.builders.automata import figure_2, figure_5, leaky
 
 WITHOUT = "import sys; sys.modules[{!r}] = None".format
 

@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 
 import lutlm
-from tests.builders import CASES, echo_lines
-from tests.ngram_builders import estimate, hugging_face_tokenizer, zipf_lines
+from tests.builders.assemblies import CASES, echo_lines
+from tests.builders.ngrams import estimate, hugging_face_tokenizer, zipf_lines
 
 TEXT, HELD_OUT = zipf_lines(400), zipf_lines(50, seed=1)
 NO_TORCH = "import sys; sys.modules['torch'] = sys.modules['scipy'] = None"

@@ -10,17 +10,17 @@ from pathlib import Path
 import pytest
 
 from lutlm.cli.main import main
+from tests.paths import WORKFLOWS
 
-CASES = Path(__file__).parents[1] / "cases/workflows"
-TEXT = (CASES / "17-corpus.txt").read_text()
+TEXT = (WORKFLOWS / "17-corpus.txt").read_text()
 
 
 @pytest.fixture
 def call(tmp_path, monkeypatch, capsys):
     """Runs a command in this process, and gives its status, output and messages."""
     monkeypatch.chdir(tmp_path)
-    shutil.copy(CASES / "17-model.arpa", "m.arpa")
-    shutil.copy(CASES / "17-good.tsv", "nbest")
+    shutil.copy(WORKFLOWS / "17-model.arpa", "m.arpa")
+    shutil.copy(WORKFLOWS / "17-good.tsv", "nbest")
     os.mkdir("dir")
     Path("dir/text").write_text(TEXT)
 
@@ -104,7 +104,7 @@ def test_filter_replaces_a_field_and_leaves_the_others_as_they_are_spelt(call):
 
 @pytest.mark.parametrize("encoding", ["cp1251", "gbk"])
 def test_filter_gives_legacy_text_rightly_or_not_at_all(encoding, call):
-    path = shutil.copy(CASES / f"21-{encoding}.jsonl", "c")
+    path = shutil.copy(WORKFLOWS / f"21-{encoding}.jsonl", "c")
     status, output, messages = call("filter m.arpa c")
     assert (status, output) == (1, "") and "--encoding" in messages
     found = call(f"filter m.arpa c --encoding {encoding}")[1].splitlines()
@@ -113,7 +113,7 @@ def test_filter_gives_legacy_text_rightly_or_not_at_all(encoding, call):
 
 
 def test_filter_gives_every_shard_of_a_folder_and_nothing_else(call):
-    shutil.copytree(CASES / "22-zstd-shard", "dir", dirs_exist_ok=True)
+    shutil.copytree(WORKFLOWS / "22-zstd-shard", "dir", dirs_exist_ok=True)
     shutil.copy("dir/a.jsonl", "dir/part-0")
     others = {"b.json": '[{"n": 1}]', "b_stats.json": '{\n"n": 1\n}', "notes.md": "# Notes"}
     for name, text in others.items():

@@ -7,10 +7,10 @@ from lutlm import automata, formats
 from lutlm.automata.acceptor import Acceptor
 from lutlm.errors import ModelFileError, OutputError
 from lutlm.formats.acceptors import read_acceptor
-from tests.acceptor_builders import acceptor_of, by_search, language, random_parts
-from tests.automaton_builders import figure_2
-from tests.formats.test_openfst import backoff_file, saved
-from tests.outside import peer
+from tests.builders.acceptors import acceptor_of, by_search, language, random_parts
+from tests.builders.automata import figure_2
+from tests.formats.openfst.test_round_trips import backoff_file, saved
+from tests.requirements import peer
 
 
 @pytest.mark.parametrize("seed", range(15))

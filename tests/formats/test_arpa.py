@@ -11,9 +11,9 @@ import pytest
 import lutlm
 from lutlm import LutlmWarning, formats
 from lutlm.errors import ModelFileError, OptionError, OutputError
-from tests.builders import CASES, cases_of, random_lines, random_model
-from tests.ngram_builders import arpa_of, estimate, zipf_lines
-from tests.outside import data_folder, peer
+from tests.builders.assemblies import CASES, cases_of, random_lines, random_model
+from tests.builders.ngrams import arpa_of, estimate, zipf_lines
+from tests.requirements import data_folder, peer
 
 CLEAN = """\\data\\
 ngram 1=4

@@ -7,8 +7,8 @@ import lutlm
 from lutlm import automata, formats, rnn
 from lutlm.errors import ModelFileError, OptionError, OutputError, TextError
 from lutlm.text.sources import read_lines
-from tests.automaton_builders import figure_2, random_nondeterministic
-from tests.outside import data_folder
+from tests.builders.automata import figure_2, random_nondeterministic
+from tests.requirements import data_folder
 
 MODEL = """I: (state)
 \t(0) 1.0

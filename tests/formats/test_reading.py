@@ -3,19 +3,18 @@ import copy
 import gzip
 import json
 import random
-from pathlib import Path
 
 import numpy as np
 import pytest
 
 import lutlm
-from lutlm import container
+from lutlm.core import container
 from lutlm.errors import ModelFileError, OptionError
-from tests.binaries.making import FILES
-from tests.builders import random_lines, random_model
-from tests.outside import peer
+from tests.builders.assemblies import random_lines, random_model
+from tests.formats.kenlm.making import FILES
+from tests.paths import FIXTURES
+from tests.requirements import peer
 
-FIXTURES = Path(__file__).parents[1] / "fixtures"
 SCORES = json.loads((FIXTURES / "v1-scores.json").read_text())
 
 

@@ -7,11 +7,11 @@ import sentencepiece
 import lutlm
 from lutlm import LutlmWarning
 from lutlm.formats.spellings import spellings_for, warn_of_missing_tokenizer
-from lutlm.text.hugging_face import HuggingFaceTokenizer
-from lutlm.text.tokenizers import CharacterTokenizer, SubwordTokenizer
-from tests.builders import CASES
-from tests.ngram_builders import arpa_of, estimate, hugging_face_tokenizer, zipf_lines
-from tests.outside import peer
+from lutlm.text.tokenizing.hugging_face import HuggingFaceTokenizer
+from lutlm.text.tokenizing.tokenizers import CharacterTokenizer, SubwordTokenizer
+from tests.builders.assemblies import CASES
+from tests.builders.ngrams import arpa_of, estimate, hugging_face_tokenizer, zipf_lines
+from tests.requirements import peer
 
 WORKFLOWS = CASES / "workflows"
 CHARACTERS, SURFACE, NEMO = (

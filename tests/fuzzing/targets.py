@@ -3,18 +3,17 @@
 import functools
 import random
 import warnings
-from pathlib import Path
 
 import numpy as np
 
 import lutlm
 from lutlm import tasks
-from lutlm.text.decoding import decode_line
-from lutlm.text.lexicon import Lexicon
-from lutlm.text.tokenizers import PLAIN_TOKENIZERS
+from lutlm.text.reading.decoding import decode_line
+from lutlm.text.tokenizing.tokenizers import PLAIN_TOKENIZERS
+from lutlm.text.vocabulary import Vocabulary
 from tests.fuzzing.mutations import mutate, mutate_container
+from tests.paths import TESTS
 
-TESTS = Path(__file__).parents[1]
 NBEST = b'u1\t1\t-1.5\tnewt hides\nu1\t2\t-2\tnewt\nu2\t1\t-0.2\t\nu2\t2\t-7e0\t"the vole"\n'
 REFERENCES = b"u1 newt hides\nu2 the vole\n"
 RECORDS = b'{"a": {"b": "newt\\nhides"}}\n{"a": [{"b": "the"}, {"b": "vole"}], "n": 1e3}\n'
@@ -86,9 +85,9 @@ def words(chance, folder):
     tokenizer = PLAIN_TOKENIZERS["word"]
     lines = [decode_line(mutate(WORDS.encode(), chance)) for _ in range(8)]
     known = {*tokenizer.split(lines[0]), *WORDS.split()}
-    lexicon = Lexicon(tokenizer, tuple(sorted(known)))
-    expected = [lexicon.ids_of([*tokenizer.split(line), "</s>"]).tolist() for line in lines]
-    ids, stops = lexicon.encode(lines)
+    vocabulary = Vocabulary(tokenizer, tuple(sorted(known)))
+    expected = [vocabulary.ids_of([*tokenizer.split(line), "</s>"]).tolist() for line in lines]
+    ids, stops = vocabulary.encode(lines)
     assert [each.tolist() for each in np.split(ids, stops[:-1])] == expected
 
 

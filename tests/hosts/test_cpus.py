@@ -8,13 +8,13 @@ import subprocess
 import numpy as np
 import pytest
 
-from lutlm import extension
-from lutlm.runtime import KERNEL_VARIABLE
+from lutlm.core.runtime import KERNEL_VARIABLE
+from lutlm.support import extension
 from lutlm.training.native.contexts import native_contexts
+from tests.builders.trees import likely_ids, random_tree_program
 from tests.native.building import build, cross_options, on_x86_linux
 from tests.native.probing import FIXTURES, check_probe
-from tests.outside import require
-from tests.tree_builders import likely_ids, random_tree_program
+from tests.requirements import require
 
 pytestmark = on_x86_linux
 

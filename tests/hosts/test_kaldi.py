@@ -4,13 +4,12 @@ import math
 import random
 import subprocess
 from collections import defaultdict
-from pathlib import Path
 
 import pytest
 
 import lutlm
+from tests.paths import ROOT
 
-ROOT = Path(__file__).parents[2]
 PROGRAM = ROOT / "build/example-kaldi/lattice-lmrescore-lutlm"
 UNPRUNED = "--lattice-compose-beam=10000", "--max-arcs=1000000"
 

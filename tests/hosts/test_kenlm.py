@@ -6,10 +6,10 @@ import struct
 import pytest
 
 import lutlm
-from tests.binaries.comparing import check_against_kenlm, check_distribution
-from tests.binaries.making import TYPES, build, with_gaps
-from tests.ngram_builders import arpa_of, arpa_text, estimate, parse_arpa, zipf_lines
-from tests.outside import data_folder
+from tests.builders.ngrams import arpa_of, arpa_text, estimate, parse_arpa, zipf_lines
+from tests.formats.kenlm.comparing import check_against_kenlm, check_distribution
+from tests.formats.kenlm.making import TYPES, build, with_gaps
+from tests.requirements import data_folder
 
 OPTIONS = *TYPES.values(), "-v", "-p 1.2", "-q 2 trie", "-q 20 -b 11 -a 1 -v trie", "-a 0 trie"
 

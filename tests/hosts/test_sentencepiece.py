@@ -1,11 +1,11 @@
 """The library where it is built with SentencePiece. `make test-sentencepiece` runs this."""
 
 import lutlm
+from tests.builders.ngrams import arpa_of, estimate
+from tests.builders.raw_text import awkward_lines, raw_lines
 from tests.formats.test_spellings import CORPUS, LINES, as_nemo_writes, sentencepiece_file
 from tests.native.building import build
 from tests.native.probing import FIXTURES, check_probe, make_case
-from tests.ngram_builders import arpa_of, estimate
-from tests.raw_text import awkward_lines, raw_lines
 
 
 def test_subword_models_give_pythons_answers_from_text(tmp_path):

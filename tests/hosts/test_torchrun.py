@@ -7,7 +7,7 @@ import subprocess
 import sys
 
 import lutlm
-from tests.builders import CASES
+from tests.builders.assemblies import CASES
 
 # The first process is busy when the second dies, so its launcher restarts it without counting that.
 WORKER = """

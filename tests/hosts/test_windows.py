@@ -6,7 +6,7 @@ import subprocess
 
 import pytest
 
-from lutlm.runtime import KERNEL_VARIABLE, available_kernels
+from lutlm.core.runtime import KERNEL_VARIABLE, available_kernels
 from tests.native.building import build, cross_options
 from tests.native.probing import check_probe
 from tests.native.test_library import functions

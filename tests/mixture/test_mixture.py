@@ -9,9 +9,9 @@ import lutlm
 from lutlm import LutlmWarning, automata
 from lutlm.automata import Automaton
 from lutlm.errors import StateError
-from tests.automaton_builders import figure_2, figure_5
-from tests.builders import echo_lines, random_lines, random_model
-from tests.ngram_builders import (
+from tests.builders.assemblies import echo_lines, random_lines, random_model
+from tests.builders.automata import figure_2, figure_5
+from tests.builders.ngrams import (
     arpa_text,
     estimate,
     random_entries,

@@ -10,9 +10,9 @@ import lutlm
 from lutlm.adapters import kenlm
 from lutlm.automata import Automaton
 from lutlm.errors import ModelFileError, OptionError, OutputError, StateError
+from tests.builders.ngrams import estimate, stepped_score
+from tests.builders.raw_text import raw_lines
 from tests.manual import ROOT
-from tests.ngram_builders import estimate, stepped_score
-from tests.raw_text import raw_lines
 from tests.training.native.running import train
 
 LINES = raw_lines(300)

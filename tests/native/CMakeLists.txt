@@ -8,6 +8,9 @@ add_subdirectory(${native}/train train EXCLUDE_FROM_ALL)
 
 # As two large files, the runtime compiles in under half of the time.
 set_target_properties(lutlm_runtime PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 27)
+# `probe_emulated` links its own in place of this one.
+set_source_files_properties(${native}/src/support/cpu.cpp TARGET_DIRECTORY lutlm_runtime
+  PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 
 function(add_program name source)
   add_executable(${name} EXCLUDE_FROM_ALL ${source})

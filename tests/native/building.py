@@ -5,11 +5,11 @@ import platform
 import shutil
 import subprocess
 import sysconfig
-from pathlib import Path
 
 import pytest
 
-ROOT = Path(__file__).parents[2]
+from tests.paths import ROOT
+
 CMAKE = shutil.which("cmake", path=sysconfig.get_path("scripts")) or "cmake"
 
 on_x86_linux = pytest.mark.skipif(

@@ -5,8 +5,8 @@ import shutil
 import subprocess
 import sys
 
-from tests.binaries.making import FILES
-from tests.builders import random_model
+from tests.builders.assemblies import random_model
+from tests.formats.kenlm.making import FILES
 from tests.native.building import build
 from tests.native.probing import FIXTURES, models
 

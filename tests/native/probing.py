@@ -13,19 +13,19 @@ from unittest import mock
 import numpy as np
 
 import lutlm
-from lutlm import container
+from lutlm.assembly.compiled.program import TreeProgram
 from lutlm.assembly.language_model import AssemblyModel
-from lutlm.assembly.program import TreeProgram
-from lutlm.runtime import KERNEL_VARIABLE, NUMPY_KERNEL
+from lutlm.core import container
+from lutlm.core.runtime import KERNEL_VARIABLE, NUMPY_KERNEL
 from lutlm.text.sources import as_text
 from lutlm.text.speller import plain_speller
-from tests.binaries.making import FILES
-from tests.builders import random_lines, random_model
-from tests.ngram_builders import estimate, zipf_lines
-from tests.raw_text import awkward_lines, raw_lines
-from tests.tree_builders import likely_lines, random_tree_model
+from tests.builders.assemblies import random_lines, random_model
+from tests.builders.ngrams import estimate, zipf_lines
+from tests.builders.raw_text import awkward_lines, raw_lines
+from tests.builders.trees import likely_lines, random_tree_model
+from tests.formats.kenlm.making import FILES
+from tests.paths import FIXTURES
 
-FIXTURES = Path(__file__).parents[1] / "fixtures"
 RUNNABLE = "by-hand", "char", "gated", "layers", "mixture", "ngram", "text", "tree", "word"
 
 
@@ -50,7 +50,7 @@ def lines_for(model, seed):
     """As bytes, some of which are not UTF-8."""
     lines = random_lines(model.vocabulary, seed, count=9)
     lines += [line[:900] for line in likely_lines(model.vocabulary, seed, count=2)]
-    if model._lexicon.tokenizer.unit != "word" or not seed % 8:
+    if model._vocabulary.tokenizer.unit != "word" or not seed % 8:
         lines += [*awkward_lines(seed, 12), "Anna said, «the o"]
     encoded = [line.encode("utf-8", "surrogatepass").replace(b"\0", b"") for line in lines]
     stray = bytes(random.Random(seed).choices(b" a\x80\x81\x92\xa0\xc3\xe2\xed\xf0\xff", k=30))
@@ -70,16 +70,16 @@ class Case:
 
 
 def expected_line(model, line):
-    lexicon, state, steps = model._lexicon, model.start(), []
-    tokens = lexicon.tokenizer.spell_out(as_text(line))
+    vocabulary, state, steps = model._vocabulary, model.start(), []
+    tokens = vocabulary.tokenizer.spell_out(as_text(line))
     for token in [*tokens, "</s>"]:
         (log10_prob, state), before = model.step(state, token), state
         steps.append(log10_prob)
-    ids = lexicon.ids_of(tokens).tolist()
+    ids = vocabulary.ids_of(tokens).tolist()
     unknown = [
-        token for token, number in zip(tokens, ids, strict=True) if number == lexicon.unknown
+        token for token, number in zip(tokens, ids, strict=True) if number == vocabulary.unknown
     ]
-    spelling = (lexicon.speller or plain_speller()).log10_probs(unknown).sum()
+    spelling = (vocabulary.speller or plain_speller()).log10_probs(unknown).sum()
     return {"ids": ids, "steps": steps, "score": [sum(steps)], "spelling": [spelling]}, before
 
 

@@ -2,10 +2,10 @@ from pathlib import Path
 
 import pytest
 
-from lutlm.runtime import KERNEL_VARIABLE
+from lutlm.core.runtime import KERNEL_VARIABLE
 from tests.native.building import build, on_x86_linux
 from tests.native.probing import check_probe
-from tests.outside import require
+from tests.requirements import require
 
 
 @on_x86_linux

@@ -2,7 +2,7 @@ import shutil
 
 from tests.native.building import on_x86_linux
 from tests.native.fuzzing import fuzz
-from tests.outside import require
+from tests.requirements import require
 
 
 @on_x86_linux

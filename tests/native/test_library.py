@@ -15,16 +15,16 @@ import numpy as np
 import pytest
 
 import lutlm
-from lutlm import container
-from lutlm.runtime import KERNEL_VARIABLE, available_kernels
-from tests.binaries.making import FILES, LINES
-from tests.binaries.making import TYPES as KENLM_TYPES
-from tests.builders import random_lines, random_model
+from lutlm.core import container
+from lutlm.core.runtime import KERNEL_VARIABLE, available_kernels
+from tests.builders.assemblies import random_lines, random_model
+from tests.builders.ngrams import estimate, zipf_lines
+from tests.formats.kenlm.making import FILES, LINES
+from tests.formats.kenlm.making import TYPES as KENLM_TYPES
 from tests.manual import text_of
 from tests.native.building import ROOT, build, cmake, on_x86_linux
 from tests.native.probing import FIXTURES, check_probe, usual_cases
-from tests.ngram_builders import estimate, zipf_lines
-from tests.outside import peer, require
+from tests.requirements import peer, require
 from tests.test_public_interface import c_declarations
 
 pytestmark = on_x86_linux
@@ -234,7 +234,9 @@ def test_tokens_and_the_ids_that_are_not_predicted(c, opened):
         assert c.token_id(handle, token + b"?", len(token)) == number
     assert c.token_id(opened(random_model(0))[0], b"w1\xe9", 3) == 3  # in Windows-1252
     assert (
-        c.token_id(handle, b"stranger", 8) == c.token_id(handle, None, 0) == model._lexicon.unknown
+        c.token_id(handle, b"stranger", 8)
+        == c.token_id(handle, None, 0)
+        == model._vocabulary.unknown
     )
     assert c.token_id(handle, b"<s>", 3) == count
     following = ctypes.create_string_buffer(len(state))

@@ -9,9 +9,9 @@ import pytest
 import lutlm
 from lutlm import automata, formats, rnn
 from lutlm.errors import AutomatonError, StateError
-from tests.automaton_builders import all_strings, lines_of
-from tests.builders import random_lines
-from tests.ngram_builders import (
+from tests.builders.assemblies import random_lines
+from tests.builders.automata import all_strings, lines_of
+from tests.builders.ngrams import (
     arpa_of,
     arpa_text,
     backed_off,

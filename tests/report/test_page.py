@@ -2,7 +2,6 @@
 
 import math
 import shutil
-from pathlib import Path
 
 import pytest
 from playwright.sync_api import sync_playwright
@@ -10,9 +9,9 @@ from playwright.sync_api import sync_playwright
 import lutlm
 from lutlm import assembly, automata, ngram, rnn
 from lutlm.report.page import Named, render
-from tests.builders import echo_lines
+from tests.builders.assemblies import echo_lines
+from tests.paths import FIXTURES
 
-FIXTURES = Path(__file__).parents[1] / "fixtures"
 LINE = "newt hides downstream says the newt"
 HOSTILE = ["<script>alert(1)</script>", '"><img/src=x/onerror=alert(1)>', "&amp;", "<!--", "it's"]
 
@@ -81,7 +80,7 @@ def test_a_chosen_machine_shows_the_states_that_its_transducer_takes(show, name)
     model = fixture(name)
     machines = assembly.machines_of(model)
     tokens = [token for token in model.vocabulary if token != "</s>"][:2] * 3
-    page = show(model, [model._lexicon.tokenizer.join(tokens)])
+    page = show(model, [model._vocabulary.tokenizer.join(tokens)])
     page.fill("#machine", page.get_attribute("#machine", "max"))
     chosen = page.inner_text("#machine-name").split(",")[0]
     place = list(machines.machines).index(chosen if chosen in machines.machines else chosen[:-3])

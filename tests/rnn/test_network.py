@@ -6,11 +6,12 @@ import pytest
 import torch
 
 import lutlm
-from lutlm import automata, extension, rnn
+from lutlm import automata, rnn
 from lutlm.errors import NetworkError
 from lutlm.rnn import ElmanNetwork
 from lutlm.rnn.stepper import sparsemax
-from tests.automaton_builders import all_strings, figure_2, lines_of, random_deterministic
+from lutlm.support import extension
+from tests.builders.automata import all_strings, figure_2, lines_of, random_deterministic
 
 STRINGS = all_strings("012", 4)
 

@@ -11,7 +11,7 @@ import pytest
 
 from lutlm import automata, rnn
 from lutlm.automata import Automaton
-from tests.automaton_builders import all_strings, from_transitions, lines_of
+from tests.builders.automata import all_strings, from_transitions, lines_of
 from tests.manual import ROOT, text_of
 
 ROWS = [

@@ -1,7 +1,6 @@
 import itertools
 import math
 import pickle
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -11,9 +10,9 @@ import lutlm
 from lutlm import automata, rnn
 from lutlm.errors import BudgetError, NetworkError, OptionError, StateError
 from lutlm.rnn import Codebook, ElmanNetwork, Grid
-from tests.automaton_builders import all_strings, figure_2, lines_of, random_deterministic
+from tests.builders.automata import all_strings, figure_2, lines_of, random_deterministic
+from tests.paths import FIXTURES
 
-FIXTURES = Path(__file__).parents[1] / "fixtures"
 STRINGS = all_strings("ab", 5)
 LEVELS = [0.5, -0.7, 0.1]
 

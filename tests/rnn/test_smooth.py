@@ -1,18 +1,18 @@
 import math
-from pathlib import Path
 
 import numpy as np
 import pytest
 import torch
 
 import lutlm
-from lutlm import automata, container, rnn
+from lutlm import automata, rnn
+from lutlm.core import container
 from lutlm.errors import LutlmError, NetworkError
 from lutlm.rnn import ElmanNetwork
 from lutlm.rnn.stepper import Stepper, pack
-from tests.automaton_builders import all_strings, lines_of
+from tests.builders.automata import all_strings, lines_of
+from tests.paths import FIXTURES
 
-FIXTURES = Path(__file__).parents[1] / "fixtures"
 STRINGS = all_strings("abc", 3)
 
 
@@ -108,7 +108,7 @@ def test_bounded_logits_prove_tightness(activation, bound):
 def test_what_needs_finitely_many_states_is_refused_before_any_is_visited(monkeypatch):
     network = smooth_network("tanh")
     assert automata.shortest_witness(network, smooth_network("sigmoid")).text == "a"
-    monkeypatch.setattr(network, "_follow", None)
+    monkeypatch.setattr(network, "_advance", None)
     with pytest.raises(LutlmError, match=r"endless values.*rnn\.quantise"):
         automata.extract(network)
     for work in automata.entropy, automata.minimise, rnn.encode:

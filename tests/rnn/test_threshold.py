@@ -7,7 +7,7 @@ import lutlm
 from lutlm import automata, formats, rnn
 from lutlm.automata.acceptor import Acceptor
 from lutlm.errors import AutomatonError, OptionError
-from tests.acceptor_builders import (
+from tests.builders.acceptors import (
     STRINGS,
     a_from_the_end,
     acceptor_of,
@@ -16,7 +16,7 @@ from tests.acceptor_builders import (
     random_deterministic_parts,
     random_parts,
 )
-from tests.automaton_builders import all_strings, quadratic
+from tests.builders.automata import all_strings, quadratic
 from tests.manual import run_example
 
 GENERAL = [method for method in rnn.METHODS if method not in ("shift", "forward")]

@@ -6,9 +6,9 @@ import pytest
 import lutlm
 from lutlm import automata, tasks
 from lutlm.automata import Automaton
-from tests.automaton_builders import figure_2
-from tests.builders import FORGETFUL_PERPLEXITY, echo_lines, random_model
-from tests.ngram_builders import arpa_of, estimate, parse_arpa, states_along, zipf_lines
+from tests.builders.assemblies import FORGETFUL_PERPLEXITY, echo_lines, random_model
+from tests.builders.automata import figure_2
+from tests.builders.ngrams import arpa_of, estimate, parse_arpa, states_along, zipf_lines
 
 
 def test_an_order_that_spans_the_echo_keeps_it_and_a_lower_one_loses_it(echo_model):
@@ -77,6 +77,6 @@ def test_bad_options_are_refused(options):
 def test_too_many_tokens_are_refused_before_any_is_drawn(monkeypatch):
     with pytest.raises(lutlm.LutlmError, match="limit is 2,147,483,646"):
         tasks.to_ngram(random_model(0), tokens=10**12)
-    monkeypatch.setattr("lutlm.memory.usable_bytes", lambda: 10**9)
+    monkeypatch.setattr("lutlm.support.memory.usable_bytes", lambda: 10**9)
     with pytest.raises(lutlm.LutlmError, match=r"memory.*draw fewer"):
         tasks.to_ngram(random_model(0), tokens=10**9)

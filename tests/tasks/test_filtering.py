@@ -10,10 +10,10 @@ import pytest
 import lutlm
 from lutlm.automata import Automaton
 from lutlm.tasks import document_perplexities
-from lutlm.tasks.judge import Judge
-from tests.ngram_builders import estimate
-from tests.outside import peer
-from tests.raw_text import raw_lines
+from lutlm.tasks.scorer import Judge
+from tests.builders.ngrams import estimate
+from tests.builders.raw_text import raw_lines
+from tests.requirements import peer
 from tests.training.native.running import train
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*unknown to the model")
@@ -46,7 +46,7 @@ def test_text_that_is_all_known_keeps_its_plain_perplexity(model):
 def test_an_unknown_word_pays_for_its_spelling_and_counts_by_its_length(tmp_path):
     train(raw_lines(100)).save(tmp_path / "model")
     model, word = lutlm.load(tmp_path / "model"), "unheard"
-    total = model.score(f"The {word}") + model._lexicon.speller.log10_probs([word])[0]
+    total = model.score(f"The {word}") + model._vocabulary.speller.log10_probs([word])[0]
     for each in model, lutlm.mix([estimate(raw_lines(100), 2), model], weights=[1e-99, 1]):
         found = document_perplexities(each, [f"The {word}", f"The\xa0{word}"], threads=2)
         assert found == pytest.approx([10 ** (-total / (2 + 8 / 4))] * 2)
@@ -69,7 +69,7 @@ def test_filter_leaves_out_a_folders_binary_file(run, tmp_path):
 
 def test_subwords_cover_every_character_where_there_is_room():
     roomy, tight = (estimate(raw_lines(200), 2, "subword", vocabulary_size=n) for n in (None, 70))
-    tokenizer = roomy._lexicon.tokenizer
+    tokenizer = roomy._vocabulary.tokenizer
     assert tokenizer.join(tokenizer.split("The 水 😀")) == "The 水 😀"
     assert (roomy.evaluate(["水"]).unknown, tight.evaluate(["水"]).unknown) == (0, 1)
     assert Judge(roomy).measure([["The 水"]], True).unknown_share[0] >= 0.5

@@ -4,24 +4,24 @@ import pytest
 
 from lutlm.errors import TextError
 from lutlm.text.corpus import read_corpus
-from lutlm.text.lexicon import Lexicon
+from lutlm.text.vocabulary import Vocabulary
 
 
 def test_ids_follow_frequency_and_close_each_sentence():
     read = read_corpus(["a b b", "<s> c b c </s>"], "word", None, "text")
-    assert read.lexicon.tokens == ("</s>", "<unk>", "b", "c", "a")
+    assert read.vocabulary.tokens == ("</s>", "<unk>", "b", "c", "a")
     assert read.ids.tolist() == [4, 2, 2, 0, 3, 2, 3, 0]
 
 
 def test_the_cap_turns_the_rarest_words_into_unknowns():
     read = read_corpus(["a b b", "c b c"], "word", 4, "text")
-    assert read.lexicon.tokens == ("</s>", "<unk>", "b", "c")
-    assert read.ids[0] == read.lexicon.unknown
+    assert read.vocabulary.tokens == ("</s>", "<unk>", "b", "c")
+    assert read.ids[0] == read.vocabulary.unknown
 
 
 def test_a_corpus_with_unknowns_escapes_the_default_cap():
-    assert len(read_corpus(["a b c"], "word", None, "text", 3).lexicon.tokens) == 3
-    assert len(read_corpus(["a b c <unk>"], "word", None, "text", 3).lexicon.tokens) == 5
+    assert len(read_corpus(["a b c"], "word", None, "text", 3).vocabulary.tokens) == 3
+    assert len(read_corpus(["a b c <unk>"], "word", None, "text", 3).vocabulary.tokens) == 5
 
 
 @pytest.mark.parametrize("unit", ["word", "char", "subword"])
@@ -41,5 +41,5 @@ def test_the_text_is_not_held_as_strings():
 
 
 def test_any_token_survives_storage():
-    lexicon = read_corpus(["a\0 ÿ\u2028 \udc80 𝄞"], "char", None, "text").lexicon
-    assert Lexicon.from_arrays("char", lexicon.to_arrays()) == lexicon
+    vocabulary = read_corpus(["a\0 ÿ\u2028 \udc80 𝄞"], "char", None, "text").vocabulary
+    assert Vocabulary.from_arrays("char", vocabulary.to_arrays()) == vocabulary

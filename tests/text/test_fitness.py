@@ -1,17 +1,16 @@
 import random
 import unicodedata
-from pathlib import Path
 
 import pytest
 
 import lutlm
 from lutlm.errors import LutlmWarning
 from lutlm.tasks import document_perplexities
-from tests.ngram_builders import estimate
+from tests.builders.ngrams import estimate
+from tests.paths import WORKFLOWS
 
-CASES = Path(__file__).parents[1] / "cases/workflows"
 FRENCH = ["le thé est prêt", "il a déjà bu le thé"]
-CHINESE = (CASES / "27-unspaced-chinese.txt").read_text("utf-8").split()
+CHINESE = (WORKFLOWS / "27-unspaced-chinese.txt").read_text("utf-8").split()
 
 
 def in_form(form, lines):
@@ -33,8 +32,8 @@ def test_another_normal_form_is_named_wherever_text_is_scored(own, other, unit):
 
 
 def test_the_advised_fold_gives_both_forms_one_perplexity():
-    model = estimate([composed := CASES / "20-korean-nfc.txt"], 2, fold="nfc")
-    assert model.perplexity(CASES / "20-korean-nfd.txt") == model.perplexity(composed)
+    model = estimate([composed := WORKFLOWS / "20-korean-nfc.txt"], 2, fold="nfc")
+    assert model.perplexity(WORKFLOWS / "20-korean-nfd.txt") == model.perplexity(composed)
 
 
 @pytest.mark.parametrize(
@@ -60,7 +59,7 @@ def test_text_that_is_cut_into_words_is_not():
 
 
 def test_turkish_capitals_are_lowered_as_the_model_spells_them():
-    model = lutlm.load(CASES / "28-turkish-case.arpa")
+    model = lutlm.load(WORKFLOWS / "28-turkish-case.arpa")
     lines = ["Işık açık", "İki kapı açık", "I\u0307ki kapı açık", "Iki kapı açık"]
     expected = [5.57893, 4.50591, 4.50591, 4.50591]  # KenLM's, on the lines in lower case
     assert document_perplexities(model, lines, case="lower") == pytest.approx(expected, 1e-5)
@@ -78,4 +77,4 @@ def test_other_models_keep_the_usual_case():
 
 def test_folding_turkish_to_plain_lower_case_is_warned_of():
     with pytest.warns(LutlmWarning, match="--fold turkish"):
-        estimate([CASES / "28-turkish-case.txt"], 1, fold="lower")
+        estimate([WORKFLOWS / "28-turkish-case.txt"], 1, fold="lower")

@@ -7,19 +7,19 @@ import unicodedata
 import numpy as np
 import pytest
 
-from lutlm.text.folding import STEPS, Folding
-from lutlm.text.lexicon import Lexicon
-from lutlm.text.text_unit import TextTokenizer
-from lutlm.text.tokenizers import PLAIN_TOKENIZERS
-from lutlm.text.unicode_tables import characters_in
-from tests.raw_text import awkward_lines
+from lutlm.text.tokenizing.folding import STEPS, Folding
+from lutlm.text.tokenizing.text_unit import TextTokenizer
+from lutlm.text.tokenizing.tokenizers import PLAIN_TOKENIZERS
+from lutlm.text.tokenizing.unicode_tables import characters_in
+from lutlm.text.vocabulary import Vocabulary
+from tests.builders.raw_text import awkward_lines
 
 
 def tokens_of(unit, steps, lines):
     """By the runtime, and by Python. With no vocabulary, every token is noted as unknown."""
     plain = TextTokenizer() if unit == "text" else PLAIN_TOKENIZERS[unit]
     tokenizer = dataclasses.replace(plain, folding=Folding.named(steps))
-    ids, stops, unknown = Lexicon(tokenizer, ("</s>", "<unk>")).encode_noting(lines)
+    ids, stops, unknown = Vocabulary(tokenizer, ("</s>", "<unk>")).encode_noting(lines)
     noted = iter(unknown)
     found = [[next(noted) if n else "</s>" for n in line] for line in np.split(ids, stops[:-1])]
     return found, [[*tokenizer.split(line), "</s>"] for line in lines]

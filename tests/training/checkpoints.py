@@ -1,8 +1,8 @@
 """For the tests of both trainers, so it imports no PyTorch."""
 
-from lutlm.training import keeper
+from lutlm.training import checkpointing
 
 
 def checkpoint_at_every_step(monkeypatch):
-    monkeypatch.setattr(keeper, "_SECONDS_BETWEEN_CHECKPOINTS", 0)
-    monkeypatch.setattr(keeper, "_CHECKPOINT_SHARE", float("inf"))
+    monkeypatch.setattr(checkpointing, "_SECONDS_BETWEEN_CHECKPOINTS", 0)
+    monkeypatch.setattr(checkpointing, "_CHECKPOINT_SHARE", float("inf"))

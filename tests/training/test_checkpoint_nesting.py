@@ -3,10 +3,10 @@ import json
 
 import pytest
 
-from lutlm import container
+from lutlm.core import container
 from lutlm.errors import ModelFileError
 from lutlm.training.checkpoint import Checkpoint
-from tests.builders import CASES
+from tests.builders.assemblies import CASES
 
 
 @pytest.mark.parametrize(("depth", "limit"), [(100, "limit of 32"), (100_000, r"limit of \d")])

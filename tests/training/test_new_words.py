@@ -5,10 +5,10 @@ from lutlm.errors import OptionError, TrainingError
 from lutlm.training import api
 from lutlm.training.config.options import Options
 from lutlm.training.new_words import with_new_tokens
-from tests.builders import echo_lines
-from tests.ngram_builders import estimate
-from tests.outside import peer
-from tests.raw_text import raw_lines
+from tests.builders.assemblies import echo_lines
+from tests.builders.ngrams import estimate
+from tests.builders.raw_text import raw_lines
+from tests.requirements import peer
 from tests.training.checkpoints import checkpoint_at_every_step
 from tests.training.native.running import stop, train
 
@@ -24,7 +24,7 @@ def base(request):
 
 def test_new_tokens_share_out_the_unknown_one(base):
     size, counts = len(base.vocabulary), np.array([0, 1, *[5] * (len(base.vocabulary) - 2), 5, 1])
-    wider = with_new_tokens(base, base._lexicon.extended(["x", "y"]), counts)
+    wider = with_new_tokens(base, base._vocabulary.extended(["x", "y"]), counts)
     old, new = (each.distribution(each.state_after("otter dives x")) for each in (base, wider))
     assert new[[1, size, size + 1]] == pytest.approx(old[1] * np.array([0.2, 0.6, 0.2]), rel=0.02)
     assert np.delete(new[:size], 1) == pytest.approx(np.delete(old, 1), rel=1e-4)

@@ -3,7 +3,7 @@
 #include <cstring>
 
 #include "assembly/feedback_engine.h"
-#include "support/pulse.h"
+#include "support/interrupt_check.h"
 
 namespace lutlm {
 namespace {
@@ -34,7 +34,7 @@ class FeedbackEngine::Batch {
 
   std::vector<double> score() {
     while (live_ < kMaxLanes && begin_line(live_)) live_++;
-    for (Pulse pulse; live_; pulse.beat()) step_lanes();
+    for (InterruptCheck interrupts; live_; interrupts.check()) step_lanes();
     predict_held();
     std::vector<double> scores(totals_.size());
     for (size_t at = 0; at < scores.size(); at++) scores[at] = totals_[at].log10();

@@ -8,7 +8,7 @@ namespace lutlm {
 
 constexpr int kHighestByteWeight = 63;
 
-// `assembly/tree_stages.py` has the shapes and meanings.
+// `assembly/compiled/tree_stages.py` has the shapes and meanings.
 struct DecoderArrays {
   int machines;
   View<int32_t> children;

@@ -3,7 +3,7 @@
 #include <cstring>
 #include <utility>
 
-#include "support/pulse.h"
+#include "support/interrupt_check.h"
 
 namespace lutlm {
 
@@ -107,7 +107,7 @@ double FeedbackEngine::score(const uint8_t* memory, View<int32_t> tokens,
                              uint8_t* following) const {
   Probability total;
   std::vector<uint8_t> between(tokens.size > kTokensPerPart ? start_.size() : 0);
-  for (Pulse pulse; tokens.size > kTokensPerPart; pulse.beat(kTokensPerPart)) {
+  for (InterruptCheck interrupts; tokens.size > kTokensPerPart; interrupts.check(kTokensPerPart)) {
     score_part(memory, {tokens.data, kTokensPerPart}, between.data(), total);
     memory = between.data();
     tokens = {tokens.data + kTokensPerPart, tokens.size - kTokensPerPart};

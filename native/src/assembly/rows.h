@@ -9,7 +9,7 @@
 
 namespace lutlm {
 
-// `assembly/stages.py` defines the sums.
+// `assembly/compiled/stages.py` defines the sums.
 struct RowLookup {
   size_t offset, width, features;  // the offset is among all of a token's rows
   int shift;

@@ -1,7 +1,7 @@
 #include "assembly/tree_engine.h"
 
 #include "support/checks.h"
-#include "support/pulse.h"
+#include "support/interrupt_check.h"
 
 namespace lutlm {
 namespace {
@@ -116,7 +116,7 @@ double TreeEngine::score(const uint8_t* memory, View<int32_t> tokens, uint8_t* f
   uint8_t between[kMostSlices * kSlice + sizeof(int32_t)];
   int64_t total = 0;
   int32_t context = context_in(memory);
-  Pulse pulse;
+  InterruptCheck interrupts;
   for (size_t first = 0; first < tokens.size; first += kBlock, memory = between) {
     const size_t count = std::min(kBlock, tokens.size - first);
     TreeStep steps[kBlock];
@@ -127,7 +127,7 @@ double TreeEngine::score(const uint8_t* memory, View<int32_t> tokens, uint8_t* f
     kernel_.walk(decoder_.tables(), steps, static_cast<int>(count), memory, between);
     std::memcpy(between + width_, &context, sizeof context);
     for (size_t at = 0; at < count; at++) total += steps[at].score;
-    pulse.beat(count);
+    interrupts.check(count);
   }
   if (following) std::memmove(following, memory, start_.size());
   return static_cast<double>(total) * Decoder::kScoreUnit;
@@ -143,8 +143,8 @@ std::vector<double> TreeEngine::score_many(View<int32_t> tokens, View<int64_t> s
   std::vector<int32_t> rows(std::min(size, kSpan));
   int32_t context = end_;
   int64_t total = 0;  // since the last line ended
-  Pulse pulse;
-  for (size_t first = 0, line = 0; first < size; first += kBlock, pulse.beat(kBlock)) {
+  InterruptCheck interrupts;
+  for (size_t first = 0, line = 0; first < size; first += kBlock, interrupts.check(kBlock)) {
     const size_t count = std::min(kBlock, size - first);
     if (first % kSpan == 0) {
       const size_t span = std::min(kSpan, size - first);

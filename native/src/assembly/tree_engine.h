@@ -7,7 +7,7 @@
 
 namespace lutlm {
 
-// `assembly/tree_stages.py` has the shapes and meanings.
+// `assembly/compiled/tree_stages.py` has the shapes and meanings.
 struct TreeArrays {
   View<int32_t> prefixes, last_tokens, context_rows;
   View<uint8_t> rows;

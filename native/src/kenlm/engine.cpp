@@ -1,7 +1,7 @@
 #include "kenlm/engine.h"
 
 #include "support/checks.h"
-#include "support/pulse.h"
+#include "support/interrupt_check.h"
 
 namespace lutlm {
 namespace {
@@ -137,7 +137,7 @@ void KenlmEngine::score_tokens(const uint8_t* state, View<int32_t> tokens, doubl
                                uint8_t* bands) const {
   Context context;
   unpack(state, context);
-  Pulse pulse;
+  InterruptCheck interrupts;
   for (size_t first = 0; first < tokens.size; first += kChunk) {
     const View<int32_t> chunk{&tokens[first], std::min(kChunk, tokens.size - first)};
     std::visit(
@@ -150,7 +150,7 @@ void KenlmEngine::score_tokens(const uint8_t* state, View<int32_t> tokens, doubl
               unpack(start_.data(), context);
             else
               advance(search, binary_.word_of(chunk[at]), context);
-          pulse.beat(kChunk);
+          interrupts.check(kChunk);
         },
         binary_.search());
   }

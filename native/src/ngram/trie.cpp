@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "support/checks.h"
-#include "support/pulse.h"
+#include "support/interrupt_check.h"
 
 namespace lutlm {
 namespace {
@@ -230,9 +230,9 @@ void Trie::score_tokens(const uint8_t* state, View<int32_t> tokens, double* scor
   Context context;
   unpack(state, context);
   while (context.size + 1 < levels_.size()) context.nodes[context.size++] = kNoNode;
-  Pulse pulse;
+  InterruptCheck interrupts;
   for (size_t at = 0; at < tokens.size; at += kChunk) {
-    if (at) pulse.beat(kChunk);
+    if (at) interrupts.check(kChunk);
     score_chunk(tokens.data + at, std::min(kChunk, tokens.size - at), context, scores + at,
                 bands ? bands + at : nullptr);
   }

@@ -1,4 +1,4 @@
-// Sets and tables of characters, in the forms that `text/unicode_tables.py` stores.
+// Sets and tables of characters, in the forms that `text/tokenizing/unicode_tables.py` stores.
 #pragma once
 
 #include <array>

@@ -5,9 +5,9 @@ import unicodedata
 from collections.abc import Callable, Iterable
 from pathlib import Path
 
-from lutlm.text.folding import Folding
-from lutlm.text.unicode_tables import changes_by
-from lutlm.text.words import usual_finder
+from lutlm.text.tokenizing.folding import Folding
+from lutlm.text.tokenizing.unicode_tables import changes_by
+from lutlm.text.tokenizing.words import usual_finder
 
 
 def case_changes(change: Callable[[str], str]) -> list[str]:

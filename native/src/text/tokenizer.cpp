@@ -1,7 +1,7 @@
 #include "text/tokenizer.h"
 
 #include "support/checks.h"
-#include "support/pulse.h"
+#include "support/interrupt_check.h"
 #include "text/markers.h"
 
 namespace lutlm {
@@ -44,7 +44,7 @@ Encoded Tokenizer::encode(const Text& text, bool notes_unknown) const {
     result.unknown.assign(unknown.begin(), unknown.end());
     return result;
   }
-  Pulse pulse;
+  InterruptCheck interrupts;
   for (size_t number = 0; number < text.lines(); number++) {
     String line = decoded(text.line(number));
     if (!folding_.empty()) line = folding_(line);
@@ -53,7 +53,7 @@ Encoded Tokenizer::encode(const Text& text, bool notes_unknown) const {
       result.ids.push_back(id == vocabulary_.begin() ? vocabulary_.unknown() : id);
       if (notes_unknown && result.ids.back() == vocabulary_.unknown())
         result.unknown.emplace_back(token);
-      pulse.beat();
+      interrupts.check();
     });
     result.ids.push_back(vocabulary_.end());
     result.stops.push_back(static_cast<int64_t>(result.ids.size()));

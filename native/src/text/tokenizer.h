@@ -1,4 +1,4 @@
-// From lines of text to ids, by a model's unit and folding. `text/tokenizers.py` defines the units.
+// From lines of text to ids, by a model's unit and folding. `text/tokenizing/tokenizers.py` defines the units.
 #pragma once
 
 #include <functional>

@@ -4,7 +4,7 @@
 #include <utility>
 
 #include "support/checks.h"
-#include "support/pulse.h"
+#include "support/interrupt_check.h"
 #include "text/hashed_words.h"
 
 namespace lutlm {
@@ -125,11 +125,11 @@ void WordIndex::split(const Text& text, std::vector<int32_t>& ids, std::vector<i
                       LookUp look_up) const {
   ids.reserve(text.bytes() / 4 + 8);
   Key words[kWordsPerPart];
-  Pulse pulse;
+  InterruptCheck interrupts;
   for (size_t number = 0; number < text.lines(); number++) {
     const std::string_view line = text.line(number);
     const size_t first = ids.size();
-    for (const char *at = line.data(), *stop = at + line.size(); at < stop; pulse.beat()) {
+    for (const char *at = line.data(), *stop = at + line.size(); at < stop; interrupts.check()) {
       size_t count = 0;
       for (; at < stop && count < kWordsPerPart; at++) {
         if (is_space(*at)) continue;

@@ -7,8 +7,8 @@ import warnings
 from collections.abc import Sequence
 
 from lutlm.adapters._models import written_tokens
+from lutlm.core.model import LanguageModel
 from lutlm.errors import LutlmWarning
-from lutlm.model import LanguageModel
 
 _NEMO_OFFSET = 100  # its word for a piece is chr(100 + id)
 _MOST_PIECES = 50_000  # and so its characters stay below the surrogates
@@ -17,7 +17,7 @@ _WITH_TOKENIZER = "Give the model as lutlm.load(path, tokenizer=...), with the r
 
 
 def warn_if_unfit(model: LanguageModel, labels: Sequence[str]) -> None:
-    is_of_words = model._lexicon.tokenizer.unit == "word"
+    is_of_words = model._vocabulary.tokenizer.unit == "word"
     if fault := (is_of_words and _fault_of_words(model, labels)) or _fault_of_letters(
         model, labels
     ):

@@ -7,11 +7,11 @@ from collections.abc import Iterator
 from typing import Protocol, TypeAlias
 
 from lutlm.adapters import kenlm
+from lutlm.core.model import LanguageModel
 from lutlm.errors import OptionError
 from lutlm.formats.reading import ModelSource
-from lutlm.model import LanguageModel
-from lutlm.text.lexicon import HASHED_TOKEN
-from lutlm.text.tokenizers import END, UNKNOWN, UNKNOWN_PIECE
+from lutlm.text.tokenizing.tokenizers import END, UNKNOWN, UNKNOWN_PIECE
+from lutlm.text.vocabulary import HASHED_TOKEN
 
 
 class ModuleModel(Protocol):

@@ -5,9 +5,10 @@ from __future__ import annotations
 import functools
 from typing import NamedTuple
 
-from lutlm.model import LanguageModel, State
+from lutlm.core.hooks import State
+from lutlm.core.model import LanguageModel
 from lutlm.ngram.backoff_model import BackoffModel
-from lutlm.text.tokenizers import BEGIN, END, UNKNOWN, WordTokenizer
+from lutlm.text.tokenizing.tokenizers import BEGIN, END, UNKNOWN, WordTokenizer
 
 # Decoders merge hypotheses that share their last `order - 1` words. This is longer than any.
 UNBOUNDED_ORDER = 1000
@@ -29,10 +30,10 @@ class WordScore(NamedTuple):
 
 class WordScorer:
     def __init__(self, model: LanguageModel) -> None:
-        self.model, self._lexicon = model, model._lexicon
-        tokenizer = self._lexicon.tokenizer
+        self.model, self._vocabulary = model, model._vocabulary
+        tokenizer = self._vocabulary.tokenizer
         self.by_word = tokenizer == WordTokenizer()  # and so without folding
-        seen = model._context_length()
+        seen = model._traits.context_length
         self.order = seen + 1 if seen is not None and self.by_word else UNBOUNDED_ORDER
         self.start = Context(model.start(), 1, tokenizer.cuts_words)
         self.empty = Context(model._empty_context(), 0, tokenizer.cuts_words)
@@ -47,9 +48,11 @@ class WordScorer:
         if word in (BEGIN, END):
             return True
         if self.by_word:
-            return word in self._lexicon.ids and word not in (UNKNOWN, "")
+            return word in self._vocabulary.ids and word not in (UNKNOWN, "")
         tokens = self._tokens_of(word, True)
-        return bool(word) and UNKNOWN not in tokens and all(t in self._lexicon.ids for t in tokens)
+        return (
+            bool(word) and UNKNOWN not in tokens and all(t in self._vocabulary.ids for t in tokens)
+        )
 
     def score(self, context: Context, word: str) -> WordScore:
         unknown = not self.knows(word)
@@ -68,5 +71,5 @@ class WordScorer:
     def _cut(self, word: str, opens: bool) -> list[str]:
         if self.by_word or word == END:
             return [word]
-        tokenizer = self._lexicon.tokenizer
+        tokenizer = self._vocabulary.tokenizer
         return (tokenizer.split if opens else tokenizer.split_later_word)(word or UNKNOWN)

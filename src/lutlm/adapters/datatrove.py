@@ -8,13 +8,13 @@ from collections.abc import Iterator
 from typing import Any
 
 from lutlm.adapters._models import AnyModel, source_of
+from lutlm.core.model import LanguageModel
+from lutlm.core.tokenizer_sources import TokenizerSource
 from lutlm.errors import ModelFileError, OptionError, import_extra
 from lutlm.formats.reading import load
-from lutlm.model import LanguageModel
 from lutlm.tasks.documents import Bounds
-from lutlm.tasks.judge import Judge, require_case
-from lutlm.text.folding import Folding, FoldSteps
-from lutlm.tokenizer_sources import TokenizerSource
+from lutlm.tasks.scorer import Judge, require_case
+from lutlm.text.tokenizing.folding import Folding, FoldSteps
 
 import_extra("datatrove.pipeline.filters", "This adapter", "datatrove")
 

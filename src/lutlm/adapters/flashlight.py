@@ -9,7 +9,7 @@ from lutlm.adapters._models import AnyModel, source_of
 from lutlm.adapters._words import Context, WordScorer
 from lutlm.errors import StateError, import_extra
 from lutlm.formats.reading import as_loaded
-from lutlm.text.tokenizers import END
+from lutlm.text.tokenizing.tokenizers import END
 
 import_extra("flashlight.lib.text.decoder", "This adapter", "flashlight")
 

@@ -8,15 +8,16 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
-import lutlm.model
-from lutlm import extension
+import lutlm.core.model
 from lutlm.adapters._words import WordScorer
+from lutlm.core.hooks import refuse_foreign_state
+from lutlm.core.scores import Evaluation
 from lutlm.errors import LutlmError
 from lutlm.formats.reading import ModelSource, as_loaded
-from lutlm.model import Evaluation, refuse_foreign_state
-from lutlm.text.lexicon import OUTSIDE
+from lutlm.support import extension
 from lutlm.text.sources import as_text
-from lutlm.text.tokenizers import END, split_at_spaces
+from lutlm.text.tokenizing.tokenizers import END, split_at_spaces
+from lutlm.text.vocabulary import OUTSIDE
 
 __all__ = [
     "ARPALoadComplain",
@@ -132,7 +133,7 @@ class Model:
     def __init__(self, path: ModelSource, config: Config | None = None) -> None:
         self.path = (
             b""
-            if isinstance(path, lutlm.model.LanguageModel)
+            if isinstance(path, lutlm.core.model.LanguageModel)
             else os.fsencode(os.path.abspath(path))
         )
         try:
@@ -188,9 +189,9 @@ class LanguageModel(Model):
 
 def _calls_for(scorer: WordScorer) -> _PythonCalls | extension.core.KenlmCalls:
     model: Any = scorer.model
-    if model._native is None or not scorer.by_word or model._lexicon.unknown == OUTSIDE:
+    if model._native is None or not scorer.by_word or model._vocabulary.unknown == OUTSIDE:
         return _PythonCalls(scorer)
-    parts = model._native, model._lexicon.native, model._fingerprint
+    parts = model._native, model._vocabulary.native, model._fingerprint
     return extension.core.KenlmCalls(*parts, as_text, refuse_foreign_state, scorer.order)
 
 

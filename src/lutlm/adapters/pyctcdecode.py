@@ -14,18 +14,18 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from lutlm import files
 from lutlm.adapters._labels import warn_if_unfit
 from lutlm.adapters._models import AnyModel, source_of, written_tokens
 from lutlm.adapters._words import UNBOUNDED_ORDER, Context, WordScorer
-from lutlm.arrays import LN_10
 from lutlm.errors import ModelFileError, OptionError, import_extra
 from lutlm.formats import arpa_writer
 from lutlm.formats.reading import as_loaded
 from lutlm.ngram.kenlm_model import KenlmModel
 from lutlm.ngram.language_model import NgramModel
-from lutlm.text.paths import FilePath, read_file
-from lutlm.text.tokenizers import END
+from lutlm.support import files
+from lutlm.support.arrays import LN_10
+from lutlm.text.reading.paths import FilePath, read_file
+from lutlm.text.tokenizing.tokenizers import END
 
 import_extra("pyctcdecode", "This adapter", "pyctcdecode")
 

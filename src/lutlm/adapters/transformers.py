@@ -10,11 +10,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from lutlm.adapters._models import AnyModel, source_of, written_tokens
+from lutlm.core.hooks import State
 from lutlm.errors import OptionError, import_extra
 from lutlm.formats.reading import as_loaded
-from lutlm.model import State
-from lutlm.text.hugging_face import HuggingFaceTokenizer
-from lutlm.text.tokenizers import UNKNOWN
+from lutlm.text.tokenizing.hugging_face import HuggingFaceTokenizer
+from lutlm.text.tokenizing.tokenizers import UNKNOWN
 
 import_extra("torch", "This adapter", "transformers")
 import_extra("transformers", "This adapter", "transformers")
@@ -49,7 +49,7 @@ class LogitsProcessor(transformers.LogitsProcessor):
         tokenizer = getattr(tokenizer, "tokenizer", tokenizer)  # a processor holds one
         theirs = HuggingFaceTokenizer.from_object(tokenizer)
         strangers = set(written_tokens(self._model)) - set(theirs.tokens.values())
-        if strangers or self._model._lexicon.tokenizer.unit != theirs.unit:
+        if strangers or self._model._vocabulary.tokenizer.unit != theirs.unit:
             raise OptionError(
                 "The model was not trained over this tokenizer's tokens; make it again with "
                 "`lutlm train --tokenizer` or `lutlm ngram --tokenizer`."
@@ -98,9 +98,9 @@ class LogitsProcessor(transformers.LogitsProcessor):
 
     def _plan_columns(self, width: int) -> tuple[NDArray[np.int32], NDArray[np.float64]]:
         """For each of their tokens: its place among `_logs`' values, and its share of that."""
-        lexicon = self._model._lexicon
-        places = lexicon.ids_of(self._tokens.get(number, UNKNOWN) for number in range(width))
-        places[[number for number in self._ends if number < width]] = lexicon.end
-        places[[number for number in self._not_text if number < width]] = len(lexicon.tokens)
-        unseen = places == lexicon.unknown
+        vocabulary = self._model._vocabulary
+        places = vocabulary.ids_of(self._tokens.get(number, UNKNOWN) for number in range(width))
+        places[[number for number in self._ends if number < width]] = vocabulary.end
+        places[[number for number in self._not_text if number < width]] = len(vocabulary.tokens)
+        unseen = places == vocabulary.unknown
         return places, -math.log(max(1, unseen.sum())) * unseen

@@ -6,9 +6,8 @@ import dataclasses
 from dataclasses import dataclass, field
 from decimal import Decimal
 
-from lutlm.assembly.program import AnyProgram, Program, TreeProgram, to_stored
-from lutlm.assembly.slides_count import count_in_program
-from lutlm.assembly.stages import (
+from lutlm.assembly.compiled.program import AnyProgram, Program, TreeProgram, to_stored
+from lutlm.assembly.compiled.stages import (
     CODES,
     Direct,
     EncoderStage,
@@ -21,7 +20,8 @@ from lutlm.assembly.stages import (
     WireSum,
     padded,
 )
-from lutlm.assembly.tree_stages import PARTS
+from lutlm.assembly.compiled.tree_stages import PARTS
+from lutlm.assembly.slides_count import count_in_program
 
 _MOST_TO_SPELL_OUT = 10**100
 

@@ -10,8 +10,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from lutlm.assembly.compiled.stages import HIGHEST_LEVEL
 from lutlm.assembly.machines import INPUT, Delayed, Edge, Machine, Sum, source_of
-from lutlm.assembly.stages import HIGHEST_LEVEL
 from lutlm.assembly.transducer import Alphabet, as_alphabet, numbered, places_in, require_type
 from lutlm.errors import AssemblyError, suggest
 

@@ -6,25 +6,27 @@ import functools
 import itertools
 import math
 import types
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from lutlm import container, extension, runtime
+from lutlm.assembly.compiled.program import AnyProgram, TreeProgram, from_stored, to_stored
+from lutlm.assembly.compiled.stepper import Stepper
+from lutlm.assembly.compiled.tightness import expected_length_bound
+from lutlm.assembly.compiled.tree_stepper import TreeStepper
 from lutlm.assembly.costs import cost_facts, program_cost
-from lutlm.assembly.program import AnyProgram, TreeProgram, from_stored, to_stored
-from lutlm.assembly.stepper import Stepper
-from lutlm.assembly.tightness import expected_length_bound
-from lutlm.assembly.tree_stepper import TreeStepper
-from lutlm.guarantees import Guarantees
-from lutlm.model import DEFAULT_MAX_TOKENS, Ranker, State, refuse_foreign_state
+from lutlm.core import container, runtime
+from lutlm.core.guarantees import Guarantees
+from lutlm.core.hooks import DEFAULT_MAX_TOKENS, Ranker, State, refuse_foreign_state
+from lutlm.core.model import paired
+from lutlm.core.trained_model import TrainedModel
+from lutlm.support import extension
 from lutlm.text.corpus import Ids, Stops
-from lutlm.text.lexicon import OUTSIDE, Lexicon
 from lutlm.text.sources import as_text
-from lutlm.text.tokenizers import BEGIN
-from lutlm.trained_model import TrainedModel
+from lutlm.text.tokenizing.tokenizers import BEGIN
+from lutlm.text.vocabulary import OUTSIDE, Vocabulary
 
 _SAMPLED_PER_CALL = 100_000  # few enough that Ctrl-C is heard
 _MOST_REJECTIONS = 100  # after which the whole distribution is the quicker way
@@ -39,37 +41,37 @@ class AssemblyModel(TrainedModel):
     def __init__(
         self,
         program: AnyProgram,
-        lexicon: Lexicon,
+        vocabulary: Vocabulary,
         training: Mapping[str, Any] | None = None,
         carries_state: bool = False,
     ) -> None:
         self._program, self._kernel = program, runtime.choose_kernel()
-        super().__init__(lexicon, training, carries_state)
+        super().__init__(vocabulary, training, carries_state)
         contents = self._contents_with(training={})
         # The runtime checks the stages, even if NumPy is to run them.
         checked = (
-            None if extension.MISSING else runtime.load_engine(contents, lexicon, self._kernel)
+            None if extension.MISSING else runtime.load_engine(contents, vocabulary, self._kernel)
         )
         self._native = None if self._kernel == runtime.NUMPY_KERNEL else checked
-        self._engine = self._native or _numpy_stepper(program, lexicon.end, carries_state)
+        self._engine = self._native or _numpy_stepper(program, vocabulary.end, carries_state)
         self._start, self._stepper = self._fingerprint + self._engine.start(), None
-        if self._native and lexicon.unknown != OUTSIDE:
+        if self._native and vocabulary.unknown != OUTSIDE:
             # If the stepper held the model, that could never be freed.
             helpers = as_text, refuse_foreign_state, functools.partial(_reduce_stepper, contents)
             self._stepper = extension.core.Stepper(
-                self._native, lexicon.native, self._fingerprint, *helpers
+                self._native, vocabulary.native, self._fingerprint, *helpers
             )
             # The same as the method below, but all native. As a true method it still pickles.
             vars(self)["step"] = types.MethodType(type(self._stepper).step, self._stepper)
 
     def step(self, state: State, token: str) -> tuple[float, State]:
         memory = self._memory(state)
-        number = self._lexicon.ids.get(token)
+        number = self._vocabulary.ids.get(token)
         if number is None:
             token = as_text(token)
             if token == BEGIN:  # as in a line, where it is passed over
                 return 0.0, state
-            number = self._lexicon.ids.get(token, self._lexicon.unknown)
+            number = self._vocabulary.ids.get(token, self._vocabulary.unknown)
             if number == OUTSIDE:
                 return -math.inf, state
         log10_prob, memory = self._engine.step(memory, number)
@@ -79,16 +81,24 @@ class AssemblyModel(TrainedModel):
         return self._engine.distribution(self._memory(state))
 
     def score(self, line: str | bytes) -> float:
-        if self._native is None or self._lexicon.unknown == OUTSIDE:
+        if self._native is None or self._vocabulary.unknown == OUTSIDE:
             return super().score(line)
-        if self._lexicon.splits_natively:
-            return self._native.score_line(self._lexicon.native, as_text(line))
-        return self._native.score_ids(self._lexicon.encode([as_text(line)])[0])
+        if self._vocabulary.splits_natively:
+            return self._native.score_line(self._vocabulary.native, as_text(line))
+        return self._native.score_ids(self._vocabulary.encode([as_text(line)])[0])
 
-    def _step_many(
-        self, states: tuple[State, ...], tokens: tuple[str, ...]
+    def step_batch(
+        self, states: Iterable[State], tokens: Iterable[str]
     ) -> tuple[NDArray[np.float64], list[State]]:
-        return (self._stepper.step_batch if self._stepper else super()._step_many)(states, tokens)
+        if self._stepper is None:
+            return super().step_batch(states, tokens)
+        return self._stepper.step_batch(*paired(states, tokens))
+
+    def top(self, state: State, count: int = 10) -> list[tuple[str, float]]:
+        if (tree := self._tree_engine()) is None or not count >= 0:
+            return super().top(state, count)
+        likeliest = tree.top(self._memory(state), min(count, len(self.vocabulary)))
+        return [(self.vocabulary[token], probability) for token, probability in likeliest]
 
     def _score_from(self, state: State, ids: Ids) -> tuple[float, State]:
         if native_engine := self._native_for(ids):
@@ -101,20 +111,10 @@ class AssemblyModel(TrainedModel):
             return super()._read(state, ids)
         return self._fingerprint + engine.read(self._memory(state), ids)
 
-    def _score_ids(self, ids: Ids, stops: Stops) -> NDArray[np.float64]:
-        if native_engine := self._native_for(ids):
-            return native_engine.score_lines(ids, stops)
-        return super()._score_ids(ids, stops)
-
-    def _score_tokens(self, ids: Ids, stops: Stops) -> NDArray[np.float64]:
-        if native_engine := self._native_for(ids):
-            return native_engine.score_tokens(ids, stops)
-        return super()._score_tokens(ids, stops)
-
-    def _likeliest(self, state: State, count: int) -> Iterable[tuple[int, float]]:
-        if (tree := self._tree_engine()) is None:
-            return super()._likeliest(state, count)
-        return tree.top(self._memory(state), min(count, len(self.vocabulary)))
+    def _score_ids(self, ids: Ids, stops: Stops, per_token: bool = False) -> NDArray[np.float64]:
+        if (engine := self._native_for(ids)) is None:
+            return super()._score_ids(ids, stops, per_token)
+        return engine.score_tokens(ids, stops) if per_token else engine.score_lines(ids, stops)
 
     def _ranker(self, state: State) -> Ranker:
         if self._native is None or not isinstance(self._program, TreeProgram):
@@ -149,15 +149,15 @@ class AssemblyModel(TrainedModel):
 
     def _native_for(self, ids: Ids) -> extension.core.AssemblyEngine | None:
         """A model built by hand may have no `<unk>`, and only `step` takes what it lacks."""
-        return None if self._lexicon.unknown == OUTSIDE and OUTSIDE in ids else self._native
+        return None if self._vocabulary.unknown == OUTSIDE and OUTSIDE in ids else self._native
 
-    def _log_distribution(self, state: State) -> NDArray[np.float64]:
+    def _log_distributions(self, states: Sequence[State]) -> NDArray[np.float64]:
         """Summing to 1 in float64, so that an automaton made from these is equivalent to them."""
-        logs = super()._log_distribution(state)
-        return np.asarray(logs - np.logaddexp.reduce(logs))
+        logs = super()._log_distributions(states)
+        return np.asarray(logs - np.logaddexp.reduce(logs, axis=1, keepdims=True))
 
     def _guarantees(self) -> Guarantees:
-        bound = expected_length_bound(self._program, self._lexicon.end)
+        bound = expected_length_bound(self._program, self._vocabulary.end)
         return Guarantees(True, True, True, expected_length_at_most=bound)
 
     def _details(self) -> dict[str, Any]:
@@ -176,17 +176,17 @@ class AssemblyModel(TrainedModel):
     def _contents_with(self, training: Mapping[str, Any]) -> container.Contents:
         stages, arrays = to_stored(self._program)
         description = self._description(training) | {"stages": stages}
-        version = 2 if isinstance(self._program, TreeProgram) else self._lexicon.format_version
-        arrays |= self._lexicon.to_arrays()
+        version = 2 if isinstance(self._program, TreeProgram) else self._vocabulary.format_version
+        arrays |= self._vocabulary.to_arrays()
         return container.Contents(self.kind, description, arrays, version=version)
 
     @classmethod
     def _from_contents(cls, contents: container.Contents) -> AssemblyModel:
         description, arrays = contents.description, contents.arrays
         program = from_stored(description["stages"], arrays)
-        lexicon = Lexicon.from_arrays(description["unit"], arrays)
+        vocabulary = Vocabulary.from_arrays(description["unit"], arrays)
         return cls(
-            program, lexicon, description["training"], bool(description.get("carries_state"))
+            program, vocabulary, description["training"], bool(description.get("carries_state"))
         )
 
 

@@ -8,10 +8,10 @@ from typing import Any
 
 import numpy as np
 
-from lutlm.assembly import stages
+from lutlm.assembly.compiled import stages
+from lutlm.assembly.compiled.program import AnyProgram, Program, TreeProgram
 from lutlm.assembly.graph import Assembly
 from lutlm.assembly.machines import INPUT, Delayed, Edge, Machine, Sum
-from lutlm.assembly.program import AnyProgram, Program, TreeProgram
 from lutlm.assembly.transducer import Alphabet, Transducer, stateless
 from lutlm.assembly.tree_lifting import lift_tree
 from lutlm.errors import AssemblyError

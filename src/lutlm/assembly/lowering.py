@@ -9,17 +9,17 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from lutlm.assembly import stages
+from lutlm.assembly.compiled import stages
+from lutlm.assembly.compiled.program import Program
 from lutlm.assembly.graph import Assembly
 from lutlm.assembly.language_model import AssemblyModel
 from lutlm.assembly.machines import INPUT, Delayed, Edge, Machine, Sum, source_of
-from lutlm.assembly.program import Program
 from lutlm.assembly.transducer import places_in, require_type
-from lutlm.automata.graph import lexicon_of
+from lutlm.automata.graph import vocabulary_of
+from lutlm.core.model import LanguageModel
 from lutlm.errors import AssemblyError
-from lutlm.model import LanguageModel
-from lutlm.text.lexicon import Lexicon
-from lutlm.text.tokenizers import END
+from lutlm.text.tokenizing.tokenizers import END
+from lutlm.text.vocabulary import Vocabulary
 
 # A symbol lights two levels, so that two int8 weights give its logit in 15 bits.
 _COARSE, _FINE = 127, 1
@@ -39,10 +39,10 @@ def with_decoder(
     require_type(logits, Mapping, "The second argument", "a dict of each final machine's logits")
     if END not in assembly.alphabet:
         raise AssemblyError(f"Add {END} to the alphabet: it is read first, and predicted last.")
-    tokenizer = lexicon_of([each for each in assembly.alphabet if each != END], unit).tokenizer
-    lexicon = Lexicon(tokenizer, tuple(map(str, assembly.alphabet)))
+    tokenizer = vocabulary_of([each for each in assembly.alphabet if each != END], unit).tokenizer
+    vocabulary = Vocabulary(tokenizer, tuple(map(str, assembly.alphabet)))
     codebook, decoder = _decoder(assembly, _checked_logits(assembly, logits))
-    return AssemblyModel(Program((*lower(assembly), codebook), decoder), lexicon)
+    return AssemblyModel(Program((*lower(assembly), codebook), decoder), vocabulary)
 
 
 def lower(assembly: Assembly) -> list[stages.EncoderStage]:

@@ -9,7 +9,12 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from lutlm.assembly.stages import HIGHEST_LEVEL, MAX_SUM_BIAS, MOST_SYMBOLS, MULTIPLIER_BITS
+from lutlm.assembly.compiled.stages import (
+    HIGHEST_LEVEL,
+    MAX_SUM_BIAS,
+    MOST_SYMBOLS,
+    MULTIPLIER_BITS,
+)
 from lutlm.assembly.transducer import Transducer, places_in, require_type
 from lutlm.errors import AssemblyError
 

@@ -14,11 +14,11 @@ from lutlm.assembly.slides_count import count_in_assembly
 from lutlm.assembly.string_graph import StringAssembly, compose_strings, flatten_strings
 from lutlm.assembly.string_transducer import StringTransducer
 from lutlm.assembly.transducer import Transducer, compose_symbols
-from lutlm.automata.extraction import finite_graph
+from lutlm.automata.algorithms.extraction import finite_graph
 from lutlm.automata.probabilistic import Automaton
 from lutlm.automata.walkers import DEFAULT_BUDGET
+from lutlm.core.model import LanguageModel
 from lutlm.errors import AssemblyError
-from lutlm.model import LanguageModel
 
 _BYTES_PER_WIRE, _BYTES_PER_SUM = 3, 6
 

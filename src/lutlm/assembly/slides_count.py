@@ -7,10 +7,10 @@ from collections import Counter
 
 import numpy as np
 
-from lutlm.assembly import stages
+from lutlm.assembly.compiled import stages
+from lutlm.assembly.compiled.program import Program
 from lutlm.assembly.graph import Assembly
 from lutlm.assembly.machines import INPUT, Delayed, source_of
-from lutlm.assembly.program import Program
 
 CELL = "machines"  # the first stage of the monolithic, product and Cartesian families
 

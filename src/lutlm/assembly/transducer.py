@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 
 from lutlm.automata.walkers import DEFAULT_BUDGET
 from lutlm.errors import AssemblyError, BudgetError, require_at_least, suggest
-from lutlm.memory import require_memory
+from lutlm.support.memory import require_memory
 
 Alphabet: TypeAlias = tuple[Hashable, ...]
 Rule: TypeAlias = Callable[..., tuple[Any, Any]] | Mapping[Any, tuple[Any, Any]]

@@ -7,14 +7,14 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from lutlm.assembly import tree_stages
+from lutlm.assembly.compiled import tree_stages
+from lutlm.assembly.compiled.program import TreeProgram
+from lutlm.assembly.compiled.stages import CODES
+from lutlm.assembly.compiled.tree_stages import HIGHEST_OUTPUT, LOWEST_OUTPUT, MIDDLE_STATE, PARTS
 from lutlm.assembly.graph import Assembly
 from lutlm.assembly.machines import Machine
-from lutlm.assembly.program import TreeProgram
-from lutlm.assembly.stages import CODES
 from lutlm.assembly.transducer import Alphabet, Transducer, stateless
-from lutlm.assembly.tree_stages import HIGHEST_OUTPUT, LOWEST_OUTPUT, MIDDLE_STATE, PARTS
-from lutlm.memory import require_memory
+from lutlm.support.memory import require_memory
 
 
 def lift_tree(program: TreeProgram, tokens: Alphabet) -> Assembly:

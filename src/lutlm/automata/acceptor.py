@@ -9,14 +9,14 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from lutlm.arrays import Flags, Indices, distinct, run_starts
 from lutlm.automata.finite import FiniteAutomaton
 from lutlm.automata.graph import BYTES_PER_ARC, Graph
 from lutlm.automata.kinds import AnyAutomaton, as_model, known_graph
 from lutlm.automata.walkers import DEFAULT_BUDGET, ModelWalker, Walker, enumerate_states
 from lutlm.automata.weighted import written_graph
 from lutlm.errors import AutomatonError
-from lutlm.memory import require_memory
+from lutlm.support.arrays import Flags, Indices, distinct, run_starts
+from lutlm.support.memory import require_memory
 from lutlm.text.sources import as_text
 
 _Arc: TypeAlias = tuple[Hashable, str, Hashable]
@@ -74,13 +74,13 @@ class Acceptor(FiniteAutomaton):
     def arcs(self) -> list[tuple[int, str, int]]:
         """`(source, symbol, target)` for each arc, with the states' numbers."""
         graph = self._graph
-        symbols = map(graph.lexicon.tokens.__getitem__, graph.symbols.tolist())
+        symbols = map(graph.vocabulary.tokens.__getitem__, graph.symbols.tolist())
         return list(zip(graph.sources.tolist(), symbols, graph.targets.tolist(), strict=True))
 
     def accepts(self, line: str | bytes) -> bool:
         graph, states = self._graph, self._graph.starts
-        for symbol in graph.lexicon.encode([as_text(line)])[0][:-1].tolist():
-            if symbol == graph.lexicon.end:
+        for symbol in graph.vocabulary.encode([as_text(line)])[0][:-1].tolist():
+            if symbol == graph.vocabulary.end:
                 return False
             states = distinct(graph.targets[graph.arcs_for(states, symbol)[1]])
         return bool(graph.final[states].any())
@@ -93,7 +93,7 @@ class SubsetWalker(Walker):
     """An acceptor, by the subset construction. A state is the bytes of a sorted set of states."""
 
     def __init__(self, graph: Graph) -> None:
-        self._graph, self.lexicon, self.start = graph, graph.lexicon, graph.starts.tobytes()
+        self._graph, self.vocabulary, self.start = graph, graph.vocabulary, graph.starts.tobytes()
 
     def log_final(self, state: Any) -> float:
         return 0.0 if self._graph.final[self._members(state)].any() else -math.inf

@@ -7,14 +7,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from lutlm import container
-from lutlm.arrays import Floats, Indices, log, sum_by
 from lutlm.automata.exact_model import ExactModel, LineScorer
 from lutlm.automata.graph import BYTES_PER_ARC, Graph
 from lutlm.automata.probabilistic import ALLOWED_MISS, forward_scorer, require_sums_of_one
+from lutlm.core import container
+from lutlm.core.guarantees import ROUNDING_MISS, Guarantees
 from lutlm.errors import AutomatonError
-from lutlm.guarantees import ROUNDING_MISS, Guarantees
-from lutlm.memory import require_memory
+from lutlm.support.arrays import Floats, Indices, log, sum_by
+from lutlm.support.memory import require_memory
 
 NO_FALLBACK = -1
 NGRAM_MISS = 2 * ROUNDING_MISS  # allowed in one that was a normalised n-gram model
@@ -66,7 +66,7 @@ class BackoffAutomaton(ExactModel):
             and ((fallback_weights >= 0) & (fallback_weights < np.inf)).all()
         ):
             raise AutomatonError("A failure arc has an invalid target or weight; correct it.")
-        super().__init__(graph.lexicon)
+        super().__init__(graph.vocabulary)
         self._graph, self._fallbacks, self._fallback_weights = graph, fallbacks, fallback_weights
         self._depth = self._longest_chain()
         self._final = graph.final
@@ -149,7 +149,7 @@ class BackoffAutomaton(ExactModel):
         return self._arc(memory, symbol)[1]
 
     def _log_probability(self, memory: Any, token: int) -> float:
-        if token == self._lexicon.end:
+        if token == self._vocabulary.end:
             return float(log(self._final[memory] / self._totals[memory]))
         return float(log(self._arc(memory, token)[0]))
 
@@ -181,7 +181,7 @@ class BackoffAutomaton(ExactModel):
             parts.append((sources, symbols, targets[symbols], probabilities[symbols]))
         sources, symbols, targets, weights = map(np.concatenate, zip(*parts, strict=True))
         arcs, final = (sources, symbols, targets, weights), self._final / self._totals
-        return Graph.build(graph.lexicon, graph.initial, final, arcs, graph.names)
+        return Graph.build(graph.vocabulary, graph.initial, final, arcs, graph.names)
 
     def _failure_graph(self) -> FailureGraph:
         return FailureGraph(self._graph, self._fallbacks, self._fallback_weights)
@@ -209,7 +209,7 @@ class BackoffAutomaton(ExactModel):
         arrays["fallbacks"] = self._fallbacks.astype(np.int32)
         arrays["fallback_weights"] = self._fallback_weights
         return container.Contents(
-            self.kind, description, arrays, version=self._lexicon.format_version
+            self.kind, description, arrays, version=self._vocabulary.format_version
         )
 
     @classmethod

@@ -8,12 +8,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from lutlm.arrays import Floats
-from lutlm.automata.graph import BYTES_PER_ARC, Graph, lexicon_of
+from lutlm.automata.graph import BYTES_PER_ARC, Graph, vocabulary_of
 from lutlm.automata.probabilistic import Automaton
 from lutlm.errors import OptionError, require_at_least
-from lutlm.memory import require_memory
-from lutlm.text.lexicon import Lexicon
+from lutlm.support.arrays import Floats
+from lutlm.support.memory import require_memory
+from lutlm.text.vocabulary import Vocabulary
 
 _USUAL_BRACKETS = "()", "[]", "{}", "<>"
 
@@ -22,7 +22,7 @@ _USUAL_BRACKETS = "()", "[]", "{}", "<>"
 class DyckLanguage:
     """The alphabet is each type's opening bracket, and then each type's closing one."""
 
-    lexicon: Lexicon
+    vocabulary: Vocabulary
     depth: int
     opening: Floats  # the probability of opening each type, below the greatest depth
     closing: float
@@ -51,7 +51,7 @@ class DyckLanguage:
                 "above 0 and with a sum below 1."
             )
         alphabet = [pair[side] for side in (0, 1) for pair in brackets]
-        return cls(lexicon_of(alphabet, unit), depth, each, float(1 - each.sum()))
+        return cls(vocabulary_of(alphabet, unit), depth, each, float(1 - each.sum()))
 
 
 def dyck(
@@ -88,4 +88,4 @@ def dyck(
         np.concatenate([language.opening[tops], closing]),
     )
     empty = np.arange(states) == 0
-    return Automaton._of(Graph.build(language.lexicon, empty, empty * language.closing, arcs))
+    return Automaton._of(Graph.build(language.vocabulary, empty, empty * language.closing, arcs))

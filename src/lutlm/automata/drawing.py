@@ -61,7 +61,7 @@ def _arc_labels(graph: Graph) -> dict[tuple[int, int], list[str]]:
     for source, symbol, target, weight in zip(
         graph.sources.tolist(), graph.symbols, graph.targets.tolist(), graph.weights, strict=True
     ):
-        text = _visible(graph.lexicon.tokens[symbol])
+        text = _visible(graph.vocabulary.tokens[symbol])
         labels[source, target].append(text if weight == 1 else f"{text}/{weight:.4g}")
     return labels
 

@@ -4,20 +4,21 @@ from __future__ import annotations
 
 import math
 from abc import abstractmethod
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Sequence
 from functools import cached_property
 from typing import Any, TypeAlias
 
 import numpy as np
 
-from lutlm import container
-from lutlm.arrays import LN_10, Floats
 from lutlm.automata.graph import Graph
-from lutlm.model import LanguageModel, State, refuse_foreign_state
+from lutlm.core import container
+from lutlm.core.hooks import State, refuse_foreign_state
+from lutlm.core.model import LanguageModel
+from lutlm.support.arrays import LN_10, Floats
 from lutlm.text.corpus import Ids, Stops
-from lutlm.text.lexicon import OUTSIDE
 from lutlm.text.sources import as_text
-from lutlm.text.tokenizers import BEGIN
+from lutlm.text.tokenizing.tokenizers import BEGIN
+from lutlm.text.vocabulary import OUTSIDE
 
 # From ids and the offset past each line to each line's natural logarithm, or on True each token's.
 LineScorer: TypeAlias = Callable[[Ids, Stops, bool], Floats]
@@ -54,10 +55,10 @@ class ExactModel(LanguageModel):
         memory, token = self._memory(state), as_text(token)
         if token == BEGIN:  # as in a line, where it is passed over
             return 0.0, state
-        number = self._lexicon.ids.get(token, self._lexicon.unknown)
+        number = self._vocabulary.ids.get(token, self._vocabulary.unknown)
         impossible = memory is None or number == OUTSIDE
         log10_prob = -math.inf if impossible else self._log_probability(memory, number) / LN_10
-        if number == self._lexicon.end:
+        if number == self._vocabulary.end:
             return log10_prob, self.start()
         following = None if log10_prob == -math.inf else self._next_memory(memory, number)
         return log10_prob, (self._fingerprint, following)
@@ -67,18 +68,14 @@ class ExactModel(LanguageModel):
         memory = self._memory(state)
         return np.zeros(len(self.vocabulary)) if memory is None else self._probabilities(memory)
 
-    def _follow(self, state: State, token: int) -> State:
-        return self._fingerprint, self._next_memory(self._memory(state), token)
+    def _advance(self, states: Sequence[State], tokens: Sequence[int]) -> list[State]:
+        memories = map(self._next_memory, map(self._memory, states), tokens)
+        return [(self._fingerprint, memory) for memory in memories]
 
-    def _score_ids(self, ids: Ids, stops: Stops) -> Floats:
+    def _score_ids(self, ids: Ids, stops: Stops, per_token: bool = False) -> Floats:
         if self._scorer is None:
-            return super()._score_ids(ids, stops)
-        return self._scorer(ids, stops, False) / LN_10
-
-    def _score_tokens(self, ids: Ids, stops: Stops) -> Floats:
-        if self._scorer is None:
-            return super()._score_tokens(ids, stops)
-        return self._scorer(ids, stops, True) / LN_10
+            return super()._score_ids(ids, stops, per_token)
+        return self._scorer(ids, stops, per_token) / LN_10
 
     @cached_property
     def _scorer(self) -> LineScorer | None:

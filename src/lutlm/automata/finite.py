@@ -15,7 +15,7 @@ class FiniteAutomaton:
 
     @property
     def alphabet(self) -> tuple[str, ...]:
-        return self._graph.lexicon.tokens[:-1]
+        return self._graph.vocabulary.tokens[:-1]
 
     @property
     def states(self) -> int:

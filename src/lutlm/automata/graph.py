@@ -11,7 +11,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from lutlm.arrays import (
+from lutlm.errors import AutomatonError, OptionError
+from lutlm.support.arrays import (
     Flags,
     Floats,
     Indices,
@@ -22,9 +23,8 @@ from lutlm.arrays import (
     spread,
     sum_by,
 )
-from lutlm.errors import AutomatonError, OptionError
-from lutlm.text.lexicon import Lexicon
-from lutlm.text.tokenizers import BEGIN, END, PLAIN_TOKENIZERS
+from lutlm.text.tokenizing.tokenizers import BEGIN, END, PLAIN_TOKENIZERS
+from lutlm.text.vocabulary import Vocabulary
 
 TOLERANCE = 1e-9  # two probabilities are equal within this, relatively
 BYTES_PER_ARC = 100  # at the peak of building a graph, for estimates of memory
@@ -33,9 +33,9 @@ _STORED = {"sources": np.int32, "symbols": np.int32, "targets": np.int32}
 
 @dataclass(frozen=True, eq=False)
 class Graph:
-    """Arcs are sorted by source, symbol and target. `</s>` is the lexicon's last token."""
+    """Arcs are sorted by source, symbol and target. `</s>` is the vocabulary's last token."""
 
-    lexicon: Lexicon
+    vocabulary: Vocabulary
     initial: Floats
     final: Floats
     sources: Indices
@@ -48,10 +48,14 @@ class Graph:
         for array in self._arrays().values():
             array.flags.writeable = False
 
+    def __setstate__(self, fields: dict[str, Any]) -> None:
+        """Version 1's pickles call the vocabulary `lexicon`."""
+        vars(self).update(fields, vocabulary=fields.get("vocabulary") or fields["lexicon"])
+
     @classmethod
     def build(
         cls,
-        lexicon: Lexicon,
+        vocabulary: Vocabulary,
         initial: ArrayLike,
         final: ArrayLike,
         arcs: tuple[ArrayLike, ArrayLike, ArrayLike, ArrayLike],
@@ -62,7 +66,7 @@ class Graph:
         """Check the parts, sort the arcs (sources, symbols, targets, weights), add up repeats."""
         sources, symbols, targets = (np.array(part, np.int64) for part in arcs[:3])
         graph = cls(
-            lexicon,
+            vocabulary,
             np.array(initial, np.float64),
             np.array(final, np.float64),
             sources,
@@ -91,7 +95,7 @@ class Graph:
 
     @property
     def alphabet_size(self) -> int:
-        return len(self.lexicon.tokens) - 1
+        return len(self.vocabulary.tokens) - 1
 
     @cached_property
     def starts(self) -> Indices:
@@ -122,7 +126,7 @@ class Graph:
                 f"it may start in state {self.name(self.starts[0])} or {self.name(self.starts[1])}"
             )
         if (arc := first_true(np.diff(self.keys) == 0)) is not None:
-            symbol = self.lexicon.tokens[self.symbols[arc]]
+            symbol = self.vocabulary.tokens[self.symbols[arc]]
             return f"state {self.name(self.sources[arc])} has several arcs for {symbol!r}"
         return None
 
@@ -184,12 +188,12 @@ class Graph:
         )
 
     def to_stored(self) -> tuple[dict[str, Any], dict[str, NDArray[Any]]]:
-        description = {"unit": self.lexicon.tokenizer.unit, "names": self.names}
+        description = {"unit": self.vocabulary.tokenizer.unit, "names": self.names}
         arrays = {
             name: array.astype(_STORED.get(name, np.float64), copy=False)
             for name, array in self._arrays().items()
         }
-        return description, arrays | self.lexicon.to_arrays()
+        return description, arrays | self.vocabulary.to_arrays()
 
     @classmethod
     def from_stored(
@@ -197,11 +201,14 @@ class Graph:
     ) -> Graph:
         if any(arrays[name].dtype != dtype for name, dtype in _STORED.items()):
             raise ValueError("an array of indices has the wrong type")
-        lexicon, names = Lexicon.from_arrays(description["unit"], arrays), description["names"]
+        vocabulary, names = (
+            Vocabulary.from_arrays(description["unit"], arrays),
+            description["names"],
+        )
         arcs = arrays["sources"], arrays["symbols"], arrays["targets"], arrays["weights"]
         names = None if names is None else map(str, names)
         return cls.build(
-            lexicon, arrays["initial"], arrays["final"], arcs, names, keep_zeros=keep_zeros
+            vocabulary, arrays["initial"], arrays["final"], arcs, names, keep_zeros=keep_zeros
         )
 
     def _arrays(self) -> dict[str, NDArray[Any]]:
@@ -210,7 +217,7 @@ class Graph:
     def _check_shapes(self) -> None:
         ranges = (self.sources, self.states), (self.targets, self.states)
         if not (
-            self.lexicon.tokens[-1] == END
+            self.vocabulary.tokens[-1] == END
             and self.initial.ndim == self.weights.ndim == 1
             and self.final.shape == self.initial.shape
             and (self.names is None or len(self.names) == self.states)
@@ -228,15 +235,15 @@ class Graph:
         for part, weights in ("initial", self.initial), ("final", self.final), ("", self.weights):
             if (at := first_true(~((weights >= 0) & (weights < np.inf)))) is not None:
                 state = self.name(at if part else self.sources[at])
-                what = part or repr(self.lexicon.tokens[self.symbols[at]])
+                what = part or repr(self.vocabulary.tokens[self.symbols[at]])
                 raise AutomatonError(
                     f"In state {state}, the {what} weight is {weights[at]}; give a finite number "
                     "that is 0 or more."
                 )
 
 
-def lexicon_of(alphabet: Iterable[Any], unit: str) -> Lexicon:
-    """The lexicon of an automaton or network, once each symbol is known to be one token."""
+def vocabulary_of(alphabet: Iterable[Any], unit: str) -> Vocabulary:
+    """The vocabulary of an automaton or network, once each symbol is known to be one token."""
     if unit not in PLAIN_TOKENIZERS:
         raise OptionError(f"The unit is {unit!r}; give word or char.")
     tokenizer = PLAIN_TOKENIZERS[unit]
@@ -254,4 +261,4 @@ def lexicon_of(alphabet: Iterable[Any], unit: str) -> Lexicon:
             )
     if len(set(symbols)) < len(symbols):
         raise AutomatonError("The alphabet repeats a symbol; give each once.")
-    return Lexicon(tokenizer, (*symbols, END))
+    return Vocabulary(tokenizer, (*symbols, END))

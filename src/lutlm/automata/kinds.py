@@ -10,8 +10,8 @@ from lutlm.automata.finite import FiniteAutomaton
 from lutlm.automata.graph import Graph
 from lutlm.automata.probabilistic import Automaton
 from lutlm.automata.weighted import WeightedAutomaton
+from lutlm.core.model import LanguageModel
 from lutlm.errors import AutomatonError
-from lutlm.model import LanguageModel
 
 AnyAutomaton: TypeAlias = WeightedAutomaton | LanguageModel
 

@@ -8,12 +8,13 @@ from typing import Any
 
 import numpy as np
 
-from lutlm import container, extension
-from lutlm.arrays import Floats, Indices, first_true, log, sum_by
 from lutlm.automata.exact_model import ExactModel, LineScorer
 from lutlm.automata.graph import Graph
 from lutlm.automata.weighted import WeightedAutomaton
+from lutlm.core import container
 from lutlm.errors import AutomatonError
+from lutlm.support import extension
+from lutlm.support.arrays import Floats, Indices, first_true, log, sum_by
 
 ALLOWED_MISS = 1e-5  # OpenFst keeps weights in float32
 _ROUNDING = 1e-13
@@ -43,7 +44,7 @@ class Automaton(WeightedAutomaton, ExactModel):
             weights=graph.weights / totals[graph.sources],
         )
         self._origin = {}
-        ExactModel.__init__(self, graph.lexicon)
+        ExactModel.__init__(self, graph.vocabulary)
 
     @classmethod
     def _recorded(cls, graph: Graph, origin: Mapping[str, Any]) -> Automaton:
@@ -67,11 +68,11 @@ class Automaton(WeightedAutomaton, ExactModel):
 
     def _log_probability(self, memory: Any, token: int) -> float:
         graph = self._graph
-        if self.is_deterministic and token != graph.lexicon.end:
+        if self.is_deterministic and token != graph.vocabulary.end:
             arc = self._arc(memory, token)
             return -math.inf if arc is None else float(graph.log_weights[arc])
         states, logs = self._vector(memory)
-        if token == graph.lexicon.end:
+        if token == graph.vocabulary.end:
             return float(np.logaddexp.reduce(logs + graph.log_final[states]))
         return float(np.logaddexp.reduce(graph.advance(states, logs, token)[1]))
 
@@ -112,7 +113,7 @@ class Automaton(WeightedAutomaton, ExactModel):
         description, arrays = self._graph.to_stored()
         description |= {"origin": self._origin}
         return container.Contents(
-            self.kind, description, arrays, version=self._lexicon.format_version
+            self.kind, description, arrays, version=self._vocabulary.format_version
         )
 
     @classmethod
@@ -144,4 +145,4 @@ def forward_scorer(
     arcs = graph.offsets, graph.symbols, graph.targets, graph.log_weights
     ends = log(graph.initial), graph.log_final
     failures = fallbacks.astype(np.int64), log_fallback_weights, log_totals
-    return extension.core.Forward(graph.lexicon.end, *arcs, *ends, *failures).score_lines
+    return extension.core.Forward(graph.vocabulary.end, *arcs, *ends, *failures).score_lines

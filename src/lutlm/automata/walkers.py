@@ -12,13 +12,13 @@ from typing import Any
 
 import numpy as np
 
-from lutlm.arrays import Floats, Indices, log, log_sum_by, run_starts
 from lutlm.automata.graph import BYTES_PER_ARC, Graph
+from lutlm.core.model import LanguageModel
 from lutlm.errors import AutomatonError, BudgetError, require_at_least
-from lutlm.memory import require_memory
-from lutlm.model import LanguageModel
-from lutlm.text.lexicon import Lexicon
-from lutlm.text.tokenizers import END
+from lutlm.support.arrays import Floats, Indices, log, log_sum_by, run_starts
+from lutlm.support.memory import require_memory
+from lutlm.text.tokenizing.tokenizers import END
+from lutlm.text.vocabulary import Vocabulary
 
 DEFAULT_BUDGET = 100_000
 _LEAST_LOG = math.log(np.finfo(float).tiny)
@@ -26,9 +26,9 @@ _FINEST_GRID = 1e-13  # below this, rounding alone would make new states for eve
 
 
 class Walker(ABC):
-    """Weights are natural logarithms. Symbols are numbered as in `lexicon`, with `</s>` last."""
+    """Weights are natural logarithms. Symbols are numbered as in `vocabulary`, with `</s>` last."""
 
-    lexicon: Lexicon
+    vocabulary: Vocabulary
     start: Hashable
     log_initial: float = 0.0
 
@@ -48,18 +48,20 @@ class ModelWalker(Walker):
 
     def __init__(self, model: LanguageModel) -> None:
         self._model, self.start = model, model.start()
-        self.lexicon = with_end_last(model._lexicon)
+        self.vocabulary = with_end_last(model._vocabulary)
         self._tokens = np.array(
-            [model._lexicon.ids[token] for token in self.lexicon.tokens[:-1]], int
+            [model._vocabulary.ids[token] for token in self.vocabulary.tokens[:-1]], int
         )
 
     def log_final(self, state: Any) -> float:
-        return float(self._model._log_distribution(state)[self._model._lexicon.end])
+        return float(self._model._log_distributions([state])[0, self._model._vocabulary.end])
 
     def arcs(self, state: Any) -> Iterable[tuple[int, float, Hashable]]:
-        logs = self._model._log_distribution(state)[self._tokens]
+        logs = self._model._log_distributions([state])[0, self._tokens]
         symbols = np.flatnonzero(logs > -np.inf)
-        targets = (self._model._follow(state, token) for token in self._tokens[symbols].tolist())
+        targets = (
+            self._model._advance([state], [each])[0] for each in self._tokens[symbols].tolist()
+        )
         return zip(symbols.tolist(), logs[symbols].tolist(), targets, strict=True)
 
 
@@ -67,7 +69,7 @@ class TableWalker(Walker):
     """A deterministic automaton that has a start state."""
 
     def __init__(self, graph: Graph) -> None:
-        self._graph, self.lexicon, self.start = graph, graph.lexicon, int(graph.starts[0])
+        self._graph, self.vocabulary, self.start = graph, graph.vocabulary, int(graph.starts[0])
         self.log_initial = math.log(graph.initial[self.start])
 
     def log_final(self, state: Any) -> float:
@@ -97,7 +99,11 @@ class VectorWalker(Walker):
     """
 
     def __init__(self, graph: Graph, tolerance: float) -> None:
-        self._graph, self.lexicon, self._grid = graph, graph.lexicon, max(tolerance, _FINEST_GRID)
+        self._graph, self.vocabulary, self._grid = (
+            graph,
+            graph.vocabulary,
+            max(tolerance, _FINEST_GRID),
+        )
         self.log_initial = float(log(graph.initial.sum()))
         logs = log(graph.initial[graph.starts]) - self.log_initial
         self.start = self._vector(graph.starts, logs)
@@ -130,8 +136,10 @@ def walker_of(graph: Graph, tolerance: float) -> Walker:
     return TableWalker(graph) if is_table else VectorWalker(graph, tolerance)
 
 
-def with_end_last(lexicon: Lexicon) -> Lexicon:
-    return Lexicon(lexicon.tokenizer, (*(token for token in lexicon.tokens if token != END), END))
+def with_end_last(vocabulary: Vocabulary) -> Vocabulary:
+    return Vocabulary(
+        vocabulary.tokenizer, (*(token for token in vocabulary.tokens if token != END), END)
+    )
 
 
 def enumerate_states(walker: Walker, budget: int, remedy: str) -> Graph:
@@ -167,4 +175,4 @@ def enumerate_states(walker: Walker, budget: int, remedy: str) -> Graph:
         )
     initial = np.where(np.arange(len(queue)) == 0, math.exp(walker.log_initial), 0)
     arcs = sources, symbols, targets, np.exp(logs)
-    return Graph.build(walker.lexicon, initial, np.exp(log_final), arcs)
+    return Graph.build(walker.vocabulary, initial, np.exp(log_final), arcs)

@@ -9,10 +9,10 @@ from typing import Any, TypeVar
 import numpy as np
 from numpy.typing import ArrayLike
 
-from lutlm.arrays import Floats, first_true, log
 from lutlm.automata.finite import FiniteAutomaton
-from lutlm.automata.graph import Graph, lexicon_of
+from lutlm.automata.graph import Graph, vocabulary_of
 from lutlm.errors import AutomatonError
+from lutlm.support.arrays import Floats, first_true, log
 from lutlm.text.sources import as_text
 
 _Automaton = TypeVar("_Automaton", bound="WeightedAutomaton")
@@ -57,26 +57,26 @@ class WeightedAutomaton(FiniteAutomaton):
         """
         transitions, weights = np.asarray(transitions), np.asarray(weights, np.float64)
         states, size = transitions.shape if transitions.ndim == 2 else (0, 0)
-        lexicon = lexicon_of(range(size) if alphabet is None else alphabet, unit)
+        vocabulary = vocabulary_of(range(size) if alphabet is None else alphabet, unit)
         if not (
-            weights.shape == (states, size + 1) == (states, len(lexicon.tokens))
+            weights.shape == (states, size + 1) == (states, len(vocabulary.tokens))
             and transitions.dtype.kind in "iu"
             and 0 <= start < states
         ):
             raise AutomatonError(
                 f"The tables are {transitions.shape} and {weights.shape}, for "
-                f"{len(lexicon.tokens) - 1} symbols; give integers of shape (n, k), weights of "
+                f"{len(vocabulary.tokens) - 1} symbols; give integers of shape (n, k), weights of "
                 "shape (n, k + 1), and a start below n."
             )
         sources, symbols = np.nonzero(weights[:, :-1])
         targets = transitions[sources, symbols]
         if (arc := first_true((targets < 0) | (targets >= states))) is not None:
             raise AutomatonError(
-                f"State {sources[arc]} has a weight for {lexicon.tokens[symbols[arc]]!r}, but its "
-                f"target is {targets[arc]}; give a state below {states}, or a weight of 0."
+                f"State {sources[arc]} has a weight for {vocabulary.tokens[symbols[arc]]!r}, but "
+                f"its target is {targets[arc]}; give a state below {states}, or a weight of 0."
             )
         arcs = sources, symbols, targets, weights[sources, symbols]
-        return cls._of(Graph.build(lexicon, np.arange(states) == start, weights[:, -1], arcs))
+        return cls._of(Graph.build(vocabulary, np.arange(states) == start, weights[:, -1], arcs))
 
     @property
     def initial(self) -> Floats:
@@ -89,15 +89,15 @@ class WeightedAutomaton(FiniteAutomaton):
     def arcs(self) -> list[tuple[int, str, int, float]]:
         """`(source, symbol, target, weight)` for each arc, with the states' numbers."""
         graph = self._graph
-        symbols = map(graph.lexicon.tokens.__getitem__, graph.symbols.tolist())
+        symbols = map(graph.vocabulary.tokens.__getitem__, graph.symbols.tolist())
         columns = graph.sources.tolist(), symbols, graph.targets.tolist(), graph.weights.tolist()
         return list(zip(*columns, strict=True))
 
     def log10_weight(self, line: str | bytes) -> float:
         graph = self._graph
         states, logs = graph.starts, log(graph.initial[graph.starts])
-        for symbol in graph.lexicon.encode([as_text(line)])[0][:-1].tolist():
-            if symbol == graph.lexicon.end:
+        for symbol in graph.vocabulary.encode([as_text(line)])[0][:-1].tolist():
+            if symbol == graph.vocabulary.end:
                 return -math.inf
             states, logs = graph.advance(states, logs, symbol)
         return float(np.logaddexp.reduce(logs + graph.log_final[states])) / math.log(10)
@@ -122,12 +122,12 @@ def written_graph(
     if all(isinstance(name, int | np.integer) for name in names):
         names.sort()
     number = {name: position for position, name in enumerate(names)}.__getitem__
-    lexicon = lexicon_of(sorted(set(symbols)) if alphabet is None else alphabet, unit)
-    if strays := set(symbols).difference(lexicon.tokens[:-1]):
+    vocabulary = vocabulary_of(sorted(set(symbols)) if alphabet is None else alphabet, unit)
+    if strays := set(symbols).difference(vocabulary.tokens[:-1]):
         raise AutomatonError(f"An arc has {min(strays)!r}, which the alphabet lacks; add it there.")
-    columns = [*map(number, sources)], [lexicon.ids[y] for y in symbols], [*map(number, targets)]
+    columns = [*map(number, sources)], [vocabulary.ids[y] for y in symbols], [*map(number, targets)]
     return Graph.build(
-        lexicon,
+        vocabulary,
         [_read_weight(starts.get(name, 0), name) for name in names],
         [_read_weight(finals.get(name, 0), name) for name in names],
         (*columns, weights),

@@ -15,7 +15,7 @@ from typer import Argument, Option
 
 import lutlm
 from lutlm import automata, formats
-from lutlm.automata.divergence import Divergence
+from lutlm.automata.algorithms.divergence import Divergence
 from lutlm.automata.graph import TOLERANCE
 from lutlm.automata.kinds import AnyAutomaton, graph_of, of_same_kind, probabilistic_if_possible
 from lutlm.automata.walkers import DEFAULT_BUDGET

@@ -7,8 +7,8 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from lutlm.text.folding import STEPS
-from lutlm.text.tokenizers import UNITS
+from lutlm.text.tokenizing.folding import STEPS
+from lutlm.text.tokenizing.tokenizers import UNITS
 from lutlm.training.config.settings import PRESETS
 
 Model = Annotated[Path, Argument(help="A model file.")]

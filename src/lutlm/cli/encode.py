@@ -51,7 +51,7 @@ def encode(
     ] = False,
 ) -> None:
     """Build an Elman network that is exactly a given automaton."""
-    from lutlm.rnn.encoding import Encoder  # SciPy, which most commands never need
+    from lutlm.rnn.encodings.encoder import Encoder
 
     if output is not None:
         check_network_output(output)

@@ -11,9 +11,9 @@ from typer import Argument, Option
 
 import lutlm
 from lutlm import automata, formats
-from lutlm.automata.approximation import DEFAULT_SAMPLE_TOKENS
 from lutlm.automata.graph import TOLERANCE
-from lutlm.automata.query_learning import DEFAULT_MAX_STATES
+from lutlm.automata.learning.approximation import DEFAULT_SAMPLE_TOKENS
+from lutlm.automata.learning.by_queries import DEFAULT_MAX_STATES
 from lutlm.automata.walkers import DEFAULT_BUDGET
 from lutlm.cli.arguments import (
     AsJson,

@@ -14,7 +14,7 @@ import lutlm
 from lutlm.cli.overlap import kept_apart
 from lutlm.cli.printing import print_error
 from lutlm.cli.scores import print_scores
-from lutlm.text.paths import STANDARD_INPUT
+from lutlm.text.reading.paths import STANDARD_INPUT
 
 
 def _run(arguments: list[str]) -> None:

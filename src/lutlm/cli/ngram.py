@@ -22,7 +22,7 @@ from lutlm.cli.lists import numbers_in
 from lutlm.cli.printing import counted, working, write_and_say
 from lutlm.errors import OptionError
 from lutlm.formats.writing import check_output
-from lutlm.ngram.estimation import DEFAULT_ORDER, estimate
+from lutlm.ngram.estimation.estimator import DEFAULT_ORDER, estimate
 from lutlm.tasks.counting import write_ngram
 from lutlm.text.sources import corpus_at
 

@@ -11,13 +11,13 @@ from pathlib import Path
 from typing import IO, Any
 
 from lutlm.errors import OutputError, TextError
-from lutlm.formats import symbol_tables
+from lutlm.formats.openfst import symbol_tables
 from lutlm.formats.writing import OPENFST, format_of
-from lutlm.text import paths
-from lutlm.text.decoding import NotTextError
-from lutlm.text.lookalikes import model_format_of
-from lutlm.text.paths import FileIdentity, FilePath, identity_of
-from lutlm.text.records import is_parquet
+from lutlm.text.reading import paths
+from lutlm.text.reading.decoding import NotTextError
+from lutlm.text.reading.lookalikes import model_format_of
+from lutlm.text.reading.paths import FileIdentity, FilePath, identity_of
+from lutlm.text.reading.records import is_parquet
 
 _OUTPUTS = "output", "target"
 # Any other argument that is a `Path` is an input too.

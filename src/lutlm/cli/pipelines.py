@@ -13,7 +13,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 import lutlm
-from lutlm import files, tasks
+from lutlm import tasks
 from lutlm.cli.arguments import (
     AsJson,
     Encoding,
@@ -29,12 +29,13 @@ from lutlm.cli.arguments import (
 from lutlm.cli.keyboard import with_layer
 from lutlm.cli.printing import counted, print_facts
 from lutlm.errors import OutputError, TextError
+from lutlm.support import files
 from lutlm.tasks.documents import Bounds
 from lutlm.tasks.filtering import SHARE_KEYS, Filter
-from lutlm.tasks.judge import CASES, Judge
-from lutlm.text.paths import STANDARD_INPUT, existing_path, opening_lines
-from lutlm.text.records import RECORD_FORMATS, RecordReader
-from lutlm.text.tokenizers import split_at_spaces
+from lutlm.tasks.scorer import CASES, Judge
+from lutlm.text.reading.paths import STANDARD_INPUT, existing_path, opening_lines
+from lutlm.text.reading.records import RECORD_FORMATS, RecordReader
+from lutlm.text.tokenizing.tokenizers import split_at_spaces
 
 Case = Annotated[
     str | None, Option(metavar="|".join(CASES), help="Score the text in this case; keep its own.")

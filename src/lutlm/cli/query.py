@@ -23,13 +23,13 @@ from lutlm.cli.arguments import (
 )
 from lutlm.cli.printing import print_facts
 from lutlm.cli.scores import print_scores
+from lutlm.core.hooks import DEFAULT_MAX_TOKENS
 from lutlm.errors import require_at_least
-from lutlm.model import DEFAULT_MAX_TOKENS
 from lutlm.text.fitness import warn_if_most_are_unknown
-from lutlm.text.paths import STANDARD_INPUT
+from lutlm.text.reading.paths import STANDARD_INPUT
 from lutlm.text.sources import corpus_at
-from lutlm.text.text_unit import TextTokenizer
-from lutlm.text.tokenizers import UNKNOWN
+from lutlm.text.tokenizing.text_unit import TextTokenizer
+from lutlm.text.tokenizing.tokenizers import UNKNOWN
 
 
 def score(
@@ -63,7 +63,7 @@ def perplexity(
     text = corpus_at(file, field, encoding)
     loaded = lutlm.load(model, unit=unit, tokenizer=tokenizer, fold=fold)
     result = loaded.evaluate(text, threads=threads, keep_empty_lines=keep_empty_lines)
-    warn_if_most_are_unknown(loaded._lexicon, result.unknown, result.tokens)
+    warn_if_most_are_unknown(loaded._vocabulary, result.unknown, result.tokens)
     names = "perplexity", "tokens", "unknown", "perplexity_without_unknown", "bits_per_byte"
     print_facts({name: getattr(result, name) for name in names}, as_json)
 
@@ -75,7 +75,7 @@ def next_tokens(
 ) -> None:
     """Print the likeliest next tokens and their probabilities."""
     loaded = lutlm.load(model)
-    tokenizer, state = loaded._lexicon.tokenizer, loaded.state_after(prefix)
+    tokenizer, state = loaded._vocabulary.tokenizer, loaded.state_after(prefix)
     likeliest = loaded.top(state, count)
     if isinstance(tokenizer, TextTokenizer):
         known = [each for each in loaded.top(state, count + 1) if each[0] != UNKNOWN][:count]

@@ -8,9 +8,9 @@ from typing import Annotated
 from typer import Option
 
 import lutlm
-from lutlm import files
 from lutlm.cli.arguments import Encoding, Field, Model
 from lutlm.errors import OptionError
+from lutlm.support import files
 from lutlm.text.sources import corpus_at
 
 

@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
+import functools
+
 import numpy as np
 
-from lutlm.arrays import Floats
+from lutlm.core.evaluating import score_lines
+from lutlm.core.model import LanguageModel
+from lutlm.core.scores import in_parts
 from lutlm.errors import require_threads
-from lutlm.model import LanguageModel
-from lutlm.scores import in_parts
+from lutlm.support.arrays import Floats
 from lutlm.text.fitness import ENOUGH_TOKENS, Watcher, warn_if_most_are_unknown
 from lutlm.text.sources import corpus_at, lines_in, read_texts
 
@@ -21,13 +24,13 @@ def print_scores(
 ) -> None:
     """One for each line, or each record. A record that cannot be read gets `nan`."""
     require_threads(threads)
-    lexicon, tokens, unknown = model._lexicon, 0, 0
-    watcher = Watcher.of_scoring(lexicon)
+    vocabulary, tokens, unknown = model._vocabulary, 0, 0
+    watcher = Watcher.of_scoring(vocabulary)
 
     def score(lines: list[str]) -> Floats:
         nonlocal tokens, unknown
         scores = [np.zeros(0)]
-        for part in in_parts(model._score_lines, lines, threads):
+        for part in in_parts(functools.partial(score_lines, model), lines, threads):
             scores.append(part.log10_probs)
             tokens += len(part.ids) - len(part.stops)
             unknown += int(np.count_nonzero(part.ids == part.unknown_id))
@@ -44,6 +47,6 @@ def print_scores(
             totals = score(texts)
         print("".join(f"{total:.6f}\n" for total in totals), end="", flush=True)
         if tokens >= ENOUGH_TOKENS and not watcher.warned:  # a pipe may never end
-            watcher.warned = warn_if_most_are_unknown(lexicon, unknown, tokens)
+            watcher.warned = warn_if_most_are_unknown(vocabulary, unknown, tokens)
     if not watcher.warned:
-        warn_if_most_are_unknown(lexicon, unknown, tokens)
+        warn_if_most_are_unknown(vocabulary, unknown, tokens)

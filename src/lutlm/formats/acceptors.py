@@ -7,13 +7,14 @@ import os
 import warnings
 from pathlib import Path
 
-from lutlm import container
 from lutlm.automata.acceptor import Acceptor
+from lutlm.core import container
 from lutlm.errors import LutlmWarning, TextError
-from lutlm.formats import openfst_reader, symbol_tables
+from lutlm.formats.openfst import reader as openfst_reader
+from lutlm.formats.openfst import symbol_tables
 from lutlm.formats.reading import read
-from lutlm.text import pautomac
-from lutlm.text.paths import opening_lines
+from lutlm.text.reading import pautomac
+from lutlm.text.reading.paths import opening_lines
 
 
 def read_acceptor(

@@ -1,4 +1,4 @@
-"""Reading ARPA files in their many dialects. `native/arpa/arpa.h` takes the ordinary entries."""
+"""Reading ARPA files in their many dialects. Native code takes the ordinary entries."""
 
 from __future__ import annotations
 
@@ -13,17 +13,17 @@ from pathlib import Path
 
 import numpy as np
 
-from lutlm import extension
 from lutlm.errors import LutlmWarning, ModelFileError, TextError
 from lutlm.formats.fields import line_error, parse_number
 from lutlm.formats.spellings import tokens_for
 from lutlm.ngram.language_model import NgramModel
 from lutlm.ngram.levels import HIGHEST_ORDER
 from lutlm.ngram.tables import NEVER_PREDICTED, NEVER_SEEN, NO_BACKING_OFF, Table, build_levels
-from lutlm.text.lexicon import OUTSIDE, Lexicon
-from lutlm.text.paths import read_file
-from lutlm.text.tokenizers import BEGIN, END, UNKNOWN, Tokenizer
-from lutlm.text.unicode_tables import to_utf8
+from lutlm.support import extension
+from lutlm.text.reading.paths import read_file
+from lutlm.text.tokenizing.tokenizers import BEGIN, END, UNKNOWN, Tokenizer
+from lutlm.text.tokenizing.unicode_tables import to_utf8
+from lutlm.text.vocabulary import OUTSIDE, Vocabulary
 
 _OPENING, _CLOSING = "\\data\\", "\\end\\"
 _BLANKS = " \t\r"  # lmplz leaves a form feed inside a word
@@ -93,7 +93,7 @@ class _Reader:
         levels, repeats = build_levels(tables[:1] if is_padded else tables)
         self._warn_of_oddities(tables, repeats)
         tokens = tokens_for(tokenizer, self._words[2:], str(self._path))
-        return NgramModel(Lexicon(tokenizer, (END, UNKNOWN, *tokens)), levels)
+        return NgramModel(Vocabulary(tokenizer, (END, UNKNOWN, *tokens)), levels)
 
     def _unusual_lines(self) -> Iterator[str]:
         """The lines that are not blank, less the entries that the native parser has taken."""

@@ -7,13 +7,13 @@ from collections.abc import Iterable, Iterator, Sequence
 
 import numpy as np
 
-from lutlm import extension
 from lutlm.errors import LutlmWarning
 from lutlm.formats.labels import labels_of
 from lutlm.ngram.backoff_model import BackoffModel
 from lutlm.ngram.tables import NO_BACKING_OFF, Table
-from lutlm.text.lexicon import OUTSIDE, Lexicon
-from lutlm.text.unicode_tables import to_utf8
+from lutlm.support import extension
+from lutlm.text.tokenizing.unicode_tables import to_utf8
+from lutlm.text.vocabulary import OUTSIDE, Vocabulary
 
 _KENLMS_HIGHEST_ORDER = 6  # unless it is compiled for more
 
@@ -27,14 +27,14 @@ def to_parts(model: BackoffModel) -> Iterator[bytes]:
             f"use the file there, build KenLM with KENLM_MAX_ORDER={model.order}, or choose a "
             "lower order."
         )
-    sections = [[_markers_first(Table.joined(list(unigrams)), model._lexicon)], *others]
+    sections = [[_markers_first(Table.joined(list(unigrams)), model._vocabulary)], *others]
     if model.order == 1:  # which KenLM refuses
-        return _formatted(model._lexicon, [*model._counts(), 0], [*sections, []])
-    return _formatted(model._lexicon, model._counts(), sections)
+        return _formatted(model._vocabulary, [*model._counts(), 0], [*sections, []])
+    return _formatted(model._vocabulary, model._counts(), sections)
 
 
-def _markers_first(unigrams: Table, lexicon: Lexicon) -> Table:
-    markers = [lexicon.unknown, len(lexicon.tokens), lexicon.end]
+def _markers_first(unigrams: Table, vocabulary: Vocabulary) -> Table:
+    markers = [vocabulary.unknown, len(vocabulary.tokens), vocabulary.end]
     places = unigrams.rows[:, 0].argsort()
     places = np.append(places[markers], np.delete(places, markers))
     has_backoffs = len(unigrams.backoffs) > 0
@@ -43,9 +43,9 @@ def _markers_first(unigrams: Table, lexicon: Lexicon) -> Table:
 
 
 def _formatted(
-    lexicon: Lexicon, counts: list[int], sections: Sequence[Iterable[Table]]
+    vocabulary: Vocabulary, counts: list[int], sections: Sequence[Iterable[Table]]
 ) -> Iterator[bytes]:
-    index = extension.core.WordIndex(to_utf8(labels_of(lexicon)), lexicon.end, OUTSIDE)
+    index = extension.core.WordIndex(to_utf8(labels_of(vocabulary)), vocabulary.end, OUTSIDE)
     lines = (f"ngram {order}={count}\n" for order, count in enumerate(counts, 1))
     yield f"\\data\\\n{''.join(lines)}".encode()
     highest = 0.0

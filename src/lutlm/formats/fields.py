@@ -8,8 +8,8 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from lutlm.errors import AutomatonError, ModelFileError, TextError
-from lutlm.text.decoding import ASCII_SPACE
-from lutlm.text.paths import read_file
+from lutlm.text.reading.decoding import ASCII_SPACE
+from lutlm.text.reading.paths import read_file
 
 
 def numbered_lines(path: Path) -> Iterator[tuple[int, str]]:

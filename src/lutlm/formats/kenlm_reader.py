@@ -6,14 +6,15 @@ import warnings
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from lutlm import container, extension
+from lutlm.core import container
 from lutlm.errors import LutlmWarning, ModelFileError, OptionError, TextError
 from lutlm.formats.spellings import tokens_for
 from lutlm.ngram.kenlm_model import KenlmModel
-from lutlm.text.lexicon import Lexicon, Vocabulary
-from lutlm.text.paths import read_file
-from lutlm.text.tokenizers import Tokenizer, split_at_spaces
-from lutlm.text.unicode_tables import unpack_strings
+from lutlm.support import extension
+from lutlm.text.reading.paths import read_file
+from lutlm.text.tokenizing.tokenizers import Tokenizer, split_at_spaces
+from lutlm.text.tokenizing.unicode_tables import unpack_strings
+from lutlm.text.vocabulary import TokenTuple, Vocabulary
 
 SIGNATURE = b"mmap lm "
 
@@ -23,13 +24,13 @@ def read(path: Path, tokenizer: Tokenizer, word_list: Path | None) -> KenlmModel
     extension.require("A KenLM binary")
     binary = container.map_bytes(path)
     with container.reporting_invalid(str(path)):
-        words = Vocabulary(unpack_strings(extension.core.kenlm_vocabulary(binary)))
+        words = TokenTuple(unpack_strings(extension.core.kenlm_vocabulary(binary)))
         if word_list and not words.hashed:
             raise OptionError(f"{path} spells its own words, so it takes no list of them.")
         if word_list:
             words = _spelt(words, _words_in(word_list))
-        tokens = Vocabulary(tokens_for(tokenizer, words, str(path)))
-        model = KenlmModel(Lexicon(tokenizer, tokens), binary, path.resolve())
+        tokens = TokenTuple(tokens_for(tokenizer, words, str(path)))
+        model = KenlmModel(Vocabulary(tokenizer, tokens), binary, path.resolve())
     if word_list and words.hashed:
         _warn(f"{word_list} lacks {words.hashed:,} of the words of {path}; give a fuller list.")
     _warn_of_oddities(model, path)
@@ -51,16 +52,16 @@ def _warn_of_oddities(model: KenlmModel, path: Path) -> None:
                 f"{path} has {len(model._rest):,} bytes after its n-grams that are not a scorer's, "
                 "so it may be damaged; compare it with the original."
             )
-    elif settings["of_characters"] and model._lexicon.tokenizer.unit != "char":
+    elif settings["of_characters"] and model._vocabulary.tokenizer.unit != "char":
         _warn(f"{path} is a scorer of characters; to score plain text, give --unit char.")
 
 
-def _spelt(words: Vocabulary, candidates: Iterable[str]) -> Vocabulary:
+def _spelt(words: TokenTuple, candidates: Iterable[str]) -> TokenTuple:
     spelt = list(words)
     for candidate in candidates:
         if (number := words.ids.get(candidate)) is not None:
             spelt[number] = candidate
-    return Vocabulary(spelt)
+    return TokenTuple(spelt)
 
 
 def _words_in(path: Path) -> Iterator[str]:

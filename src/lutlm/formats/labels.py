@@ -6,17 +6,17 @@ import re
 import warnings
 
 from lutlm.errors import LutlmWarning
-from lutlm.text.lexicon import Lexicon
+from lutlm.text.vocabulary import Vocabulary
 
 UNSAFE_CHARACTERS = "".join(map(chr, range(ord(" ") + 1))) + "\ufeff"
 _UNSAFE = re.compile(f"[{UNSAFE_CHARACTERS}]")
 _ESCAPE = re.compile(r"<U\+([0-9A-F]{4})>")
 
 
-def labels_of(lexicon: Lexicon) -> list[str]:
-    if lexicon.tokenizer.unit == "word":
-        return list(lexicon.tokens)
-    return list(map(escaped, lexicon.tokens))
+def labels_of(vocabulary: Vocabulary) -> list[str]:
+    if vocabulary.tokenizer.unit == "word":
+        return list(vocabulary.tokens)
+    return list(map(escaped, vocabulary.tokens))
 
 
 def escaped(token: str) -> str:
@@ -29,8 +29,8 @@ def token_of(label: str, unit: str) -> str:
     return label if unit == "word" else _ESCAPE.sub(lambda found: chr(int(found[1], 16)), label)
 
 
-def warn_that_unit_is_lost(lexicon: Lexicon, format: str, takes_tokenizer: bool) -> None:
-    unit, steps = lexicon.tokenizer.unit, ",".join(lexicon.tokenizer.folding.steps)
+def warn_that_unit_is_lost(vocabulary: Vocabulary, format: str, takes_tokenizer: bool) -> None:
+    unit, steps = vocabulary.tokenizer.unit, ",".join(vocabulary.tokenizer.folding.steps)
     if unit == "word" and not steps:
         return
     lost = [f"the unit is {unit}"] * (unit != "word") + [f"text is folded by {steps}"] * bool(steps)

@@ -1,7 +1,7 @@
 """The files of the PAutomaC competition (Verwer, Eyraud & de la Higuera), and its score.
 
 A model starts by I, stops with F(q), and otherwise moves with (1 - F(q)) S(q, a) T(q, a, r).
-Its files of strings are read wherever text is: see `lutlm.text.pautomac`.
+Its files of strings are read wherever text is: see `lutlm.text.reading.pautomac`.
 """
 
 from __future__ import annotations
@@ -14,14 +14,14 @@ from pathlib import Path
 
 import numpy as np
 
-from lutlm import files
-from lutlm.arrays import run_starts, sum_by
-from lutlm.automata.graph import Graph, lexicon_of
+from lutlm.automata.graph import Graph, vocabulary_of
+from lutlm.core.model import LanguageModel
 from lutlm.errors import ModelFileError, OptionError, OutputError
 from lutlm.formats.fields import is_index, line_error, naming, numbered_lines, parse_number
-from lutlm.model import LanguageModel
+from lutlm.support import files
+from lutlm.support.arrays import run_starts, sum_by
 from lutlm.text.sources import read_lines
-from lutlm.text.tokenizers import WordTokenizer
+from lutlm.text.tokenizing.tokenizers import WordTokenizer
 
 _TITLES = {"I": "state", "F": "state", "S": "state,symbol", "T": "state,symbol,state"}
 _TITLE = re.compile(r"([IFST])\s*:\s*\(\s*state[\sa-z,]*\)")
@@ -53,7 +53,7 @@ def read_model(path: Path) -> Graph:
     )
     with naming(path):
         return Graph.build(
-            lexicon_of(range(symbols), "word"),
+            vocabulary_of(range(symbols), "word"),
             [initial.get((state,), 0) for state in states],
             [final.get((state,), 0) for state in states],
             arcs,
@@ -63,7 +63,7 @@ def read_model(path: Path) -> Graph:
 
 def model_text(graph: Graph) -> str:
     """For a probabilistic automaton whose symbols are whole numbers."""
-    numbers = np.array(_numbers(graph.lexicon.tokens[:-1]), np.int64)[graph.symbols]
+    numbers = np.array(_numbers(graph.vocabulary.tokens[:-1]), np.int64)[graph.symbols]
     firsts = run_starts(graph.keys)
     emitted = np.add.reduceat(graph.weights, firsts)
     moving = sum_by(graph.sources, graph.weights, graph.states)

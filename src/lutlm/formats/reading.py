@@ -8,28 +8,29 @@ import re
 from pathlib import Path
 from typing import TypeAlias
 
-from lutlm import container
 from lutlm.automata.finite import FiniteAutomaton
 from lutlm.automata.graph import Graph
 from lutlm.automata.kinds import as_model, probabilistic_if_possible
 from lutlm.automata.probabilistic import Automaton
 from lutlm.automata.weighted import WeightedAutomaton
+from lutlm.core import container
+from lutlm.core.kinds import model_from
+from lutlm.core.model import LanguageModel
+from lutlm.core.tokenizer_sources import TokenizerSource, choose_tokenizer
 from lutlm.errors import ModelFileError, OptionError, TextError
-from lutlm.formats import arpa_reader, kenlm_reader, openfst_reader, pautomac
+from lutlm.formats import arpa_reader, kenlm_reader, pautomac
 from lutlm.formats.fields import naming
+from lutlm.formats.openfst import reader as openfst_reader
 from lutlm.formats.spellings import warn_of_missing_tokenizer
-from lutlm.mixture.composite import model_from
 from lutlm.mixture.language_model import Mixture
 from lutlm.mixture.personal import PersonalModel
-from lutlm.model import LanguageModel
 from lutlm.ngram.kenlm_model import KenlmModel
 from lutlm.ngram.language_model import NgramModel
-from lutlm.text import pautomac as pautomac_strings
-from lutlm.text.decoding import NotTextError
-from lutlm.text.folding import FoldSteps
-from lutlm.text.paths import opening_lines
-from lutlm.text.tokenizers import Tokenizer
-from lutlm.tokenizer_sources import TokenizerSource, choose_tokenizer
+from lutlm.text.reading import pautomac as pautomac_strings
+from lutlm.text.reading.decoding import NotTextError
+from lutlm.text.reading.paths import opening_lines
+from lutlm.text.tokenizing.folding import FoldSteps
+from lutlm.text.tokenizing.tokenizers import Tokenizer
 
 ModelSource: TypeAlias = LanguageModel | str | bytes | os.PathLike[str]
 

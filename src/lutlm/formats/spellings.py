@@ -10,9 +10,8 @@ from typing import TypeAlias
 
 from lutlm.errors import LutlmWarning, ModelFileError
 from lutlm.formats.labels import UNSAFE_CHARACTERS, escaped, token_of
-from lutlm.text.hugging_face import HuggingFaceTokenizer
-from lutlm.text.lexicon import HASHED_TOKEN, Vocabulary
-from lutlm.text.tokenizers import (
+from lutlm.text.tokenizing.hugging_face import HuggingFaceTokenizer
+from lutlm.text.tokenizing.tokenizers import (
     BEGIN,
     END,
     SUBWORD_SPACE,
@@ -21,7 +20,8 @@ from lutlm.text.tokenizers import (
     SubwordTokenizer,
     Tokenizer,
 )
-from lutlm.text.unicode_tables import characters_in
+from lutlm.text.tokenizing.unicode_tables import characters_in
+from lutlm.text.vocabulary import HASHED_TOKEN, TokenTuple
 
 HasWord: TypeAlias = Callable[[str], bool]
 
@@ -53,7 +53,7 @@ def tokens_for(tokenizer: Tokenizer, words: Sequence[str], name: str) -> Sequenc
     """Our token for each of a file's words. One that has only a hash gets a token that matches."""
     if tokenizer.unit == "word":
         return words
-    known = Vocabulary(words)
+    known = TokenTuple(words)
     tokens = [token_of(word, tokenizer.unit) for word in words]
     for token in _possible_tokens(tokenizer) if known.hashed else ():
         if token in known:
@@ -68,7 +68,7 @@ def tokens_for(tokenizer: Tokenizer, words: Sequence[str], name: str) -> Sequenc
     if tokenizer.unit == "char" and (long := next((t for t in plain if len(t) > 1), None)):
         raise ModelFileError(f"{name} has the word {long!r}; its unit is not char.")
     _warn_of_stray_pieces(tokenizer, plain, name)
-    if tokenizer.cuts_words and (unmatched := Vocabulary(tokens).hashed) > _MOST_STRAYS * len(
+    if tokenizer.cuts_words and (unmatched := TokenTuple(tokens).hashed) > _MOST_STRAYS * len(
         tokens
     ):
         _warn(

@@ -8,28 +8,25 @@ import warnings
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from lutlm import container, files
 from lutlm.automata import drawing
 from lutlm.automata.acceptor import Acceptor
 from lutlm.automata.backoff import BackoffAutomaton, FailureGraph
 from lutlm.automata.kinds import AnyAutomaton, graph_of, probabilistic_graph
 from lutlm.automata.probabilistic import ALLOWED_MISS
 from lutlm.automata.weighted import WeightedAutomaton
+from lutlm.core import container
+from lutlm.core.model import LanguageModel
 from lutlm.errors import LutlmWarning, ModelFileError, OutputError, TextError, require_choice
-from lutlm.formats import (
-    arpa_reader,
-    arpa_writer,
-    openfst_reader,
-    openfst_writer,
-    pautomac,
-    symbol_tables,
-)
+from lutlm.formats import arpa_reader, arpa_writer, pautomac
 from lutlm.formats.labels import labels_of, warn_that_unit_is_lost
-from lutlm.model import LanguageModel
+from lutlm.formats.openfst import reader as openfst_reader
+from lutlm.formats.openfst import symbol_tables
+from lutlm.formats.openfst import writer as openfst_writer
 from lutlm.ngram.backoff_model import BackoffModel
 from lutlm.ngram.failure_arcs import with_failure_arc
 from lutlm.ngram.language_model import NgramModel, exact_ngram
-from lutlm.text.paths import opening_lines
+from lutlm.support import files
+from lutlm.text.reading.paths import opening_lines
 
 LUTLM, ARPA, OPENFST, PAUTOMAC, GRAPHVIZ = FORMATS = "lutlm", "arpa", "openfst", "pautomac", "dot"
 _SUFFIXES = {
@@ -68,7 +65,7 @@ def write(
             )
         return model.save(path)
     if isinstance(model, LanguageModel):
-        model._lexicon.require_spellings("it cannot be written as text")
+        model._vocabulary.require_spellings("it cannot be written as text")
     parts: dict[Path, Iterable[bytes]]
     if format == ARPA:
         parts = {path: _arpa_parts(model)}
@@ -177,8 +174,8 @@ def _arpa_parts(model: AnyAutomaton) -> Iterator[bytes]:
             "An ARPA file holds n-grams, and this model is not made of them; approximate it with "
             "`lutlm convert`, or with lutlm.tasks.to_ngram."
         )
-    warn_that_unit_is_lost(ngram._lexicon, "An ARPA file", takes_tokenizer=True)
-    if arpa_reader.OTHER_UNKNOWN in ngram._lexicon.ids:
+    warn_that_unit_is_lost(ngram._vocabulary, "An ARPA file", takes_tokenizer=True)
+    if arpa_reader.OTHER_UNKNOWN in ngram._vocabulary.ids:
         warnings.warn(
             "The model has the word <UNK> as well as <unk>, and KenLM takes them for one word; "
             "write <unk> in the corpus to get the same scores there.",
@@ -189,9 +186,9 @@ def _arpa_parts(model: AnyAutomaton) -> Iterator[bytes]:
 
 
 def _openfst_files(automaton: FailureGraph, path: Path) -> dict[Path, str]:
-    lexicon = automaton.graph.lexicon
-    warn_that_unit_is_lost(lexicon, "OpenFst text", takes_tokenizer=False)
-    labels, table_path = labels_of(lexicon)[:-1], symbol_tables.usual_path(path)
+    vocabulary = automaton.graph.vocabulary
+    warn_that_unit_is_lost(vocabulary, "OpenFst text", takes_tokenizer=False)
+    labels, table_path = labels_of(vocabulary)[:-1], symbol_tables.usual_path(path)
     if table_path.exists():
         # Compiled files may rely on its ids, so a table that serves is left as it is.
         with contextlib.suppress(ModelFileError):

@@ -11,20 +11,22 @@ from typing import NamedTuple, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from lutlm import extension
-from lutlm.arrays import Flags, Floats
+from lutlm.core.hooks import State
+from lutlm.core.model import LanguageModel
 from lutlm.errors import OptionError
-from lutlm.model import LanguageModel, State
+from lutlm.ngram.backoff_model import BackoffModel
+from lutlm.support import extension
+from lutlm.support.arrays import Flags, Floats
 from lutlm.text.corpus import Ids, Stops
-from lutlm.text.lexicon import OUTSIDE, Lexicon
+from lutlm.text.vocabulary import OUTSIDE, Vocabulary
 
 Scored: TypeAlias = tuple[Floats, NDArray[np.uint8]]  # each token's score and band
 
 _LARGEST_FACTOR = 1e12
 
 
-def joint_lexicon(models: Sequence[LanguageModel]) -> Lexicon:
-    first, *others = (model._lexicon.tokenizer for model in models)
+def joint_vocabulary(models: Sequence[LanguageModel]) -> Vocabulary:
+    first, *others = (model._vocabulary.tokenizer for model in models)
     if other := next((other for other in others if other != first), None):
         how = f"cut text by {first.unit} and by {other.unit}"
         if first.unit == other.unit:
@@ -35,12 +37,12 @@ def joint_lexicon(models: Sequence[LanguageModel]) -> Lexicon:
             "other as --tokenizer."
         )
     tokens = dict.fromkeys(token for model in models for token in model.vocabulary)
-    if any(model._lexicon.vocabulary.hashed for model in models):
+    if any(model._vocabulary.hashed for model in models):
         # A word that one model spells and another has only the hash of is still one word.
         for twin in [extension.core.hashed_token(token) for token in tokens]:
             tokens.pop(twin, None)
-    speller = next(filter(None, (model._lexicon.speller for model in models)), None)
-    return Lexicon(first, tuple(tokens), speller)
+    speller = next(filter(None, (model._vocabulary.speller for model in models)), None)
+    return Vocabulary(first, tuple(tokens), speller)
 
 
 @dataclass(frozen=True)
@@ -52,7 +54,7 @@ class Component:
     """
 
     model: LanguageModel
-    lexicon: Lexicon  # the mixture's
+    vocabulary: Vocabulary  # the mixture's
     weight: float = 1.0
     unknown_share: float | None = None
     band_factors: Sequence[float] = ()
@@ -64,33 +66,45 @@ class Component:
             1e-310 < self.weight < _LARGEST_FACTOR
             and all(1 / _LARGEST_FACTOR < each < _LARGEST_FACTOR for each in self.band_factors)
             and (self.unknown_share is None or 0 < self.unknown_share < 1)
-            and len(self.band_factors) in (0, self.model._count_bands())
+            and len(self.band_factors) in (0, self.bands)
         ):
             raise ValueError("a weight is out of range")
 
     def weight_in(self, state: State) -> float:
-        if not self.band_factors:
-            return self.weight
-        return self.weight * self.band_factors[self.model._band(state)]
+        model = self.model
+        if not self.band_factors or not isinstance(model, BackoffModel):
+            return self.weight * (self.band_factors[0] if self.band_factors else 1)
+        return self.weight * self.band_factors[model._native.band(model._memory(state))]
+
+    @property
+    def bands(self) -> int:
+        """An n-gram model sorts its states into so many bands, by how much it knows there."""
+        return extension.core.BANDS if isinstance(self.model, BackoffModel) else 1
+
+    def score(self, ids: Ids, stops: Stops) -> Scored:
+        """The model's own scores, for its own ids."""
+        if isinstance(self.model, BackoffModel):
+            return self.model._native.score_with_bands(ids)
+        return self.model._score_ids(ids, stops, per_token=True), np.zeros(len(ids), np.uint8)
 
     @cached_property
     def ids(self) -> Ids:
         """The model's id for each of the mixture's tokens, and then for OUTSIDE."""
-        return np.append(self.model._lexicon.ids_of(self.lexicon.tokens), np.int32(OUTSIDE))
+        return np.append(self.model._vocabulary.ids_of(self.vocabulary.tokens), np.int32(OUTSIDE))
 
     @cached_property
     def lacking(self) -> int:
-        return len(self.lexicon.tokens) - len(self.model.vocabulary)
+        return len(self.vocabulary.tokens) - len(self.model.vocabulary)
 
     @cached_property
     def shares(self) -> Floats:
         """The factor on the model's probability, for each of the mixture's tokens."""
-        ids, unknown = self.ids[:-1], self.model._lexicon.unknown
+        ids, unknown = self.ids[:-1], self.model._vocabulary.unknown
         if unknown == OUTSIDE or not self.lacking:
             return np.asarray(ids != OUTSIDE, np.float64)
         stays = self.unknown_share or 1 / (self.lacking + 1)
         shares = np.where(ids == unknown, (1 - stays) / self.lacking, 1)
-        shares[self.lexicon.unknown] = stays
+        shares[self.vocabulary.unknown] = stays
         return shares
 
     @cached_property
@@ -109,7 +123,7 @@ class Votes(NamedTuple):
 
     @classmethod
     def on(cls, components: Sequence[Component], ids: Ids, stops: Stops) -> Votes:
-        each = [part.model._score_with_bands(part.ids[ids], stops) for part in components]
+        each = [part.score(part.ids[ids], stops) for part in components]
         return cls.of(components, ids, each, np.ones(len(components), bool))
 
     @classmethod
@@ -121,7 +135,7 @@ class Votes(NamedTuple):
         scores += [part.log10_shares[ids] for part in components]
         running, impossible = np.ones(scores.shape, bool), np.isneginf(scores)
         if impossible.any() or not alive.all():
-            opens = np.append(True, ids[:-1] == components[0].lexicon.end)
+            opens = np.append(True, ids[:-1] == components[0].vocabulary.end)
             starts = np.maximum.accumulate(np.arange(len(ids)) * opens)
             failures = impossible.cumsum(axis=1) - impossible
             running = (failures == failures[:, starts]) & (alive[:, None] | (starts > 0))

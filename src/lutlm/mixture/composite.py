@@ -1,15 +1,17 @@
-"""Models that hold other models, and reading a model of any kind from a file's contents."""
+"""Models that hold other models."""
 
 from __future__ import annotations
 
+from abc import abstractmethod
 from collections.abc import Mapping
 from typing import Any
 
-from lutlm import container
-from lutlm.errors import LutlmError, UnknownKindError
-from lutlm.kinds import class_of
-from lutlm.model import LanguageModel
-from lutlm.text.unicode_tables import arrays_under
+from lutlm.automata.exact_model import ExactModel
+from lutlm.core import container
+from lutlm.core.kinds import model_from
+from lutlm.core.model import LanguageModel
+from lutlm.errors import LutlmError
+from lutlm.text.tokenizing.unicode_tables import arrays_under
 
 DEEPEST_MIXTURE = 100
 
@@ -18,6 +20,9 @@ class Composite(LanguageModel):
     """In a file, each model inside has its arrays in a folder, and an entry in the description."""
 
     _depth: int  # of the mixtures within each other
+
+    @abstractmethod
+    def _identity(self) -> bytes: ...
 
     @staticmethod
     def _inner(
@@ -43,9 +48,10 @@ def stored_depth(contents: container.Contents) -> int:
     return depth
 
 
-def model_from(contents: container.Contents) -> LanguageModel:
-    composites = {each.kind: each for each in Composite.__subclasses__()}
-    kind: type[LanguageModel] | None = composites.get(contents.kind) or class_of(contents.kind)
-    if kind is None:
-        raise UnknownKindError(f"holds an unknown kind of model, {contents.kind!r}; upgrade lutlm.")
-    return kind._from_contents(contents)
+def identity_of(model: LanguageModel) -> bytes:
+    """A short mark that tells a model from any other."""
+    if isinstance(model, Composite):
+        return model._identity()
+    if isinstance(model, ExactModel):  # as every wrapped one is
+        return model._fingerprint
+    return container.fingerprint(model._to_contents())

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import NamedTuple, TypeAlias
 
-from lutlm.text.tokenizers import BEGIN, END
+from lutlm.text.tokenizing.tokenizers import BEGIN, END
 
 Context: TypeAlias = tuple[str, ...]
 

@@ -11,18 +11,19 @@ from typing import Any
 
 import numpy as np
 
-from lutlm import container
-from lutlm.arrays import Floats, log
+from lutlm.core import container
+from lutlm.core.guarantees import Guarantees
+from lutlm.core.hooks import State, Traits, line_totals, refuse_foreign_state
+from lutlm.core.model import LanguageModel
 from lutlm.errors import ModelFileError, OptionError
-from lutlm.guarantees import Guarantees
-from lutlm.mixture.components import Component, joint_lexicon
-from lutlm.mixture.composite import Composite, require_shallow, stored_depth
+from lutlm.mixture.components import Component, joint_vocabulary
+from lutlm.mixture.composite import Composite, identity_of, require_shallow, stored_depth
 from lutlm.mixture.scoring import mixed_scores
-from lutlm.model import LanguageModel, State, refuse_foreign_state
+from lutlm.support.arrays import Floats, log
 from lutlm.text.corpus import Ids, Stops
 from lutlm.text.sources import as_text
-from lutlm.text.tokenizers import BEGIN, UNKNOWN
-from lutlm.text.unicode_tables import put_under
+from lutlm.text.tokenizing.tokenizers import BEGIN, UNKNOWN
+from lutlm.text.tokenizing.unicode_tables import put_under
 
 _SETTINGS = "weight", "unknown_share", "band_factors"
 
@@ -43,14 +44,12 @@ class Mixture(Composite):
         checksum: bytes | None = None,
     ) -> None:
         """`tuning` is a record for `info`, and `checksum` that of the file that this came from."""
-        super().__init__(components[0].lexicon)
+        super().__init__(components[0].vocabulary)
         self._components = list(components)
         inner = (part.model for part in components if isinstance(part.model, Composite))
         self._depth = 1 + max((model._depth for model in inner), default=0)
         require_shallow(self._depth, OptionError)
-        self._carries_state = any(part.model._carries_state for part in components)
-        self._forgets = all(part.model._forgets for part in components)
-        self._is_from_outside = any(part.model._is_from_outside for part in components)
+        self._traits = _joint_traits([part.model._traits for part in components])
         self._tuning, self._checksum = dict(tuning or {}), checksum
 
     def start(self) -> State:
@@ -60,7 +59,7 @@ class Mixture(Composite):
         states, token = self._states(state), as_text(token)
         if token == BEGIN:  # as in a line, where it is passed over
             return 0.0, state
-        number = self._lexicon.ids.get(token, self._lexicon.unknown)
+        number = self._vocabulary.ids.get(token, self._vocabulary.unknown)
         terms, following, running = [], list[State](), 0.0
         for part, own in zip(self._components, states, strict=True):
             log10_prob = -math.inf
@@ -70,7 +69,7 @@ class Mixture(Composite):
                 log10_prob += math.log10(weight) + part.log10_shares.item(number)
             terms.append(log10_prob)
             if log10_prob == -math.inf:
-                own = part.model.start() if number == self._lexicon.end else None
+                own = part.model.start() if number == self._vocabulary.end else None
             following.append(own)
         if (total := max(terms)) > -math.inf:
             total += math.log10(sum(10 ** (term - total) for term in terms) / running)
@@ -79,8 +78,11 @@ class Mixture(Composite):
     def distribution(self, state: State) -> Floats:
         return self._average(state, lambda model, own: model.distribution(own))
 
-    def _log_distribution(self, state: State) -> Floats:
-        return log(self._average(state, lambda model, own: np.exp(model._log_distribution(own))))
+    def _log_distributions(self, states: Sequence[State]) -> Floats:
+        def predict(model: LanguageModel, own: State) -> Floats:
+            return np.asarray(np.exp(model._log_distributions([own])[0]))
+
+        return log(np.array([self._average(state, predict) for state in states]))
 
     def _average(self, state: State, predict: Callable[[LanguageModel, State], Floats]) -> Floats:
         pairs = zip(self._components, self._states(state), strict=True)
@@ -91,21 +93,22 @@ class Mixture(Composite):
             total += factors * predict(part.model, own)[part.ids[:-1]]
         return total
 
-    def _score_tokens(self, ids: Ids, stops: Stops) -> Floats:
-        return mixed_scores(self._components, ids, stops)
+    def _score_ids(self, ids: Ids, stops: Stops, per_token: bool = False) -> Floats:
+        scores = mixed_scores(self._components, ids, stops)
+        return scores if per_token else line_totals(scores, stops)
 
     def _identity(self) -> bytes:
         return self._mark
 
     @cached_property
     def _mark(self) -> bytes:
-        if self._depth == 1 and not self._is_from_outside:
+        if self._depth == 1 and not self._traits.wrapped:
             return container.fingerprint(self._to_contents())
         # Every level needs one, so hashing all that lies within would take cubic time.
         digest = hashlib.sha256()
         for part in self._components:
             model, settings = part.model, [getattr(part, name) for name in _SETTINGS]
-            digest.update(model._identity())
+            digest.update(identity_of(model))
             digest.update(json.dumps(settings).encode())
         return digest.digest()[: container.FINGERPRINT_BYTES]
 
@@ -120,17 +123,13 @@ class Mixture(Composite):
 
     def _read(self, state: State, ids: Ids) -> State:
         may_drop_out = any(UNKNOWN not in part.model.vocabulary for part in self._components)
-        if may_drop_out or not self._forgets or None in (states := self._states(state)):
+        if may_drop_out or not self._traits.forgets or None in (states := self._states(state)):
             return super()._read(state, ids)
         pairs = zip(self._components, states, strict=True)
         return self._mark, *(part.model._read(own, part.ids[ids]) for part, own in pairs)
 
     def _empty_context(self) -> State:
         return self._mark, *(component.model._empty_context() for component in self._components)
-
-    def _context_length(self) -> int | None:
-        lengths = [component.model._context_length() for component in self._components]
-        return None if None in lengths else max(filter(None, lengths), default=0)
 
     def _guarantees(self) -> Guarantees:
         each = [component.model._guarantees() for component in self._components]
@@ -139,7 +138,7 @@ class Mixture(Composite):
             component
             for component, proven in zip(self._components, each, strict=True)
             if proven.full_support
-            and (UNKNOWN in component.model._lexicon.ids or not component.lacking)
+            and (UNKNOWN in component.model._vocabulary.ids or not component.lacking)
         ]
         finite_state = all(proven.finite_state for proven in each)
         can_stop = bool(steady) or all(proven.can_always_stop for proven in each)
@@ -157,7 +156,7 @@ class Mixture(Composite):
         }
 
     def _to_contents(self) -> container.Contents:
-        arrays, models, version = self._lexicon.to_arrays(), [], 1
+        arrays, models, version = self._vocabulary.to_arrays(), [], 1
         for number, component in enumerate(self._components):
             own = component.model._to_contents()
             arrays |= put_under(str(number), own.arrays)
@@ -165,7 +164,7 @@ class Mixture(Composite):
             settings = {name: getattr(component, name) for name in _SETTINGS}
             models.append({"kind": own.kind, "description": own.description, **settings})
         description = {
-            "unit": self._lexicon.tokenizer.unit,
+            "unit": self._vocabulary.tokenizer.unit,
             "models": models,
             "tuning": self._tuning,
         }
@@ -178,9 +177,19 @@ class Mixture(Composite):
         models = [
             cls._inner(contents, str(n), each) for n, each in enumerate(description["models"])
         ]
-        lexicon = joint_lexicon(models)
+        vocabulary = joint_vocabulary(models)
         components = [
-            Component(model, lexicon, *(entry[name] for name in _SETTINGS))
+            Component(model, vocabulary, *(entry[name] for name in _SETTINGS))
             for model, entry in zip(models, description["models"], strict=True)
         ]
         return cls(components, description["tuning"], contents.checksum)
+
+
+def _joint_traits(each: Sequence[Traits]) -> Traits:
+    lengths = [traits.context_length for traits in each]
+    return Traits(
+        carries_state=any(traits.carries_state for traits in each),
+        forgets=all(traits.forgets for traits in each),
+        context_length=None if None in lengths else max(filter(None, lengths), default=0),
+        wrapped=any(traits.wrapped for traits in each),
+    )

@@ -9,9 +9,9 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from lutlm import files
 from lutlm.errors import ModelFileError, OptionError, OutputError, TextError
-from lutlm.text.paths import read_file
+from lutlm.support import files
+from lutlm.text.reading.paths import read_file
 
 USUAL_BOOST = 0.001
 _FORMAT, _VERSION = "lutlm layer", 1

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import dataclasses
-import functools
 import hashlib
 import math
 import os
@@ -14,18 +13,19 @@ from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
-from lutlm import container, extension
-from lutlm.arrays import Floats, highest
-from lutlm.mixture.composite import Composite
+from lutlm.core import container
+from lutlm.core.hooks import Ranker, Ranking, State, refuse_foreign_state
+from lutlm.core.model import LanguageModel
+from lutlm.mixture.composite import Composite, identity_of
 from lutlm.mixture.history import TRUST_BY_UNIT, Context, History
 from lutlm.mixture.layer import Layer
-from lutlm.model import LanguageModel, Ranker, Ranking, State, refuse_foreign_state
+from lutlm.support.arrays import Floats, highest
 from lutlm.text.corpus import Ids
-from lutlm.text.habits import HabitCounter
-from lutlm.text.lexicon import OUTSIDE, Lexicon
 from lutlm.text.sources import as_text
-from lutlm.text.tokenizers import BEGIN, END, UNKNOWN
-from lutlm.text.unicode_tables import put_under, to_utf8
+from lutlm.text.tokenizing.habits import HabitCounter
+from lutlm.text.tokenizing.tokenizers import BEGIN, END, UNKNOWN
+from lutlm.text.tokenizing.unicode_tables import put_under, to_utf8
+from lutlm.text.vocabulary import OUTSIDE, Vocabulary
 
 # The rest of each boosted word that may be under way, and the probability that it is.
 _Pending: TypeAlias = tuple[tuple[Context, float], ...]
@@ -59,9 +59,8 @@ class PersonalModel(Composite):
         self._model: LanguageModel = earlier._model if earlier else model
         self._depth = model._depth if isinstance(model, Composite) else 0
         self._layer: Layer = earlier._layer + added if earlier else added
-        self._carries_state, self._forgets = model._carries_state, model._forgets
-        self._is_from_outside = model._is_from_outside
-        own = self._model._lexicon
+        self._traits = dataclasses.replace(model._traits, context_length=None)
+        own = self._model._vocabulary
         sentences = list(map(own.tokenizer.split, added.sentences))
         history = earlier._history if earlier else History(TRUST_BY_UNIT[own.tokenizer.unit])
         self._history: History = history.with_sentences(sentences)
@@ -94,7 +93,7 @@ class PersonalModel(Composite):
         (own, recent, pending), token = self._parts(state), as_text(token)
         if token == BEGIN:  # as in a line, where it is passed over
             return 0.0, state
-        number = self._lexicon.ids.get(token, self._lexicon.unknown)
+        number = self._vocabulary.ids.get(token, self._vocabulary.unknown)
         if number == OUTSIDE:
             return -math.inf, state
         token, weights = self.vocabulary[number], self._weights(own, recent, pending)
@@ -117,7 +116,7 @@ class PersonalModel(Composite):
 
     def distribution(self, state: State) -> Floats:
         own, recent, pending = self._parts(state)
-        shares, unknown = self._model.distribution(own), self._model._lexicon.unknown
+        shares, unknown = self._model.distribution(own), self._model._vocabulary.unknown
         spare = 0 if unknown == OUTSIDE else shares[unknown]
         shares = np.append(shares, spare * self._unknown_shares)
         if spare:
@@ -130,7 +129,7 @@ class PersonalModel(Composite):
         own, recent, pending = self._parts(state)
         rank, weights = self._model._ranker(own), self._weights(own, recent, pending)
         from_layer, size = self._from_layer(weights), len(self._model.vocabulary)
-        if (unknown := self._model._lexicon.unknown) != OUTSIDE:
+        if (unknown := self._model._vocabulary.unknown) != OUTSIDE:
             spare = rank(1, np.array([unknown], np.int32), 0)[0][1]
             from_layer[size:] += weights.model * spare * self._unknown_shares
 
@@ -153,25 +152,23 @@ class PersonalModel(Composite):
     def _read(self, state: State, ids: Ids) -> State:
         """Only the last tokens leave anything in the layer's part of a state."""
         kept = max(self._history.trust.context_length, self._longest_phrase)
-        if len(ids) > kept and self._model._forgets:
-            lexicon, own = self._model._lexicon, self._parts(state)[0]
-            early = np.where(ids < len(lexicon.tokens), ids, np.int32(lexicon.unknown))[:-kept]
+        if len(ids) > kept and self._model._traits.forgets:
+            vocabulary, own = self._model._vocabulary, self._parts(state)[0]
+            early = np.where(ids < len(vocabulary.tokens), ids, np.int32(vocabulary.unknown))[
+                :-kept
+            ]
             state, ids = (self._mark, self._model._read(own, early), (), ()), ids[-kept:]
         for token in ids.tolist():
             state = self.step(state, UNKNOWN if token == OUTSIDE else self.vocabulary[token])[1]
         return state
 
     def _identity(self) -> bytes:
-        return (
-            self._model._identity() + self._mark if self._is_from_outside else super()._identity()
-        )
+        if self._traits.wrapped:
+            return identity_of(self._model) + self._mark
+        return container.fingerprint(self._to_contents())
 
     def _empty_context(self) -> State:
         return self._mark, self._model._empty_context(), (), ()
-
-    @functools.cached_property
-    def _completer(self) -> extension.core.Completer:
-        return self._completer_after(self._model._completer)
 
     def _weights(self, own: State, recent: Context, pending: _Pending) -> _Weights:
         others: list[tuple[float, Mapping[str, float]]] = [
@@ -189,7 +186,7 @@ class PersonalModel(Composite):
 
     def _breaks(self, own: State) -> dict[str, float]:
         """The model's prediction, given that a word has ended."""
-        shares = self._model.distribution(own) * self._model._completer.closing()
+        shares = self._model.distribution(own) * self._model._vocabulary.completer.closing()
         if not (total := shares.sum()):
             return {END: 1}
         pairs = zip(self._model.vocabulary, (shares / total).tolist(), strict=True)
@@ -207,7 +204,7 @@ class PersonalModel(Composite):
         """Of the probability that the model gives it, or gives `<unk>` in its place."""
         if (new := token - len(self._model.vocabulary)) >= 0:
             return float(self._unknown_shares[new])
-        return self._unknown_left if token == self._model._lexicon.unknown else 1
+        return self._unknown_left if token == self._model._vocabulary.unknown else 1
 
     def _add_boosts(self) -> None:
         total = sum(sorted(self._phrases.values()))
@@ -219,11 +216,11 @@ class PersonalModel(Composite):
         starting = self._starting.items()
         self._boosts = self._dense({t: sum(boost for _, boost in each) for t, each in starting})
 
-    def _with_spellings(self, model: LanguageModel, added: Layer, new: list[str]) -> Lexicon:
-        """The lexicon. Where it folds, a word that is taught keeps the spelling it is taught in."""
-        lexicon, tokenizer = self._model._lexicon.extended(new), model._lexicon.tokenizer
+    def _with_spellings(self, model: LanguageModel, added: Layer, new: list[str]) -> Vocabulary:
+        """Where the text is folded, a word that is taught keeps the spelling it is taught in."""
+        vocabulary, tokenizer = self._model._vocabulary.extended(new), model._vocabulary.tokenizer
         if not tokenizer.folding or tokenizer.cuts_words:
-            return lexicon
+            return vocabulary
         used, taught = (HabitCounter(tokenizer.finder, tokenizer.folding) for _ in range(2))
         for sentence in added.sentences:
             used.add(sentence)
@@ -231,10 +228,12 @@ class PersonalModel(Composite):
             taught.add(f"a {word}")
         spellings = {**used.habits(set(new)).spellings, **tokenizer.habits.spellings}
         habits = dataclasses.replace(tokenizer.habits, spellings=spellings | taught.spellings())
-        return dataclasses.replace(lexicon, tokenizer=dataclasses.replace(tokenizer, habits=habits))
+        return dataclasses.replace(
+            vocabulary, tokenizer=dataclasses.replace(tokenizer, habits=habits)
+        )
 
     def _ids_of(self, tokens: Iterable[str]) -> Ids:
-        return np.fromiter(map(self._lexicon.ids.__getitem__, tokens), np.int32)
+        return np.fromiter(map(self._vocabulary.ids.__getitem__, tokens), np.int32)
 
     def _dense(self, values: Mapping[str, float]) -> Floats:
         dense = np.zeros(len(self.vocabulary))
@@ -253,11 +252,11 @@ class PersonalModel(Composite):
     def _to_contents(self) -> container.Contents:
         own = self._model._to_contents()
         description = {
-            "unit": self._lexicon.tokenizer.unit,
+            "unit": self._vocabulary.tokenizer.unit,
             "model": {"kind": own.kind, "description": own.description},
             "layer": self._layer.to_json(),
         }
-        arrays = self._lexicon.to_arrays() | put_under("model", own.arrays)
+        arrays = self._vocabulary.to_arrays() | put_under("model", own.arrays)
         return container.Contents(self.kind, description, arrays, version=2)
 
     @classmethod

@@ -6,9 +6,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from lutlm.arrays import Floats
 from lutlm.mixture.components import Component, Scored, Votes
 from lutlm.mixture.composite import Composite
+from lutlm.support.arrays import Floats
 from lutlm.text.corpus import Ids, Stops
 
 _TOKENS_PER_PIECE = 1 << 17  # mixing takes about 40 bytes a token for each model
@@ -19,9 +19,9 @@ def mixed_scores(components: Sequence[Component], ids: Ids, stops: Stops) -> Flo
         return Votes.on(components, ids, stops).mixed(components)
     # A model that may remember all of a line has to read it at one go.
     whole = {
-        number: part.model._score_with_bands(part.ids[ids], stops)
+        number: part.score(part.ids[ids], stops)
         for number, part in enumerate(components)
-        if isinstance(part.model, Composite) or part.model._context_length() is None
+        if isinstance(part.model, Composite) or part.model._traits.context_length is None
     }
     # A piece's scores are read before they are written over.
     mixed = next(iter(whole.values()))[0] if whole else np.empty(len(ids))
@@ -34,14 +34,14 @@ def mixed_scores(components: Sequence[Component], ids: Ids, stops: Stops) -> Flo
         ]
         votes = Votes.of(components, ids[piece], each, alive)
         mixed[piece] = votes.mixed(components)
-        alive = (votes.scores[:, -1] > -np.inf) | (ids[piece][-1] == components[0].lexicon.end)
+        alive = (votes.scores[:, -1] > -np.inf) | (ids[piece][-1] == components[0].vocabulary.end)
     return mixed
 
 
 def _scored(part: Component, ids: Ids, piece: slice) -> Scored:
     """By a model that sees only a few tokens back, and so needs only those before the piece."""
-    context = min(piece.start, part.model._context_length() or 0)
-    end = np.int32(part.model._lexicon.end)
+    context = min(piece.start, part.model._traits.context_length or 0)
+    end = np.int32(part.model._vocabulary.end)
     own = np.append(part.ids[ids[piece.start - context : piece.stop]], end)
-    scores, bands = part.model._score_with_bands(own, np.flatnonzero(own == end) + 1)
+    scores, bands = part.score(own, np.flatnonzero(own == end) + 1)
     return scores[context:-1], bands[context:-1]

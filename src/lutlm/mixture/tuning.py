@@ -7,13 +7,14 @@ from dataclasses import replace
 
 import numpy as np
 
-from lutlm.arrays import Floats, sum_by
+from lutlm.core.model import LanguageModel
+from lutlm.core.scores import Evaluation
 from lutlm.errors import TextError
 from lutlm.mixture.components import Component, Votes
 from lutlm.mixture.language_model import Mixture
-from lutlm.model import Evaluation, LanguageModel
+from lutlm.support.arrays import Floats, sum_by
 from lutlm.text.corpus import Ids, as_plain, sentence_stops
-from lutlm.text.lexicon import Lexicon
+from lutlm.text.vocabulary import Vocabulary
 
 _MOST_ROUNDS, _SETTLED = 1000, 1e-6
 # A model that the text has no use for may still be the only one to allow some other text.
@@ -22,10 +23,10 @@ _LEAST_WEIGHT = 1e-6
 FEWEST_TOKENS_FOR_BANDS, _PRIOR_TOKENS = 10_000, 10
 
 
-def tuned_mixture(models: Sequence[LanguageModel], lexicon: Lexicon, ids: Ids) -> Mixture:
-    """`ids` is the text, in the models' joint lexicon. It may be one of documents."""
-    ids, stops = as_plain(ids, lexicon.end), sentence_stops(ids, lexicon.end)
-    components = [_with_unknown_share(model, lexicon, ids) for model in models]
+def tuned_mixture(models: Sequence[LanguageModel], vocabulary: Vocabulary, ids: Ids) -> Mixture:
+    """`ids` is the text, in the models' joint vocabulary. It may be one of documents."""
+    ids, stops = as_plain(ids, vocabulary.end), sentence_stops(ids, vocabulary.end)
+    components = [_with_unknown_share(model, vocabulary, ids) for model in models]
     votes = Votes.on(components, ids, stops)
     possible = np.isfinite(votes.scores).any(axis=0)
     if not possible.any():
@@ -41,14 +42,14 @@ def tuned_mixture(models: Sequence[LanguageModel], lexicon: Lexicon, ids: Ids) -
     return Mixture(components, {"perplexity": mixed, "alone": alone, "tokens": len(ids)})
 
 
-def _with_unknown_share(model: LanguageModel, lexicon: Lexicon, ids: Ids) -> Component:
+def _with_unknown_share(model: LanguageModel, vocabulary: Vocabulary, ids: Ids) -> Component:
     """Of the text's tokens that this model does not know, how many does no model know?"""
-    even = Component(model, lexicon)
+    even = Component(model, vocabulary)
     if not even.lacking:
         return even
-    to_this = np.count_nonzero(even.ids[ids] == model._lexicon.unknown)
-    to_all = np.count_nonzero(ids == lexicon.unknown)
-    return Component(model, lexicon, unknown_share=float((to_all + 1) / (to_this + 2)))
+    to_this = np.count_nonzero(even.ids[ids] == model._vocabulary.unknown)
+    to_all = np.count_nonzero(ids == vocabulary.unknown)
+    return Component(model, vocabulary, unknown_share=float((to_all + 1) / (to_this + 2)))
 
 
 def _settle(
@@ -84,7 +85,7 @@ def _better_factors(
 ) -> list[Component]:
     better = []
     for part, bands, *shares in zip(components, votes.bands, won, offered, strict=True):
-        if (count := part.model._count_bands()) > 1:
+        if (count := part.bands) > 1:
             credit, exposure = (sum_by(bands, each, count) for each in shares)
             factors = (credit + _PRIOR_TOKENS) / (
                 exposure / (part.band_factors or 1) + _PRIOR_TOKENS

@@ -4,19 +4,17 @@ from __future__ import annotations
 
 from abc import abstractmethod
 from collections.abc import Hashable, Iterator
+from functools import cached_property
 from typing import Any
 
-import numpy as np
-from numpy.typing import NDArray
-
-from lutlm import extension
-from lutlm.arrays import LN_10, Floats
 from lutlm.automata.exact_model import ExactModel
-from lutlm.model import State
+from lutlm.core.hooks import State, Traits
 from lutlm.ngram.tables import Table
+from lutlm.support import extension
+from lutlm.support.arrays import LN_10, Floats
 from lutlm.text.corpus import Ids, Stops
 from lutlm.text.sources import as_text
-from lutlm.text.tokenizers import BEGIN
+from lutlm.text.tokenizing.tokenizers import BEGIN
 
 _BYTES_PER_PART = 1 << 21
 
@@ -24,7 +22,6 @@ _BYTES_PER_PART = 1 << 21
 class BackoffModel(ExactModel):
     """Its memory is the engine's: as much of the context as can still matter."""
 
-    _forgets = True
     _native: extension.core.BackoffEngine
 
     @abstractmethod
@@ -37,7 +34,7 @@ class BackoffModel(ExactModel):
 
     def _entries(self, order: int) -> Iterator[Table]:
         """All of them, in parts that take little memory even as text."""
-        tokens, count = self._lexicon.tokens, self._counts()[order - 1]
+        tokens, count = self._vocabulary.tokens, self._counts()[order - 1]
         word_bytes = 5 + sum(map(len, tokens)) // len(tokens)  # with its id and a space
         size = 1 + _BYTES_PER_PART // (order * word_bytes)
         return (
@@ -48,15 +45,23 @@ class BackoffModel(ExactModel):
     def order(self) -> int:
         return len(self._counts())
 
+    @cached_property
+    def _traits(self) -> Traits:  # type: ignore[override]
+        return Traits(forgets=True, context_length=self.order - 1)
+
     def score(self, line: str | bytes) -> float:
-        if not self._lexicon.splits_natively:
+        if not self._vocabulary.splits_natively:
             return super().score(line)
-        return self._native.score_line(self._lexicon.native, as_text(line))
+        return self._native.score_line(self._vocabulary.native, as_text(line))
 
     def _look_up(self, state: State, word: str) -> tuple[float, State, int]:
         """As KenLM steps, with the markers as plain words. Also the length of the match."""
-        lexicon = self._lexicon
-        number = len(lexicon.tokens) if word == BEGIN else lexicon.ids.get(word, lexicon.unknown)
+        vocabulary = self._vocabulary
+        number = (
+            len(vocabulary.tokens)
+            if word == BEGIN
+            else vocabulary.ids.get(word, vocabulary.unknown)
+        )
         log10_prob, memory, length = self._native.follow(self._memory(state), number)
         return log10_prob, (self._fingerprint, memory), length
 
@@ -75,26 +80,11 @@ class BackoffModel(ExactModel):
     def _empty_context(self) -> Hashable:
         return self._fingerprint, self._native.empty_context()
 
-    def _context_length(self) -> int:
-        return self.order - 1
-
     def _read(self, state: State, ids: Ids) -> State:
         return self._fingerprint, self._native.read(self._memory(state), ids)
 
-    def _score_ids(self, ids: Ids, stops: Stops) -> Floats:
-        return self._native.score_lines(ids, stops)
-
-    def _score_tokens(self, ids: Ids, stops: Stops) -> Floats:
-        return self._native.score_tokens(ids, stops)
-
-    def _count_bands(self) -> int:
-        return extension.core.BANDS
-
-    def _band(self, state: State) -> int:
-        return self._native.band(self._memory(state))
-
-    def _score_with_bands(self, ids: Ids, stops: Stops) -> tuple[Floats, NDArray[np.uint8]]:
-        return self._native.score_with_bands(ids)
+    def _score_ids(self, ids: Ids, stops: Stops, per_token: bool = False) -> Floats:
+        return (self._native.score_tokens if per_token else self._native.score_lines)(ids, stops)
 
     def _details(self) -> dict[str, Any]:
         counts = {str(order): count for order, count in enumerate(self._counts(), 1)}

@@ -6,12 +6,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from lutlm.arrays import Indices, distinct, sum_by
 from lutlm.automata.backoff import NO_FALLBACK, FailureGraph
 from lutlm.automata.graph import BYTES_PER_ARC, Graph
 from lutlm.automata.walkers import with_end_last
 from lutlm.errors import AutomatonError
-from lutlm.memory import require_memory
 from lutlm.ngram.levels import (
     HIGHEST_ORDER,
     Level,
@@ -24,20 +22,22 @@ from lutlm.ngram.levels import (
     to_probabilities,
 )
 from lutlm.ngram.tables import NEVER_SEEN, Table, build_levels
-from lutlm.text.lexicon import Lexicon
-from lutlm.text.tokenizers import END, UNKNOWN
+from lutlm.support.arrays import Indices, distinct, sum_by
+from lutlm.support.memory import require_memory
+from lutlm.text.tokenizing.tokenizers import END, UNKNOWN
+from lutlm.text.vocabulary import Vocabulary
 
 _NO_STATE = -1
 
 
-def to_failure_graph(lexicon: Lexicon, levels: Levels) -> FailureGraph:
+def to_failure_graph(vocabulary: Vocabulary, levels: Levels) -> FailureGraph:
     """State 0 is the empty context. A context that predicts as its suffix does gets no state."""
-    ngrams, begin = sum(len(level.words) for level in levels), len(lexicon.tokens)
+    ngrams, begin = sum(len(level.words) for level in levels), len(vocabulary.tokens)
     require_memory(
         ngrams * BYTES_PER_ARC * 2, f"An automaton of {ngrams:,} arcs", "prune the model"
     )
     own_states, count = [], 1
-    for level, used in zip(levels, contexts_in_use(levels, lexicon.end), strict=False):
+    for level, used in zip(levels, contexts_in_use(levels, vocabulary.end), strict=False):
         matters = used & ((np.diff(level.children) > 0) | (level.backoffs != 0))
         own_states.append(np.where(matters, matters.cumsum() + count - 1, _NO_STATE))
         count += int(matters.sum())
@@ -53,7 +53,7 @@ def to_failure_graph(lexicon: Lexicon, levels: Levels) -> FailureGraph:
     sources = np.concatenate([np.zeros(begin + 1, np.int64), *above])
     words = np.concatenate([level.words for level in levels])
     weights = to_probabilities(np.concatenate([level.log_probs for level in levels]))
-    ends = (sources != _NO_STATE) & (words == lexicon.end)
+    ends = (sources != _NO_STATE) & (words == vocabulary.end)
     if not weights[ends & (sources != 0)].all():
         raise AutomatonError(
             f"The model lists {END} with probability 0 in some context, and a state with a failure "
@@ -62,10 +62,10 @@ def to_failure_graph(lexicon: Lexicon, levels: Levels) -> FailureGraph:
     final = np.zeros(count)
     final[sources[ends]] = weights[ends]
     chosen = (sources != _NO_STATE) & ~ends & (words != begin)
-    symbols = words - (words > lexicon.end)
+    symbols = words - (words > vocabulary.end)
     arcs = sources[chosen], symbols[chosen], np.concatenate(reached)[chosen], weights[chosen]
     initial = np.arange(count) == reached[0][begin]
-    graph = Graph.build(with_end_last(lexicon), initial, final, arcs, keep_zeros=True)
+    graph = Graph.build(with_end_last(vocabulary), initial, final, arcs, keep_zeros=True)
     return FailureGraph(graph, fallbacks, fallback_weights)
 
 
@@ -77,15 +77,15 @@ def with_failure_arc(unigrams: FailureGraph) -> FailureGraph:
     return FailureGraph(graph, np.array([NO_FALLBACK, 0]), np.array([0.0, 1]))
 
 
-def from_failure_graph(automaton: FailureGraph) -> tuple[Lexicon, list[Level]] | None:
+def from_failure_graph(automaton: FailureGraph) -> tuple[Vocabulary, list[Level]] | None:
     """The same weights as n-grams, or None if the states are not contexts of that kind."""
     automaton = _past_idle_states(automaton)
     graph, roots = automaton.graph, np.flatnonzero(automaton.fallbacks == NO_FALLBACK)
     if len(roots) != 1 or len(graph.starts) != 1 or graph.nondeterminism:
         return None
-    others = (token for token in graph.lexicon.tokens if token not in (END, UNKNOWN))
-    lexicon = Lexicon(graph.lexicon.tokenizer, (END, UNKNOWN, *others))
-    entries = _entries(automaton, lexicon, int(roots[0]))
+    others = (token for token in graph.vocabulary.tokens if token not in (END, UNKNOWN))
+    vocabulary = Vocabulary(graph.vocabulary.tokenizer, (END, UNKNOWN, *others))
+    entries = _entries(automaton, vocabulary, int(roots[0]))
     if len(entries) > HIGHEST_ORDER:
         return None
     levels, _ = build_levels([table for table, _, _ in entries])
@@ -99,7 +99,7 @@ def from_failure_graph(automaton: FailureGraph) -> tuple[Lexicon, list[Level]] |
         fallbacks = automaton.fallbacks[targets[opens]]
         if strays.any() or (fallbacks != fallen_to[depth][nodes[depth][opens]]).any():
             return None
-    return lexicon, levels
+    return vocabulary, levels
 
 
 def _past_idle_states(automaton: FailureGraph) -> FailureGraph:
@@ -129,27 +129,29 @@ def _destinations(
 
 
 def _entries(
-    automaton: FailureGraph, lexicon: Lexicon, root: int
+    automaton: FailureGraph, vocabulary: Vocabulary, root: int
 ) -> list[tuple[Table, Indices, Indices]]:
     """By order: the n-grams, their arcs' targets, and which of them are the first way to one.
 
     A state's context is the shortest string that leads to it from the root.
     """
-    graph, begin = automaton.graph, len(lexicon.tokens)
-    word_of = np.array([lexicon.ids[token] for token in graph.lexicon.tokens], np.int32)
+    graph, begin = automaton.graph, len(vocabulary.tokens)
+    word_of = np.array([vocabulary.ids[token] for token in graph.vocabulary.tokens], np.int32)
     states, contexts = np.array([root]), np.zeros((1, 0), np.int32)
     seen, entries = np.arange(graph.states) == root, list[tuple[Table, Indices, Indices]]()
     while len(states) and len(entries) <= HIGHEST_ORDER:
         owners, arcs = graph.arcs_from(states)
         ending = np.flatnonzero(graph.final[states])
-        words = np.append(word_of[graph.symbols[arcs]], np.full(len(ending), lexicon.end, np.int32))
+        words = np.append(
+            word_of[graph.symbols[arcs]], np.full(len(ending), vocabulary.end, np.int32)
+        )
         weights = np.append(graph.weights[arcs], graph.final[states[ending]])
         targets = np.append(graph.targets[arcs], np.full(len(ending), _NO_STATE))
         rows: Rows = np.column_stack([contexts[np.append(owners, ending)], words])
         if not entries:
             lacking = np.setdiff1d(np.arange(begin + 1, dtype=np.int32), words)
             rows = np.append(rows, lacking[:, None], axis=0)
-            fillers = [lacking == begin, lacking == lexicon.unknown], [1, 10**NEVER_SEEN]
+            fillers = [lacking == begin, lacking == vocabulary.unknown], [1, 10**NEVER_SEEN]
             weights = np.append(weights, np.select(*fillers))
             targets = np.append(targets, np.where(lacking == begin, graph.starts[0], _NO_STATE))
         fresh = np.flatnonzero((targets != _NO_STATE) & ~seen[targets])

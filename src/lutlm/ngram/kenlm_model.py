@@ -12,15 +12,16 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from lutlm import container, extension, runtime
 from lutlm.automata.graph import Graph
+from lutlm.core import container, runtime
+from lutlm.core.guarantees import Guarantees
 from lutlm.errors import ModelFileError, OptionError
-from lutlm.guarantees import Guarantees
 from lutlm.ngram.backoff_model import BackoffModel
 from lutlm.ngram.language_model import NgramModel, exact_ngram
 from lutlm.ngram.tables import Table
-from lutlm.text.lexicon import Lexicon
-from lutlm.text.unicode_tables import Arrays
+from lutlm.support import extension
+from lutlm.text.tokenizing.unicode_tables import Arrays
+from lutlm.text.vocabulary import Vocabulary
 
 _TYPES = "probing", "rest-probing", "trie", "quantised trie", "array trie", "quantised array trie"
 # After the n-grams of a DeepSpeech or Coqui scorer: a mark, its version, a flag and two weights.
@@ -36,12 +37,12 @@ class KenlmModel(BackoffModel):
     kind = "kenlm"
     _native: extension.core.KenlmEngine
 
-    def __init__(self, lexicon: Lexicon, binary: NDArray[np.uint8], path: Path | None = None):
+    def __init__(self, vocabulary: Vocabulary, binary: NDArray[np.uint8], path: Path | None = None):
         """`path` is the binary's own file, which a pickle then names and does not copy."""
         extension.require("A KenLM binary")
-        super().__init__(lexicon)
+        super().__init__(vocabulary)
         self._binary, self._path = binary, path
-        self._native = runtime.load_engine(self._contents_with({"binary": binary}), lexicon)
+        self._native = runtime.load_engine(self._contents_with({"binary": binary}), vocabulary)
 
     def __reduce__(self) -> tuple[Any, ...]:
         if self._path is None:
@@ -115,7 +116,7 @@ class KenlmModel(BackoffModel):
 
     def _details(self) -> dict[str, Any]:
         details = {"type": _TYPES[self._native.type()], **super()._details()}
-        if hashed := self._lexicon.vocabulary.hashed:
+        if hashed := self._vocabulary.hashed:
             details["words_without_spelling"] = hashed
         return (
             details | self._scorer_settings() | ({"bytes": len(self._binary)} if self._path else {})
@@ -126,33 +127,33 @@ class KenlmModel(BackoffModel):
         return container.fingerprint(self._sampled())
 
     def _sampled(self) -> container.Contents:
-        """The lexicon, and enough of the binary to tell it from another without reading it all."""
+        """The vocabulary, and enough of the binary to tell it from another quickly."""
         digest = hashlib.sha256(b"%d" % len(self._binary))
         for first in range(0, len(self._binary), max(_SAMPLE_BYTES, len(self._binary) // _SAMPLES)):
             digest.update(self._binary[first : first + _SAMPLE_BYTES].data)
         sample = np.frombuffer(digest.digest(), np.uint8)
-        return self._contents_with({"sample": sample, **self._lexicon.to_arrays()})
+        return self._contents_with({"sample": sample, **self._vocabulary.to_arrays()})
 
     def _to_contents(self) -> container.Contents:
-        return self._contents_with({"binary": self._binary, **self._lexicon.to_arrays()})
+        return self._contents_with({"binary": self._binary, **self._vocabulary.to_arrays()})
 
     def _contents_with(self, arrays: Arrays) -> container.Contents:
-        description = {"unit": self._lexicon.tokenizer.unit}
+        description = {"unit": self._vocabulary.tokenizer.unit}
         return container.Contents(self.kind, description, arrays, version=2)
 
     @classmethod
     def _from_contents(cls, contents: container.Contents) -> KenlmModel:
-        return cls(_lexicon_of(contents), contents.arrays["binary"])
+        return cls(_vocabulary_of(contents), contents.arrays["binary"])
 
 
-def _lexicon_of(contents: container.Contents) -> Lexicon:
-    return Lexicon.from_arrays(contents.description["unit"], contents.arrays)
+def _vocabulary_of(contents: container.Contents) -> Vocabulary:
+    return Vocabulary.from_arrays(contents.description["unit"], contents.arrays)
 
 
 def _reopen(path: Path, sampled: bytes) -> KenlmModel:
     contents = container.from_bytes(sampled, "The pickled model")
     with container.reporting_invalid(str(path)):
-        model = KenlmModel(_lexicon_of(contents), container.map_bytes(path), path)
+        model = KenlmModel(_vocabulary_of(contents), container.map_bytes(path), path)
     if model._fingerprint != container.fingerprint(contents):
         raise ModelFileError(f"{path} has changed since this model was pickled; load it again.")
     return model

@@ -3,24 +3,26 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Sequence
 from functools import cached_property
 
 import numpy as np
 
-from lutlm import container, extension, runtime
-from lutlm.arrays import Floats
 from lutlm.automata.backoff import NGRAM_MISS, BackoffAutomaton, FailureGraph
 from lutlm.automata.graph import Graph
 from lutlm.automata.weighted import WeightedAutomaton
-from lutlm.guarantees import Guarantees
-from lutlm.memory import require_memory
-from lutlm.model import State
+from lutlm.core import container, runtime
+from lutlm.core.guarantees import Guarantees
+from lutlm.core.hooks import State
 from lutlm.ngram.backoff_model import BackoffModel
 from lutlm.ngram.failure_arcs import from_failure_graph, to_failure_graph
 from lutlm.ngram.levels import HIGHEST_ORDER, Level, Levels, rows_of
 from lutlm.ngram.normalisation import normalised, range_of_sums
 from lutlm.ngram.tables import Table, build_levels
-from lutlm.text.lexicon import Lexicon
+from lutlm.support import extension
+from lutlm.support.arrays import Floats
+from lutlm.support.memory import require_memory
+from lutlm.text.vocabulary import Vocabulary
 
 _BYTES_PER_LISTED_NGRAM = 80  # at the peak
 
@@ -30,7 +32,7 @@ class NgramModel(BackoffModel):
 
     kind = "ngram"
 
-    def __init__(self, lexicon: Lexicon, levels: Levels, checksum: bytes | None = None) -> None:
+    def __init__(self, lexicon: Vocabulary, levels: Levels, checksum: bytes | None = None) -> None:
         """`checksum` is that of the file that it came from, which saves hashing it again."""
         extension.require("An n-gram model")
         super().__init__(lexicon)
@@ -39,7 +41,7 @@ class NgramModel(BackoffModel):
 
     def normalised(self) -> NgramModel:
         """A copy whose predictions sum to 1: unigrams are scaled, and back-offs worked out anew."""
-        return NgramModel(self._lexicon, normalised(self._levels))
+        return NgramModel(self._vocabulary, normalised(self._levels))
 
     def to_automaton(self) -> BackoffAutomaton:
         """The same model as an automaton with failure arcs. It must be normalised."""
@@ -55,22 +57,24 @@ class NgramModel(BackoffModel):
         return Table(rows, level.log_probs[part], level.backoffs[part])
 
     def _failure_graph(self) -> FailureGraph:
-        return to_failure_graph(self._lexicon, self._levels)
+        return to_failure_graph(self._vocabulary, self._levels)
 
     def _as_graph(self) -> Graph | None:
         return self.to_automaton()._as_graph() if self._guarantees().normalised else None
 
-    def _log_distribution(self, state: State) -> Floats:
+    def _log_distributions(self, states: Sequence[State]) -> Floats:
         """Scaled as in `to_automaton`, so that the algorithms see one model by either way."""
-        logs = super()._log_distribution(state)
-        return logs - np.logaddexp.reduce(logs) if self._guarantees().normalised else logs
+        logs = super()._log_distributions(states)
+        if self._guarantees().normalised:
+            logs -= np.logaddexp.reduce(logs, axis=1, keepdims=True)
+        return logs
 
     def _guarantees(self) -> Guarantees:
         return self._proven
 
     @cached_property
     def _proven(self) -> Guarantees:
-        end, begin = self._lexicon.end, len(self.vocabulary)
+        end, begin = self._vocabulary.end, len(self.vocabulary)
         backs_off = all(np.isfinite(level.backoffs).all() for level in self._levels)
         barred = [level.words[level.log_probs == -math.inf] for level in self._levels]
         can_stop = backs_off and not any(end in words for words in barred)
@@ -78,20 +82,20 @@ class NgramModel(BackoffModel):
         return Guarantees(True, can_stop, full_support, sums=range_of_sums(self._levels, end))
 
     def _own_contents(self) -> container.Contents:
-        """Without the lexicon's arrays."""
+        """Without the vocabulary's arrays."""
         arrays = {
             f"{order}/{name}": array
             for order, level in enumerate(self._levels, 1)
             for name, array in level._asdict().items()
         }
-        description = {"unit": self._lexicon.tokenizer.unit, "order": self.order}
+        description = {"unit": self._vocabulary.tokenizer.unit, "order": self.order}
         return container.Contents(self.kind, description, arrays)
 
     def _to_contents(self) -> container.Contents:
-        own, lexicon = self._own_contents(), self._lexicon
-        arrays = {**own.arrays, **lexicon.to_arrays()}
+        own, vocabulary = self._own_contents(), self._vocabulary
+        arrays = {**own.arrays, **vocabulary.to_arrays()}
         return container.Contents(
-            self.kind, own.description, arrays, self._checksum, lexicon.format_version
+            self.kind, own.description, arrays, self._checksum, vocabulary.format_version
         )
 
     @classmethod
@@ -103,7 +107,7 @@ class NgramModel(BackoffModel):
             Level(*(arrays[f"{order}/{name}"] for name in Level._fields))
             for order in range(1, description["order"] + 1)
         ]
-        return cls(Lexicon.from_arrays(description["unit"], arrays), levels, contents.checksum)
+        return cls(Vocabulary.from_arrays(description["unit"], arrays), levels, contents.checksum)
 
 
 def exact_ngram(model: object) -> NgramModel | None:
@@ -131,4 +135,4 @@ def _listed(model: BackoffModel) -> NgramModel:
     for order, parts in enumerate(entries, 1):
         table = Table.joined([Table.unlisted(np.zeros((0, order), np.int32)), *parts])
         tables.append(table._replace(backoffs=np.resize(table.backoffs, len(table.rows))))
-    return NgramModel(model._lexicon, build_levels(tables)[0])
+    return NgramModel(model._vocabulary, build_levels(tables)[0])

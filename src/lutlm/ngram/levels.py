@@ -13,8 +13,8 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from lutlm import extension
 from lutlm.errors import OptionError
+from lutlm.support import extension
 
 Nodes: TypeAlias = NDArray[np.int32]  # places in a level
 Rows: TypeAlias = NDArray[np.int32]  # an n-gram's words in each row

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import numpy as np
 
-from lutlm.arrays import Floats, sum_by
 from lutlm.ngram.levels import (
     Level,
     Levels,
@@ -14,6 +13,7 @@ from lutlm.ngram.levels import (
     to_logs,
     to_probabilities,
 )
+from lutlm.support.arrays import Floats, sum_by
 
 _LEAST_SHARE = 1e-6  # any less is lost in the rounding of 32-bit logarithms
 

@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from lutlm.arrays import run_starts
 from lutlm.ngram.levels import NO_NODE, Level, Logs, Rows, find, with_children
+from lutlm.support.arrays import run_starts
 
 NEVER_SEEN = -100.0  # KenLM's log10 probability for `<unk>` in a model that has none
 NEVER_PREDICTED = -99.0  # the customary one for `<s>`

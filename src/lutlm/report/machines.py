@@ -11,15 +11,15 @@ from xml.etree.ElementTree import Element
 import numpy as np
 from numpy.typing import NDArray
 
+from lutlm.assembly.compiled.stages import CODES, Direct, Table
+from lutlm.assembly.compiled.tree_stages import Blend, blended
 from lutlm.assembly.language_model import AssemblyModel
-from lutlm.assembly.stages import CODES, Direct, Table
-from lutlm.assembly.tree_stages import Blend, blended
+from lutlm.core.trained_model import CURVE, TrainedModel
 from lutlm.report import probes
 from lutlm.report.markup import note, section, side_by_side, tag, visible
 from lutlm.report.pictures import line_chart
 from lutlm.report.walk import Stop, Walk
 from lutlm.report.wiring import wiring_section
-from lutlm.trained_model import CURVE, TrainedModel
 
 _MOVERS = 8
 _MOST_TRACED = 2_000_000  # states, for all machines together

@@ -12,7 +12,8 @@ from xml.etree.ElementTree import Element, tostring
 
 from lutlm.assembly.language_model import AssemblyModel
 from lutlm.automata.exact_model import ExactModel
-from lutlm.model import LanguageModel
+from lutlm.core.model import LanguageModel
+from lutlm.core.trained_model import TrainedModel
 from lutlm.ngram.backoff_model import BackoffModel
 from lutlm.report.machines import assembly_sections, training_section
 from lutlm.report.markup import Child, section, side_by_side, table, tag
@@ -22,7 +23,6 @@ from lutlm.report.walk import opening_of, own_text, walk
 from lutlm.text import sources
 from lutlm.text.corpus import empty_text_error
 from lutlm.text.fitness import Watcher
-from lutlm.trained_model import TrainedModel
 
 _POLICY = "default-src 'none'; img-src data:; style-src 'unsafe-inline'"
 
@@ -66,7 +66,7 @@ def _sections(
         origin = f"This is {'' if is_whole else 'the start of '}{sources.describe([text])}."
         if not any(lines):
             raise empty_text_error(sources.describe([text]))
-        Watcher.of_scoring(model._lexicon).see(lines)
+        Watcher.of_scoring(model._vocabulary).see(lines)
     ours = walk(model, lines, keeps_empty_lines=text is None)
 
     yield section("Size and cost", side_by_side(_fact_tables("model", model.info())))

@@ -8,14 +8,14 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from lutlm.arrays import Floats
+from lutlm.assembly.compiled.program import TreeProgram
+from lutlm.assembly.compiled.stages import CODES, Direct, Table
+from lutlm.assembly.compiled.tree_stages import Blend
 from lutlm.assembly.language_model import AssemblyModel
-from lutlm.assembly.program import TreeProgram
-from lutlm.assembly.stages import CODES, Direct, Table
-from lutlm.assembly.tree_stages import Blend
-from lutlm.model import State
+from lutlm.core.hooks import State
 from lutlm.report.walk import Stop
-from lutlm.text.tokenizers import END
+from lutlm.support.arrays import Floats
+from lutlm.text.tokenizing.tokenizers import END
 
 HORIZON = 20
 MOST_TRIED_TOKENS = 2000

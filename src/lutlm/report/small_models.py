@@ -10,8 +10,8 @@ from xml.etree.ElementTree import Element
 import numpy as np
 
 from lutlm.automata import drawing
+from lutlm.automata.algorithms.extraction import extract
 from lutlm.automata.exact_model import ExactModel
-from lutlm.automata.extraction import extract
 from lutlm.automata.graph import Graph
 from lutlm.errors import LutlmError
 from lutlm.report.markup import image, note, section, side_by_side, visible
@@ -32,7 +32,7 @@ _NETWORK_MATRICES = {
 
 def small_model_sections(model: ExactModel) -> Iterator[Element]:
     graph, is_network = None, model.kind == "network"
-    is_searched = is_network or model._is_from_outside
+    is_searched = is_network or model._traits.wrapped
     with contextlib.suppress(LutlmError):
         if is_searched:
             graph = extract(model, budget=_BUDGET)._graph
@@ -42,7 +42,7 @@ def small_model_sections(model: ExactModel) -> Iterator[Element]:
     if graph and drawing.is_small(graph):
         picture = image(drawing.to_svg(graph).encode(), "svg+xml", alt="The automaton", id="graph")
     yield section("The automaton that it computes" if is_searched else "Graph", picture)
-    if model._is_from_outside and graph is None:
+    if model._traits.wrapped and graph is None:
         return
     maps = list(_network_maps(model) if is_network else _transition_maps(graph))
     yield section("Weights", note(SIGNS if maps else _TOO_LARGE), side_by_side(maps))
@@ -66,6 +66,6 @@ def _transition_maps(graph: Graph | None) -> Iterator[Element]:
     for symbol in symbols[:_MOST_MATRICES]:
         matrix, arcs = np.zeros((graph.states, graph.states)), graph.symbols == symbol
         np.add.at(matrix, (graph.sources[arcs], graph.targets[arcs]), graph.weights[arcs])
-        yield heat_map(matrix, f"on {visible(graph.lexicon.tokens[symbol])}", 160)
+        yield heat_map(matrix, f"on {visible(graph.vocabulary.tokens[symbol])}", 160)
     if len(symbols) > _MOST_MATRICES:
         yield note(f"And {len(symbols) - _MOST_MATRICES:,} more symbols.")

@@ -7,7 +7,8 @@ from collections import Counter
 from collections.abc import Iterable
 from xml.etree.ElementTree import Element
 
-from lutlm.model import Evaluation, LanguageModel
+from lutlm.core.model import LanguageModel
+from lutlm.core.scores import Evaluation
 from lutlm.report.markup import note, section, side_by_side, table, tag, visible
 from lutlm.report.walk import Stop, Walk
 
@@ -45,7 +46,7 @@ def comparison_section(
     lines, gains = list[list[Element]](), Counter[str]()
     for ours, theirs in zip(*walks, strict=True):
         if [stop.token for stop in ours] != [stop.token for stop in theirs]:
-            text = models[0]._lexicon.tokenizer.join([stop.token for stop in ours[:-1]])
+            text = models[0]._vocabulary.tokenizer.join([stop.token for stop in ours[:-1]])
             lines.append([compared(text, _bits([ours]), _bits([theirs]), len(ours))])
             continue
         pairs = list(zip(ours, theirs, strict=True))
@@ -78,7 +79,7 @@ def comparison_section(
 
 
 def _text(model: LanguageModel, lines: Iterable[list[Element]], name: str) -> Element:
-    unit = model._lexicon.tokenizer.unit
+    unit = model._vocabulary.tokenizer.unit
     return tag("div", *(tag("p", *line) for line in lines), class_=f"text {unit}", id=name)
 
 

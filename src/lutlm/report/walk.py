@@ -6,8 +6,9 @@ import math
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-from lutlm.model import LanguageModel, State
-from lutlm.text.tokenizers import END
+from lutlm.core.hooks import State
+from lutlm.core.model import LanguageModel
+from lutlm.text.tokenizing.tokenizers import END
 
 MOST_TOKENS = 3000
 _MOST_CHARACTERS = 50 * MOST_TOKENS
@@ -31,7 +32,7 @@ def opening_of(model: LanguageModel, lines: Iterable[str]) -> tuple[list[str], b
     for line in lines:
         tokens = model.tokenize(line[:_MOST_CHARACTERS])
         if len(tokens) >= room or len(line) > _MOST_CHARACTERS:
-            start = model._lexicon.tokenizer.join(tokens[: room - 1])
+            start = model._vocabulary.tokenizer.join(tokens[: room - 1])
             return (kept if any(kept) else [start]), False
         kept.append(line if tokens else "")
         room -= len(tokens) + 1
@@ -46,7 +47,7 @@ def walk(model: LanguageModel, lines: list[str], keeps_empty_lines: bool) -> Wal
     """As `perplexity` goes: a blank line is no sentence, and it closes a document."""
     result, state = Walk(), model.start()
     for line in lines:
-        if not (line and model._carries_state):
+        if not (line and model._traits.carries_state):
             state = model.start()
         if line or keeps_empty_lines:
             result.append(list(_stops(model, state, [*model.tokenize(line), END])))
@@ -58,5 +59,5 @@ def _stops(model: LanguageModel, state: State, tokens: list[str]) -> Iterator[St
     for token in tokens:
         log10_prob, after = model.step(state, token)
         bits = max(0.0, -log10_prob * math.log2(10))
-        yield Stop(token, bits, token in model._lexicon.ids, state, after)
+        yield Stop(token, bits, token in model._vocabulary.ids, state, after)
         state = after

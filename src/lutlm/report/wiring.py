@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections import Counter
 from xml.etree.ElementTree import Element
 
-from lutlm.assembly.blocks import dense_weights
-from lutlm.assembly.program import AnyProgram, TreeProgram
-from lutlm.assembly.stages import SparseSum, WireSum, reads
+from lutlm.assembly.compiled.blocks import dense_weights
+from lutlm.assembly.compiled.program import AnyProgram, TreeProgram
+from lutlm.assembly.compiled.stages import SparseSum, WireSum, reads
 from lutlm.report.markup import figure, note, section, side_by_side, tag
 from lutlm.report.pictures import SIGNS, heat_map
 

@@ -1,11 +1,11 @@
 """Elman networks: exact encodings of automata as such networks, and rounding them to automata."""
 
-from lutlm.rnn.bounds import LowerBounds, lower_bounds
-from lutlm.rnn.encoding import METHODS, Size, encode, sizes
+from lutlm.rnn.encodings.bounds import LowerBounds, lower_bounds
+from lutlm.rnn.encodings.encoder import METHODS, Size, encode, sizes
+from lutlm.rnn.encodings.stack import dyck_network
 from lutlm.rnn.network import ElmanNetwork
 from lutlm.rnn.quantised import QuantisedNetwork, learn_codebooks, quantise
 from lutlm.rnn.quantisers import Codebook, Grid
-from lutlm.rnn.stack import dyck_network
 from lutlm.rnn.threshold import ThresholdNetwork
 
 __all__ = [

@@ -6,12 +6,12 @@ import functools
 
 import numpy as np
 
-from lutlm.arrays import sum_by
 from lutlm.automata.graph import Graph
-from lutlm.guarantees import Guarantees
+from lutlm.core.guarantees import Guarantees
 from lutlm.rnn.stepper import Stepper, pack
 from lutlm.rnn.weights import Weights
-from lutlm.text.lexicon import Lexicon
+from lutlm.support.arrays import sum_by
+from lutlm.text.vocabulary import Vocabulary
 
 _ROUNDING = 1e-12
 
@@ -41,7 +41,7 @@ def _expected_length_bound(weights: Weights) -> float:
         return float(max(np.exp(gaps).sum(), np.exp(first[:-1] - first[-1]).sum()))
 
 
-def forward_automaton(weights: Weights, lexicon: Lexicon) -> Graph | None:
+def forward_automaton(weights: Weights, vocabulary: Vocabulary) -> Graph | None:
     """If the network runs the forward algorithm, the automaton whose states are its units.
 
     Its vectors may never repeat, or seem to only because they underflow, so questions about it are
@@ -72,4 +72,4 @@ def forward_automaton(weights: Weights, lexicon: Lexicon) -> Graph | None:
     if not (is_close(passed_on, predictions[:-1]) and is_close(totals, 1)):
         return None
     arcs = sources, symbols, targets, steps.data[used]
-    return Graph.build(lexicon, weights.initial, predictions[-1], arcs)
+    return Graph.build(vocabulary, weights.initial, predictions[-1], arcs)

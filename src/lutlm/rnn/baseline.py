@@ -9,12 +9,12 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import expit, log_softmax, logsumexp
 
-from lutlm import container
-from lutlm.arrays import Floats
-from lutlm.guarantees import Guarantees
+from lutlm.core import container
+from lutlm.core.guarantees import Guarantees
 from lutlm.rnn.recurrence import BatchedModel, Recurrence, Rows
+from lutlm.support.arrays import Floats
 from lutlm.text.corpus import Ids
-from lutlm.text.lexicon import Lexicon
+from lutlm.text.vocabulary import Vocabulary
 
 Singles = NDArray[np.float32]
 
@@ -104,26 +104,26 @@ class Baseline(BatchedModel):
     def __init__(
         self,
         weights: BaselineWeights,
-        lexicon: Lexicon,
+        vocabulary: Vocabulary,
         training: Mapping[str, Any] | None = None,
         carries_state: bool = False,
     ) -> None:
-        weights.check(len(lexicon.tokens))
-        if lexicon.unknown < 0:
+        weights.check(len(vocabulary.tokens))
+        if vocabulary.unknown < 0:
             raise ValueError("the vocabulary has no unknown token")
         self._weights = weights
-        super().__init__(lexicon, training, carries_state)
-        self._run_by(BaselineRecurrence(weights, lexicon.end))
+        super().__init__(vocabulary, training, carries_state)
+        self._run_by(BaselineRecurrence(weights, vocabulary.end))
 
     def _exact_recurrence(self) -> Recurrence:
         """In float64, where the size of a batch is too slight a thing to change a rounding."""
         classes, *others = self._weights
         doubles: list[Any] = [array.astype(np.float64) for array in others]
-        return BaselineRecurrence(BaselineWeights(classes, *doubles), self._lexicon.end)
+        return BaselineRecurrence(BaselineWeights(classes, *doubles), self._vocabulary.end)
 
     def _guarantees(self) -> Guarantees:
-        """Every unit stays within ±1, so the bound of `assembly/tightness.py` holds here too."""
-        weights, end = self._weights, self._lexicon.end
+        """Every unit stays within ±1, so the bound of `expected_length_bound` holds here too."""
+        weights, end = self._weights, self._vocabulary.end
         rivals = self._recurrence.members[own := weights.word_class[end]]
         class_gaps = abs(weights.class_weights - weights.class_weights[own]).sum(1, np.float64)
         class_gaps += (weights.class_biases - weights.class_biases[:, own, None]).max(0)
@@ -142,16 +142,16 @@ class Baseline(BatchedModel):
         }
 
     def _contents_with(self, training: Mapping[str, Any]) -> container.Contents:
-        arrays = self._weights._asdict() | self._lexicon.to_arrays()
+        arrays = self._weights._asdict() | self._vocabulary.to_arrays()
         return container.Contents(
-            self.kind, self._description(training), arrays, version=self._lexicon.format_version
+            self.kind, self._description(training), arrays, version=self._vocabulary.format_version
         )
 
     @classmethod
     def _from_contents(cls, contents: container.Contents) -> Baseline:
         description, arrays = contents.description, contents.arrays
         weights = BaselineWeights(*(arrays[name] for name in BaselineWeights._fields))
-        lexicon = Lexicon.from_arrays(description["unit"], arrays)
+        vocabulary = Vocabulary.from_arrays(description["unit"], arrays)
         return cls(
-            weights, lexicon, description["training"], bool(description.get("carries_state"))
+            weights, vocabulary, description["training"], bool(description.get("carries_state"))
         )

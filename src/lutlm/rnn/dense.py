@@ -7,12 +7,12 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from lutlm.arrays import Floats
-from lutlm.automata.sampling import lines_at_once
-from lutlm.memory import require_memory
+from lutlm.core.sampling import lines_at_once
 from lutlm.rnn.recurrence import Recurrence, Rows, with_restarts
 from lutlm.rnn.stepper import activate, in_range, pack, project, unpack
 from lutlm.rnn.weights import Matrix, Weights
+from lutlm.support.arrays import Floats
+from lutlm.support.memory import require_memory
 from lutlm.text.corpus import Ids, Stops
 
 _SMALL_MATRIX = 1 << 14

@@ -5,10 +5,10 @@ from __future__ import annotations
 import numpy as np
 from scipy import sparse
 
-from lutlm import extension
-from lutlm.arrays import Floats
 from lutlm.rnn.stepper import pack
 from lutlm.rnn.weights import Matrix, Weights
+from lutlm.support import extension
+from lutlm.support.arrays import Floats
 
 
 def build_engine(weights: Weights) -> extension.core.Elman:

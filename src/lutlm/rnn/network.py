@@ -9,28 +9,29 @@ from typing import TYPE_CHECKING, Any, TypeVar, cast
 
 import numpy as np
 
-from lutlm import container, extension
-from lutlm.arrays import Floats, Indices
 from lutlm.automata.exact_model import ExactModel, LineScorer
-from lutlm.automata.graph import Graph, lexicon_of
-from lutlm.automata.sampling import side_by_side
+from lutlm.automata.graph import Graph, vocabulary_of
+from lutlm.core import container
+from lutlm.core.guarantees import Guarantees
+from lutlm.core.hooks import State
+from lutlm.core.sampling import side_by_side
 from lutlm.errors import MissingDependencyError, NetworkError, require_choice
-from lutlm.guarantees import Guarantees
-from lutlm.memory import require_memory
-from lutlm.model import State
-from lutlm.outside.pytorch import from_torch
 from lutlm.rnn import analysis, native, smooth, torch_models
 from lutlm.rnn.dense import DenseEngine, DenseRecurrence
 from lutlm.rnn.recurrence import Recurrence
 from lutlm.rnn.stepper import OVERFLOW, Stepper, pack, unpack
 from lutlm.rnn.weights import ACTIVATIONS, MATRICES, OPTIONS, VECTORS, Weights, assemble
+from lutlm.rnn.wrapped.pytorch import from_torch
+from lutlm.support import extension
+from lutlm.support.arrays import Floats
+from lutlm.support.memory import require_memory
 from lutlm.text.corpus import Ids
-from lutlm.text.lexicon import Lexicon
-from lutlm.text.tokenizers import END
+from lutlm.text.tokenizing.tokenizers import END
+from lutlm.text.vocabulary import Vocabulary
 
 if TYPE_CHECKING:
-    from lutlm.outside.recurrent import RecurrentModel
     from lutlm.rnn.pytorch import ElmanModule
+    from lutlm.rnn.wrapped.recurrent import RecurrentModel
 
 _Result = TypeVar("_Result")
 
@@ -79,11 +80,11 @@ class ElmanNetwork(ExactModel):
         rescale: bool = False,
         unit: str = "word",
     ) -> None:
-        lexicon = lexicon_of(alphabet, unit)
+        vocabulary = vocabulary_of(alphabet, unit)
         activation = activation or "heaviside"
         require_choice("activation", activation, ACTIVATIONS + smooth.ACTIVATIONS, NetworkError)
         weights = (smooth.assemble if activation in smooth.ACTIVATIONS else assemble)(
-            lexicon,
+            vocabulary,
             recurrent=recurrent,
             input=input,
             bias=bias,
@@ -98,7 +99,7 @@ class ElmanNetwork(ExactModel):
             mask=mask,
             rescale=rescale,
         )
-        self._adopt(lexicon, weights, None)
+        self._adopt(vocabulary, weights, None)
 
     @property
     def alphabet(self) -> tuple[str, ...]:
@@ -115,7 +116,7 @@ class ElmanNetwork(ExactModel):
 
     def to_arrays(self, *, dense: bool = True) -> dict[str, Any]:
         """Copies of the arguments that would build this network: `ElmanNetwork(**arrays)`."""
-        weights, unit = self._weights, self._lexicon.tokenizer.unit
+        weights, unit = self._weights, self._vocabulary.tokenizer.unit
         if dense:
             matrices = [
                 *(getattr(weights, name) for name in MATRICES),
@@ -165,18 +166,18 @@ class ElmanNetwork(ExactModel):
         return f"<lutlm ElmanNetwork: {self.units:,} units, {len(self.alphabet):,} symbols>"
 
     @classmethod
-    def _of(cls, lexicon: Lexicon, weights: Weights, method: str | None) -> ElmanNetwork:
+    def _of(cls, vocabulary: Vocabulary, weights: Weights, method: str | None) -> ElmanNetwork:
         network = cls.__new__(cls)
-        network._adopt(lexicon, weights, method)
+        network._adopt(vocabulary, weights, method)
         return network
 
-    def _adopt(self, lexicon: Lexicon, weights: Weights, method: str | None) -> None:
-        if weights.tokens != len(lexicon.tokens) or lexicon.tokens[-1] != END:
+    def _adopt(self, vocabulary: Vocabulary, weights: Weights, method: str | None) -> None:
+        if weights.tokens != len(vocabulary.tokens) or vocabulary.tokens[-1] != END:
             raise NetworkError(
                 f"The weights are for {weights.tokens - 1} symbols, but the alphabet has "
-                f"{len(lexicon.tokens) - 1}; give `symbol_codes` a column for each."
+                f"{len(vocabulary.tokens) - 1}; give `symbol_codes` a column for each."
             )
-        super().__init__(lexicon)
+        super().__init__(vocabulary)
         self._weights, self._method, self._start = weights, method, pack(weights.initial)
 
     @property
@@ -205,14 +206,10 @@ class ElmanNetwork(ExactModel):
     def _probabilities(self, memory: Any) -> Floats:
         return np.exp(_in_range(self._engine.log_probabilities, memory))
 
-    def _log_distribution(self, state: State) -> Floats:
-        if (memory := self._memory(state)) is None:
-            return super()._log_distribution(state)
-        return _in_range(self._engine.log_probabilities, memory)
-
     def _log_distributions(self, states: Sequence[State]) -> Floats:
         if not isinstance(engine := self._engine, DenseEngine):
-            return super()._log_distributions(states)
+            memories = map(self._memory, states)
+            return np.array([_in_range(engine.log_probabilities, each) for each in memories])
         return engine.recurrence.log_probabilities(engine.rows(list(map(self._memory, states))))
 
     def _sample_ids(self, count: int, random: np.random.Generator) -> Ids:
@@ -220,11 +217,11 @@ class ElmanNetwork(ExactModel):
             return side_by_side(self, count, random)
         return super()._sample_ids(count, random)
 
-    def _follow_many(self, states: Sequence[State], tokens: Indices) -> list[State]:
+    def _advance(self, states: Sequence[State], tokens: Sequence[int]) -> list[State]:
         if not isinstance(engine := self._engine, DenseEngine):
-            return super()._follow_many(states, tokens)
+            return super()._advance(states, tokens)
         rows = engine.rows(list(map(self._memory, states)))
-        following = engine.recurrence.advance(rows, tokens.astype(np.int32))
+        following = engine.recurrence.advance(rows, np.array(tokens, np.int32))
         return [(self._fingerprint, pack(row)) for row in following]
 
     def _line_scorer(self) -> LineScorer | None:
@@ -236,7 +233,7 @@ class ElmanNetwork(ExactModel):
         return analysis.guarantees(self._weights)
 
     def _as_graph(self) -> Graph | None:
-        return analysis.forward_automaton(self._weights, self._lexicon)
+        return analysis.forward_automaton(self._weights, self._vocabulary)
 
     def _details(self) -> dict[str, Any]:
         weights = self._weights
@@ -253,17 +250,19 @@ class ElmanNetwork(ExactModel):
 
     def _to_contents(self) -> container.Contents:
         description, arrays = self._weights.to_stored()
-        description |= {"unit": self._lexicon.tokenizer.unit, "method": self._method}
-        arrays |= self._lexicon.to_arrays()
+        description |= {"unit": self._vocabulary.tokenizer.unit, "method": self._method}
+        arrays |= self._vocabulary.to_arrays()
         kind = smooth.STORED_KIND if self._is_smooth else self.kind
-        return container.Contents(kind, description, arrays, version=self._lexicon.format_version)
+        return container.Contents(
+            kind, description, arrays, version=self._vocabulary.format_version
+        )
 
     @classmethod
     def _from_contents(cls, contents: container.Contents) -> ElmanNetwork:
         description, arrays = contents.description, contents.arrays
-        lexicon = Lexicon.from_arrays(description["unit"], arrays)
+        vocabulary = Vocabulary.from_arrays(description["unit"], arrays)
         stored = smooth.SmoothWeights if contents.kind == smooth.STORED_KIND else Weights
-        return cls._of(lexicon, stored.from_stored(description, arrays), description["method"])
+        return cls._of(vocabulary, stored.from_stored(description, arrays), description["method"])
 
 
 def _in_range(run: Callable[..., _Result], *arguments: Any) -> _Result:

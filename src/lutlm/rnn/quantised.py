@@ -10,26 +10,24 @@ from typing import Any
 import numpy as np
 from scipy.cluster.vq import kmeans2
 
-from lutlm import container
-from lutlm.arrays import Floats
-from lutlm.automata.divergence import Divergence, divergence
+from lutlm.automata.algorithms.divergence import Divergence, divergence
+from lutlm.core import container
+from lutlm.core.guarantees import Guarantees
+from lutlm.core.hooks import State, Traits
+from lutlm.core.kinds import model_from
+from lutlm.core.model import LanguageModel
 from lutlm.errors import NetworkError, OptionError, require_at_least
-from lutlm.guarantees import Guarantees
-from lutlm.model import LanguageModel, State
-from lutlm.outside.recurrent import RecurrentModel
 from lutlm.rnn import smooth, torch_models
 from lutlm.rnn.baseline import Baseline
 from lutlm.rnn.network import ElmanNetwork
 from lutlm.rnn.quantisers import Codebook, Grid, Product, Quantiser, values_of
 from lutlm.rnn.recurrence import BatchedModel, Recurrence, Rows
+from lutlm.rnn.wrapped.recurrent import RecurrentModel
+from lutlm.support.arrays import Floats
 from lutlm.text.corpus import Ids, sentence_stops
-from lutlm.text.unicode_tables import arrays_under, put_under
+from lutlm.text.tokenizing.unicode_tables import arrays_under, put_under
 
-NETWORK_KINDS: dict[str, type[LanguageModel]] = {
-    ElmanNetwork.kind: ElmanNetwork,
-    smooth.STORED_KIND: ElmanNetwork,
-    Baseline.kind: Baseline,
-}
+_NETWORK_KINDS = ElmanNetwork.kind, smooth.STORED_KIND, Baseline.kind
 _KMEANS_ROUNDS = 30
 _DECIMALS = 12  # states that agree so far are one point to k-means
 
@@ -62,7 +60,7 @@ def learn_codebooks(
         )
     random = np.random.default_rng(seed)
     ids = network._sample_ids(tokens, random)
-    steps = recurrence.walk(ids, sentence_stops(ids, network._lexicon.end))
+    steps = recurrence.walk(ids, sentence_stops(ids, network._vocabulary.end))
     visited = np.concatenate([rows[:, : recurrence.units] for _, rows, _ in steps])
     return [Codebook(_centres(part, codes, random)) for part in np.array_split(visited, parts, 1)]
 
@@ -77,8 +75,8 @@ class QuantisedNetwork(BatchedModel):
         self._original, self._product = network, Product(quantiser, recurrence.units)
         if isinstance(network, ElmanNetwork):
             _refuse_infinite_logits(network, self._product.least())
-        self._forgets = network._forgets
-        super().__init__(network._lexicon, None, network._carries_state)
+        super().__init__(network._vocabulary, None, network._traits.carries_state)
+        self._traits = Traits(network._traits.carries_state, network._traits.forgets)
         self._run_by(_Rounding(recurrence, self._product))
 
     @property
@@ -108,7 +106,7 @@ class QuantisedNetwork(BatchedModel):
     def _contents_with(self, training: Mapping[str, Any]) -> container.Contents:
         own, parts = _contents_of(self._original), self._product.parts
         description = {
-            "unit": self._lexicon.tokenizer.unit,
+            "unit": self._vocabulary.tokenizer.unit,
             "model": {"kind": own.kind, "description": own.description},
             "units": [part.units for part in parts],
         }
@@ -166,7 +164,9 @@ def _contents_of(network: LanguageModel) -> container.Contents:
 def _network_from(contents: container.Contents) -> LanguageModel:
     if contents.kind == RecurrentModel.kind:
         return torch_models.from_contents(contents)
-    return NETWORK_KINDS[contents.kind]._from_contents(contents)
+    if contents.kind not in _NETWORK_KINDS:
+        raise ValueError(f"what it rounds is no network, but a {contents.kind!r}")
+    return model_from(contents)
 
 
 def _refuse_infinite_logits(network: ElmanNetwork, least: Floats) -> None:

@@ -12,8 +12,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.spatial.distance import cdist
 
-from lutlm.arrays import Floats
 from lutlm.errors import OptionError, require_at_least
+from lutlm.support.arrays import Floats
 
 _LARGEST_VALUE = 1e100  # so that squared distances are finite
 

@@ -10,14 +10,14 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from lutlm.arrays import LN_10, Floats, Indices
-from lutlm.automata.sampling import lines_at_once, side_by_side
-from lutlm.model import State
+from lutlm.core.hooks import State, line_totals
+from lutlm.core.sampling import lines_at_once, side_by_side
+from lutlm.core.trained_model import TrainedModel
+from lutlm.support.arrays import LN_10, Floats, Indices
 from lutlm.text.corpus import Ids, Stops
-from lutlm.text.lexicon import OUTSIDE
 from lutlm.text.sources import as_text
-from lutlm.text.tokenizers import BEGIN
-from lutlm.trained_model import TrainedModel
+from lutlm.text.tokenizing.tokenizers import BEGIN
+from lutlm.text.vocabulary import OUTSIDE
 
 Rows: TypeAlias = NDArray[Any]
 
@@ -76,41 +76,33 @@ class BatchedModel(TrainedModel):
         row = self._row(state)
         if (token := as_text(token)) == BEGIN:
             return 0.0, state
-        number = self._lexicon.ids.get(token, self._lexicon.unknown)
+        number = self._vocabulary.ids.get(token, self._vocabulary.unknown)
         log10_prob = -math.inf
         if number != OUTSIDE and state != self._impossible:
             log10_prob = float(self._recurrence.chosen_logs(row, np.array([number]))[0]) / LN_10
-        if number == self._lexicon.end and not self._carries_state:
+        if number == self._vocabulary.end and not self._traits.carries_state:
             return log10_prob, self._start
         is_possible = log10_prob > -math.inf
-        return log10_prob, self._follow(state, number) if is_possible else self._impossible
+        return log10_prob, self._advance([state], [number])[0] if is_possible else self._impossible
 
     def distribution(self, state: State) -> Floats:
-        return np.exp(self._log_distribution(state))
-
-    def _log_distribution(self, state: State) -> Floats:
         if state == self._impossible:
-            return np.full(len(self.vocabulary), -np.inf)
-        return np.asarray(self._recurrence.log_probabilities(self._row(state))[0])
+            return np.zeros(len(self.vocabulary))
+        return np.asarray(np.exp(self._log_distributions([state])[0]))
 
     def _log_distributions(self, states: Sequence[State]) -> Floats:
         return self._recurrence.log_probabilities(self._rows(states))
 
-    def _follow_many(self, states: Sequence[State], tokens: Indices) -> list[State]:
-        rows = self._recurrence.advance(self._rows(states), tokens.astype(np.int32))
+    def _advance(self, states: Sequence[State], tokens: Sequence[int]) -> list[State]:
+        rows = self._recurrence.advance(self._rows(states), np.array(tokens, np.int32))
         return list(map(self._state_of, rows))
 
-    def _follow(self, state: State, token: int) -> State:
-        return self._state_of(self._recurrence.advance(self._row(state), np.array([token])))
-
-    def _score_ids(self, ids: Ids, stops: Stops) -> Floats:
-        with np.errstate(over="ignore"):  # a sum below -1e308 is a probability of 0
-            return super()._score_ids(ids, stops)
-
-    def _score_tokens(self, ids: Ids, stops: Stops) -> Floats:
-        if not self._carries_state:
-            stops = with_restarts(ids, stops, self._lexicon.end)
-        return self._recurrence.token_logs(ids, stops) / LN_10
+    def _score_ids(self, ids: Ids, stops: Stops, per_token: bool = False) -> Floats:
+        runs = (
+            stops if self._traits.carries_state else with_restarts(ids, stops, self._vocabulary.end)
+        )
+        scores = self._recurrence.token_logs(ids, runs) / LN_10
+        return scores if per_token else line_totals(scores, stops)
 
     def _sample_ids(self, count: int, random: np.random.Generator) -> Ids:
         return side_by_side(self, count, random)

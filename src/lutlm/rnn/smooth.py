@@ -8,7 +8,7 @@ import numpy as np
 
 from lutlm.errors import NetworkError, require_choice
 from lutlm.rnn import weights
-from lutlm.text.lexicon import Lexicon
+from lutlm.text.vocabulary import Vocabulary
 
 ACTIVATIONS = "sigmoid", "tanh"
 STORED_KIND = "smooth-network"  # a lutlm without these units then asks to be upgraded
@@ -30,6 +30,6 @@ class SmoothWeights(weights.Weights):
             )
 
 
-def assemble(lexicon: Lexicon, **given: Any) -> weights.Weights:
-    parts = vars(weights.assemble(lexicon, **given | _AS_RELU))
+def assemble(vocabulary: Vocabulary, **given: Any) -> weights.Weights:
+    parts = vars(weights.assemble(vocabulary, **given | _AS_RELU))
     return SmoothWeights(**parts | {"activation": given["activation"]})

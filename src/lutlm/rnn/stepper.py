@@ -8,9 +8,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import expit
 
-from lutlm.arrays import Floats, log
 from lutlm.errors import NetworkError
 from lutlm.rnn.weights import Matrix, Weights
+from lutlm.support.arrays import Floats, log
 
 # Rounding leaks about 1e-16 onto outputs that should be 0, which would change the support.
 SPARSEMAX_FLOOR = 1e-12

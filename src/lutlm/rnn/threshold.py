@@ -19,9 +19,9 @@ class ThresholdNetwork(ElmanNetwork):
     """
 
     def accepts(self, line: str | bytes) -> bool:
-        ids, stops = self._lexicon.encode([as_text(line)])
+        ids, stops = self._vocabulary.encode([as_text(line)])
         # A written </s> is no symbol, though scoring would start a new sentence at it.
-        is_one_string = self._lexicon.end not in ids[:-1]
+        is_one_string = self._vocabulary.end not in ids[:-1]
         return is_one_string and bool(self._score_ids(ids, stops)[0] > -math.inf)
 
     def __repr__(self) -> str:

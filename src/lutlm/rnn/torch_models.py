@@ -6,14 +6,14 @@ from typing import Any
 
 import numpy as np
 
-from lutlm import container
-from lutlm.arrays import Floats
-from lutlm.automata.sampling import lines_at_once
+from lutlm.core import container
+from lutlm.core.sampling import lines_at_once
 from lutlm.errors import NetworkError
-from lutlm.outside.recurrent import Layer, RecurrentModel
 from lutlm.rnn.recurrence import Recurrence, Rows
+from lutlm.rnn.wrapped.recurrent import Layer, RecurrentModel
+from lutlm.support.arrays import Floats
 from lutlm.text.corpus import Ids
-from lutlm.text.lexicon import Lexicon
+from lutlm.text.vocabulary import Vocabulary
 
 _SUMS_PER_UNIT = {"tanh": 1, "relu": 1, "gru": 3, "lstm": 4}
 
@@ -26,14 +26,14 @@ class TorchRecurrence(Recurrence):
         self.lines_at_once = lines_at_once(len(model.vocabulary))
 
     def advance(self, rows: Rows, tokens: Ids) -> Rows:
-        return self._model._advance(rows, self._model._embedding[tokens])
+        return self._model._recur(rows, self._model._embedding[tokens])
 
     def log_probabilities(self, rows: Rows) -> Floats:
         return self._model._logs(rows)
 
 
 def elman_arguments(model: RecurrentModel) -> dict[str, Any]:
-    layer, end = model._layers[0], model._lexicon.end
+    layer, end = model._layers[0], model._vocabulary.end
     if len(model._layers) > 1 or layer.cell not in ("tanh", "relu"):
         raise NetworkError(
             "An Elman network is one layer of torch.nn.RNN or RNNCell, with no gates; give this "
@@ -50,7 +50,7 @@ def elman_arguments(model: RecurrentModel) -> dict[str, Any]:
         "output_bias": model._bias[[*symbols, end]],
         "activation": layer.cell,
         "symbol_codes": model._embedding[symbols].T,
-        "unit": model._lexicon.tokenizer.unit,
+        "unit": model._vocabulary.tokenizer.unit,
     }
 
 
@@ -64,13 +64,13 @@ def to_contents(model: RecurrentModel) -> container.Contents:
     arrays |= {"embedding": model._embedding, "initial": model._start[0]}
     arrays |= {"output": model._output, "output_bias": model._bias}
     cells = [layer.cell for layer in model._layers]
-    description = {"unit": model._lexicon.tokenizer.unit, "cells": cells}
-    return container.Contents(model.kind, description, arrays | model._lexicon.to_arrays())
+    description = {"unit": model._vocabulary.tokenizer.unit, "cells": cells}
+    return container.Contents(model.kind, description, arrays | model._vocabulary.to_arrays())
 
 
 def from_contents(contents: container.Contents) -> RecurrentModel:
     unit, arrays = contents.description["unit"], contents.arrays
-    tokens = Lexicon.from_arrays(unit, arrays).tokens
+    tokens = Vocabulary.from_arrays(unit, arrays).tokens
 
     def read(name: str, *shape: int) -> Floats:
         array = arrays[name]

@@ -12,9 +12,9 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-from lutlm.arrays import Floats
 from lutlm.errors import NetworkError, require_choice
-from lutlm.text.lexicon import Lexicon
+from lutlm.support.arrays import Floats
+from lutlm.text.vocabulary import Vocabulary
 
 Matrix: TypeAlias = Any  # a `scipy.sparse.csc_array` of float64
 
@@ -142,9 +142,9 @@ class Weights:
         ]
 
 
-def assemble(lexicon: Lexicon, **given: Any) -> Weights:
+def assemble(vocabulary: Vocabulary, **given: Any) -> Weights:
     """Weights from `ElmanNetwork`'s arguments, with its defaults for those left out or None."""
-    tokens, output = len(lexicon.tokens), as_matrix("output", given["output"])
+    tokens, output = len(vocabulary.tokens), as_matrix("output", given["output"])
     parts = {
         "symbol_codes": sparse.identity(tokens - 1),
         "mask": sparse.csc_array(output.shape),

@@ -3,6 +3,6 @@
 from lutlm.tasks.approximation import to_ngram
 from lutlm.tasks.counting import write_ngram
 from lutlm.tasks.documents import document_perplexities
-from lutlm.tasks.rescoring import Rescoring, Weights, rescore
+from lutlm.tasks.speech.rescoring import Rescoring, Weights, rescore
 
 __all__ = ["Rescoring", "Weights", "document_perplexities", "rescore", "to_ngram", "write_ngram"]

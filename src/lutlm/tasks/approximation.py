@@ -8,18 +8,19 @@ from collections.abc import Sequence
 import numpy as np
 
 from lutlm.assembly.language_model import AssemblyModel
+from lutlm.core.model import LanguageModel
+from lutlm.core.scores import Evaluation
 from lutlm.errors import LutlmWarning, TooLargeError, require_at_least
-from lutlm.memory import require_memory
 from lutlm.mixture.language_model import Mixture
-from lutlm.model import Evaluation, LanguageModel
-from lutlm.ngram.estimation import thresholds_for
+from lutlm.ngram.estimation.estimator import thresholds_for
+from lutlm.ngram.estimation.kneser_ney import kneser_ney
 from lutlm.ngram.interpolation import Term, interpolate
-from lutlm.ngram.kneser_ney import kneser_ney
 from lutlm.ngram.language_model import NgramModel, exact_ngram
 from lutlm.ngram.levels import MOST_NGRAMS, Level
+from lutlm.support.memory import require_memory
 from lutlm.text.corpus import sentence_stops
-from lutlm.text.lexicon import Lexicon
-from lutlm.text.tokenizers import UNKNOWN
+from lutlm.text.tokenizing.tokenizers import UNKNOWN
+from lutlm.text.vocabulary import Vocabulary
 
 DEFAULT_ORDER = 4
 # An assembly draws about a hundred times as fast as a model that has to be stepped.
@@ -51,20 +52,20 @@ def to_ngram(
         return _shortened(exact, order or exact.order, prune)
     if tokens is not None:
         _require_countable(tokens)
-    lexicon = _with_unknown(model._lexicon)
+    vocabulary = _with_unknown(model._vocabulary)
     if isinstance(model, Mixture):
         terms = []
         for part in model._components:
             ngram = to_ngram(part.model, order, tokens=tokens, prune=prune, seed=seed)
             # A token that the part finds impossible is left the little that its n-grams smooth in.
             shares = np.where(part.shares > 0, part.shares, 1 / (part.lacking + 1))
-            terms.append(Term(ngram, part.weight * np.append(shares, 1)[: len(lexicon.tokens)]))
-        return interpolate(lexicon, terms)
+            terms.append(Term(ngram, part.weight * np.append(shares, 1)[: len(vocabulary.tokens)]))
+        return interpolate(vocabulary, terms)
     usual = _NATIVE_TOKENS if isinstance(model, AssemblyModel) else _STEPPED_TOKENS
     ids = model._sample_ids(tokens or usual, np.random.default_rng([seed, 0]))
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", LutlmWarning)  # of discounts, which samples seldom suit
-        return NgramModel(*kneser_ney(ids, lexicon, drawn_order, thresholds))
+        return NgramModel(*kneser_ney(ids, vocabulary, drawn_order, thresholds))
 
 
 def perplexities_on_samples(
@@ -72,8 +73,8 @@ def perplexities_on_samples(
 ) -> tuple[float, float]:
     """The model's and its approximation's, on sentences that the latter has not seen."""
     ids = model._sample_ids(_FRESH_TOKENS, np.random.default_rng([seed, 1]))
-    stops = sentence_stops(ids, model._lexicon.end)
-    renumbered = ngram._lexicon.ids_of(model.vocabulary)[ids]
+    stops = sentence_stops(ids, model._vocabulary.end)
+    renumbered = ngram._vocabulary.ids_of(model.vocabulary)[ids]
     totals = model._score_ids(ids, stops).sum(), ngram._score_ids(renumbered, stops).sum()
     before, after = (Evaluation(float(total), len(ids), 0).perplexity for total in totals)
     return before, after
@@ -98,8 +99,8 @@ def _shortened(model: NgramModel, order: int, prune: Sequence[int] | None) -> Ng
     if order >= model.order:
         return model
     *lower, top = model._levels[:order]
-    return NgramModel(model._lexicon, [*lower, Level(top.words, top.log_probs)])
+    return NgramModel(model._vocabulary, [*lower, Level(top.words, top.log_probs)])
 
 
-def _with_unknown(lexicon: Lexicon) -> Lexicon:
-    return Lexicon(lexicon.tokenizer, tuple(dict.fromkeys([*lexicon.tokens, UNKNOWN])))
+def _with_unknown(vocabulary: Vocabulary) -> Vocabulary:
+    return Vocabulary(vocabulary.tokenizer, tuple(dict.fromkeys([*vocabulary.tokens, UNKNOWN])))

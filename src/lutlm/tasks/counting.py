@@ -6,15 +6,15 @@ import os
 from collections.abc import Sequence
 from pathlib import Path
 
+from lutlm.core.tokenizer_sources import TokenizerSource, choose_tokenizer
 from lutlm.errors import OutputError
 from lutlm.formats import writing
-from lutlm.ngram.budget import MemoryBudget
-from lutlm.ngram.estimation import DEFAULT_ORDER, read_text, thresholds_for
-from lutlm.ngram.kneser_ney import kneser_ney_in
-from lutlm.ngram.taped_model import TapedModel
-from lutlm.text.folding import FoldSteps
+from lutlm.ngram.estimation.budget import MemoryBudget
+from lutlm.ngram.estimation.estimator import DEFAULT_ORDER, read_text, thresholds_for
+from lutlm.ngram.estimation.kneser_ney import kneser_ney_in
+from lutlm.ngram.estimation.taped_model import TapedModel
 from lutlm.text.sources import TextSource
-from lutlm.tokenizer_sources import TokenizerSource, choose_tokenizer
+from lutlm.text.tokenizing.folding import FoldSteps
 
 
 def write_ngram(
@@ -45,9 +45,11 @@ def write_ngram(
     writing.check_output(output)
     cutting = choose_tokenizer(unit, tokenizer, fold)
     text = read_text(corpus, order, cutting, vocabulary_size, keep_empty_lines, budget.watching)
-    space = budget.workspace(text.lexicon)
-    lexicon, levels = kneser_ney_in(space, text.stored, text.lexicon, len(thresholds), thresholds)
+    space = budget.workspace(text.vocabulary)
+    vocabulary, levels = kneser_ney_in(
+        space, text.stored, text.vocabulary, len(thresholds), thresholds
+    )
     del text
-    writing.write(TapedModel(lexicon, levels), output)
+    writing.write(TapedModel(vocabulary, levels), output)
     budget.warn_if_passed()
     return sum(len(level.words) for level in levels)

@@ -6,10 +6,10 @@ import math
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from lutlm.arrays import Floats
+from lutlm.core.model import LanguageModel, refuse_single_line
 from lutlm.errors import OptionError
-from lutlm.model import LanguageModel, refuse_single_line
-from lutlm.tasks.judge import Judge
+from lutlm.support.arrays import Floats
+from lutlm.tasks.scorer import Judge
 from lutlm.text.sources import as_text
 
 

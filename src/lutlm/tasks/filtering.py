@@ -17,11 +17,19 @@ import numpy as np
 
 from lutlm.errors import LutlmWarning, OptionError, TextError
 from lutlm.tasks.documents import Bounds
-from lutlm.tasks.judge import Judge, Measures
-from lutlm.text import paths, sources
-from lutlm.text.decoding import JSON_START
-from lutlm.text.folders import corpus_files
-from lutlm.text.records import JSON_LINES, Record, RecordReader, is_parquet, is_record, plain_record
+from lutlm.tasks.scorer import Judge, Measures
+from lutlm.text import sources
+from lutlm.text.reading import paths
+from lutlm.text.reading.decoding import JSON_START
+from lutlm.text.reading.folders import corpus_files
+from lutlm.text.reading.records import (
+    JSON_LINES,
+    Record,
+    RecordReader,
+    is_parquet,
+    is_record,
+    plain_record,
+)
 
 SHARE_KEYS = Measures._fields[1:]
 _Batch = list[tuple[str, float]]  # each record's line of output, and its perplexity

@@ -9,11 +9,11 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
-from lutlm.arrays import Flags, Floats, Indices, sum_by
+from lutlm.support.arrays import Flags, Floats, Indices, sum_by
 from lutlm.text.corpus import Ids, Stops
-from lutlm.text.lexicon import Lexicon
-from lutlm.text.tokenizers import WordTokenizer
-from lutlm.text.unicode_tables import to_utf8
+from lutlm.text.tokenizing.tokenizers import WordTokenizer
+from lutlm.text.tokenizing.unicode_tables import to_utf8
+from lutlm.text.vocabulary import Vocabulary
 
 _CHARACTERS_PER_TOKEN, _MOST_TOKENS_PER_WORD = 4, 4
 _FINEST_CUTTING = 1.5  # times the tokens that so many bytes had in training
@@ -25,7 +25,7 @@ _OTHER_SPACES = 0xA0, *range(0x2000, 0x200B), 0x202F, 0x205F, 0x3000
 
 @dataclass(frozen=True)
 class Documents:
-    lexicon: Lexicon
+    vocabulary: Vocabulary
     ids: Ids
     stops: Stops
     unknown: list[str]  # the text of each unknown token
@@ -36,11 +36,13 @@ class Documents:
         A long unknown word then counts as several tokens, or long names would look like junk. A
         foreign script that is cut into single letters counts as fewer, or it would look clean.
         """
-        tokens, speller = np.diff(self.stops, prepend=0).astype(np.float64), self.lexicon.speller
+        tokens, speller = np.diff(self.stops, prepend=0).astype(np.float64), self.vocabulary.speller
         if speller is None:
             return tokens
         if len(speller.token_bytes):
-            sizes = np.add.reduceat(self.lexicon.sizes[self.ids], self.stops - tokens.astype(int))
+            sizes = np.add.reduceat(
+                self.vocabulary.sizes[self.ids], self.stops - tokens.astype(int)
+            )
             return np.asarray(np.minimum(tokens, _FINEST_CUTTING * sizes / speller.token_bytes[0]))
         characters = np.array([len(word) + 1 for word in self.unknown]) * speller.is_spelt(
             self.unknown
@@ -49,20 +51,22 @@ class Documents:
         return tokens + self.sum_for_unknown(counted - 1)
 
     def sum_for_unknown(self, values: ArrayLike) -> Floats:
-        return sum_by(self._owners(self.ids == self.lexicon.unknown), values, len(self.stops))
+        return sum_by(self._owners(self.ids == self.vocabulary.unknown), values, len(self.stops))
 
     def unknown_shares(self) -> Floats:
         """A subword that is a bare byte counts too: it stands for an unknown character."""
-        ids = self.ids[self.ids != self.lexicon.end]
-        return self._shares((ids == self.lexicon.unknown) | np.isin(ids, self.lexicon.byte_pieces))
+        ids = self.ids[self.ids != self.vocabulary.end]
+        return self._shares(
+            (ids == self.vocabulary.unknown) | np.isin(ids, self.vocabulary.byte_pieces)
+        )
 
     def repeated_shares(self) -> Floats:
         """A token is repeated if it lies in a run that has already occurred in its document."""
-        codes, lexicon = self.ids.astype(np.uint64), self.lexicon
+        codes, vocabulary = self.ids.astype(np.uint64), self.vocabulary
         spellings = [1 << 32 | zlib.crc32(word) for word in to_utf8(self.unknown)]
-        codes[self.ids == lexicon.unknown] = spellings
-        codes, owners = codes[self.ids != lexicon.end], self._owners(self.ids != lexicon.end)
-        length = _RUN_LENGTHS[lexicon.tokenizer.unit]
+        codes[self.ids == vocabulary.unknown] = spellings
+        codes, owners = codes[self.ids != vocabulary.end], self._owners(self.ids != vocabulary.end)
+        length = _RUN_LENGTHS[vocabulary.tokenizer.unit]
         runs = max(0, len(codes) - length + 1)
         starts = np.flatnonzero(owners[:runs] == owners[length - 1 :])
         hashes = owners[starts].astype(np.uint64) + _ODD
@@ -79,15 +83,15 @@ class Documents:
 
     def _shares(self, flags: Flags) -> Floats:
         """There is a flag for each token but `</s>`."""
-        owners, count = self._owners(self.ids != self.lexicon.end), len(self.stops)
+        owners, count = self._owners(self.ids != self.vocabulary.end), len(self.stops)
         tokens = np.bincount(owners, minlength=count).clip(1)
         return np.asarray(sum_by(owners, flags, count) / tokens)
 
 
-def with_plain_spaces(lexicon: Lexicon, lines: list[str]) -> list[str]:
+def with_plain_spaces(vocabulary: Vocabulary, lines: list[str]) -> list[str]:
     """A no-break space glues two words into an unknown one, which is no sign of junk."""
-    if lexicon.speller is None or not isinstance(lexicon.tokenizer, WordTokenizer):
+    if vocabulary.speller is None or not isinstance(vocabulary.tokenizer, WordTokenizer):
         return lines
-    unseen = "".join(map(chr, np.setdiff1d(_OTHER_SPACES, lexicon.speller.alphabet).tolist()))
+    unseen = "".join(map(chr, np.setdiff1d(_OTHER_SPACES, vocabulary.speller.alphabet).tolist()))
     spaces = re.compile(f"[\\t{unseen}]")  # with the tab, it is never empty
     return [line if line.isascii() else spaces.sub(" ", line) for line in lines]

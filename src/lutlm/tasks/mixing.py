@@ -11,12 +11,12 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 
 from lutlm.automata.probabilistic import ALLOWED_MISS
+from lutlm.core.model import LanguageModel
 from lutlm.errors import LutlmWarning, OptionError
 from lutlm.formats.reading import ModelSource, as_loaded
-from lutlm.mixture.components import Component, joint_lexicon
+from lutlm.mixture.components import Component, joint_vocabulary
 from lutlm.mixture.language_model import Mixture
 from lutlm.mixture.tuning import tuned_mixture
-from lutlm.model import LanguageModel
 from lutlm.ngram.kenlm_model import KenlmModel
 from lutlm.ngram.language_model import NgramModel
 from lutlm.text import sources
@@ -50,16 +50,16 @@ def mix(
         raise OptionError(f"The weights are {weights}; give a number above 0 for each model.")
     text = None if tune is None else sources.resolve(tune)
     loaded = [_normalised(as_loaded(model), number) for number, model in enumerate(given, 1)]
-    lexicon = joint_lexicon(loaded)
+    vocabulary = joint_vocabulary(loaded)
     if text is None:
         shares = [max(weight / max(weights), sys.float_info.min) for weight in weights]
         pairs = zip(loaded, shares, strict=True)
-        return Mixture([Component(model, lexicon, float(s / sum(shares))) for model, s in pairs])
-    documents = any(model._carries_state for model in loaded)
+        return Mixture([Component(model, vocabulary, float(s / sum(shares))) for model, s in pairs])
+    documents = any(model._traits.carries_state for model in loaded)
     lines = sources.read_text(text, keep_empty_lines, documents)
-    if not (parts := list(encode_text(lines, lexicon, documents))):
+    if not (parts := list(encode_text(lines, vocabulary, documents))):
         raise empty_text_error(sources.describe(text, "The tuning text"))
-    return tuned_mixture(loaded, lexicon, np.concatenate(parts))
+    return tuned_mixture(loaded, vocabulary, np.concatenate(parts))
 
 
 def _normalised(model: LanguageModel, number: int) -> LanguageModel:

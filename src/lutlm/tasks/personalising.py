@@ -6,13 +6,13 @@ import os
 from collections.abc import Iterable
 from pathlib import Path
 
+from lutlm.core.model import refuse_single_line
+from lutlm.core.scores import Lines
 from lutlm.formats.reading import ModelSource, as_loaded
 from lutlm.mixture.layer import USUAL_BOOST, Layer, require_boost
 from lutlm.mixture.personal import PersonalModel
-from lutlm.model import refuse_single_line
-from lutlm.scores import Lines
 from lutlm.text import sources
-from lutlm.text.tokenizers import split_at_spaces, strip_markers
+from lutlm.text.tokenizing.tokenizers import split_at_spaces, strip_markers
 
 
 def personalise(

@@ -19,17 +19,16 @@ from typing import IO, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from lutlm import extension
 from lutlm.errors import OutputError, TextError
-from lutlm.text.decoding import ASCII_SPACE
+from lutlm.support import extension
 from lutlm.text.fitness import Watcher
-from lutlm.text.folding import Folding
-from lutlm.text.habits import HabitCounter
 from lutlm.text.id_file import IdFile
-from lutlm.text.lexicon import Lexicon
-from lutlm.text.subwords import SubwordPlan, learn_subwords
-from lutlm.text.text_unit import TextTokenizer
-from lutlm.text.tokenizers import (
+from lutlm.text.reading.decoding import ASCII_SPACE
+from lutlm.text.tokenizing.folding import Folding
+from lutlm.text.tokenizing.habits import HabitCounter
+from lutlm.text.tokenizing.subwords import SubwordPlan, learn_subwords
+from lutlm.text.tokenizing.text_unit import TextTokenizer
+from lutlm.text.tokenizing.tokenizers import (
     BEGIN,
     END,
     PLAIN_TOKENIZERS,
@@ -38,7 +37,8 @@ from lutlm.text.tokenizers import (
     Tokenizer,
     WordTokenizer,
 )
-from lutlm.text.unicode_tables import to_utf8
+from lutlm.text.tokenizing.unicode_tables import to_utf8
+from lutlm.text.vocabulary import Vocabulary
 
 Ids = NDArray[np.int32]  # sentence after sentence, each closed by `</s>`
 Stops = NDArray[np.int64]  # the offset just past each line
@@ -53,7 +53,7 @@ _Item = TypeVar("_Item")
 
 @dataclass(frozen=True)
 class Corpus:
-    lexicon: Lexicon  # `</s>`, `<unk>`, then the other tokens from the most frequent down
+    vocabulary: Vocabulary  # `</s>`, `<unk>`, then the other tokens from the most frequent down
     stored: IdFile
     marks_unknowns: bool  # the text itself has `<unk>` in it
     dropped: tuple[str, ...] = ()  # an even sample of the tokens that were not kept
@@ -103,10 +103,12 @@ def read_corpus(
         return read_corpus(replay(), subwords, None, name, documents=documents)
 
 
-def encode_text(lines: Iterable[str], lexicon: Lexicon, documents: bool = False) -> Iterator[Ids]:
+def encode_text(
+    lines: Iterable[str], vocabulary: Vocabulary, documents: bool = False
+) -> Iterator[Ids]:
     """The ids in a vocabulary that is given, a part at a time."""
-    encode = Watcher.of_scoring(lexicon).before(lexicon.encode)
-    return encode_parts(lines, encode, lexicon.end, documents)
+    encode = Watcher.of_scoring(vocabulary).before(vocabulary.encode)
+    return encode_parts(lines, encode, vocabulary.end, documents)
 
 
 def as_plain(ids: Ids, end: int) -> Ids:
@@ -178,7 +180,7 @@ def _count(
         tokenizer = dataclasses.replace(tokenizer, habits=watcher.habits(set(tokens)))
     dropped = numbering.tokens(rarer[:: 1 + len(rarer) // _MOST_DROPPED].tolist())
     stored = IdFile(renumbered[part] for part in stream.parts())
-    return Corpus(Lexicon(tokenizer, tokens), stored, marks_unknowns, dropped)
+    return Corpus(Vocabulary(tokenizer, tokens), stored, marks_unknowns, dropped)
 
 
 class _Numbering:

@@ -11,8 +11,8 @@ from typing import Literal, TypeVar
 import numpy as np
 
 from lutlm.errors import LutlmWarning
-from lutlm.text.lexicon import Lexicon
-from lutlm.text.tokenizers import Tokenizer
+from lutlm.text.tokenizing.tokenizers import Tokenizer
+from lutlm.text.vocabulary import Vocabulary
 
 _Result = TypeVar("_Result")
 
@@ -43,8 +43,8 @@ class Watcher:
         self.warned = False
 
     @classmethod
-    def of_scoring(cls, lexicon: Lexicon) -> Watcher:
-        return cls(lambda lines: _fault_in_scoring(lexicon, lines))
+    def of_scoring(cls, vocabulary: Vocabulary) -> Watcher:
+        return cls(lambda lines: _fault_in_scoring(vocabulary, lines))
 
     @classmethod
     def of_learning(cls, tokenizer: Tokenizer) -> Watcher:
@@ -67,14 +67,14 @@ class Watcher:
         return watched
 
 
-def warn_if_most_are_unknown(lexicon: Lexicon, unknown: int, tokens: int) -> bool:
+def warn_if_most_are_unknown(vocabulary: Vocabulary, unknown: int, tokens: int) -> bool:
     if are_most := tokens >= _FEWEST_TOKENS and 2 * unknown > tokens:
-        warn_of_unknown(lexicon, unknown / tokens)
+        warn_of_unknown(vocabulary, unknown / tokens)
     return are_most
 
 
-def warn_of_unknown(lexicon: Lexicon, share: float, remedy: str | None = None) -> None:
-    noun = "words" if lexicon.tokenizer.unit == "word" else "tokens"
+def warn_of_unknown(vocabulary: Vocabulary, share: float, remedy: str | None = None) -> None:
+    noun = "words" if vocabulary.tokenizer.unit == "word" else "tokens"
     warnings.warn(
         f"{share:.0%} of the {noun} are unknown to the model, so its scores mean little. "
         + (remedy or _USUAL_REMEDY),
@@ -83,19 +83,22 @@ def warn_of_unknown(lexicon: Lexicon, share: float, remedy: str | None = None) -
     )
 
 
-def _fault_in_scoring(lexicon: Lexicon, lines: list[str]) -> str | None:
+def _fault_in_scoring(vocabulary: Vocabulary, lines: list[str]) -> str | None:
     if all(map(str.isascii, lines)):
         return None
-    unknown, tokens = _unknown_in(lexicon, lines)
+    unknown, tokens = _unknown_in(vocabulary, lines)
     for form in _NORMAL_FORMS if unknown else ():
         normal = [unicodedata.normalize(form, line) for line in lines]
-        if normal != lines and unknown - _unknown_in(lexicon, normal)[0] > _NOTABLE_SHARE * tokens:
+        if (
+            normal != lines
+            and unknown - _unknown_in(vocabulary, normal)[0] > _NOTABLE_SHARE * tokens
+        ):
             return (
                 f"The model knows this text's words in another Unicode normalisation, {form}, so "
                 f"here they are unknown. Convert the text, as `uconv -x {form.lower()}` does, or "
                 f"make the model with --fold {form.lower()}."
             )
-    if 2 * unknown > tokens and not lexicon.tokenizer.cuts_words and _is_unspaced(lines):
+    if 2 * unknown > tokens and not vocabulary.tokenizer.cuts_words and _is_unspaced(lines):
         return (
             "The text has no spaces between its words, so most of it is unknown to a model of "
             "words. Cut it as the model's own text was cut, or make the model with --unit char."
@@ -103,10 +106,12 @@ def _fault_in_scoring(lexicon: Lexicon, lines: list[str]) -> str | None:
     return None
 
 
-def _unknown_in(lexicon: Lexicon, lines: list[str]) -> tuple[int, int]:
+def _unknown_in(vocabulary: Vocabulary, lines: list[str]) -> tuple[int, int]:
     """And all the tokens. A bare byte stands for a character that is unknown."""
-    ids, stops = lexicon.encode(lines)
-    return int(np.isin(ids, [lexicon.unknown, *lexicon.byte_pieces]).sum()), len(ids) - len(stops)
+    ids, stops = vocabulary.encode(lines)
+    return int(np.isin(ids, [vocabulary.unknown, *vocabulary.byte_pieces]).sum()), len(ids) - len(
+        stops
+    )
 
 
 def _fault_in_learning(tokenizer: Tokenizer, lines: list[str]) -> str | None:

@@ -12,11 +12,11 @@ from pathlib import Path
 from typing import Any, NamedTuple, TypeAlias
 
 from lutlm.errors import LutlmWarning, OptionError, TextError
-from lutlm.text import empty_strings, lookalikes, paths, pautomac
-from lutlm.text.decoding import ASCII_SPACE, NotTextError, decode_line
-from lutlm.text.folders import corpus_files
-from lutlm.text.paths import FilePath, existing_path
-from lutlm.text.records import (
+from lutlm.text.reading import empty_strings, lookalikes, paths, pautomac
+from lutlm.text.reading.decoding import ASCII_SPACE, NotTextError, decode_line
+from lutlm.text.reading.folders import corpus_files
+from lutlm.text.reading.paths import FilePath, existing_path
+from lutlm.text.reading.records import (
     JSON_LINES,
     Record,
     RecordReader,
@@ -25,7 +25,7 @@ from lutlm.text.records import (
     is_parquet,
     is_record,
 )
-from lutlm.text.stray_bytes import warn_of_encoding
+from lutlm.text.reading.stray_bytes import warn_of_encoding
 
 TextSource: TypeAlias = FilePath | Iterable[FilePath] | Iterable[str] | Iterable[bytes]
 Resolved: TypeAlias = Iterable[Any]  # lines, and path objects that stand for their files' lines

@@ -10,8 +10,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from lutlm.arrays import Flags, Floats, Indices, sum_by
-from lutlm.text.tokenizers import UNKNOWN
+from lutlm.support.arrays import Flags, Floats, Indices, sum_by
+from lutlm.text.tokenizing.tokenizers import UNKNOWN
 
 ORDER = 4
 # A symbol is one of these two, or a character's place in the alphabet plus FIRST_LETTER.

@@ -11,7 +11,9 @@ import time
 import warnings
 from pathlib import Path
 
-from lutlm import container, extension, files, runtime
+from lutlm.core import container, runtime
+from lutlm.core.model import LanguageModel
+from lutlm.core.tokenizer_sources import TokenizerSource, choose_tokenizer
 from lutlm.errors import (
     LutlmWarning,
     OptionError,
@@ -21,18 +23,17 @@ from lutlm.errors import (
 )
 from lutlm.formats.reading import ModelSource
 from lutlm.mixture.tuning import tuned_mixture
-from lutlm.model import LanguageModel
-from lutlm.ngram.kneser_ney import kneser_ney
+from lutlm.ngram.estimation.kneser_ney import kneser_ney
 from lutlm.ngram.language_model import NgramModel
 from lutlm.ngram.levels import require_order
+from lutlm.support import extension, files
 from lutlm.tasks.mixing import mix
 from lutlm.text import sources
 from lutlm.text.corpus import as_plain
-from lutlm.text.folding import FoldSteps, names_of
-from lutlm.text.lexicon import Lexicon
-from lutlm.text.subwords import SubwordPlan
-from lutlm.text.tokenizers import Tokenizer
-from lutlm.tokenizer_sources import TokenizerSource, choose_tokenizer
+from lutlm.text.tokenizing.folding import FoldSteps, names_of
+from lutlm.text.tokenizing.subwords import SubwordPlan
+from lutlm.text.tokenizing.tokenizers import Tokenizer
+from lutlm.text.vocabulary import Vocabulary
 from lutlm.training.checkpoint import Checkpoint
 from lutlm.training.config.options import Options
 from lutlm.training.config.recipe import Recipe
@@ -105,7 +106,7 @@ def train(
     epochs, vocabulary_size = (n and operator.index(n) for n in (epochs, vocabulary_size))
     choices = preset, unit, operator.index(seed), epochs, vocabulary_size, keep_empty_lines
     origins = Origins.open(teacher, start_from)
-    carries = bool(carry_state or (origins.start and origins.start._carries_state))
+    carries = bool(carry_state or (origins.start and origins.start._traits.carries_state))
     marks = origins.marks()
     models = marks.get("teacher"), marks.get("start_from")
     options = Options(
@@ -149,7 +150,7 @@ def train(
             cutting = dataclasses.replace(cutting, byte_fallback=options.byte_fallback)
         data = read_training_data(corpus, valid, cutting, options)
         if options.new_words:
-            origins = origins.with_tokens_of(data.lexicon, data.counts)
+            origins = origins.with_tokens_of(data.vocabulary, data.counts)
             settled = origins.settled_keys({})
         if group.size > 1 and group.from_leader(lambda: data.fingerprint) != data.fingerprint:
             raise TrainingError("The processes have read different text; give each the same files.")
@@ -158,7 +159,7 @@ def train(
             saved.require_text(data.fingerprint, path)
             recipe = saved.recipe_under(options, recipe.learning_rate)
         else:
-            require_room(recipe, len(data.lexicon.tokens))
+            require_room(recipe, len(data.vocabulary.tokens))
         if isinstance(recipe, Recipe):
             recipe = shared_among(recipe, group.size, is_resumed=bool(saved))
         # First, so that a lack of memory for it does not cost a whole training.
@@ -173,7 +174,7 @@ def train(
         return model
     if data.valid is None:
         return mix([model, counted])
-    return tuned_mixture([model, counted], data.lexicon, data.valid)
+    return tuned_mixture([model, counted], data.vocabulary, data.valid)
 
 
 def _check_limits(
@@ -202,8 +203,8 @@ def _require_trainer(choice: Choice) -> None:
 def _recipe_for(
     data: TrainingData, request: Request, options: Options, settled: Settings
 ) -> Recipe | TreeRecipe:
-    text_bytes = container.size(container.Contents("", {}, data.lexicon.to_arrays()))
-    recipe = resolve(request, len(data.train), len(data.lexicon.tokens), text_bytes)
+    text_bytes = container.size(container.Contents("", {}, data.vocabulary.to_arrays()))
+    recipe = resolve(request, len(data.train), len(data.vocabulary.tokens), text_bytes)
     return building_on(recipe, options, settled)
 
 
@@ -232,17 +233,17 @@ def _tune_pytorch() -> None:
 
 def _cutting(
     unit: str, tokenizer: TokenizerSource | None, fold: str, origins: Origins
-) -> Tokenizer | SubwordPlan | Lexicon:
-    chosen, lexicon = choose_tokenizer(unit, tokenizer, fold), origins.lexicon
-    if lexicon is None:
+) -> Tokenizer | SubwordPlan | Vocabulary:
+    chosen, vocabulary = choose_tokenizer(unit, tokenizer, fold), origins.vocabulary
+    if vocabulary is None:
         return chosen
-    own = lexicon.tokenizer
+    own = vocabulary.tokenizer
     fits = unit in ("word", own.unit) if tokenizer is None else chosen == own
     if not fits or (fold and chosen.folding != own.folding):
         raise OptionError(
             "The given model settles how text is cut; leave out the unit, folding or tokenizer."
         )
-    return lexicon
+    return vocabulary
 
 
 def _budget(
@@ -259,8 +260,8 @@ def _budget(
 
 
 def _ngrams_of(data: TrainingData, order: int) -> NgramModel:
-    ids = as_plain(data.train.read(), data.lexicon.end)
-    return NgramModel(*kneser_ney(ids, data.lexicon, order))
+    ids = as_plain(data.train.read(), data.vocabulary.end)
+    return NgramModel(*kneser_ney(ids, data.vocabulary, order))
 
 
 def _open_checkpoint(path: Path | None, resume: bool) -> Checkpoint | None:

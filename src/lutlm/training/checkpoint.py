@@ -11,7 +11,7 @@ from typing import Any, TypeAlias
 
 from numpy.typing import NDArray
 
-from lutlm import container
+from lutlm.core import container
 from lutlm.errors import ModelFileError, TrainingError
 from lutlm.formats.reading import CHECKPOINT_KIND
 from lutlm.training.config.options import Options

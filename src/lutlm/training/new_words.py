@@ -9,23 +9,25 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from lutlm.arrays import Floats
+from lutlm.assembly.compiled.program import Program, TreeProgram
+from lutlm.assembly.compiled.stages import RowLookup
+from lutlm.assembly.compiled.tree_stages import LOGIT_STEPS, NIBBLE_ZERO, BinaryTree
 from lutlm.assembly.language_model import AssemblyModel
-from lutlm.assembly.program import Program, TreeProgram
-from lutlm.assembly.stages import RowLookup
-from lutlm.assembly.tree_stages import LOGIT_STEPS, NIBBLE_ZERO, BinaryTree
-from lutlm.text.lexicon import Lexicon
+from lutlm.support.arrays import Floats
+from lutlm.text.vocabulary import Vocabulary
 
 
-def with_new_tokens(model: AssemblyModel, lexicon: Lexicon, counts: NDArray[Any]) -> AssemblyModel:
-    """`lexicon` is the model's and then the new tokens, and `counts` has one for each token."""
-    size, unknown = len(model.vocabulary), lexicon.unknown
+def with_new_tokens(
+    model: AssemblyModel, vocabulary: Vocabulary, counts: NDArray[Any]
+) -> AssemblyModel:
+    """`vocabulary` is the model's and then the new tokens, and `counts` has one for each token."""
+    size, unknown = len(model.vocabulary), vocabulary.unknown
     shares = np.append(counts[unknown], counts[size:]) + 1.0
     if isinstance(program := model._program, TreeProgram):
         program = _widened_tree(program, unknown, shares / shares.sum())
     else:
         program = _widened(program, unknown, shares / shares.sum())
-    return AssemblyModel(program, lexicon, model._training, model._carries_state)
+    return AssemblyModel(program, vocabulary, model._training, model._traits.carries_state)
 
 
 def _with_copies(rows: NDArray[Any], token: int, count: int) -> NDArray[Any]:

@@ -8,20 +8,20 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from lutlm import extension
-from lutlm.assembly import stages
+from lutlm.assembly.compiled import stages
+from lutlm.assembly.compiled.program import Program, TreeProgram
 from lutlm.assembly.costs import TreeShape
 from lutlm.assembly.language_model import AssemblyModel
-from lutlm.assembly.program import Program, TreeProgram
+from lutlm.core.model import LanguageModel
 from lutlm.errors import OptionError
 from lutlm.formats.reading import ModelSource, as_loaded
-from lutlm.model import LanguageModel
-from lutlm.text.lexicon import OUTSIDE, Lexicon
+from lutlm.support import extension
+from lutlm.text.vocabulary import OUTSIDE, Vocabulary
 from lutlm.training.config.fitting import count_classes
 from lutlm.training.config.recipe import VALUE_CODES, Recipe
 from lutlm.training.config.settings import Settings, show
 from lutlm.training.new_words import with_new_tokens
-from lutlm.training.outside_teacher import OutsideTeacher
+from lutlm.training.wrapped_teacher import WrappedTeacher
 
 LAYER, OUTPUT, SHORTCUT = "layer1", "output", "shortcut"
 _NEEDED_STAGES = {
@@ -51,7 +51,7 @@ _SETTLED_WITH = {
 
 @dataclass(frozen=True)
 class Origins:
-    teacher: AssemblyModel | OutsideTeacher | None = None
+    teacher: AssemblyModel | WrappedTeacher | None = None
     start: AssemblyModel | None = None
 
     @classmethod
@@ -64,7 +64,7 @@ class Origins:
             raise OptionError("A teacher needs the native extension; unset LUTLM_KERNEL.")
         if origins.teacher and origins.start and not origins.starts_from_tree:
             both = origins.teacher, origins.start
-            if both[0]._lexicon != both[1]._lexicon or not np.array_equal(
+            if both[0]._vocabulary != both[1]._vocabulary or not np.array_equal(
                 classes_of(both[0]), classes_of(both[1])
             ):
                 raise OptionError(
@@ -74,9 +74,9 @@ class Origins:
         return origins
 
     @property
-    def lexicon(self) -> Lexicon | None:
+    def vocabulary(self) -> Vocabulary | None:
         model = self.teacher or self.start
-        return model._lexicon if model else None
+        return model._vocabulary if model else None
 
     @property
     def starts_from_tree(self) -> bool:
@@ -87,11 +87,15 @@ class Origins:
         model = self.teacher or self.start
         return classes_of(model) if model else None
 
-    def with_tokens_of(self, lexicon: Lexicon, counts: NDArray[np.int64]) -> Origins:
-        """The model to start from, widened to a lexicon that goes on from its own."""
-        if self.start is None or self.teacher or len(lexicon.tokens) == len(self.start.vocabulary):
+    def with_tokens_of(self, vocabulary: Vocabulary, counts: NDArray[np.int64]) -> Origins:
+        """The model to start from, widened to a vocabulary that goes on from its own."""
+        if (
+            self.start is None
+            or self.teacher
+            or len(vocabulary.tokens) == len(self.start.vocabulary)
+        ):
             return self
-        return Origins(None, with_new_tokens(self.start, lexicon, counts))
+        return Origins(None, with_new_tokens(self.start, vocabulary, counts))
 
     def marks(self) -> dict[str, str]:
         """By which a checkpoint knows them again."""
@@ -124,15 +128,15 @@ def _clashes(key: str, given: Settings, settled: Settings) -> bool:
     return _SETTLED_WITH.get(key) in settled or settled.get(key, given[key]) != given[key]
 
 
-def _open_teacher(model: LanguageModel) -> AssemblyModel | OutsideTeacher:
-    if model._is_from_outside:
-        return OutsideTeacher(model)
+def _open_teacher(model: LanguageModel) -> AssemblyModel | WrappedTeacher:
+    if model._traits.wrapped:
+        return WrappedTeacher(model)
     return _open(model, "The teacher", ", or wrap it with lutlm.from_functions")
 
 
 def _open(source: ModelSource, role: str, other_way: str = "") -> AssemblyModel:
     model = as_loaded(source)
-    if isinstance(model, AssemblyModel) and model._lexicon.unknown != OUTSIDE:
+    if isinstance(model, AssemblyModel) and model._vocabulary.unknown != OUTSIDE:
         if isinstance(model._program, TreeProgram):
             return model
         tree = model._program.decoder
@@ -150,9 +154,9 @@ def tree_classes(model: AssemblyModel) -> extension.core.TreeClasses:
     return extension.core.TreeClasses(model._native, count_classes(Recipe(), len(model.vocabulary)))
 
 
-def classes_of(model: AssemblyModel | OutsideTeacher) -> NDArray[np.int64]:
-    if isinstance(model, OutsideTeacher):
-        return model.classes(count_classes(Recipe(), len(model._lexicon.tokens)))
+def classes_of(model: AssemblyModel | WrappedTeacher) -> NDArray[np.int64]:
+    if isinstance(model, WrappedTeacher):
+        return model.classes(count_classes(Recipe(), len(model._vocabulary.tokens)))
     if isinstance(model._program, TreeProgram):
         return tree_classes(model).token_classes().astype(np.int64)
     return model._program.decoder.token_parents.astype(np.int64) - 1

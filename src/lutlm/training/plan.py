@@ -5,10 +5,10 @@ from __future__ import annotations
 import dataclasses
 import operator
 
+from lutlm.assembly.compiled.stages import BLOCK_COLUMNS, BLOCK_ROWS, CODES, padded, room_for_gates
 from lutlm.assembly.costs import Cost
-from lutlm.assembly.stages import BLOCK_COLUMNS, BLOCK_ROWS, CODES, padded, room_for_gates
 from lutlm.errors import require_at_least
-from lutlm.memory import in_words, require_memory
+from lutlm.support.memory import in_words, require_memory
 from lutlm.training.config.fitting import TUNED_TOKENS, TUNED_VOCABULARY
 from lutlm.training.config.recipe import VALUE_CODES, Recipe
 from lutlm.training.config.resolve import Request, resolve

@@ -13,11 +13,12 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Generic, TypeVar
 
+from lutlm.core.model import LanguageModel
+from lutlm.core.trained_model import CURVE
 from lutlm.errors import LutlmWarning, TrainingError
-from lutlm.model import LanguageModel
 from lutlm.text.corpus import Ids
-from lutlm.trained_model import CURVE
 from lutlm.training.checkpoint import Arrays, Checkpoint, Position
+from lutlm.training.checkpointing import Keeper
 from lutlm.training.config.options import Options
 from lutlm.training.config.recipe import Recipe
 from lutlm.training.config.tree_recipe import TreeRecipe
@@ -25,7 +26,6 @@ from lutlm.training.data.corpus import TrainingData
 from lutlm.training.divergence import Divergence
 from lutlm.training.group import Group
 from lutlm.training.interrupts import deferred_interrupts
-from lutlm.training.keeper import Keeper
 from lutlm.training.origins import Origins
 from lutlm.training.progress import Reporter, Status
 from lutlm.training.schedule import Budget, advance
@@ -61,7 +61,7 @@ class Run(ABC, Generic[_Recipe, _Batch]):
         self._group, self._budget, self._reporter = job.group, job.budget, job.reporter
         self._keeper = Keeper(job.checkpoint_path, job.saved, self._checkpoint)
         self._position = job.saved.position if job.saved else Position()
-        self._divergence = Divergence(len(job.data.lexicon.tokens))
+        self._divergence = Divergence(len(job.data.vocabulary.tokens))
         self._round_steps, self._epoch_steps = round_steps, sum(round_steps)
         self._total_steps = self._epoch_steps * recipe.epochs
         self._validation_seconds = 0.0
@@ -208,7 +208,10 @@ class Run(ABC, Generic[_Recipe, _Batch]):
             )
         if valid is not None:
             perplexity = min(each for _, each in position.curve)
-            if perplexity > 2 * len(self._data.lexicon.tokens) and position.step >= _FEWEST_STEPS:
+            if (
+                perplexity > 2 * len(self._data.vocabulary.tokens)
+                and position.step >= _FEWEST_STEPS
+            ):
                 warnings.warn(
                     f"The validation perplexity, {perplexity:,.0f}, is worse than guessing; lower "
                     "the learning_rate or the epochs, or validate on text like the corpus.",

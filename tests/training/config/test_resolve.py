@@ -8,7 +8,7 @@ import pytest
 import lutlm
 from lutlm.training.config.recipe import KEYS
 from lutlm.training.config.resolve import Request, choose
-from tests.builders import CASES, echo_lines
+from tests.builders.assemblies import CASES, echo_lines
 
 FIXTURES, LINES = CASES.parent / "fixtures", echo_lines(300)
 

@@ -9,7 +9,7 @@ import lutlm
 from lutlm.training.config.fitting import fit_recipe
 from lutlm.training.config.recipe import Recipe
 from lutlm.training.config.settings import FEEDBACK_PRESETS, PRESETS, preset_settings, read_config
-from tests.builders import echo_lines
+from tests.builders.assemblies import echo_lines
 
 TEXT = '# naïve\nlayers = 2\n\nquantiser = "codebook"\n'
 

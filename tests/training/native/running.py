@@ -6,7 +6,7 @@ import pytest
 
 import lutlm
 from lutlm.training.native.learner import Learner
-from tests.ngram_builders import zipf_lines
+from tests.builders.ngrams import zipf_lines
 
 LINES = zipf_lines(700)
 

@@ -3,13 +3,13 @@ from collections import Counter
 import numpy as np
 import pytest
 
-from lutlm import extension
+from lutlm.support import extension
 from lutlm.training.config.options import Options
 from lutlm.training.data.corpus import read_training_data
 from lutlm.training.native.contexts import choose_contexts, count_contexts
 from lutlm.training.native.word_tree import WordTree
-from tests.ngram_builders import zipf_lines
-from tests.tree_builders import runs_of
+from tests.builders.ngrams import zipf_lines
+from tests.builders.trees import runs_of
 
 
 @pytest.fixture(scope="module")

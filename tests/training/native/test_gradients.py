@@ -4,12 +4,12 @@ import numpy as np
 import pytest
 import torch
 
-from lutlm import extension
-from lutlm.runtime import available_kernels
+from lutlm.core.runtime import available_kernels
+from lutlm.support import extension
 from lutlm.text.corpus import RUNS_ON
 from lutlm.training.native.contexts import native_contexts
 from lutlm.training.native.network import WEIGHT_ONE
-from tests.tree_builders import longest_run, random_children, random_contexts, runs_of
+from tests.builders.trees import longest_run, random_children, random_contexts, runs_of
 
 TOKENS, SLICES, SHARED_ROWS = 12, 2, 3
 NODE_RATE, ROW_RATE, BIAS_PACE = 0.05, 0.02, 0.3

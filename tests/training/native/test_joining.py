@@ -5,7 +5,7 @@ import subprocess
 import sys
 
 import lutlm
-from tests.builders import CASES
+from tests.builders.assemblies import CASES
 from tests.training.native.running import train
 
 TEXT = CASES / "24-one-line.txt"

@@ -14,14 +14,20 @@ import pytest
 
 import lutlm
 from lutlm import assembly
-from lutlm.runtime import KERNEL_VARIABLE, available_kernels
+from lutlm.core.runtime import KERNEL_VARIABLE, available_kernels
 from lutlm.training.checkpoint import Checkpoint
 from lutlm.training.data import corpus
-from tests.builders import CASES, ECHO_PERPLEXITY, FORGETFUL_PERPLEXITY, cases_of, echo_lines
-from tests.ngram_builders import estimate, zipf_lines
+from tests.builders.assemblies import (
+    CASES,
+    ECHO_PERPLEXITY,
+    FORGETFUL_PERPLEXITY,
+    cases_of,
+    echo_lines,
+)
+from tests.builders.ngrams import estimate, zipf_lines
+from tests.builders.trees import heaviest_sum
 from tests.training.checkpoints import checkpoint_at_every_step
 from tests.training.native.running import LINES, stop, train
-from tests.tree_builders import heaviest_sum
 
 FIXTURES = CASES.parent / "fixtures"
 

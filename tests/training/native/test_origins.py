@@ -5,10 +5,10 @@ import pytest
 
 import lutlm
 from lutlm.training.origins import tree_classes
-from tests.builders import ECHO_PERPLEXITY, FORGETFUL_PERPLEXITY, echo_lines
-from tests.ngram_builders import zipf_lines
+from tests.builders.assemblies import ECHO_PERPLEXITY, FORGETFUL_PERPLEXITY, echo_lines
+from tests.builders.ngrams import zipf_lines
+from tests.builders.trees import likely_lines, random_tree_model
 from tests.training.native.running import train
-from tests.tree_builders import likely_lines, random_tree_model
 
 
 @pytest.fixture(scope="module")

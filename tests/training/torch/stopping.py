@@ -6,7 +6,7 @@ import pytest
 
 import lutlm
 from lutlm.training.torch.trainer import Trainer
-from tests.builders import echo_lines
+from tests.builders.assemblies import echo_lines
 
 LINES = echo_lines(400)
 

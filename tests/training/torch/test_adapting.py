@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 import lutlm
-from tests.builders import CASES, echo_lines
+from tests.builders.assemblies import CASES, echo_lines
 from tests.training.torch.stopping import train
 
 TEXT = CASES / "24-one-line.txt"

@@ -8,8 +8,14 @@ import pytest
 import torch
 
 import lutlm
-from lutlm import container
-from tests.builders import CASES, ECHO_PERPLEXITY, FORGETFUL_PERPLEXITY, cases_of, echo_lines
+from lutlm.core import container
+from tests.builders.assemblies import (
+    CASES,
+    ECHO_PERPLEXITY,
+    FORGETFUL_PERPLEXITY,
+    cases_of,
+    echo_lines,
+)
 
 
 def train(corpus, **options):

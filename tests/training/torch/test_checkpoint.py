@@ -12,11 +12,10 @@ import lutlm
 from lutlm.training.checkpoint import Checkpoint
 from lutlm.training.data import corpus as data
 from lutlm.training.torch.trainer import Trainer
-from tests.builders import FORGETFUL_PERPLEXITY, echo_lines
+from tests.builders.assemblies import FORGETFUL_PERPLEXITY, echo_lines
+from tests.paths import FIXTURES
 from tests.training.checkpoints import checkpoint_at_every_step
 from tests.training.torch.stopping import LINES, stop, train
-
-FIXTURES = Path(__file__).parents[2] / "fixtures"
 
 
 @pytest.mark.parametrize("at_step", [0, 7, 12])

@@ -7,7 +7,7 @@ import pytest
 
 import lutlm
 from lutlm.text import corpus
-from tests.builders import ANIMALS
+from tests.builders.assemblies import ANIMALS
 from tests.training.torch.stopping import train
 
 

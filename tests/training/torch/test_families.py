@@ -8,8 +8,8 @@ import pytest
 
 import lutlm
 from lutlm import assembly
-from lutlm.runtime import KERNEL_VARIABLE, available_kernels
-from tests.builders import echo_lines
+from lutlm.core.runtime import KERNEL_VARIABLE, available_kernels
+from tests.builders.assemblies import echo_lines
 
 LINES, VALID = echo_lines(500), echo_lines(60, seed=1)
 UNIGRAM_PERPLEXITY = 11  # a little under that of the tokens' frequencies alone

@@ -10,7 +10,7 @@ import torch
 
 import lutlm
 from lutlm.training.group import Group
-from tests.builders import CASES
+from tests.builders.assemblies import CASES
 from tests.training.torch.stopping import train
 
 TEXT = CASES / "24-one-line.txt"

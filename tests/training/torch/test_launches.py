@@ -8,9 +8,9 @@ import torch
 from torch.utils._python_dispatch import TorchDispatchMode
 
 from lutlm.training.torch import device
-from lutlm.training.torch.softmax import Lesson, within_class_loss
-from lutlm.training.torch.step import Step
-from tests.ngram_builders import zipf_lines
+from lutlm.training.torch.layers.softmax import Lesson, within_class_loss
+from lutlm.training.torch.layers.step import Step
+from tests.builders.ngrams import zipf_lines
 from tests.training.torch.stopping import stop, train
 
 

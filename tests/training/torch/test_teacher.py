@@ -7,8 +7,8 @@ import lutlm
 from lutlm.text.corpus import RUNS_ON, as_plain
 from lutlm.training.data.batches import PADDING
 from lutlm.training.torch.teacher import Teacher
-from tests.builders import CASES, ECHO_PERPLEXITY, FORGETFUL_PERPLEXITY, echo_lines
-from tests.ngram_builders import estimate, zipf_lines
+from tests.builders.assemblies import CASES, ECHO_PERPLEXITY, FORGETFUL_PERPLEXITY, echo_lines
+from tests.builders.ngrams import estimate, zipf_lines
 from tests.training.torch.stopping import stop, train
 
 

@@ -17,13 +17,12 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import sparse
 
-from lutlm.arrays import Floats, Indices
-from lutlm.automata.graph import Graph, lexicon_of
-from lutlm.rnn import covers
-from lutlm.rnn.covers import Cells, Detectors
-from lutlm.rnn.encodings import plan
+from lutlm.automata.graph import Graph, vocabulary_of
+from lutlm.rnn.encodings import covers, plan
+from lutlm.rnn.encodings.covers import Cells, Detectors
 from lutlm.rnn.encodings.plan import Options, Parts, Plan
 from lutlm.rnn.weights import Matrix
+from lutlm.support.arrays import Floats, Indices
 
 _USUAL_PERMUTATIONS = 8
 _ARCS_TO_RENUMBER = 300_000  # a few seconds of work
@@ -201,4 +200,6 @@ def _spelt_in_bits(graph: Graph) -> Graph:
         at, count = reached, count + (len(firsts) if left else 0)
     sources, symbols, targets, weights = map(np.concatenate, zip(*arcs, strict=True))
     none = np.zeros(count)
-    return Graph.build(lexicon_of("01", "word"), none, none, (sources, symbols, targets, weights))
+    return Graph.build(
+        vocabulary_of("01", "word"), none, none, (sources, symbols, targets, weights)
+    )

@@ -11,11 +11,10 @@ from __future__ import annotations
 import numpy as np
 from scipy import sparse
 
-from lutlm.arrays import distinct
 from lutlm.automata.graph import Graph
 from lutlm.errors import AutomatonError
-from lutlm.rnn import covers
-from lutlm.rnn.covers import Cells, Detectors
+from lutlm.rnn.encodings import covers
+from lutlm.rnn.encodings.covers import Cells, Detectors
 from lutlm.rnn.encodings.plan import (
     Options,
     Parts,
@@ -25,6 +24,7 @@ from lutlm.rnn.encodings.plan import (
     ones,
     output_weights,
 )
+from lutlm.support.arrays import distinct
 
 
 def minsky(graph: Graph, options: Options) -> Plan:

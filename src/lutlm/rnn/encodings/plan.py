@@ -9,9 +9,9 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from lutlm.arrays import Floats, Indices, log
 from lutlm.automata.graph import Graph
 from lutlm.rnn.weights import Matrix
+from lutlm.support.arrays import Floats, Indices, log
 
 Parts = dict[str, Any]  # some of `ElmanNetwork`'s arguments
 

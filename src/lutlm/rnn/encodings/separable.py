@@ -8,10 +8,10 @@ from __future__ import annotations
 import numpy as np
 from scipy import sparse
 
+from lutlm.automata.algorithms.separation import separable, separated, separated_size
 from lutlm.automata.graph import Graph
-from lutlm.automata.separation import separable, separated, separated_size
-from lutlm.rnn.covers import LAYER_SIGNS, Detectors
 from lutlm.rnn.encodings import plan
+from lutlm.rnn.encodings.covers import LAYER_SIGNS, Detectors
 from lutlm.rnn.encodings.one_step import from_detectors
 from lutlm.rnn.encodings.plan import Options, Parts, Plan
 

@@ -5,11 +5,11 @@ from __future__ import annotations
 import numpy as np
 from scipy import sparse
 
-from lutlm.arrays import Floats, Indices
 from lutlm.automata.graph import Graph
 from lutlm.errors import AutomatonError
 from lutlm.rnn.encodings import plan
 from lutlm.rnn.encodings.plan import Options, Parts, Plan
+from lutlm.support.arrays import Floats, Indices
 
 _LONGEST_CONTEXT = 16
 # A full table has a state for each context, and a pruned or minimised one has fewer.

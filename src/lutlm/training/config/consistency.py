@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from lutlm.assembly.stages import BLOCK_COLUMNS, CODES
+from lutlm.assembly.compiled.stages import BLOCK_COLUMNS, CODES
 from lutlm.errors import OptionError
 from lutlm.training.config.recipe import BANK_SIZE, Recipe
 from lutlm.training.config.settings import Settings, show

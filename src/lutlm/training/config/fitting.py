@@ -6,7 +6,7 @@ import dataclasses
 import math
 from typing import Any
 
-from lutlm.assembly.stages import BLOCK_COLUMNS, BLOCK_ROWS, MAX_WIDTH
+from lutlm.assembly.compiled.stages import BLOCK_COLUMNS, BLOCK_ROWS, MAX_WIDTH
 from lutlm.training.config.consistency import require_consistent
 from lutlm.training.config.recipe import BANK_SIZE, DROPOUTS, Recipe
 from lutlm.training.config.settings import LARGE, TAUGHT, Settings, preset_settings

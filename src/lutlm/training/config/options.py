@@ -6,7 +6,7 @@ import math
 from dataclasses import dataclass, field
 
 from lutlm.errors import OptionError, require_at_least, require_choice
-from lutlm.text.tokenizers import UNITS
+from lutlm.text.tokenizing.tokenizers import UNITS
 from lutlm.training.config.settings import PRESETS, Settings
 
 _HIGHEST_SEED = (1 << 63) - 1

@@ -6,7 +6,7 @@ import dataclasses
 from dataclasses import dataclass
 from typing import Literal
 
-from lutlm.assembly.stages import BLOCK_COLUMNS, FEW_GATES, MAX_WIDTH
+from lutlm.assembly.compiled.stages import BLOCK_COLUMNS, FEW_GATES, MAX_WIDTH
 
 BANK_SIZE = 64
 VALUE_CODES = 15

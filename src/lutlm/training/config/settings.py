@@ -14,10 +14,10 @@ from collections.abc import Mapping
 from importlib import resources
 from typing import Any, Literal, TypeAlias
 
-from lutlm.assembly.stages import HIGHEST_LEVEL, MANY_GATES, MAX_WIDTH, MOST_SYMBOLS
-from lutlm.assembly.tree_stages import LONGEST_RUN
+from lutlm.assembly.compiled.stages import HIGHEST_LEVEL, MANY_GATES, MAX_WIDTH, MOST_SYMBOLS
+from lutlm.assembly.compiled.tree_stages import LONGEST_RUN
 from lutlm.errors import OptionError, suggest
-from lutlm.text import paths
+from lutlm.text.reading import paths
 from lutlm.training.config.recipe import DROPOUTS, KEYS, Recipe
 from lutlm.training.config.tree_recipe import TREE_KEYS, TreeRecipe
 

@@ -7,7 +7,7 @@ import dataclasses
 import functools
 import math
 
-from lutlm.assembly.tree_stages import SLICE
+from lutlm.assembly.compiled.tree_stages import SLICE
 from lutlm.errors import OptionError
 from lutlm.training.config.settings import Settings
 from lutlm.training.config.tree_recipe import TreeRecipe, fit_tree_recipe, useful_rows

@@ -10,8 +10,8 @@ from typing import Any
 
 import numpy as np
 
+from lutlm.assembly.compiled.tree_stages import SLICE
 from lutlm.assembly.costs import TreeShape
-from lutlm.assembly.tree_stages import SLICE
 
 USUAL_LEARNING_RATE = 0.01
 TREE_KEYS = ("machines", "epochs", "learning_rate", "dropout", "rows", "longest_run")

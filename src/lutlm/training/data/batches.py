@@ -9,8 +9,8 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from lutlm import extension
-from lutlm.arrays import Flags
+from lutlm.support import extension
+from lutlm.support.arrays import Flags
 from lutlm.text.corpus import RUNS_ON, Ids, as_plain, sentence_stops
 from lutlm.text.id_file import IdFile
 

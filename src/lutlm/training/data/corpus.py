@@ -28,10 +28,10 @@ from lutlm.text.corpus import (
     sentence_stops,
 )
 from lutlm.text.id_file import IdFile
-from lutlm.text.lexicon import Lexicon
 from lutlm.text.speller import learn_speller
-from lutlm.text.subwords import SubwordPlan
-from lutlm.text.tokenizers import END, UNKNOWN, Tokenizer
+from lutlm.text.tokenizing.subwords import SubwordPlan
+from lutlm.text.tokenizing.tokenizers import END, UNKNOWN, Tokenizer
+from lutlm.text.vocabulary import Vocabulary
 from lutlm.training.config.options import Options
 from lutlm.training.data.batches import UnknownSwaps, hold_out, shuffle_sentences
 
@@ -46,7 +46,7 @@ _FRESH_STARTS = 0.02
 
 @dataclass(frozen=True)
 class TrainingData:
-    lexicon: Lexicon
+    vocabulary: Vocabulary
     train: IdFile
     valid: Ids | None
     counts: NDArray[np.int64]
@@ -59,7 +59,7 @@ class TrainingData:
 
     def rounds(self, seed: int, epoch: int, first: int = 0) -> Iterator[Ids]:
         """The training ids as one epoch sees them, from one of its rounds on."""
-        starts, end = self._block_starts, self.lexicon.end
+        starts, end = self._block_starts, self.vocabulary.end
         order = np.arange(len(starts) - 1)
         if len(self.round_sizes) > 1:
             np.random.default_rng([seed, epoch, 2]).shuffle(order)
@@ -77,18 +77,18 @@ class TrainingData:
     def sample(self, seed: int) -> Ids:
         """Enough of the text to find classes on."""
         rounds = itertools.islice(self.rounds(seed, 0), _SAMPLED_ROUNDS)
-        return np.concatenate([as_plain(ids, self.lexicon.end) for ids in rounds])
+        return np.concatenate([as_plain(ids, self.vocabulary.end) for ids in rounds])
 
     def describe(self) -> str:
         validation = "" if self.valid is None else f" and {len(self.valid):,} to validate on"
         return (
             f"Read {len(self.train):,} tokens to train on{validation}; "
-            f"the vocabulary has {len(self.lexicon.tokens):,}."
+            f"the vocabulary has {len(self.vocabulary.tokens):,}."
         )
 
     @cached_property
     def fingerprint(self) -> str:
-        digest = hashlib.sha256(self.lexicon.to_arrays()["vocabulary"].data)
+        digest = hashlib.sha256(self.vocabulary.to_arrays()["vocabulary"].data)
         for ids in itertools.chain(self.train.parts(), [] if self.valid is None else [self.valid]):
             digest.update(ids.data)
         return digest.hexdigest()
@@ -96,7 +96,7 @@ class TrainingData:
     @cached_property
     def _block_starts(self) -> NDArray[np.int64]:
         """And then the text's length. A block starts with a sentence, unless one fills it."""
-        starts, end = [0], self.lexicon.end
+        starts, end = [0], self.vocabulary.end
         for first in range(_BLOCK_TOKENS, len(self.train), _BLOCK_TOKENS):
             ids = as_plain(self.train.read(first, first + _BLOCK_TOKENS), end)
             starts.append(first + int(next(iter(sentence_stops(ids, end)), 0)))
@@ -106,34 +106,34 @@ class TrainingData:
 def read_training_data(
     corpus: sources.Resolved,
     valid: sources.Resolved | None,
-    unit: str | Tokenizer | SubwordPlan | Lexicon,
+    unit: str | Tokenizer | SubwordPlan | Vocabulary,
     options: Options,
 ) -> TrainingData:
-    """A lexicon as the `unit` settles the vocabulary too."""
+    """A vocabulary as the `unit` settles the vocabulary too."""
     if valid is not None:
         _warn_of_overlap(corpus, valid)
     lines, name, documents = _lines(corpus, options), sources.describe(corpus), options.carry_state
-    if isinstance(unit, Lexicon) and options.new_words:
+    if isinstance(unit, Vocabulary) and options.new_words:
         text = _with_new_words(unit, lines, name, options)
-    elif isinstance(unit, Lexicon):
+    elif isinstance(unit, Vocabulary):
         text = Corpus(unit, IdFile(encode_text(lines, unit, documents)), marks_unknowns=True)
     else:
         text = read_corpus(lines, unit, options.vocabulary_size, name, documents=documents)
-    lexicon, train, valid_ids = text.lexicon, text.stored, None
-    counts = count_tokens(train, lexicon.end, len(lexicon.tokens))
-    if isinstance(unit, Lexicon):
-        _require_known_words(counts, lexicon, name)
-    lexicon = _with_speller(text, counts)
+    vocabulary, train, valid_ids = text.vocabulary, text.stored, None
+    counts = count_tokens(train, vocabulary.end, len(vocabulary.tokens))
+    if isinstance(unit, Vocabulary):
+        _require_known_words(counts, vocabulary, name)
+    vocabulary = _with_speller(text, counts)
     if valid is not None:
-        if not (parts := list(encode_text(_lines(valid, options), lexicon, documents))):
+        if not (parts := list(encode_text(_lines(valid, options), vocabulary, documents))):
             raise empty_text_error(sources.describe(valid, "The validation text"))
         valid_ids = np.concatenate(parts)
     else:
-        train, valid_ids = hold_out(train, lexicon.end)
-        counts = count_tokens(train, lexicon.end, len(counts))
-        if valid_ids is not None and not isinstance(unit, Lexicon):
+        train, valid_ids = hold_out(train, vocabulary.end)
+        counts = count_tokens(train, vocabulary.end, len(counts))
+        if valid_ids is not None and not isinstance(unit, Vocabulary):
             # As they would be in a separate file, tokens that training never sees are unknown.
-            valid_ids[counts[as_plain(valid_ids, lexicon.end)] == 0] = lexicon.unknown
+            valid_ids[counts[as_plain(valid_ids, vocabulary.end)] == 0] = vocabulary.unknown
     if valid_ids is None:
         warnings.warn(
             f"{len(train):,} tokens are too few to hold any out, so training goes without "
@@ -141,51 +141,51 @@ def read_training_data(
             LutlmWarning,
             stacklevel=2,
         )
-    swaps = UnknownSwaps.plan(counts, lexicon.end, lexicon.unknown, text.marks_unknowns)
-    if isinstance(unit, Lexicon):  # whose model has learnt `<unk>` already
+    swaps = UnknownSwaps.plan(counts, vocabulary.end, vocabulary.unknown, text.marks_unknowns)
+    if isinstance(unit, Vocabulary):  # whose model has learnt `<unk>` already
         swaps = dataclasses.replace(swaps, rate=0.0)
-    return TrainingData(lexicon, train, valid_ids, counts, swaps)
+    return TrainingData(vocabulary, train, valid_ids, counts, swaps)
 
 
-def _with_speller(text: Corpus, counts: NDArray[np.int64]) -> Lexicon:
+def _with_speller(text: Corpus, counts: NDArray[np.int64]) -> Vocabulary:
     """Where words are cut, only characters are unknown, and there is no spelling to learn."""
-    if (lexicon := text.lexicon).speller:
-        return lexicon
-    if lexicon.tokenizer.cuts_words:
+    if (vocabulary := text.vocabulary).speller:
+        return vocabulary
+    if vocabulary.tokenizer.cuts_words:
         speller = learn_speller(
-            (), [counts @ lexicon.sizes / counts.sum()], not text.marks_unknowns
+            (), [counts @ vocabulary.sizes / counts.sum()], not text.marks_unknowns
         )
     else:
-        words = [token for token in lexicon.tokens if token not in (END, UNKNOWN)]
+        words = [token for token in vocabulary.tokens if token not in (END, UNKNOWN)]
         speller = learn_speller(
             [*words[-_MOST_TO_SPELL:], *text.dropped], (), not text.marks_unknowns
         )
-    return dataclasses.replace(lexicon, speller=speller)
+    return dataclasses.replace(vocabulary, speller=speller)
 
 
-def _with_new_words(given: Lexicon, lines: Iterable[str], name: str, options: Options) -> Corpus:
+def _with_new_words(given: Vocabulary, lines: Iterable[str], name: str, options: Options) -> Corpus:
     text = read_corpus(lines, given.tokenizer, sys.maxsize, name, documents=options.carry_state)
-    own = text.lexicon
+    own = text.vocabulary
     counts = count_tokens(text.stored, own.end, len(own.tokens))
     frequent = itertools.compress(own.tokens, counts >= _FEWEST_FOR_NEW_WORD)
     new = [token for token in frequent if token not in given.ids][: options.new_words]
     habits = given.tokenizer.habits.extended(own.tokenizer.habits, new)
     tokenizer = dataclasses.replace(given.tokenizer, habits=habits)
-    lexicon = dataclasses.replace(given.extended(new), tokenizer=tokenizer)
-    renumbered = np.append(lexicon.ids_of(own.tokens), np.full(-RUNS_ON, RUNS_ON, np.int32))
-    return Corpus(lexicon, IdFile(renumbered[part] for part in text.stored.parts()), True)
+    vocabulary = dataclasses.replace(given.extended(new), tokenizer=tokenizer)
+    renumbered = np.append(vocabulary.ids_of(own.tokens), np.full(-RUNS_ON, RUNS_ON, np.int32))
+    return Corpus(vocabulary, IdFile(renumbered[part] for part in text.stored.parts()), True)
 
 
 def _lines(source: sources.Resolved, options: Options) -> Iterable[str]:
     return sources.read_text(source, options.keep_empty_lines, options.carry_state)
 
 
-def _require_known_words(counts: NDArray[np.int64], lexicon: Lexicon, name: str) -> None:
-    if not (words := counts.sum() - counts[lexicon.end]):
+def _require_known_words(counts: NDArray[np.int64], vocabulary: Vocabulary, name: str) -> None:
+    if not (words := counts.sum() - counts[vocabulary.end]):
         raise empty_text_error(name)
-    if 2 * counts[lexicon.unknown] > words:
+    if 2 * counts[vocabulary.unknown] > words:
         warnings.warn(
-            f"{name} has {counts[lexicon.unknown] / words:.0%} of its tokens outside the given "
+            f"{name} has {counts[vocabulary.unknown] / words:.0%} of its tokens outside the given "
             "model's vocabulary; check the language and the letter case, or give --new-words.",
             LutlmWarning,
             stacklevel=2,

@@ -11,9 +11,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from lutlm import container, extension, runtime
-from lutlm.assembly.program import TreeProgram, to_stored
-from lutlm.assembly.tree_stages import (
+from lutlm.assembly.compiled.program import TreeProgram, to_stored
+from lutlm.assembly.compiled.tree_stages import (
     BYTE_ZERO,
     HEAVIEST_SUM,
     HIGHEST_CODE,
@@ -29,9 +28,11 @@ from lutlm.assembly.tree_stages import (
     Blend,
     pack_nibbles,
 )
-from lutlm.model import Evaluation
+from lutlm.core import container, runtime
+from lutlm.core.scores import Evaluation
+from lutlm.support import extension
 from lutlm.text.corpus import Ids, as_plain, sentence_stops
-from lutlm.text.lexicon import Lexicon
+from lutlm.text.vocabulary import Vocabulary
 from lutlm.training.config.tree_recipe import TreeRecipe
 from lutlm.training.native.network import WEIGHT_ONE, Network
 from lutlm.training.scaling import best_scale
@@ -77,11 +78,13 @@ def compile_network(
     return TreeProgram(network.machine, blend, tree)
 
 
-def perplexity_of(program: TreeProgram, lexicon: Lexicon, ids: Ids, carries_state: bool) -> float:
+def perplexity_of(
+    program: TreeProgram, vocabulary: Vocabulary, ids: Ids, carries_state: bool
+) -> float:
     stages, arrays = to_stored(program)
     description = {"stages": stages, "carries_state": carries_state}
-    engine = runtime.load_engine(container.Contents("assembly", description, arrays), lexicon)
-    scores = engine.score_lines(as_plain(ids, lexicon.end), sentence_stops(ids, lexicon.end))
+    engine = runtime.load_engine(container.Contents("assembly", description, arrays), vocabulary)
+    scores = engine.score_lines(as_plain(ids, vocabulary.end), sentence_stops(ids, vocabulary.end))
     return Evaluation(float(scores.sum()), len(ids), 0).perplexity
 
 

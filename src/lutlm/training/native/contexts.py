@@ -8,9 +8,9 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from lutlm import extension
-from lutlm.arrays import Flags, Floats
-from lutlm.assembly.tree_stages import ContextMachine
+from lutlm.assembly.compiled.tree_stages import ContextMachine
+from lutlm.support import extension
+from lutlm.support.arrays import Flags, Floats
 from lutlm.text.corpus import Ids, as_plain
 from lutlm.training.data.corpus import TrainingData
 
@@ -55,7 +55,7 @@ class CountedContexts:
 
 
 def choose_contexts(data: TrainingData, rows: int, longest_run: int) -> CountedContexts:
-    none, tokens = np.zeros(0, np.int32), len(data.lexicon.tokens)
+    none, tokens = np.zeros(0, np.int32), len(data.vocabulary.tokens)
     counts = data.swaps.expected_counts(data.counts) + _UNSEEN_COUNT
     found = CountedContexts(ContextMachine(NAME, tokens, none, none), counts)
     bits = int(np.clip(len(data.train).bit_length(), *_TABLE_BITS))
@@ -63,7 +63,7 @@ def choose_contexts(data: TrainingData, rows: int, longest_run: int) -> CountedC
         least, machine = found.count_to_beat(rows), found.machine
         extendable = (found.counts >= least).view(np.uint8)
         counter = extension.core.RunCounter(
-            native_contexts(machine), extendable, length, data.lexicon.end, bits
+            native_contexts(machine), extendable, length, data.vocabulary.end, bits
         )
         for ids in _parts(data):
             counter.add(ids)
@@ -73,7 +73,7 @@ def choose_contexts(data: TrainingData, rows: int, longest_run: int) -> CountedC
 
 def count_contexts(data: TrainingData, machine: ContextMachine) -> CountedContexts:
     """For contexts that were chosen on another text."""
-    native, end = native_contexts(machine), data.lexicon.end
+    native, end = native_contexts(machine), data.vocabulary.end
     counts = np.zeros(machine.contexts)
     for ids in _parts(data):
         counts += np.bincount(native.match(end, ids), minlength=len(counts))
@@ -91,7 +91,9 @@ def native_contexts(machine: ContextMachine) -> extension.core.Contexts:
 
 def _parts(data: TrainingData) -> Iterator[Ids]:
     random = np.random.default_rng(0)
-    return (as_plain(data.swaps.apply(ids, random), data.lexicon.end) for ids in data.train.parts())
+    return (
+        as_plain(data.swaps.apply(ids, random), data.vocabulary.end) for ids in data.train.parts()
+    )
 
 
 def _with_runs(found: CountedContexts, runs: NDArray[np.int32]) -> CountedContexts:

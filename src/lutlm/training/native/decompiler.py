@@ -5,9 +5,9 @@ from __future__ import annotations
 import numpy as np
 from numpy.typing import NDArray
 
-from lutlm.assembly.program import TreeProgram
-from lutlm.assembly.stages import CODES
-from lutlm.assembly.tree_stages import (
+from lutlm.assembly.compiled.program import TreeProgram
+from lutlm.assembly.compiled.stages import CODES
+from lutlm.assembly.compiled.tree_stages import (
     HIGHEST_CODE,
     LOGIT_STEPS,
     MIDDLE_STATE,

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from lutlm.arrays import Floats
+from lutlm.support.arrays import Floats
 from lutlm.training.group import Group
 from lutlm.training.native.network import Network
 

@@ -7,7 +7,7 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from lutlm import runtime
+from lutlm.core import runtime
 from lutlm.text.corpus import Ids, as_plain
 from lutlm.training.config.tree_recipe import TreeRecipe
 from lutlm.training.group import Group

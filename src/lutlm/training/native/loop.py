@@ -11,10 +11,10 @@ from typing import Any
 
 import numpy as np
 
-from lutlm import container
+from lutlm.assembly.compiled.program import TreeProgram, from_stored, to_stored
 from lutlm.assembly.language_model import AssemblyModel
-from lutlm.assembly.program import TreeProgram, from_stored, to_stored
-from lutlm.model import LanguageModel
+from lutlm.core import container
+from lutlm.core.model import LanguageModel
 from lutlm.text.corpus import Ids
 from lutlm.training.checkpoint import Arrays, Checkpoint, grouped
 from lutlm.training.config.tree_recipe import TreeRecipe
@@ -78,7 +78,7 @@ class NativeRun(Run[TreeRecipe, Ids]):
             self._best = program if isinstance(program, TreeProgram) else None
 
     def _learner_of(self, network: Network) -> Learner:
-        return Learner(network, self._recipe, self._data.lexicon.end, self._group, self._threads)
+        return Learner(network, self._recipe, self._data.vocabulary.end, self._group, self._threads)
 
     def _describe(self) -> tuple[str, str]:
         slices = len(self._learner.network.weights)
@@ -87,7 +87,7 @@ class NativeRun(Run[TreeRecipe, Ids]):
         )
 
     def _batches_of(self, ids: Ids, steps: int, first_step: int) -> Iterator[Ids]:
-        return iter(cut_evenly(ids, steps, self._data.lexicon.end)[first_step:])
+        return iter(cut_evenly(ids, steps, self._data.vocabulary.end)[first_step:])
 
     def _learn(self, batch: Ids) -> float:
         position = self._position
@@ -121,7 +121,7 @@ class NativeRun(Run[TreeRecipe, Ids]):
 
     def _finishing_steps(self) -> float:
         valid = 0 if self._data.valid is None else len(self._data.valid)
-        tokens = 3 * self._recipe.rows + 10 * len(self._data.lexicon.tokens) + 2 * valid
+        tokens = 3 * self._recipe.rows + 10 * len(self._data.vocabulary.tokens) + 2 * valid
         return tokens / self._step_tokens
 
     def _validation_perplexity(self, valid: Ids) -> float:
@@ -150,12 +150,12 @@ class NativeRun(Run[TreeRecipe, Ids]):
 
     def _finish(self, record: dict[str, Any]) -> LanguageModel:
         self._join()
-        program, valid, lexicon = self._compile(), self._data.valid, self._data.lexicon
+        program, valid, vocabulary = self._compile(), self._data.valid, self._data.vocabulary
         carries_state = self._options.carry_state
         if valid is None:
-            return AssemblyModel(program, lexicon, record, carries_state)
+            return AssemblyModel(program, vocabulary, record, carries_state)
         perplexity = functools.partial(
-            compiler.perplexity_of, lexicon=lexicon, ids=valid, carries_state=carries_state
+            compiler.perplexity_of, vocabulary=vocabulary, ids=valid, carries_state=carries_state
         )
         last, plain = {"uncompiled_perplexity": self._position.curve[-1][1]}, perplexity(program)
         # Each program with its perplexity, and what the record says of it.
@@ -171,4 +171,4 @@ class NativeRun(Run[TreeRecipe, Ids]):
             choices.append((perplexity(best), best, earlier))
         lowest, program, facts = min(choices, key=lambda choice: choice[0])
         record |= facts | {"validation_perplexity": lowest}
-        return AssemblyModel(program, lexicon, record, carries_state)
+        return AssemblyModel(program, vocabulary, record, carries_state)

@@ -10,10 +10,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
-from lutlm import extension
-from lutlm.arrays import Floats
-from lutlm.assembly.stages import VECTOR_BYTES, padded
-from lutlm.assembly.tree_stages import PARTS, SLICE, ContextMachine
+from lutlm.assembly.compiled.stages import VECTOR_BYTES, padded
+from lutlm.assembly.compiled.tree_stages import PARTS, SLICE, ContextMachine
+from lutlm.support import extension
+from lutlm.support.arrays import Floats
 from lutlm.training.checkpoint import Arrays
 from lutlm.training.config.tree_recipe import USUAL_LEARNING_RATE, TreeRecipe
 from lutlm.training.native.contexts import NAME, CountedContexts, native_contexts

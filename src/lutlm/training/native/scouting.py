@@ -44,7 +44,7 @@ def first_tree(
     deadline: float,
 ) -> WordTree:
     """It stops early at `deadline`, a `time.monotonic` reading."""
-    end, vocabulary_size = data.lexicon.end, len(data.lexicon.tokens)
+    end, vocabulary_size = data.vocabulary.end, len(data.vocabulary.tokens)
     random = np.random.default_rng([seed, 4])
     tree = WordTree.at_random(contexts.token_counts, random, threads)
     for number, share in enumerate(_ROUNDS):

@@ -9,9 +9,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from lutlm import extension
-from lutlm.arrays import Floats, Indices
-from lutlm.assembly.tree_stages import is_tree, turns_into
+from lutlm.assembly.compiled.tree_stages import is_tree, turns_into
+from lutlm.support import extension
+from lutlm.support.arrays import Floats, Indices
 
 _RANDOM_FEATURES, _FIRST_BALANCE = 16, 0.3
 _PRIOR_SIGHTINGS = 3.0  # that a token's group's mean counts for, beside its own

@@ -9,17 +9,18 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from lutlm import container
 from lutlm.assembly.language_model import AssemblyModel
-from lutlm.model import LanguageModel
+from lutlm.core import container
+from lutlm.core.model import LanguageModel
 from lutlm.text.corpus import Ids
 from lutlm.training.checkpoint import Arrays, Checkpoint, grouped
 from lutlm.training.config.recipe import Recipe
 from lutlm.training.data.batches import as_sentence_streams, as_streams
 from lutlm.training.run import PREPARING_SHARE, Job, Run, counted
 from lutlm.training.schedule import SETTLES_AT
-from lutlm.training.torch import calibration, classes
-from lutlm.training.torch.compiler import compile_network
+from lutlm.training.torch import classes
+from lutlm.training.torch.compiling import calibration
+from lutlm.training.torch.compiling.compiler import compile_network
 from lutlm.training.torch.trainer import Trainer
 
 _LARGEST_SOUND_WEIGHT = 50
@@ -33,7 +34,7 @@ class TorchRun(Run[Recipe, tuple[Ids, Ids]]):
         self._trainer = self._restored_trainer(saved) if saved else self._new_trainer()
         self._validation_batches = 0
         if data.valid is not None:
-            streams, _ = as_sentence_streams(data.valid, data.lexicon.end, recipe.streams)
+            streams, _ = as_sentence_streams(data.valid, data.vocabulary.end, recipe.streams)
             self._validation_batches = len(streams) // recipe.window
 
     def _new_trainer(self) -> Trainer:
@@ -45,7 +46,7 @@ class TorchRun(Run[Recipe, tuple[Ids, Ids]]):
     def _find_classes(self) -> NDArray[np.int64]:
         return classes.find_classes(
             self._data.sample(self._options.seed),
-            len(self._data.lexicon.tokens),
+            len(self._data.vocabulary.tokens),
             self._recipe.classes,
             self._recipe.row_cost,
             deadline=time.monotonic() + PREPARING_SHARE * self._budget.left(),
@@ -71,7 +72,7 @@ class TorchRun(Run[Recipe, tuple[Ids, Ids]]):
 
     def _batches_of(self, ids: Ids, steps: int, first_step: int) -> Iterator[tuple[Ids, Ids]]:
         window = self._recipe.window
-        inputs, targets = as_streams(ids, self._data.lexicon.end, self._recipe.streams)
+        inputs, targets = as_streams(ids, self._data.vocabulary.end, self._recipe.streams)
         if not first_step:
             self._trainer.start_round()
         for start in range(first_step * window, len(inputs), window):
@@ -107,7 +108,7 @@ class TorchRun(Run[Recipe, tuple[Ids, Ids]]):
     def _compile(self, record: dict[str, Any] | None = None) -> LanguageModel:
         try:
             return compile_network(
-                self._trainer.network, self._data.lexicon, record, self._options.carry_state
+                self._trainer.network, self._data.vocabulary, record, self._options.carry_state
             )
         except (ValueError, OverflowError) as error:
             if (largest := self._trainer.largest_weight()) < _LARGEST_SOUND_WEIGHT:

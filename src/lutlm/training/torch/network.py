@@ -13,14 +13,14 @@ from torch.nn import functional
 from lutlm.text.corpus import RUNS_ON
 from lutlm.training.config.recipe import Recipe
 from lutlm.training.data.batches import PADDING
-from lutlm.training.torch.cells import Recurrent
-from lutlm.training.torch.machines import Machines
-from lutlm.training.torch.output_gate import OUTPUT_GAIN, OutputGate
-from lutlm.training.torch.products import product, with_rows
-from lutlm.training.torch.quantisers import Quantiser
-from lutlm.training.torch.softmax import Lesson, within_class_loss
-from lutlm.training.torch.sparsifiers import PrunedMatrix, Sparsifier
-from lutlm.training.torch.step import Step
+from lutlm.training.torch.layers.cells import Recurrent
+from lutlm.training.torch.layers.machines import Machines
+from lutlm.training.torch.layers.output_gate import OUTPUT_GAIN, OutputGate
+from lutlm.training.torch.layers.products import product, with_rows
+from lutlm.training.torch.layers.quantisers import Quantiser
+from lutlm.training.torch.layers.softmax import Lesson, within_class_loss
+from lutlm.training.torch.layers.sparsifiers import PrunedMatrix, Sparsifier
+from lutlm.training.torch.layers.step import Step
 
 SHORTCUT_STEPS = 16  # of a compiled int8, in one nat
 EMBEDDING_GAIN = 2.0

@@ -6,26 +6,26 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 
-from lutlm import extension
 from lutlm.assembly.language_model import AssemblyModel
+from lutlm.support import extension
 from lutlm.text.corpus import RUNS_ON, Ids, as_plain
 from lutlm.training.data.batches import PADDING
 from lutlm.training.origins import classes_of, tree_classes
-from lutlm.training.outside_teacher import DRAW, ROOT, OutsideEngine, OutsideTeacher
-from lutlm.training.torch.softmax import Lesson
+from lutlm.training.torch.layers.softmax import Lesson
+from lutlm.training.wrapped_teacher import DRAW, ROOT, WrappedEngine, WrappedTeacher
 
 
 class Teacher:
     """It follows the student's streams of text, and writes `drawn` more beside them."""
 
     def __init__(
-        self, model: AssemblyModel | OutsideTeacher, streams: int, drawn: int, carries: bool
+        self, model: AssemblyModel | WrappedTeacher, streams: int, drawn: int, carries: bool
     ) -> None:
-        self._end, self._nodes = model._lexicon.end, classes_of(model).astype(np.int32) + 1
-        self._engine: extension.core.AssemblyEngine | OutsideEngine
-        self._softmax: extension.core.FeedbackEngine | extension.core.TreeClasses | OutsideEngine
-        if isinstance(model, OutsideTeacher):
-            self._engine = self._softmax = OutsideEngine(model.model, classes_of(model))
+        self._end, self._nodes = model._vocabulary.end, classes_of(model).astype(np.int32) + 1
+        self._engine: extension.core.AssemblyEngine | WrappedEngine
+        self._softmax: extension.core.FeedbackEngine | extension.core.TreeClasses | WrappedEngine
+        if isinstance(model, WrappedTeacher):
+            self._engine = self._softmax = WrappedEngine(model.model, classes_of(model))
         elif isinstance(model._native, extension.core.TreeEngine):
             self._engine, self._softmax = model._native, tree_classes(model)
         else:

@@ -10,7 +10,7 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor, nn
 
-from lutlm.assembly.program import Program
+from lutlm.assembly.compiled.program import Program
 from lutlm.text.corpus import Ids
 from lutlm.training.checkpoint import Arrays
 from lutlm.training.config.options import Options
@@ -19,12 +19,12 @@ from lutlm.training.data.batches import PADDING, as_sentence_streams
 from lutlm.training.data.corpus import TrainingData
 from lutlm.training.group import Group
 from lutlm.training.origins import Origins
-from lutlm.training.torch.decompiler import load_compiled
+from lutlm.training.torch.compiling.decompiler import load_compiled
 from lutlm.training.torch.device import choose_device
+from lutlm.training.torch.layers.products import for_products
+from lutlm.training.torch.layers.softmax import Lesson
+from lutlm.training.torch.layers.step import Step
 from lutlm.training.torch.network import Network
-from lutlm.training.torch.products import for_products
-from lutlm.training.torch.softmax import Lesson
-from lutlm.training.torch.step import Step
 from lutlm.training.torch.teacher import Teacher
 
 _WARM_UP_STEPS = 50
@@ -69,7 +69,7 @@ class Trainer:
         self.device, self._group = choose_device(), group
         counts = data.swaps.expected_counts(data.counts) + _UNSEEN_COUNT
         generator = torch.Generator().manual_seed(self.seed)
-        self.network = Network(recipe, word_class, counts, data.lexicon.end, generator)
+        self.network = Network(recipe, word_class, counts, data.vocabulary.end, generator)
         self.network.to(self.device)
         self._is_pruned = origins.start is not None
         if origins.start:

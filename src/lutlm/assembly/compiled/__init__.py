@@ -1,0 +1,1 @@
+"""An assembly as it is stored and run: integer stages, and their NumPy steppers."""

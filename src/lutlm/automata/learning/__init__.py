@@ -1,0 +1,1 @@
+"""Learning an automaton from strings, or from another model."""

@@ -1,0 +1,104 @@
+"""Learning a deterministic automaton from strings."""
+
+from __future__ import annotations
+
+import sys
+import warnings
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+
+from lutlm.automata.graph import vocabulary_of
+from lutlm.automata.learning import merging
+from lutlm.automata.probabilistic import Automaton
+from lutlm.errors import LutlmWarning, OptionError, require_at_least
+from lutlm.text import sources
+from lutlm.text.corpus import Corpus, Ids, read_corpus, sentence_stops
+from lutlm.text.tokenizing.tokenizers import END
+from lutlm.text.vocabulary import Vocabulary
+
+_ONE_HELD_OUT_IN = 10
+_USUAL_MOST_STATES = 1000
+_USUAL_MOST_ARCS = 4_000_000  # every state has an arc for every symbol
+
+
+def learn(
+    corpus: sources.TextSource,
+    valid: sources.TextSource | None = None,
+    *,
+    unit: str = "word",
+    alphabet: Iterable[Any] | None = None,
+    threshold: float | None = None,
+    max_states: int | None = None,
+    seed: int = 0,
+) -> Automaton:
+    """Learn by state merging. Every string over the alphabet gets a probability above 0.
+
+    Args:
+        corpus: A file or folder, a list of them, or lines. An empty line is the empty string.
+        valid: Strings on which to choose the threshold and the smoothing. Without them a tenth
+            of the corpus is held out for that, and then the whole corpus is learnt.
+        unit: "word" or "char".
+        alphabet: By default, the symbols that occur or that a PAutomaC file declares.
+        threshold: The evidence, in nats, that prevents a merge. Higher gives fewer states.
+        max_states: By default 1,000, or fewer if that would make over 4 million arcs.
+        seed: Which strings are held out.
+    """
+    require_at_least("The seed", seed, 0)
+    require_at_least("The threshold", threshold or 0, 0)
+    require_at_least("The number of states", 1 if max_states is None else max_states, 1)
+    vocabulary = vocabulary_of(() if alphabet is None else alphabet, unit)
+    given = [sources.resolve(source) for source in (corpus, valid) if source is not None]
+    texts = [_read(source, unit) for source in given]
+    found = {text.vocabulary.tokens[id_] for text in texts for id_ in np.unique(text.ids)} - {END}
+    if alphabet is None:
+        found.update(*map(sources.declared_alphabet, given))
+        vocabulary = vocabulary_of(sorted(found, key=_numbers_in_order), unit)
+    elif strays := found.difference(vocabulary.tokens):
+        raise OptionError(f"The strings have {min(strays)!r}, which the alphabet lacks; add it.")
+
+    ids, tokens = _renumbered(texts[0], vocabulary), len(vocabulary.tokens)
+    most = max_states or max(1, min(_USUAL_MOST_STATES, _USUAL_MOST_ARCS // tokens))
+    if valid is None:
+        chosen = merging.fit_best(*_hold_out(ids, vocabulary.end, seed), tokens, most, threshold)
+        final = merging.fit(ids, tokens, most, chosen.threshold, chosen.smoothing)
+    else:
+        final = chosen = merging.fit_best(
+            ids, _renumbered(texts[1], vocabulary), tokens, most, threshold
+        )
+    record = {
+        "strings": int(np.count_nonzero(ids == vocabulary.end)),
+        "threshold": chosen.threshold,
+        "smoothing": chosen.smoothing,
+        "held_out_perplexity": chosen.held_out_perplexity,
+    }
+    return Automaton._recorded(final.graph(vocabulary), {"learning": record})
+
+
+def _read(source: sources.Resolved, unit: str) -> Corpus:
+    lines = sources.read_lines(source, keep_empty_lines=True)
+    return read_corpus(lines, unit, sys.maxsize, sources.describe(source))
+
+
+def _numbers_in_order(symbol: str) -> tuple[int, str]:
+    return len(symbol) if symbol.isdecimal() else sys.maxsize, symbol
+
+
+def _renumbered(text: Corpus, vocabulary: Vocabulary) -> Ids:
+    numbers = [vocabulary.ids.get(token, -1) for token in text.vocabulary.tokens]
+    return np.array(numbers, np.int32)[text.ids]
+
+
+def _hold_out(ids: Ids, end: int, seed: int) -> tuple[Ids, Ids]:
+    lengths = np.diff(sentence_stops(ids, end), prepend=0)
+    ranks = np.random.default_rng(seed).permutation(len(lengths))
+    if len(lengths) < _ONE_HELD_OUT_IN:
+        warnings.warn(
+            "There are too few strings to hold any out, and state merging learns little from so "
+            "few, however long they are. Give more, one a line.",
+            LutlmWarning,
+            stacklevel=3,
+        )
+    held = (ranks < len(lengths) // _ONE_HELD_OUT_IN).repeat(lengths)
+    return ids[~held], ids[held]

@@ -1,0 +1,1 @@
+"""`LanguageModel`, what follows from its hooks, and the `.lutlm` container."""

@@ -1,0 +1,1 @@
+"""What any part may need: arrays, atomic files, memory estimates and the native module."""

@@ -1,0 +1,1 @@
+"""N-best lists and reference transcripts, and rescoring the lists."""

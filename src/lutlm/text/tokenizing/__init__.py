@@ -1,0 +1,1 @@
+"""From a line to tokens and back: folding, and a tokenizer for each unit."""

@@ -1,0 +1,1 @@
+"""The trainable layers, and how they round and prune."""
