@@ -5,12 +5,13 @@ TORCH := torch==2.13.0
 NATIVE := CMakeLists.txt $(shell find native -type f)
 CMAKE ?= cmake
 CONDA ?= micromamba
+PYTEST := $(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile
 
 # Only what is imported gets compiled, and the tests' many processes must share that work.
 unexport PYTHONDONTWRITEBYTECODE
 
 .DELETE_ON_ERROR:
-.PHONY: demo test format fuzz races benchmark wasm browser
+.PHONY: demo test quick format fuzz races benchmark wasm browser
 .PHONY: example-kaldi example-laboratory example-whisper fuzz-library test-cpus test-kenlm test-sentencepiece test-torchrun test-wasm test-windows transcriber
 .PHONY: $(addprefix benchmark-,automata binaries corpus counting embedding endurance extraction family filtering keyboard ngrams scale speech)
 
@@ -22,7 +23,10 @@ test: $(VENV)/.dev
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
-	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile
+	$(PYTEST)
+
+quick: $(VENV)/.dev
+	$(PYTEST) -m "not slow"
 
 wasm: build/wasm/lutlm.js
 

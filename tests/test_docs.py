@@ -74,6 +74,7 @@ def stand_ins_for_speech():
     }
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("ignore::lutlm.LutlmWarning")  # of how small the text is
 @pytest.mark.parametrize("page", [p for p in PAGES if p not in WORKED_PAGES and examples(p)])
 def test_every_example_runs(page, names):
@@ -85,6 +86,7 @@ def test_every_example_runs(page, names):
         run_example(language, text, names)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("page", "count"), WORKED_PAGES.items())
 def test_the_worked_pages_give_what_they_show(page, count):
     result = doctest.testfile(

@@ -39,6 +39,7 @@ def records_in(folder):
     return {record["id"]: record["metadata"] for record in map(json.loads, lines)}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("given_as", ["path", "object"])
 def test_several_workers_keep_what_is_within_bounds(given_as, tmp_path):
     model, expected = estimate(zipf_lines(300), 3), {}

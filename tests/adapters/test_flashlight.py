@@ -58,6 +58,7 @@ def test_a_results_score_is_the_models_own(unit):
     assert len(found.keys() & set(SPOKEN)) >= 6
 
 
+@pytest.mark.slow
 def test_a_character_model_needs_no_lexicon():
     model = estimate(zipf_lines(500), 7, "char")
     adapter = LanguageModel(model, LABELS, lexicon_free=True)

@@ -1,5 +1,7 @@
 import pytest
 
+pytestmark = pytest.mark.slow
+
 EXTRAS = "datatrove", "flashlight", "pyctcdecode", "transformers"
 
 

@@ -120,6 +120,7 @@ def test_word_by_word_any_model_gives_its_own_total(name):
     assert adapter.order > 100
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("opening", ["BeginSentenceWrite", "NullContextWrite"])
 @pytest.mark.parametrize(
     "make",

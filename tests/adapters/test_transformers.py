@@ -37,6 +37,7 @@ def transformer(tokenizer):
     return transformers.GPT2LMHeadModel(config).eval()
 
 
+@pytest.mark.slow
 def test_under_beam_search_a_total_is_the_weighted_sum_of_both_models(
     tokenizer, model, transformer
 ):

@@ -80,6 +80,7 @@ def test_feedback_gives_memory_to_machines_that_have_none():
     assert built.run("abaa") == [(0,), (0,), (1,), (0,)]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(12))
 def test_the_graph_its_transducer_and_its_model_agree(seed, kernel, tmp_path):
     built, random = random_graph(seed), np.random.default_rng(seed)
@@ -111,6 +112,7 @@ def test_a_model_built_by_hand_flattens_to_its_automaton(kernel):
     assert automata.minimise(flat).states == 6
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "config",
     [

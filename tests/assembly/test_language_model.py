@@ -27,6 +27,7 @@ def walk(model, line):
     return states, total
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(12))
 def test_every_kernel_agrees_with_the_stepper(kernel, seed, monkeypatch):
     tokens = [3, 15, 16, 17, 70, 300][seed % 6]
@@ -45,6 +46,7 @@ def test_every_kernel_agrees_with_the_stepper(kernel, seed, monkeypatch):
     assert len(seen) > 10  # or agreeing would prove little
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("logit_scale", [1, 300])
 @pytest.mark.parametrize("seed", range(4))
 def test_distributions_sum_to_one_and_agree_with_step(kernel, seed, logit_scale):
@@ -72,6 +74,7 @@ def test_native_splitting_equals_the_tokenizers():
     ]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("count", [1, 7, 8, 9, 6000])
 def test_a_lines_score_does_not_depend_on_its_batch(count):
     model = random_model(1)
@@ -81,6 +84,7 @@ def test_a_lines_score_does_not_depend_on_its_batch(count):
     assert model.score_batch(lines).tolist() == model.score_batch(lines, 3).tolist() == alone
 
 
+@pytest.mark.slow
 def test_threads_share_models():
     models = [random_model(seed) for seed in range(3)]
     lines = random_lines(models[0].vocabulary, 0, count=200, longest=40)
@@ -94,6 +98,7 @@ def test_threads_share_models():
         assert list(pool.map(work, range(24))) == [work(number) for number in range(3)] * 8
 
 
+@pytest.mark.slow
 def test_score_batch_releases_the_gil():
     model = random_model(0)
     lines, order = random_lines(model.vocabulary, 0, count=4000, longest=100), []

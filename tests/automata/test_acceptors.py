@@ -19,6 +19,7 @@ from tests.builders.acceptors import (
 from tests.builders.automata import all_strings, figure_2, figure_5, leaky
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(12))
 def test_every_operation_keeps_the_language(seed):
     parts = random_parts(seed, epsilons=seed % 2)

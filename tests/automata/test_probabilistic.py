@@ -29,6 +29,7 @@ def test_worked_probabilities():
     assert found == pytest.approx([0.5, 0.09, 0.045, 0.0369], rel=1e-12)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("make", [random_deterministic, random_nondeterministic])
 @pytest.mark.parametrize("seed", range(10))
 def test_every_way_of_scoring_equals_the_matrix_product(make, seed):
@@ -86,6 +87,7 @@ def test_states_and_models_survive_pickling_and_saving(model, tmp_path):
         leaky().step(state, "a")
 
 
+@pytest.mark.slow
 def test_samples_follow_the_distribution():
     model, random = figure_5(), np.random.default_rng(0)
     samples = [model.sample(random) for _ in range(2000)]
@@ -93,6 +95,7 @@ def test_samples_follow_the_distribution():
     assert samples.count("abc") / 2000 == pytest.approx(0.09, abs=0.025)
 
 
+@pytest.mark.slow
 def test_a_sample_that_never_ends_is_cut_off_with_a_warning():
     with pytest.warns(lutlm.LutlmWarning, match="cut off after 10,000"):
         assert leaky().sample(prefix="b") == "b" * 10_001

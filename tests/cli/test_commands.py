@@ -11,6 +11,8 @@ import pytest
 import lutlm
 from tests.builders.assemblies import echo_lines
 
+pytestmark = pytest.mark.slow
+
 LINE = "otter swims upstream says the otter"
 TEXT = "\n".join(echo_lines(300)).encode()
 COMMAND = [sys.executable, "-m", "lutlm"]

@@ -12,6 +12,8 @@ from lutlm.cli.finite_state import extract
 from lutlm.errors import OptionError
 from tests.builders.automata import figure_2, figure_5, leaky
 
+pytestmark = pytest.mark.slow
+
 WITHOUT = "import sys; sys.modules[{!r}] = None".format
 
 

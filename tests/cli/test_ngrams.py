@@ -9,6 +9,8 @@ import lutlm
 from tests.builders.assemblies import CASES, echo_lines
 from tests.builders.ngrams import estimate, hugging_face_tokenizer, zipf_lines
 
+pytestmark = pytest.mark.slow
+
 TEXT, HELD_OUT = zipf_lines(400), zipf_lines(50, seed=1)
 NO_TORCH = "import sys; sys.modules['torch'] = sys.modules['scipy'] = None"
 

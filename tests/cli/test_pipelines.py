@@ -8,6 +8,8 @@ import pytest
 from lutlm import tasks
 from lutlm.automata import Automaton
 
+pytestmark = pytest.mark.slow
+
 MODEL = Automaton([(0, "a", 0, 0.5), (0, "b", 0, 0.125), (0, "<unk>", 0, 0.125)], {0: 0.25})
 PERPLEXITIES = {"a a a": 32 ** (1 / 4), "b": 32 ** (1 / 2), "a  b": 4, "a é": 4}
 TEXT = "\n".join(PERPLEXITIES).encode()

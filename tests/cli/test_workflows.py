@@ -41,6 +41,7 @@ def call(tmp_path, monkeypatch, capsys):
     return call_command
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("link", [None, os.link, os.symlink])
 @pytest.mark.parametrize(
     "command",
@@ -168,6 +169,7 @@ def test_a_model_in_a_legacy_encoding_is_pointed_out(command, call):
     assert messages.count("unknown to the model") == 1
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("command", ["score", "perplexity", "filter", "rescore"])
 def test_a_model_of_characters_is_opened_with_its_unit(command, call):
     call("ngram dir --unit char --order 2 -o c.lutlm")

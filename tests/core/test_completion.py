@@ -36,6 +36,7 @@ def words(model, text, count=3):
     return [word for word, _ in model.complete(text, count)]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("text", "word"),
     [
@@ -62,6 +63,7 @@ def test_it_finishes_a_word_or_offers_the_next(model, text, word):
     assert words(model, text)[0] == word
 
 
+@pytest.mark.slow
 def test_it_offers_only_whole_words_each_once_and_in_order(model):
     for line in raw_lines(3, seed=1):
         for stop in range(len(line)):
@@ -74,6 +76,7 @@ def test_it_offers_only_whole_words_each_once_and_in_order(model):
     assert all(word[0].isupper() for word in words(model, "Thank you! ", 8))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "text", [" ", "\n", "<unk>", "<", "a" * 5000, "😀", "\ud800", "!" * 999, b"\xff"], ids=len
 )
@@ -158,6 +161,7 @@ def test_reading_tokens_is_stepping_through_them(make, length, kernel):
     assert model._read(model.start(), ids) == model._score_from(model.start(), ids)[1]
 
 
+@pytest.mark.slow
 def test_the_command_prints_words_and_probabilities(run, tmp_path):
     (model := estimate(LINES, 3, "text")).save(tmp_path / "model")
     expected = "".join(f"{word}\t{share:.6g}\n" for word, share in model.complete("The he", 2))

@@ -19,6 +19,8 @@ from lutlm.text.reading import decoding
 from tests.builders.assemblies import random_lines, random_model
 from tests.paths import FIXTURES
 
+pytestmark = pytest.mark.slow
+
 KINDS = ["tree", "word", "gated", "layers", "baseline", "ngram", "mixture", "automaton", "network"]
 on_linux = pytest.mark.skipif(sys.platform != "linux", reason="It needs fork and resource limits.")
 

@@ -41,6 +41,7 @@ def test_a_version_2_file_gives_the_very_scores_it_always_gave(kernel):
     assert lutlm.load(FIXTURES / "v2-tree.lutlm").score_batch(scores).tolist() == [*scores.values()]
 
 
+@pytest.mark.slow
 def test_a_version_2_file_of_raw_text_gives_the_answers_it_always_gave(kernel):
     known = json.loads((FIXTURES / "v2-text.json").read_text("utf-8"))
     model, lines = lutlm.load(FIXTURES / "v2-text.lutlm"), list(known["tokens"])
@@ -110,11 +111,13 @@ def survivors_of_damage(contents, path):
     return models
 
 
+@pytest.mark.slow
 def test_an_assembly_changed_behind_its_checksum_is_refused_or_sound(tmp_path):
     for model in survivors_of_damage(random_model(0)._to_contents(), tmp_path / "file"):
         assert model.distribution(model.state_after("w0 w9")).sum() == pytest.approx(1, 1e-4)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["layers", "by-hand", "baseline"])
 def test_other_families_changed_behind_their_checksums_are_refused_or_sound(name, tmp_path):
     contents = container.read(FIXTURES / f"v1-{name}.lutlm")
@@ -123,6 +126,7 @@ def test_other_families_changed_behind_their_checksums_are_refused_or_sound(name
         assert model.distribution(state).sum() == pytest.approx(1, 1e-4)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["ngram", "mixture"])
 def test_ngrams_and_mixtures_changed_behind_their_checksums_are_refused_or_sound(name, tmp_path):
     contents = container.read(FIXTURES / f"v1-{name}.lutlm")
@@ -142,6 +146,7 @@ def test_version_1_automata_and_networks_give_their_worked_probabilities(kind):
     assert (model.kind, 10 ** model.score(line)) == (kind, pytest.approx(probability, rel=1e-12))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", FINITE_STATE_FIXTURES)
 def test_an_automaton_or_network_changed_behind_its_checksum_is_refused_or_sound(kind, tmp_path):
     for model in survivors_of_damage(

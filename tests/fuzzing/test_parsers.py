@@ -2,6 +2,8 @@ import pytest
 
 from tests.fuzzing.targets import TARGETS, is_accepted
 
+pytestmark = pytest.mark.slow
+
 TRIALS = 300
 
 

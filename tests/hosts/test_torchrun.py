@@ -14,10 +14,10 @@ WORKER = """
 import os, signal, time
 from pathlib import Path
 from lutlm.cli.main import main
-from lutlm.training import keeper
+from lutlm.training import checkpointing
 from lutlm.training.torch.trainer import Trainer
 
-keeper._SECONDS_BETWEEN_CHECKPOINTS, keeper._CHECKPOINT_SHARE = 0, float("inf")
+checkpointing._SECONDS_BETWEEN_CHECKPOINTS, checkpointing._CHECKPOINT_SHARE = 0, float("inf")
 rank, learn, is_first = os.environ["RANK"], Trainer.learn, not Path("killed").exists()
 Path(f"restarts-{rank}").write_text(os.environ["TORCHELASTIC_RESTART_COUNT"])
 

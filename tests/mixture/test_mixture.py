@@ -86,6 +86,7 @@ def test_tuning_finds_the_weights_that_a_search_finds():
     assert tuned.info()["tuning"]["alone"] == pytest.approx([p.perplexity(text) for p in parts])
 
 
+@pytest.mark.slow
 def test_with_enough_text_weights_follow_the_context_and_do_better_on_other_text():
     parts = [estimate(zipf_lines(200), order) for order in (1, 4)]
     tuned, other = lutlm.mix(parts, zipf_lines(2500, seed=1)), zipf_lines(2500, seed=2)
@@ -143,6 +144,7 @@ def test_rounding_in_ngrams_does_not_set_a_mixture_apart_from_its_automaton():
     assert automata.equivalent(lutlm.mix([first, first]), first)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("size", [1, 7, 50])
 def test_scoring_in_pieces_changes_no_score(size, monkeypatch):
     ngrams = [estimate(zipf_lines(100, seed=order), order) for order in (1, 4)]

@@ -98,6 +98,7 @@ def test_a_boosted_phrase_is_a_second_way_to_say_it():
     assert 10 ** model.score("c a") == pytest.approx(0.1 * 0.8 * 0.5 * stop)
 
 
+@pytest.mark.slow
 def test_hot_words_reach_a_decoder_and_a_rescoring(run, tmp_path):
     (base := estimate(LINES, 3)).save(tmp_path / "model")
     hot = kenlm.Model(lutlm.personalise(base, ["quokka"]))
@@ -123,6 +124,7 @@ def test_mistakes_are_named_and_nothing_is_lost(tmp_path):
         lutlm.personalise(base, "quokka")
 
 
+@pytest.mark.slow
 def test_the_terminal_example_suggests_and_learns(tmp_path):
     pty, select = pytest.importorskip("pty"), pytest.importorskip("select")
     estimate(LINES, 3, "text").save(tmp_path / "model")

@@ -7,6 +7,8 @@ from tests.native.building import build, on_x86_linux
 from tests.native.probing import check_probe
 from tests.requirements import require
 
+pytestmark = pytest.mark.slow
+
 
 @on_x86_linux
 @pytest.mark.parametrize("kernel", ["avx512", "avx2"])

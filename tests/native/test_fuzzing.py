@@ -1,8 +1,12 @@
 import shutil
 
+import pytest
+
 from tests.native.building import on_x86_linux
 from tests.native.fuzzing import fuzz
 from tests.requirements import require
+
+pytestmark = pytest.mark.slow
 
 
 @on_x86_linux

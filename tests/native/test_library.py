@@ -98,6 +98,7 @@ def fixture(name):
     return lutlm.load(*FIXTURES.glob(f"v?-{name}.lutlm"))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kernel", available_kernels()[:-1])
 def test_every_call_gives_pythons_answers(folder, kernel):
     check_probe([folder / "probe"], **{KERNEL_VARIABLE: kernel})
@@ -110,6 +111,7 @@ def test_only_the_headers_functions_are_exported(c, prefix):
     assert "python" not in subprocess.check_output(["ldd", c._name], text=True).lower()
 
 
+@pytest.mark.slow
 def test_a_c_program_links_it_by_cmake_and_by_pkg_config(prefix, tmp_path):
     require(shutil.which("pkg-config"), "pkg-config")
     cmake("-S", ROOT / "examples/c", "-B", tmp_path, f"-DCMAKE_PREFIX_PATH={prefix}")
@@ -145,6 +147,7 @@ def test_the_manuals_example_runs_and_the_manual_names_every_call(prefix, tmp_pa
     assert tuple(scores) == pytest.approx(expected, abs=1e-5)
 
 
+@pytest.mark.slow
 def test_a_step_allocates_nothing(folder, tmp_path):
     random_model(0, tokens=15_000).save(tmp_path / "wide")  # its logits do not fit the stack
     paths = [tmp_path / "wide", *(case.model_path for case in usual_cases())]
@@ -200,6 +203,7 @@ def test_a_pipe_a_newer_file_and_a_bad_index_are_refused(c, tmp_path):
         assert words in refusal(c, container.to_bytes(dataclasses.replace(sound, **change)))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("lines", [30, 30_000], ids=["small", "checked on another thread"])
 def test_any_damage_is_refused_as_damage(c, lines):
     data = container.to_bytes(estimate(zipf_lines(lines), 4)._to_contents())
@@ -274,6 +278,7 @@ def test_evenly_spaced_numbers_draw_the_distribution(c, opened, name, temperatur
     assert c.sample(handle, state, 0, 0.5) == c.sample(handle, state, 1, 1) == -1
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("make", [lambda: fixture("text"), lambda: random_model(0, tokens=15_000)])
 def test_threads_share_a_fresh_model(c, opened, make):
     model = make()

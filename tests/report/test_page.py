@@ -12,6 +12,8 @@ from lutlm.report.page import Named, render
 from tests.builders.assemblies import echo_lines
 from tests.paths import FIXTURES
 
+pytestmark = pytest.mark.slow
+
 LINE = "newt hides downstream says the newt"
 HOSTILE = ["<script>alert(1)</script>", '"><img/src=x/onerror=alert(1)>', "&amp;", "<!--", "it's"]
 

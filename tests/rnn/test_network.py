@@ -42,6 +42,7 @@ NETWORKS = [
 ]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("network", NETWORKS)
 def test_the_native_engine_numpy_and_pytorch_agree(network, monkeypatch):
     expected = pytest.approx(network.score_batch(lines_of(STRINGS), threads=2), abs=1e-9)
@@ -115,6 +116,7 @@ def test_a_heaviside_network_is_an_automaton_and_bounded_softmax_is_tight(seed):
     assert result.tight and result.expected_length_at_most >= automata.expected_length(extracted)
 
 
+@pytest.mark.slow
 def test_fine_tuning_moves_a_network_towards_other_strings():
     start, target = figure_2(), figure_2(0.5, 0.5)
     module, random = rnn.encode(start, "minsky").to_torch(), np.random.default_rng(0)

@@ -84,6 +84,7 @@ def test_the_smallest_languages(acceptor, accepted):
         assert language(network, ["", "a", "a a", "z", "a </s> a"]) == accepted
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("states", "symbols", "units"),
     [

@@ -11,6 +11,7 @@ from tests.builders.automata import figure_2
 from tests.builders.ngrams import arpa_of, estimate, parse_arpa, states_along, zipf_lines
 
 
+@pytest.mark.slow
 def test_an_order_that_spans_the_echo_keeps_it_and_a_lower_one_loses_it(echo_model):
     text = echo_lines(200, seed=2)
     short, long = (tasks.to_ngram(echo_model, order, tokens=50_000) for order in (3, 6))
@@ -19,6 +20,7 @@ def test_an_order_that_spans_the_echo_keeps_it_and_a_lower_one_loses_it(echo_mod
     assert automata.check(long).normalised
 
 
+@pytest.mark.slow
 def test_an_assemblys_draws_come_as_often_as_the_model_says(kernel):
     model = random_model(0, tokens=12)
     ids = model._sample_ids(500 if kernel == "numpy" else 5000, np.random.default_rng(0))

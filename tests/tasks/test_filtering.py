@@ -27,6 +27,7 @@ def model(request):
     return train(raw_lines(600) + rare, unit=request.param)
 
 
+@pytest.mark.slow
 def test_junk_is_more_perplexing_than_clean_text(model):
     junk = [
         "Всё смешалось в доме, и никто не знал почему",
@@ -60,6 +61,7 @@ def test_a_written_unknown_is_free_only_where_training_had_them():
     )
 
 
+@pytest.mark.slow
 def test_filter_leaves_out_a_folders_binary_file(run, tmp_path):
     estimate(["a"], 2).save(tmp_path / "model")
     (tmp_path / "text").write_text("a")
@@ -82,6 +84,7 @@ def test_the_shares_are_as_counted_by_hand():
     assert found.repeated_share == pytest.approx([4 / 5, 3 / 7, 0, 1 / 2, 0, 0])
 
 
+@pytest.mark.slow
 def test_filter_reports_and_bounds_the_shares(run, tmp_path):
     estimate(["a a b c"], 2).save(tmp_path / "model")
     text = b"a a a a a\na b c\nx y c\nc b a"

@@ -14,6 +14,8 @@ from lutlm.text.tokenizing.unicode_tables import characters_in
 from lutlm.text.vocabulary import Vocabulary
 from tests.builders.raw_text import awkward_lines
 
+pytestmark = pytest.mark.slow
+
 
 def tokens_of(unit, steps, lines):
     """By the runtime, and by Python. With no vocabulary, every token is noted as unknown."""

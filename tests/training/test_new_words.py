@@ -12,6 +12,8 @@ from tests.requirements import peer
 from tests.training.checkpoints import checkpoint_at_every_step
 from tests.training.native.running import stop, train
 
+pytestmark = pytest.mark.slow
+
 NEW = [f"{line} says the Quokka" for line in echo_lines(400, seed=2)] + ["a rare word"]
 
 

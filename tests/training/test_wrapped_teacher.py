@@ -10,6 +10,7 @@ from tests.builders.wrapped import wrapped
 from tests.training.torch.stopping import train
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("symbols", [3, 200])
 def test_a_lesson_holds_the_teachers_own_distributions(symbols):
     truth = random_automaton(4, symbols, mean_length=3)

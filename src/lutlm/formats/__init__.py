@@ -1,8 +1,5 @@
 """Models in files: .lutlm, ARPA, OpenFst text, PAutomaC and Graphviz."""
 
-from lutlm.formats.acceptors import read_acceptor
-from lutlm.formats.pautomac import pautomac_score, write_pautomac_strings
-from lutlm.formats.reading import read
-from lutlm.formats.writing import write
+import lazy_loader
 
-__all__ = ["pautomac_score", "read", "read_acceptor", "write", "write_pautomac_strings"]
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -1,6 +1,5 @@
 """Back-off n-gram models: estimating them, and turning them into automata."""
 
-from lutlm.ngram.estimation.estimator import estimate
-from lutlm.ngram.language_model import NgramModel
+import lazy_loader
 
-__all__ = ["NgramModel", "estimate"]
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,6 +11,7 @@ from scipy.special import expit, log_softmax, logsumexp
 
 from lutlm.core import container
 from lutlm.core.guarantees import Guarantees
+from lutlm.core.hooks import State
 from lutlm.rnn.recurrence import BatchedModel, Recurrence, Rows
 from lutlm.support.arrays import Floats
 from lutlm.text.corpus import Ids
@@ -114,6 +115,15 @@ class Baseline(BatchedModel):
         self._weights = weights
         super().__init__(vocabulary, training, carries_state)
         self._run_by(BaselineRecurrence(weights, vocabulary.end))
+
+    def _state_of(self, row: Rows) -> bytes:
+        """Released states, which may have been pickled, start with the last token as an int32."""
+        last = np.nan_to_num(row.ravel()[-1:], nan=-1).astype(np.int32)
+        return self._fingerprint + last.tobytes() + row.ravel()[:-1].tobytes()
+
+    def _rows(self, states: Sequence[State]) -> Rows:
+        stored = super()._rows(states)
+        return np.hstack([stored[:, 1:], stored[:, :1].view(np.int32).astype(stored.dtype)])
 
     def _exact_recurrence(self) -> Recurrence:
         """In float64, where the size of a batch is too slight a thing to change a rounding."""

@@ -90,7 +90,7 @@ class QuantisedNetwork(BatchedModel):
 
     def hidden(self, state: State) -> Floats:
         """The rounded hidden vector in a state. After an impossible token it is all 0."""
-        return np.nan_to_num(self._row(state)[0, : self._recurrence.units])
+        return np.nan_to_num(self._rows([state])[0, : self._recurrence.units])
 
     def _guarantees(self) -> Guarantees:
         proven = self._original._guarantees()

@@ -73,7 +73,7 @@ class BatchedModel(TrainedModel):
         self._impossible = self._state_of(np.full_like(recurrence.first, np.nan))
 
     def step(self, state: State, token: str) -> tuple[float, State]:
-        row = self._row(state)
+        row = self._rows([state])
         if (token := as_text(token)) == BEGIN:
             return 0.0, state
         number = self._vocabulary.ids.get(token, self._vocabulary.unknown)
@@ -109,9 +109,6 @@ class BatchedModel(TrainedModel):
 
     def _state_of(self, row: Rows) -> bytes:
         return self._fingerprint + row.tobytes()
-
-    def _row(self, state: State) -> Rows:
-        return np.frombuffer(self._memory(state), self._recurrence.first.dtype)[None]
 
     def _rows(self, states: Sequence[State]) -> Rows:
         first = self._recurrence.first

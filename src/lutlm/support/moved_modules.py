@@ -12,7 +12,6 @@ _MOVED = {
     "lutlm.model": "lutlm.core.model",
     "lutlm.text.lexicon": "lutlm.text.vocabulary",
     "lutlm.text.tokenizers": "lutlm.text.tokenizing.tokenizers",
-    "lutlm.assembly.stages": "lutlm.assembly.compiled.stages",
     "lutlm.automata.approximation": "lutlm.automata.learning.approximation",
     "lutlm.automata.equivalence": "lutlm.automata.algorithms.equivalence",
     "lutlm.automata.properties": "lutlm.automata.algorithms.properties",

@@ -1,8 +1,5 @@
 """Whole jobs: rescoring, judging documents, approximating by n-grams, and counting them on disk."""
 
-from lutlm.tasks.approximation import to_ngram
-from lutlm.tasks.counting import write_ngram
-from lutlm.tasks.documents import document_perplexities
-from lutlm.tasks.speech.rescoring import Rescoring, Weights, rescore
+import lazy_loader
 
-__all__ = ["Rescoring", "Weights", "document_perplexities", "rescore", "to_ngram", "write_ngram"]
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

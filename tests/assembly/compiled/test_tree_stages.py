@@ -67,6 +67,7 @@ def test_the_stepper_means_what_the_format_says(seed):
     assert stepper.distribution(memory).sum() == pytest.approx(1, abs=1e-6)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(15))
 def test_every_kernel_and_every_call_gives_the_steppers_bits(seed, monkeypatch):
     def answers(kernel):
@@ -132,6 +133,7 @@ def test_top_is_the_start_of_the_sorted_distribution(seed):
         ]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("temperature", [1, 0.6, 1e-4, 1.5])
 def test_samples_follow_the_distribution(temperature):
     model, random = random_tree_model(0, tokens=9, loudness=1), np.random.default_rng(0)
@@ -146,8 +148,7 @@ def test_samples_follow_the_distribution(temperature):
 
 def test_top_and_sample_never_work_out_the_whole_distribution(monkeypatch):
     model = random_tree_model(0, loudness=1)
-    monkeypatch.delattr(AssemblyModel, "distribution")
-    monkeypatch.delattr(lutlm.LanguageModel, "distribution")
+    monkeypatch.setattr(AssemblyModel, "distribution", None)
     assert len(model.top(model.start(), 3)) == 3
     assert model.sample(0, max_tokens=5) and model.sample(0, temperature=0.8, max_tokens=5)
 

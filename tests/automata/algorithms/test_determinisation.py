@@ -17,6 +17,7 @@ from tests.builders.automata import (
 ENDLESS_TWINS = Automaton([(0, "a", 0, 0.5), (0, "a", 1, 0.5), (1, "a", 1, 0.5)], {1: 0.5})
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("model", "ambiguous", "twins", "states"),
     [

@@ -38,6 +38,7 @@ def test_the_worked_witness():
     assert not automata.equivalent(first, figure_2(0.9 - 1e-8, 0.1 + 1e-8))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("make", MAKERS)
 @pytest.mark.parametrize("seed", range(10))
 def test_disguises_are_seen_through(make, seed):
@@ -48,6 +49,7 @@ def test_disguises_are_seen_through(make, seed):
         assert automata.shortest_differing_prefix(model, copied) is None
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("make", MAKERS)
 @pytest.mark.parametrize("seed", range(25))
 def test_a_witness_is_as_short_as_any(make, seed):
@@ -109,6 +111,7 @@ def test_a_difference_far_below_the_rest_of_its_vector_is_found():
     assert automata.shortest_witness(model(1e-6), model(2e-6)).text == "a b"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("rounded", [False, True])
 @pytest.mark.parametrize("by_spans_alone", [False, True])
 def test_differences_are_found_among_weights_of_every_magnitude(
@@ -141,6 +144,7 @@ def test_an_underflowed_probability_is_not_zero():
         automata.extract(network(-800))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(5))
 def test_a_difference_far_beyond_the_shortest_strings_is_found(seed):
     def model(factor):

@@ -33,6 +33,7 @@ def test_worked_values():
     assert automata.kl_divergence(model, model) == 0
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(5))
 def test_measures_equal_sums_over_strings(seed):
     # These stop so soon that strings longer than 10 do not count.
@@ -70,6 +71,7 @@ def test_the_five_best_strings():
     assert probabilities == pytest.approx([0.162, 0.12, 0.1134, 0.084, 0.07938], rel=1e-12)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(12))
 def test_best_strings_equal_sorting_all_strings(seed):
     model, strings = random_deterministic(seed, 6, 2, stopping=5), all_strings("01", 11)

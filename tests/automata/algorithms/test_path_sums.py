@@ -33,6 +33,7 @@ def test_pushing_the_leaky_example():
     assert pushed.distribution(pushed.start()) == pytest.approx([5 / 7, 0, 2 / 7], rel=1e-14)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("largest_factored", [2000, 0])
 @pytest.mark.parametrize("seed", range(12))
 def test_pushing_keeps_each_strings_share(seed, largest_factored, monkeypatch):
@@ -44,6 +45,7 @@ def test_pushing_keeps_each_strings_share(seed, largest_factored, monkeypatch):
     assert weights_by_matrices(automata.push(weighted), strings) == pytest.approx(shares, 1e-10, 0)
 
 
+@pytest.mark.slow
 def test_large_automata_that_mix_fast_or_slowly():
     mixing = random_deterministic(0, 20_000, 4, stopping=1e-3)
     assert automata.total_weight(mixing) == pytest.approx(1, rel=1e-9)

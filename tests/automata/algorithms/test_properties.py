@@ -18,6 +18,7 @@ from tests.builders.automata import (
 )
 
 
+@pytest.mark.slow
 def test_worked_examples():
     assert automata.check(figure_2()) == Properties(True, True, 0, False, True, False, False)
     assert automata.check(figure_5()) == Properties(False, True, 0, False, True, False, False)

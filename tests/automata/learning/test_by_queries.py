@@ -85,6 +85,7 @@ TRUTHS = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", TRUTHS)
 def test_a_hidden_automaton_is_recovered(name):
     truth = TRUTHS[name]()
@@ -94,6 +95,7 @@ def test_a_hidden_automaton_is_recovered(name):
     assert learnt.info()["approximation"]["divergence"] < 1e-12
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("options", [{"tolerance": 0.03}, {"max_states": 6}])
 def test_an_automaton_is_found_under_noise(options):
     truth = counter(6, stop=0.1)
@@ -101,6 +103,7 @@ def test_an_automaton_is_found_under_noise(options):
     assert learnt.states == 6 and automata.kl_divergence(truth, learnt) < 1e-3
 
 
+@pytest.mark.slow
 def test_past_the_budget_the_saved_divergence_is_the_true_one(tmp_path):
     truth = automata.random_automaton(12, 3, density=0.7, mean_length=4)
     found = []
@@ -136,6 +139,7 @@ APPROXIMATIONS = [
 ]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("approximation", APPROXIMATIONS)
 def test_what_the_model_forbids_stays_forbidden(approximation):
     truth, asked = automata.random_automaton(8, 3, density=0.6), []

@@ -25,6 +25,7 @@ def samples(model, count, seed=0):
     return [model.sample(random) for _ in range(count)]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(4))
 def test_a_small_automaton_is_recovered(seed):
     truth = random_deterministic(seed, 4, 3, missing=0.25)
@@ -45,6 +46,7 @@ def test_an_empty_line_is_the_empty_string():
     assert 10 ** learnt.score("") == pytest.approx(0.75, abs=0.01)
 
 
+@pytest.mark.slow
 def test_the_threshold_is_chosen_on_held_out_strings_and_recorded(tmp_path):
     lines, valid = samples(figure_5(), 1000), samples(figure_5(), 500, seed=1)
     chosen = automata.learn(lines, valid, unit="char")
@@ -95,6 +97,7 @@ def test_a_model_that_fits_is_extracted_exactly():
     assert (result.exact, result.divergence, result.automaton.states) == (True, 0, 3)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("states", [1, 3])
 def test_the_reported_divergence_is_the_true_one(states):
     truth = random_deterministic(2, 8, 3)
@@ -108,6 +111,7 @@ def test_the_reported_divergence_is_the_true_one(states):
     assert result.automaton.info()["approximation"]["divergence"] == result.divergence
 
 
+@pytest.mark.slow
 def test_an_assembly_is_too_large_to_list_but_can_be_approximated(echo_model):
     with pytest.raises(BudgetError, match="more than 2,000 states"):
         automata.extract(echo_model, budget=2000)
@@ -125,6 +129,7 @@ def test_lines_of_numbers_keep_their_order_in_the_alphabet():
     assert automata.learn(lines_of([("10", "9", "b", "a")] * 10)).alphabet == ("9", "10", "a", "b")
 
 
+@pytest.mark.slow
 def test_approximating_a_model_that_loses_mass_says_so():
     with pytest.warns(lutlm.LutlmWarning, match="cut off"):
         automata.approximate(leaky(), 2, tokens=1000)

@@ -102,6 +102,7 @@ def test_a_very_long_line_keeps_its_precision():
     assert model.score("kaka loka " * 1_000_000) == pytest.approx(exact, rel=1e-3)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["probing.bin", "trie.bin", "probing-no-strings.bin"])
 def test_it_mixes_as_its_arpa_file_does(name, tmp_path):
     other, tune = estimate(zipf_lines(60, seed=2, words=60), 2), zipf_lines(2500, 3, words=60)

@@ -144,6 +144,7 @@ def test_failure_arcs_are_not_written_out_past_the_memory(tmp_path, monkeypatch)
     assert automata.check(model).tight
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("make", [random_deterministic, random_nondeterministic])
 @pytest.mark.parametrize("seed", range(6))
 def test_what_we_write_gives_the_same_weights_here_and_in_openfst(make, seed, tmp_path):

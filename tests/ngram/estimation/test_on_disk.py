@@ -62,6 +62,7 @@ def test_every_entry_follows_the_formulas_wherever_the_parts_are_cut(
     assert_same_entries(output, kneser_ney_by_the_book(lines, order))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "options",
     [

@@ -50,6 +50,7 @@ def bigram():
     return ngram(2, 10, lambda context: rows[context[0] if context else 10])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("options", OPTIONS, ids=lambda options: "-".join(options.values()))
 @pytest.mark.parametrize("method", GENERAL)
 def test_every_probability_is_kept_and_extraction_gives_the_minimal_automaton(method, options):
@@ -63,6 +64,7 @@ def test_every_probability_is_kept_and_extraction_gives_the_minimal_automaton(me
         assert automata.equivalent(extracted, model)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("model", [random_deterministic(1), bigram(), quadratic(40, 3)])
 @pytest.mark.parametrize("activation", [None, "relu"])
 def test_sizes_are_those_of_the_built_networks(model, activation):
@@ -87,6 +89,7 @@ def test_minskys_matrices_are_as_published():
     assert not arrays["mask"].any() and not arrays["output_bias"].any()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("model", "units"),
     [
@@ -113,6 +116,7 @@ def test_separable_encodings_have_their_stated_sizes():
     assert rnn.encode(quadratic(17, 4), "separable").to_arrays()["input"].shape[1] == 2
 
 
+@pytest.mark.slow
 def test_large_automata_stay_within_the_bounds_on_size():
     sizes = rnn.sizes(random_deterministic(0, 10_000, 2), permutations=2)
     assert sizes["dewdney"].units == pytest.approx(3400, rel=0.05)
@@ -122,6 +126,7 @@ def test_large_automata_stay_within_the_bounds_on_size():
     assert wide["bits"].units < wide["indyk"].units / 2
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("method", ["dewdney", "indyk", "bits"])
 @pytest.mark.parametrize("options", OPTIONS[::3])
 def test_without_its_readout_a_network_keeps_the_language(method, options):
@@ -161,6 +166,7 @@ def test_an_additive_ngram_table_needs_no_readout():
     assert_exact(model, network)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(12))
 def test_the_forward_network_scores_nondeterministic_automata(seed):
     model = random_nondeterministic(seed, 5, 3)
@@ -239,6 +245,7 @@ def test_mistakes_are_refused(model, options, error, message):
         rnn.encode(model, **options)
 
 
+@pytest.mark.slow
 def test_what_cannot_fit_in_memory_is_refused_with_its_size():
     wide = from_transitions(np.zeros((2, 400_000), int))
     with pytest.raises(TooLargeError, match=r"800,000 units.* GB of memory"):
@@ -247,6 +254,7 @@ def test_what_cannot_fit_in_memory_is_refused_with_its_size():
         automata.dyck(8, 40)
 
 
+@pytest.mark.slow
 def test_the_default_is_the_smallest_that_fits(monkeypatch):
     sizes = rnn.sizes(model := random_deterministic(0, 200, 20))
     assert rnn.encode(model).info()["method"] == "grid"

@@ -183,6 +183,7 @@ def test_a_fault_in_a_later_state_is_found_too():
         model.score("a " * 50)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("style", ["growing list", "with a lock"])
 def test_it_serves_wherever_a_model_does(style):
     model = wrapped(style)

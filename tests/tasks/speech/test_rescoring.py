@@ -67,6 +67,7 @@ def write_noisy_lists(folder, seed, scale):
     return paths
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("scale", [0.01, 1, 1000])
 def test_tuning_carries_over_to_other_lists_whatever_the_scores_unit(scale, tmp_path):
     model = estimate(zipf_lines(1000), 3)

@@ -123,6 +123,7 @@ def test_damaged_zstd_is_named(tmp_path):
         lines_in(tmp_path / "c")
 
 
+@pytest.mark.slow
 def test_every_command_takes_a_field(run, tmp_path):
     (tmp_path / "c").write_bytes(json_lines({"m": {"body": text}} for text in LINES * 3))
     (tmp_path / "plain").write_text("\n".join(LINES * 3), "utf-8")
@@ -149,6 +150,7 @@ def test_score_gives_a_number_for_each_record(run, tmp_path):
     assert scores.split() == [f"{each:.6f}" for each in expected]
 
 
+@pytest.mark.slow
 def test_filter_writes_a_tables_rows_as_json(run, tmp_path):
     (model := estimate(LINES, 2)).save(tmp_path / "model")
     arrow = peer("pyarrow")

@@ -32,6 +32,7 @@ def stored(steps):
     return Folding.from_arrays(Folding.named(steps).to_arrays())
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("form", ["NFC", "NFD", "NFKC", "NFKD"])
 def test_a_normal_form_is_pythons(form):
     fold = stored(form)
@@ -52,6 +53,7 @@ def test_ccnet_is_datatroves():
         assert fold(text) == normalise(text), ascii(text)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("steps", "text", "folded"),
     [
@@ -70,6 +72,7 @@ def test_worked_examples(steps, text, folded):
     assert pickle.loads(pickle.dumps(stored(steps)))(text) == folded
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("unit", ["word", "text", "char", "subword"])
 def test_a_model_folds_what_it_scores(unit, tmp_path):
     estimate(raw_lines(200), 3, unit, fold="lower,accents").save(tmp_path / "model")
@@ -113,6 +116,7 @@ def test_mistakes_are_named(tmp_path):
     assert restored.score("A B") == pytest.approx(folded.score("a b"))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("step", STEPS)
 def test_folding_twice_changes_no_plain_text_further(step):
     fold = stored(step)

@@ -52,6 +52,7 @@ def test_a_sample_keeps_its_prefix_and_has_no_marker():
     assert not any("<unk>" in each for each in samples)
 
 
+@pytest.mark.slow
 def test_next_gives_words_as_written_and_no_unknown(run, tmp_path):
     lines = [*raw_lines(200), *["Thank <unk> much."] * 500]
     (tmp_path / "text").write_text("\n".join(lines), "utf-8")

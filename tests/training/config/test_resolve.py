@@ -19,6 +19,7 @@ def test_only_three_of_the_older_keys_keep_the_default_model(monkeypatch):
     assert kept == ["machines", "epochs", "learning_rate"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("options", "cause"),
     [
@@ -39,12 +40,14 @@ def test_a_request_that_needs_an_older_recipe_gets_it_and_is_told(
     assert meant in line and cause in line
 
 
+@pytest.mark.slow
 def test_a_version_1_checkpoint_decides_for_itself(tmp_path, capsys):
     options = {"checkpoint": shutil.copy(FIXTURES / "v1.checkpoint", tmp_path), "resume": True}
     model = lutlm.train(FIXTURES / "v1-corpus.txt", preset="fast", epochs=20, **options)
     assert model.info()["classes"] and "fast means feedback-128" in capsys.readouterr().err
 
 
+@pytest.mark.slow
 def test_plan_and_cost_follow_the_same_rule(run, tmp_path):
     config = {"gate_codes": 16}
     assert lutlm.plan(config=config) == lutlm.plan("feedback-256") != lutlm.plan()

@@ -151,6 +151,7 @@ def test_each_preset_is_a_valid_configuration(preset):
     assert lutlm.plan(preset).machines == Recipe(**settings).machines * recipe.layers
 
 
+@pytest.mark.slow
 def test_the_commands(run, tmp_path):
     (tmp_path / "corpus.txt").write_text("\n".join(echo_lines(300)))
     (tmp_path / "a.toml").write_text('family = "cartesian"\nepochs = 1\n')

@@ -4,15 +4,19 @@ import re
 import subprocess
 import sys
 
+import pytest
+
 import lutlm
 from tests.builders.assemblies import CASES
 from tests.training.native.running import train
+
+pytestmark = pytest.mark.slow
 
 TEXT = CASES / "24-one-line.txt"
 WORKER = """
 import os, signal
 import lutlm
-from lutlm.training import keeper
+from lutlm.training import checkpointing
 from lutlm.training.native.learner import Learner
 
 rank, attempt, learn = os.environ["RANK"], os.environ["TORCHELASTIC_RESTART_COUNT"], Learner.learn
@@ -20,7 +24,7 @@ rank, attempt, learn = os.environ["RANK"], os.environ["TORCHELASTIC_RESTART_COUN
 def learn_or_die(self, ids, seed, *paces):
     if (rank, attempt, seed[1:]) == ("1", "0", [7, 80]):
         os.kill(os.getpid(), signal.SIGKILL)
-    keeper.Keeper.is_due = (rank, seed[1:]) == ("0", [7, 70])
+    checkpointing.Keeper.is_due = (rank, seed[1:]) == ("0", [7, 70])
     return learn(self, ids, seed, *paces)
 
 Learner.learn = learn_or_die

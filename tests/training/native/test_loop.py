@@ -58,6 +58,7 @@ def test_a_few_thousand_words_give_a_better_model_than_a_5_gram(preset):
     assert ours.perplexity(test[100:]) < estimate(lines, 5).perplexity(test[100:])
 
 
+@pytest.mark.slow
 def test_the_seed_decides_the_model_and_neither_threads_nor_kernel_do(monkeypatch):
     def saved(**options):
         return pickle.dumps(train(config={"machines": 200, "epochs": 2}, **options))
@@ -73,6 +74,7 @@ def test_compiled_weights_are_light_enough_for_the_quick_loops():
     assert 100 < heaviest_sum(train(config={"machines": 256})._program.decoder) <= 145
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("at_step", [0, 49, 120])
 @pytest.mark.parametrize("carry_state", [False, True])
 def test_ctrl_c_loses_nothing(tmp_path, monkeypatch, at_step, carry_state):
@@ -89,6 +91,7 @@ def test_ctrl_c_loses_nothing(tmp_path, monkeypatch, at_step, carry_state):
     assert pickle.dumps(resumed) == pickle.dumps(train(checkpoint=path, resume=True, **options))
 
 
+@pytest.mark.slow
 def test_a_sudden_death_goes_on_from_the_last_timed_checkpoint(tmp_path, monkeypatch):
     def die():
         raise KeyboardInterrupt
@@ -102,6 +105,7 @@ def test_a_sudden_death_goes_on_from_the_last_timed_checkpoint(tmp_path, monkeyp
     )
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("rate", [10, 1e30])
 def test_a_run_that_diverges_says_so_and_can_go_on_more_slowly(tmp_path, rate):
     with pytest.raises(lutlm.LutlmError, match=r"diverged.*learning_rate.*--resume"):
@@ -116,6 +120,7 @@ def test_a_version_2_checkpoint_still_resumes(tmp_path):
     assert model.perplexity(echo_lines(100, seed=1)) < 1.1 * FORGETFUL_PERPLEXITY
 
 
+@pytest.mark.slow
 def test_overtraining_returns_the_best_model_seen():
     chance = np.random.default_rng(0)
     noise = [" ".join(f"w{word}" for word in chance.integers(50, size=9)) for _ in range(250)]
@@ -124,6 +129,7 @@ def test_overtraining_returns_the_best_model_seen():
     assert model.perplexity(noise[150:]) < 1.01 * min(curve) < curve[-1] / 1.1
 
 
+@pytest.mark.slow
 def test_a_time_limit_compresses_the_schedule(monkeypatch):
     ticks = iter(range(10**6))
     monkeypatch.setattr(time, "monotonic", lambda: next(ticks) / 10)
@@ -144,6 +150,7 @@ def test_other_units(unit):
     assert math.isfinite(model.score("水"))
 
 
+@pytest.mark.slow
 def test_unknown_is_learnt_where_rare_words_occur():
     model = train([f"the guest{number} arrives" for number in range(600)])
     assert model.step(model.state_after("the"), "stranger")[0] > math.log10(0.5)
@@ -172,6 +179,7 @@ def test_the_least_text_gives_a_model(lines, config):
     assert model.score(lines[0]) > model.score(f"z {lines[0]} z")
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("ignore::lutlm.LutlmWarning")
 @pytest.mark.parametrize("case", cases_of("corpus"))
 def test_awkward_corpora(case):
@@ -193,6 +201,7 @@ def test_plan_gives_the_most_that_a_model_costs(config):
     assert not config or found.array_bytes > 0.9 * planned.array_bytes
 
 
+@pytest.mark.slow
 def test_a_size_is_kept_to_and_the_least_is_named():
     lines = zipf_lines(4000, words=570)
     with pytest.raises(lutlm.LutlmError, match=r"the least is 0\.\d+ MB") as refusal:
@@ -202,6 +211,7 @@ def test_a_size_is_kept_to_and_the_least_is_named():
         assert 0.75 * size * 1e6 < train(lines, size=size, epochs=1).info()["bytes"] <= size * 1e6
 
 
+@pytest.mark.slow
 def test_it_needs_no_pytorch_and_the_other_presets_say_that_they_do(run, tmp_path):
     (tmp_path / "text").write_text("\n".join(LINES))
     (tmp_path / "a.toml").write_text("gate_codes = 4")

@@ -10,6 +10,8 @@ from tests.builders.ngrams import zipf_lines
 from tests.builders.trees import likely_lines, random_tree_model
 from tests.training.native.running import train
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture(scope="module")
 def echo():

@@ -5,6 +5,8 @@ import lutlm
 from tests.builders.assemblies import CASES, echo_lines
 from tests.training.torch.stopping import train
 
+pytestmark = pytest.mark.slow
+
 TEXT = CASES / "24-one-line.txt"
 
 

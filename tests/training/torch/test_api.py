@@ -30,6 +30,7 @@ def train_case(name, **options):
     return model, " ".join(str(warning.message) for warning in caught)
 
 
+@pytest.mark.slow
 def test_it_learns_a_language_that_needs_memory(echo_model):
     perplexity = echo_model.perplexity(echo_lines(500, seed=2))
     assert ECHO_PERPLEXITY * 0.995 < perplexity < ECHO_PERPLEXITY * 1.02
@@ -38,6 +39,7 @@ def test_it_learns_a_language_that_needs_memory(echo_model):
     assert sum(echo_model.sample(seed) in grammatical for seed in range(50)) >= 45
 
 
+@pytest.mark.slow
 def test_the_reported_perplexity_is_the_compiled_models_and_near_the_networks(echo_model):
     record = echo_model.info()["training"]
     compiled = echo_model.perplexity(echo_lines(200, seed=1))
@@ -45,6 +47,7 @@ def test_the_reported_perplexity_is_the_compiled_models_and_near_the_networks(ec
     assert record["uncompiled_perplexity"] == pytest.approx(compiled, rel=0.005)
 
 
+@pytest.mark.slow
 def test_compiling_keeps_perplexity_with_many_classes():
     info = train(CASES / "24-one-line.txt", epochs=2).info()
     assert info["classes"] > 1
@@ -52,6 +55,7 @@ def test_compiling_keeps_perplexity_with_many_classes():
     assert record["uncompiled_perplexity"] == pytest.approx(record["validation_perplexity"], 0.005)
 
 
+@pytest.mark.slow
 def test_the_seed_alone_decides_the_model():
     def saved(seed, global_seed):
         torch.manual_seed(global_seed)
@@ -64,6 +68,7 @@ def test_the_seed_alone_decides_the_model():
     assert saved(1, global_seed=5)[1] != saved(2, global_seed=5)[1]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("unit", ["char", "subword"])
 def test_other_units_score_and_sample_raw_text(unit):
     model = pickle.loads(pickle.dumps(train(echo_lines(600), unit=unit, epochs=10)))
@@ -76,6 +81,7 @@ def test_other_units_score_and_sample_raw_text(unit):
     assert sum(word in known for word in words) > 0.8 * len(words)
 
 
+@pytest.mark.slow
 def test_unknown_is_learnt_where_rare_words_occur():
     lines = [f"the guest{number} arrives" for number in range(600)]
     model = train(lines)
@@ -89,17 +95,20 @@ def test_vocabulary_size_is_a_cap():
     assert len(train(echo_lines(300), vocabulary_size=6, epochs=1).vocabulary) == 6
 
 
+@pytest.mark.slow
 def test_blank_lines_can_be_learnt():
     model = train(["a b", ""] * 400, valid=["a b", ""], keep_empty_lines=True)
     assert 10 ** model.score("") == pytest.approx(0.5, abs=0.1)
 
 
+@pytest.mark.slow
 def test_overtraining_returns_the_best_model_seen():
     random = np.random.default_rng(0)
     noise = [" ".join(f"w{word}" for word in random.integers(50, size=9)) for _ in range(250)]
     assert train(noise[:150], valid=noise[150:], epochs=60).perplexity(noise[150:]) < 55
 
 
+@pytest.mark.slow
 def test_a_time_limit_compresses_the_schedule(monkeypatch):
     ticks = iter(range(10**6))
     monkeypatch.setattr(time, "monotonic", lambda: next(ticks) / 10)
@@ -125,6 +134,7 @@ def test_running_out_of_memory_is_put_into_words(monkeypatch):
         train(echo_lines(300))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("case", cases_of("corpus"))
 def test_awkward_corpora(case, tmp_path):
     if case["expect"] == "refuses":

@@ -17,6 +17,8 @@ from tests.paths import FIXTURES
 from tests.training.checkpoints import checkpoint_at_every_step
 from tests.training.torch.stopping import LINES, stop, train
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.mark.parametrize("at_step", [0, 7, 12])
 def test_ctrl_c_loses_nothing(tmp_path, monkeypatch, at_step):

@@ -11,6 +11,8 @@ from lutlm import assembly
 from lutlm.core.runtime import KERNEL_VARIABLE, available_kernels
 from tests.builders.assemblies import echo_lines
 
+pytestmark = pytest.mark.slow
+
 LINES, VALID = echo_lines(500), echo_lines(60, seed=1)
 UNIGRAM_PERPLEXITY = 11  # a little under that of the tokens' frequencies alone
 QUANTISERS, SPARSIFIERS = ("uniform", "codebook", "mixed"), ("projection", "l0")

@@ -17,10 +17,10 @@ TEXT = CASES / "24-one-line.txt"
 WORKER = """
 import os, signal
 from lutlm.cli.main import main
-from lutlm.training import keeper
+from lutlm.training import checkpointing
 from lutlm.training.torch.trainer import Trainer
 
-keeper._SECONDS_BETWEEN_CHECKPOINTS, keeper._CHECKPOINT_SHARE = 0, float("inf")
+checkpointing._SECONDS_BETWEEN_CHECKPOINTS, checkpointing._CHECKPOINT_SHARE = 0, float("inf")
 rank, attempt, learn = os.environ["RANK"], os.environ["TORCHELASTIC_RESTART_COUNT"], Trainer.learn
 
 def learn_or_die(self, inputs, targets, number, progress):
@@ -33,6 +33,7 @@ main()
 """
 
 
+@pytest.mark.slow
 def test_two_processes_survive_a_kill_and_do_as_well_as_one(tmp_path):
     (tmp_path / "worker.py").write_text(WORKER)
     launch = ["--standalone", "--local-addr=127.0.0.1", "--nproc-per-node=2", "--max-restarts=1"]

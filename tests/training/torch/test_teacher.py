@@ -11,6 +11,8 @@ from tests.builders.assemblies import CASES, ECHO_PERPLEXITY, FORGETFUL_PERPLEXI
 from tests.builders.ngrams import estimate, zipf_lines
 from tests.training.torch.stopping import stop, train
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture(scope="module")
 def carrying():

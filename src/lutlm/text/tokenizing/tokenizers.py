@@ -45,6 +45,10 @@ class Tokenizer(ABC):
     folding: Folding = field(default_factory=Folding)
     habits: Habits = field(default_factory=Habits, compare=False, repr=False)
 
+    def __setstate__(self, fields: dict[str, object]) -> None:
+        """Version 1's pickles have neither of the fields above."""
+        vars(self).update({"folding": Folding(), "habits": Habits()} | fields)
+
     def split(self, line: str) -> list[str]:
         """The line's tokens, without the markers that open and close it."""
         return self.cut(self.folding(line) if self.folding.steps else line)

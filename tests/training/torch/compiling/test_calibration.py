@@ -15,6 +15,7 @@ def model():
         return lutlm.train(lines, zipf_lines(300, 1), "feedback-128", config=config, progress=False)
 
 
+@pytest.mark.slow
 def test_the_record_has_the_calibrated_models_perplexity(model):
     record = model.info()["training"]
     assert model.perplexity(zipf_lines(300, 1)) == pytest.approx(record["validation_perplexity"])

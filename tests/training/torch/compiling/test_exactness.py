@@ -8,6 +8,8 @@ import pytest
 import lutlm
 from lutlm import assembly, automata, rnn
 
+pytestmark = pytest.mark.slow
+
 
 def samples(model, count, seed):
     random = np.random.default_rng(seed)

@@ -7,6 +7,8 @@ import pytest
 from lutlm.training.torch.layers import recurrence, replay
 from tests.training.torch.stopping import train
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.mark.parametrize("config", [{}, {"layers": 2}])
 def test_replayed_loops_train_the_same_model(monkeypatch, config):

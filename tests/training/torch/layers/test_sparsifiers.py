@@ -32,6 +32,7 @@ def test_tied_rows_keep_the_wire_that_is_strongest_for_both():
     ]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("by_block", [False, True])
 @pytest.mark.parametrize("sparsifier", ["projection", "l0"])
 def test_the_wires_of_a_sparse_regression_are_found(sparsifier, by_block):

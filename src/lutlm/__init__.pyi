@@ -1,0 +1,33 @@
+from . import assembly as assembly
+from . import automata as automata
+from . import errors as errors
+from . import formats as formats
+from . import ngram as ngram
+from . import rnn as rnn
+from . import tasks as tasks
+from .automata.algorithms.divergence import divergence as divergence
+from .core.model import LanguageModel as LanguageModel
+from .errors import AssemblyError as AssemblyError
+from .errors import AutomatonError as AutomatonError
+from .errors import BudgetError as BudgetError
+from .errors import LutlmError as LutlmError
+from .errors import LutlmWarning as LutlmWarning
+from .errors import MissingDependencyError as MissingDependencyError
+from .errors import ModelFileError as ModelFileError
+from .errors import NetworkError as NetworkError
+from .errors import OptionError as OptionError
+from .errors import OutputError as OutputError
+from .errors import StateError as StateError
+from .errors import TextError as TextError
+from .errors import TooLargeError as TooLargeError
+from .errors import TrainingError as TrainingError
+from .formats.reading import load as load
+from .rnn.wrapped.functions import from_functions as from_functions
+from .rnn.wrapped.pytorch import from_torch as from_torch
+from .tasks.mixing import mix as mix
+from .tasks.personalising import personalise as personalise
+from .text.reading.records import Records as Records
+from .training.api import train as train
+from .training.plan import plan as plan
+
+__version__: str

@@ -1,0 +1,15 @@
+from .costs import Cost as Cost
+from .graph import Assembly as Assembly
+from .lowering import with_decoder as with_decoder
+from .machines import INPUT as INPUT
+from .machines import Delayed as Delayed
+from .machines import Machine as Machine
+from .machines import Sum as Sum
+from .queries import compose as compose
+from .queries import cost as cost
+from .queries import flatten as flatten
+from .queries import machines_of as machines_of
+from .string_graph import StringAssembly as StringAssembly
+from .string_transducer import StringTransducer as StringTransducer
+from .transducer import Transducer as Transducer
+from .transducer import product as product

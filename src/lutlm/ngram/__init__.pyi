@@ -1,0 +1,2 @@
+from .estimation.estimator import estimate as estimate
+from .language_model import NgramModel as NgramModel

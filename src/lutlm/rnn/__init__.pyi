@@ -1,0 +1,14 @@
+from .encodings.bounds import LowerBounds as LowerBounds
+from .encodings.bounds import lower_bounds as lower_bounds
+from .encodings.encoder import METHODS as METHODS
+from .encodings.encoder import Size as Size
+from .encodings.encoder import encode as encode
+from .encodings.encoder import sizes as sizes
+from .encodings.stack import dyck_network as dyck_network
+from .network import ElmanNetwork as ElmanNetwork
+from .quantised import QuantisedNetwork as QuantisedNetwork
+from .quantised import learn_codebooks as learn_codebooks
+from .quantised import quantise as quantise
+from .quantisers import Codebook as Codebook
+from .quantisers import Grid as Grid
+from .threshold import ThresholdNetwork as ThresholdNetwork
