@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Sequence
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -13,7 +14,7 @@ from lutlm.automata.graph import Graph
 from lutlm.automata.weighted import WeightedAutomaton
 from lutlm.core import container, runtime
 from lutlm.core.guarantees import Guarantees
-from lutlm.core.hooks import State
+from lutlm.core.hooks import State, refuse_foreign_state
 from lutlm.ngram.backoff_model import BackoffModel
 from lutlm.ngram.failure_arcs import from_failure_graph, to_failure_graph
 from lutlm.ngram.levels import HIGHEST_ORDER, Level, Levels, rows_of
@@ -38,6 +39,7 @@ class NgramModel(BackoffModel):
         super().__init__(lexicon)
         self._levels, self._checksum = list(levels), checksum
         self._native = runtime.load_engine(self._own_contents(), lexicon)
+        self._state_bytes = len(self._native.start())
 
     def normalised(self) -> NgramModel:
         """A copy whose predictions sum to 1: unigrams are scaled, and back-offs worked out anew."""
@@ -47,6 +49,12 @@ class NgramModel(BackoffModel):
         """The same model as an automaton with failure arcs. It must be normalised."""
         self._guarantees().require_normalised()
         return BackoffAutomaton(*self._failure_graph(), allowed_miss=NGRAM_MISS)
+
+    def _memory(self, state: State) -> Any:
+        """Version 1's states, which may have been pickled, are not padded to the full length."""
+        if type(state) is tuple and len(state) == 2 and state[0] == self._fingerprint:
+            return bytes.ljust(state[1], self._state_bytes, b"\xff")
+        refuse_foreign_state()
 
     def _counts(self) -> list[int]:
         return [len(level.words) for level in self._levels]

@@ -33,6 +33,7 @@ UNITS = ("word", "char", "subword", "text")
 _WORD = re.compile(f"[^{ASCII_SPACE}]+")
 _CHARACTER = re.compile(f"{UNKNOWN}|.", re.DOTALL)
 _OPENING_MARKER = re.compile(f"[{ASCII_SPACE}]*{BEGIN} ?")
+_NO_FOLDING, _NO_HABITS = Folding(), Habits()
 SUBWORD_SPACE = "\u2581"
 BYTE_PIECE = re.compile("<0x([0-9A-F]{2})>")
 
@@ -42,12 +43,9 @@ class Tokenizer(ABC):
     unit: ClassVar[str]
     cuts_words: ClassVar[bool] = True  # a word may be several tokens
 
-    folding: Folding = field(default_factory=Folding)
-    habits: Habits = field(default_factory=Habits, compare=False, repr=False)
-
-    def __setstate__(self, fields: dict[str, object]) -> None:
-        """Version 1's pickles have neither of the fields above."""
-        vars(self).update({"folding": Folding(), "habits": Habits()} | fields)
+    # As class attributes, the defaults also serve version 1's pickles, which have neither field.
+    folding: Folding = _NO_FOLDING
+    habits: Habits = field(default=_NO_HABITS, compare=False, repr=False)
 
     def split(self, line: str) -> list[str]:
         """The line's tokens, without the markers that open and close it."""
