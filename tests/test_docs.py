@@ -1,6 +1,3 @@
-import doctest
-import gzip
-import json
 import re
 import shutil
 from pathlib import Path
@@ -8,52 +5,31 @@ from pathlib import Path
 import pytest
 
 import lutlm
+from examples.sample_data import write_samples
 from lutlm import assembly, automata, formats, ngram, rnn, tasks
 from lutlm.training.config.settings import ALL_KEYS
-from tests.builders.ngrams import estimate, hugging_face_tokenizer, zipf_lines
-from tests.builders.packing import zstd
-from tests.builders.raw_text import raw_lines
+from tests.builders.ngrams import hugging_face_tokenizer
 from tests.formats.kenlm.making import FILES
 from tests.manual import PAGES, ROOT, examples, run_example, text_of
 from tests.requirements import peer
 
-WORKED_PAGES = {
-    "docs/automata/README.md": 40,
-    "docs/automata/assemblies.md": 25,
-    "docs/automata/your-model.md": 10,
+BINARIES = {  # stand-ins for files that the reader brings
+    "lm.binary": "trie.bin",
+    "en.arpa.bin": "ccnet.arpa.bin",
+    "en.sp.model": "ccnet.sp.model",
 }
 
 
-@pytest.fixture
-def names(tmp_path, monkeypatch):
-    """Makes the files that the examples take for granted, and gives the variables."""
-    monkeypatch.chdir(tmp_path)
-    lines = ["the market fell", "the stock rose", *zipf_lines(30, words=12)]
-    for name in "train", "valid", "test", "reviews", "lines", "text":
-        Path(f"{name}.txt").write_text("\n".join(lines))
-    records = "".join(json.dumps({"text": line}) + "\n" for line in lines)
-    Path("crawl.jsonl").write_text(records)
-    Path("crawl.jsonl.gz").write_bytes(gzip.compress(records.encode()))
-    Path("posts.jsonl.zst").write_bytes(zstd.compress(b'{"post": {"body": "the market"}}\n'))
-    Path("books").mkdir()
-    for name in "books/1.txt", "sent.txt":
-        Path(name).write_text("\n".join(raw_lines(60)), "utf-8")
-    for name in "dev", "test", "new":
-        Path(f"{name}.nbest.tsv").write_text("u\t1\t-1\tthe market sell\nu\t2\t-2\tthe market fell")
-        Path(f"{name}.ref.txt").write_text("u the market fell")
-    for name in "news.lutlm", "news.arpa":
-        formats.write(estimate(lines, 3), name)
-    binaries = {
-        "lm.binary": "trie.bin",
-        "en.arpa.bin": "ccnet.arpa.bin",
-        "en.sp.model": "ccnet.sp.model",
-    }
-    for name, source in binaries.items():
-        shutil.copy(FILES / source, name)
-    formats.write(automata.dyck(2, 2), "model.fst.txt")
-    Path("strings.txt").write_text("a b\na a b\nb\n" * 20)
-    monkeypatch.setattr(tasks.approximation, "_NATIVE_TOKENS", 2000)
-    return {"__name__": "manual", "lutlm": lutlm, "model": lutlm.load("news.lutlm")}
+@pytest.fixture(scope="module")
+def samples(tmp_path_factory):
+    """The sample files, and the model that the README trains on them."""
+    folder = tmp_path_factory.mktemp("samples")
+    write_samples(folder)
+    model = lutlm.train(folder / "train.txt", folder / "valid.txt", progress=False)
+    model.save(folder / "news.lutlm")
+    for name, source in BINARIES.items():
+        shutil.copy(FILES / source, folder / name)
+    return folder
 
 
 def stand_ins_for_speech():
@@ -75,24 +51,35 @@ def stand_ins_for_speech():
 
 
 @pytest.mark.slow
-@pytest.mark.filterwarnings("ignore::lutlm.LutlmWarning")  # of how small the text is
-@pytest.mark.parametrize("page", [p for p in PAGES if p not in WORKED_PAGES and examples(p)])
-def test_every_example_runs(page, names):
+@pytest.mark.filterwarnings("ignore::lutlm.LutlmWarning")
+@pytest.mark.parametrize("page", [page for page in PAGES if examples(page)])
+def test_every_example_prints_what_the_page_shows(page, samples, tmp_path, monkeypatch):
+    monkeypatch.chdir(shutil.copytree(samples, tmp_path / "samples"))
+    monkeypatch.setattr("lutlm.tasks.approximation._NATIVE_TOKENS", 20_000)
+    names = {"__name__": "manual"}
     if page == "docs/filtering.md":
         peer("datatrove")
-    if page == "docs/scoring.md":
+    if page == "docs/speech.md":
         names |= stand_ins_for_speech()
     for language, text in examples(page):
         run_example(language, text, names)
 
 
-@pytest.mark.slow
-@pytest.mark.parametrize(("page", "count"), WORKED_PAGES.items())
-def test_the_worked_pages_give_what_they_show(page, count):
-    result = doctest.testfile(
-        str(ROOT / page), False, optionflags=doctest.ELLIPSIS, encoding="utf-8"
-    )
-    assert result.attempted > count and not result.failed
+@pytest.mark.parametrize(
+    ("language", "text"),
+    [
+        ("python", "1 + 1  # → 3"),
+        ("python", "1 + 1"),
+        ("python", "print(2)\n# → ..."),
+        ("python", "x = 2  # → 2"),
+        ("python", "import lutlm\nlutlm.load('missing.lutlm')"),
+        ("sh", "lutlm --version  # → kenlm ..."),
+        ("sh", "lutlm --version"),
+    ],
+)
+def test_an_example_that_shows_something_else_or_nothing_fails(language, text):
+    with pytest.raises(AssertionError, match="but prints"):
+        run_example(language, text, {})
 
 
 def anchors_of(page):
@@ -109,18 +96,18 @@ def test_every_link_leads_somewhere(page):
 
 
 def test_every_key_is_in_the_manual():
-    assert [key for key in ALL_KEYS if f"`{key}`" not in text_of("docs/training.md")] == []
+    assert [key for key in ALL_KEYS if f"`{key}`" not in text_of("docs/configuration.md")] == []
 
 
 @pytest.mark.parametrize(
     ("package", "pages"),
     [
-        (assembly, "automata/assemblies"),
-        (automata, "automata/algorithms"),
-        (rnn, "automata/networks"),
+        (assembly, "automata/reference"),
+        (automata, "automata/reference"),
+        (rnn, "automata/reference"),
         (formats, "file-format"),
         (ngram, "kenlm"),
-        (tasks, "kenlm scoring filtering"),
+        (tasks, "kenlm speech filtering"),
     ],
 )
 def test_every_public_function_is_in_the_manual(package, pages):
