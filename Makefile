@@ -35,6 +35,15 @@ browser: wasm
 	$(if $(MODEL),cp "$(MODEL)" build/wasm/model.lutlm)
 	$(PYTHON) -m http.server --bind 127.0.0.1 --directory build/wasm $(PORT)
 
+# Slow checks, and the Debian packages that they need:
+#   test-cpus           the kernels and the trainer on Arm and older x86; g++-aarch64-linux-gnu qemu-user
+#   test-kenlm          binaries of every type, from KenLM's own programs; Boost's and Eigen's headers
+#   test-sentencepiece  subword models in C; libsentencepiece-dev
+#   test-torchrun       a restart under two launchers, over loopback
+#   test-windows        the DLL under Wine; g++-mingw-w64-x86-64-posix wine wine64
+#   test-wasm           the JavaScript module and its page; chromium, and micromamba
+#   fuzz, fuzz-library  damaged files under sanitizers; the second needs clang libclang-rt-dev
+#   races               threads under ThreadSanitizer
 test-kenlm: build/kenlm/bin/lmplz
 test-cpus test-kenlm test-sentencepiece test-torchrun test-windows: test-%: $(VENV)/.dev
 	$(BIN)/pytest tests/hosts/test_$*.py

@@ -22,7 +22,7 @@ PAGES = sorted(
     str(page.relative_to(ROOT)) for page in (*ROOT.glob("*.md"), *ROOT.glob("docs/**/*.md"))
 )
 # These install, build and measure. Other tests run torchrun and build the C examples.
-_OTHER_PROGRAMS = "apt-get cc cd cmake export git make pip python source torchrun ./score"
+_OTHER_PROGRAMS = "apt-get cc cd cmake export git make pip python python3 source torchrun ./score"
 _LOOSELY = doctest.ELLIPSIS | doctest.NORMALIZE_WHITESPACE
 
 

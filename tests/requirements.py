@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 
+# It may hold arpa/, librispeech-nbest/, openfst/opengrm/, pautomac/ and ptb/.
 DATA = Path(os.environ.get("LUTLM_DATA", Path(__file__).parents[2] / "shared" / "data"))
 
 
