@@ -2,6 +2,7 @@ import copy
 import dataclasses
 import pickle
 import random
+import subprocess
 import sys
 import threading
 import weakref
@@ -190,3 +191,10 @@ def test_an_unknown_kernel_is_refused_with_the_choices(monkeypatch):
     monkeypatch.setenv(KERNEL_VARIABLE, "avx3")
     with pytest.raises(OptionError, match=r"avx3.*plain, numpy"):
         random_model(0)
+
+
+@pytest.mark.slow
+def test_importing_it_leaves_out_machines_by_hand_and_automata():
+    program = "import sys, lutlm.assembly.language_model; print(*sys.modules)"
+    imported = subprocess.check_output([sys.executable, "-c", program], text=True).split()
+    assert not {"lutlm.assembly.transducer", "lutlm.automata", "scipy"}.intersection(imported)

@@ -28,7 +28,7 @@ from lutlm.text.sources import as_text
 from lutlm.text.tokenizing.tokenizers import BEGIN
 from lutlm.text.vocabulary import OUTSIDE, Vocabulary
 
-_SAMPLED_PER_CALL = 100_000  # few enough that Ctrl-C is heard
+_SAMPLED_PER_CALL = 100_000  # few enough that Ctrl-C stops it soon
 _MOST_REJECTIONS = 100  # after which the whole distribution is the quicker way
 
 
@@ -46,6 +46,8 @@ class AssemblyModel(TrainedModel):
         carries_state: bool = False,
     ) -> None:
         self._program, self._kernel = program, runtime.choose_kernel()
+        self._stages, arrays = to_stored(program)
+        self._arrays = arrays | vocabulary.to_arrays()
         super().__init__(vocabulary, training, carries_state)
         contents = self._contents_with(training={})
         # The runtime checks the stages, even if NumPy is to run them.
@@ -174,11 +176,9 @@ class AssemblyModel(TrainedModel):
         }
 
     def _contents_with(self, training: Mapping[str, Any]) -> container.Contents:
-        stages, arrays = to_stored(self._program)
-        description = self._description(training) | {"stages": stages}
+        description = self._description(training) | {"stages": self._stages}
         version = 2 if isinstance(self._program, TreeProgram) else self._vocabulary.format_version
-        arrays |= self._vocabulary.to_arrays()
-        return container.Contents(self.kind, description, arrays, version=version)
+        return container.Contents(self.kind, description, dict(self._arrays), version=version)
 
     @classmethod
     def _from_contents(cls, contents: container.Contents) -> AssemblyModel:

@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 import dataclasses
+import math
 from typing import overload
 
 from lutlm.assembly.costs import Cost, program_cost
 from lutlm.assembly.graph import Assembly
 from lutlm.assembly.language_model import AssemblyModel
 from lutlm.assembly.lifting import lift
-from lutlm.assembly.machines import Machine, Sum
-from lutlm.assembly.slides_count import count_in_assembly
+from lutlm.assembly.machines import INPUT, Delayed, Machine, Sum, source_of
 from lutlm.assembly.string_graph import StringAssembly, compose_strings, flatten_strings
 from lutlm.assembly.string_transducer import StringTransducer
 from lutlm.assembly.transducer import Transducer, compose_symbols
@@ -71,13 +71,25 @@ def cost(assembly: Assembly | LanguageModel) -> Cost:
     """For a model, what is in its file. For an assembly, what its machines need, each alone."""
     if isinstance(assembly, Assembly):
         stored = sum(map(_machine_cost, assembly.machines.values()), Cost())
-        return dataclasses.replace(stored, slides_transitions=count_in_assembly(assembly))
+        return dataclasses.replace(stored, slides_transitions=_slides_count(assembly))
     if isinstance(assembly, StringAssembly):
         raise AssemblyError(
             "A StringAssembly has no fixed cost for each symbol; see the `transitions` of each of "
             "its `machines`."
         )
     return program_cost(_as_assembly(assembly)._program)
+
+
+def _slides_count(assembly: Assembly) -> int | None:
+    """None if an edge is delayed, since Shopov & Mihov's graphs have no such edges."""
+    sizes = {name: len(each.transducer.outputs) for name, each in assembly.machines.items()}
+    sizes[INPUT], count = len(assembly.alphabet), 0
+    for machine in assembly.machines.values():
+        edges = set(machine.edges)
+        if any(isinstance(edge, Delayed) for edge in edges):
+            return None
+        count += len(machine.transducer.states) * math.prod(sizes[source_of(e)] for e in edges)
+    return count
 
 
 def _machine_cost(machine: Machine) -> Cost:

@@ -2,33 +2,19 @@
 
 from __future__ import annotations
 
-import math
 from collections import Counter
 
 import numpy as np
 
 from lutlm.assembly.compiled import stages
 from lutlm.assembly.compiled.program import Program
-from lutlm.assembly.graph import Assembly
-from lutlm.assembly.machines import INPUT, Delayed, source_of
 
 CELL = "machines"  # the first stage of the monolithic, product and Cartesian families
-
-
-def count_in_assembly(assembly: Assembly) -> int | None:
-    """None if an edge is delayed, since their graphs have no such edges."""
-    sizes = {name: len(each.transducer.outputs) for name, each in assembly.machines.items()}
-    sizes[INPUT], count = len(assembly.alphabet), 0
-    for machine in assembly.machines.values():
-        edges = set(machine.edges)
-        if any(isinstance(edge, Delayed) for edge in edges):
-            return None
-        count += len(machine.transducer.states) * math.prod(sizes[source_of(e)] for e in edges)
-    return count
+_TOKEN = "<input>"  # stands among the names of the stages that a machine reads
 
 
 def count_in_program(program: Program) -> int | None:
-    """The same for a model, but the parts of a product count as the one machine that they form."""
+    """None if an edge is delayed. The parts of a product count as the one machine they form."""
     count = 0
     for stage in program.machines:
         states = stage.transitions.shape[1] if isinstance(stage, stages.Direct) else _codes(stage)
@@ -38,7 +24,7 @@ def count_in_program(program: Program) -> int | None:
         wires = Counter[str]()
         if not _gather_wires(program, stage, 1, wires):
             return None
-        inputs = program.tokens if wires.pop(INPUT, 0) else 1
+        inputs = program.tokens if wires.pop(_TOKEN, 0) else 1
         for writer in program.machines:
             if writer.name in wires:
                 inputs *= _codes(writer) ** min(wires[writer.name], writer.machines)
@@ -53,7 +39,7 @@ def _gather_wires(
     sources = [(name, each) for name in stages.reads(reader)]
     match reader:
         case stages.RowLookup() | stages.Direct(reads_token=True):
-            wires[INPUT] = 1
+            wires[_TOKEN] = 1
         case stages.SparseSum():
             sources[0] = reader.source, reader.columns.shape[1] * stages.BLOCK_COLUMNS
         case stages.WireSum():

@@ -48,9 +48,9 @@ class TreeStepper:
         """The token at which the probabilities, in the order of the leaves, pass `uniform`."""
         node = 0
         while True:
-            shares = 10 ** (SCORE_UNIT * self._scores(memory, np.array([node]))[0])
-            side = int(uniform >= shares[0])
-            uniform = (uniform - side * shares[0]) / shares[side]
+            probabilities = 10 ** (SCORE_UNIT * self._scores(memory, np.array([node]))[0])
+            side = int(uniform >= probabilities[0])
+            uniform = (uniform - side * probabilities[0]) / probabilities[side]
             if (node := int(self._tree.children[node, side])) < 0:
                 return ~node
 
