@@ -18,6 +18,7 @@ from tests.builders.acceptors import (
 )
 from tests.builders.automata import all_strings, quadratic
 from tests.manual import run_example
+from tests.paths import FIXTURES
 
 GENERAL = [method for method in rnn.METHODS if method not in ("shift", "forward")]
 WITH_LINES = ["minsky", "compact", "pairs", "lines"]
@@ -134,3 +135,18 @@ def test_the_command_writes_a_network_of_the_same_language(tmp_path, monkeypatch
     assert automata.equivalent(lutlm.load("net.lutlm"), acceptor)
     said = (tmp_path / "said").read_text()
     assert "counting  3" in said and "(pairs, acceptor: 5 units and 1 of read-out)" in said
+
+
+def test_a_saved_network_still_accepts_and_can_be_quantised(tmp_path):
+    network = rnn.encode(a_from_the_end(2), "minsky")
+    network.save(tmp_path / "network")
+    rnn.quantise(network, rnn.Grid([0, 1])).save(tmp_path / "rounded")
+    for loaded in lutlm.load(tmp_path / "network"), lutlm.load(tmp_path / "rounded").original:
+        assert language(loaded) == language(network) != []
+        assert loaded.info() == network.info()
+
+
+def test_the_saved_file_accepts_what_it_always_did():
+    """Minsky's network for an even number of a's."""
+    network = lutlm.load(FIXTURES / "v1-threshold-network.lutlm")
+    assert language(network, ["", "a", "a a", "a a a", "b"]) == ["", "a a"]

@@ -21,6 +21,7 @@ KINDS = {
     "personal": "lutlm.mixture.personal:PersonalModel",
     "quantised-network": "lutlm.rnn.quantised:QuantisedNetwork",
     "smooth-network": "lutlm.rnn.network:ElmanNetwork",
+    "threshold-network": "lutlm.rnn.threshold:ThresholdNetwork",
 }
 
 

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
+from lutlm.core.hooks import line_totals
 from lutlm.core.sampling import lines_at_once
 from lutlm.rnn.recurrence import Recurrence, Rows, with_restarts
 from lutlm.rnn.stepper import activate, in_range, pack, project, unpack
@@ -72,8 +73,7 @@ class DenseEngine:
 
     def score_lines(self, ids: Ids, stops: Stops, each_token: bool) -> Floats:
         logs = self.recurrence.token_logs(ids, with_restarts(ids, stops, self._end))
-        with np.errstate(over="ignore"):  # a sum below -1e308 is a probability of 0
-            return logs if each_token else np.add.reduceat(logs, stops - np.diff(stops, prepend=0))
+        return logs if each_token else line_totals(logs, stops)
 
     def rows(self, memories: list[bytes]) -> Rows:
         units = self.recurrence.units

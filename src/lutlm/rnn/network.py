@@ -16,11 +16,12 @@ from lutlm.core.guarantees import Guarantees
 from lutlm.core.hooks import State
 from lutlm.core.sampling import side_by_side
 from lutlm.errors import MissingDependencyError, NetworkError, require_choice
-from lutlm.rnn import analysis, native, smooth, torch_models
+from lutlm.rnn import analysis, native, smooth
 from lutlm.rnn.dense import DenseEngine, DenseRecurrence
 from lutlm.rnn.recurrence import Recurrence
 from lutlm.rnn.stepper import OVERFLOW, Stepper, pack, unpack
 from lutlm.rnn.weights import ACTIVATIONS, MATRICES, OPTIONS, VECTORS, Weights, assemble
+from lutlm.rnn.wrapped import conversion
 from lutlm.rnn.wrapped.pytorch import from_torch
 from lutlm.support import extension
 from lutlm.support.arrays import Floats
@@ -154,7 +155,7 @@ class ElmanNetwork(ExactModel):
         """
         if len(parts) != 1 or options:
             model = cast("RecurrentModel", from_torch(*parts, **options))
-            return ElmanNetwork(**torch_models.elman_arguments(model))
+            return ElmanNetwork(**conversion.elman_arguments(model))
         if not hasattr(parts[0], "to_arrays"):
             raise NetworkError(
                 f"A {type(parts[0]).__name__} does not come from to_torch(); give the words, the "
@@ -261,7 +262,9 @@ class ElmanNetwork(ExactModel):
     def _from_contents(cls, contents: container.Contents) -> ElmanNetwork:
         description, arrays = contents.description, contents.arrays
         vocabulary = Vocabulary.from_arrays(description["unit"], arrays)
-        stored = smooth.SmoothWeights if contents.kind == smooth.STORED_KIND else Weights
+        stored = (
+            smooth.SmoothWeights if description["activation"] in smooth.ACTIVATIONS else Weights
+        )
         return cls._of(vocabulary, stored.from_stored(description, arrays), description["method"])
 
 

@@ -17,17 +17,18 @@ from lutlm.core.hooks import State, Traits
 from lutlm.core.kinds import model_from
 from lutlm.core.model import LanguageModel
 from lutlm.errors import NetworkError, OptionError, require_at_least
-from lutlm.rnn import smooth, torch_models
+from lutlm.rnn import smooth, threshold
 from lutlm.rnn.baseline import Baseline
 from lutlm.rnn.network import ElmanNetwork
 from lutlm.rnn.quantisers import Codebook, Grid, Product, Quantiser, values_of
 from lutlm.rnn.recurrence import BatchedModel, Recurrence, Rows
+from lutlm.rnn.wrapped import conversion
 from lutlm.rnn.wrapped.recurrent import RecurrentModel
 from lutlm.support.arrays import Floats
 from lutlm.text.corpus import Ids, sentence_stops
 from lutlm.text.tokenizing.unicode_tables import arrays_under, put_under
 
-_NETWORK_KINDS = ElmanNetwork.kind, smooth.STORED_KIND, Baseline.kind
+_NETWORK_KINDS = ElmanNetwork.kind, smooth.STORED_KIND, threshold.STORED_KIND, Baseline.kind
 _KMEANS_ROUNDS = 30
 _DECIMALS = 12  # states that agree so far are one point to k-means
 
@@ -145,10 +146,8 @@ class _Rounding(Recurrence):
 
 
 def _recurrence_of(network: LanguageModel) -> Recurrence:
-    if isinstance(network, ElmanNetwork | Baseline):
+    if isinstance(network, ElmanNetwork | Baseline | RecurrentModel):
         return network._exact_recurrence()
-    if isinstance(network, RecurrentModel):
-        return torch_models.TorchRecurrence(network)
     raise OptionError(
         f"Only a network's state can be rounded, and this is {network!r:.80}; give an "
         "rnn.ElmanNetwork, a model from lutlm.from_torch, or a float baseline."
@@ -157,13 +156,13 @@ def _recurrence_of(network: LanguageModel) -> Recurrence:
 
 def _contents_of(network: LanguageModel) -> container.Contents:
     if isinstance(network, RecurrentModel):
-        return torch_models.to_contents(network)
+        return conversion.to_contents(network)
     return network._to_contents()
 
 
 def _network_from(contents: container.Contents) -> LanguageModel:
     if contents.kind == RecurrentModel.kind:
-        return torch_models.from_contents(contents)
+        return conversion.from_contents(contents)
     if contents.kind not in _NETWORK_KINDS:
         raise ValueError(f"what it rounds is no network, but a {contents.kind!r}")
     return model_from(contents)

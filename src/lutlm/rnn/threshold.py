@@ -2,13 +2,17 @@
 
 from __future__ import annotations
 
+import dataclasses
 import math
 
 import numpy as np
 
+from lutlm.core import container
 from lutlm.rnn.encodings.plan import Parts
 from lutlm.rnn.network import ElmanNetwork
 from lutlm.text.sources import as_text
+
+STORED_KIND = "threshold-network"  # so that it opens as this class, with `accepts`
 
 
 class ThresholdNetwork(ElmanNetwork):
@@ -26,6 +30,9 @@ class ThresholdNetwork(ElmanNetwork):
 
     def __repr__(self) -> str:
         return f"<lutlm ThresholdNetwork: {self.units:,} units, {len(self.alphabet):,} symbols>"
+
+    def _to_contents(self) -> container.Contents:
+        return dataclasses.replace(super()._to_contents(), kind=STORED_KIND)
 
 
 def with_accepting_unit(parts: Parts, symbols: int) -> Parts:

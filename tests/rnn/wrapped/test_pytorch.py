@@ -50,6 +50,16 @@ def test_it_scores_as_pytorch_does(make, outputs, start):
     )
 
 
+def test_each_sentence_within_a_line_is_scored_afresh_as_by_step():
+    model, state, expected = lutlm.from_torch(WORDS, *parts()), None, []
+    for token in ["a", "c", "a", "</s>", "b", "</s>"]:
+        log10_prob, state = model.step(state or model.start(), token)
+        expected.append(log10_prob)
+    ids, stops = model._vocabulary.encode(["a c a </s> b"])
+    assert model._score_ids(ids, stops, per_token=True) == pytest.approx(expected)
+    assert expected[1] == -math.inf < expected[4]
+
+
 def test_a_start_row_that_only_the_embedding_has_and_an_initial_state():
     network = parts(lambda: nn.LSTM(3, 4, 2), inputs=4, rows=3)
     initial = torch.randn(2, 4), torch.randn(2, 4)

@@ -10,17 +10,17 @@ import numpy as np
 
 from lutlm.core.model import LanguageModel
 from lutlm.errors import NetworkError, OptionError, import_extra
-from lutlm.rnn.wrapped.recurrent import Layer, RecurrentModel
+from lutlm.rnn.wrapped.recurrent import Layer, LayerStack, RecurrentModel
 from lutlm.support.arrays import Floats
 from lutlm.text.tokenizing.tokenizers import BEGIN, END, UNKNOWN
 
-Rows: TypeAlias = Iterable[str] | Mapping[str, int]
+Words: TypeAlias = Iterable[str] | Mapping[str, int]
 
 _CELLS = {"RNN": "tanh", "GRU": "gru", "LSTM": "lstm"}
 
 
 def from_torch(
-    words: Rows,
+    words: Words,
     embedding: Any,
     rnn: Any,
     output: Any,
@@ -28,7 +28,7 @@ def from_torch(
     start: str | int | None = BEGIN,
     end: str = END,
     ignore: Iterable[str] = ("<pad>",),
-    input_words: Rows | None = None,
+    input_words: Words | None = None,
     initial: Any = None,
     unit: str = "word",
 ) -> LanguageModel:
@@ -69,18 +69,17 @@ def from_torch(
     # The end is never read, so it needs no row.
     read = [0 if token == end else _input_row(token, input_rows, table) for token in predicted]
     kept = list(predicted.values())
-    return RecurrentModel(
-        [END if token == end else token for token in predicted],
-        unit,
+    stack = LayerStack(
         table[read],
         layers,
         (weights[:, kept], bias[kept]),
         _initial_memory(initial, layers),
         None if start is None else table[_start_row(start, input_rows, table)],
     )
+    return RecurrentModel([END if token == end else token for token in predicted], unit, stack)
 
 
-def _rows_of(words: Rows) -> dict[str, int]:
+def _rows_of(words: Words) -> dict[str, int]:
     if type(words) in (set, frozenset):
         raise OptionError("The words must be in the order of their rows; give a list.")
     given = list(words)

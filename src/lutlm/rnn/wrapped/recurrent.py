@@ -12,10 +12,10 @@ from lutlm.core.guarantees import Guarantees
 from lutlm.core.hooks import State, line_totals
 from lutlm.core.sampling import lines_at_once, side_by_side
 from lutlm.errors import NetworkError
+from lutlm.rnn.recurrence import Recurrence, Rows, with_restarts
 from lutlm.rnn.wrapped.language_model import WrappedModel
 from lutlm.support.arrays import LN_10, Floats
 from lutlm.text.corpus import Ids, Stops
-from lutlm.text.vocabulary import OUTSIDE
 
 
 class Layer(NamedTuple):
@@ -57,15 +57,11 @@ class Layer(NamedTuple):
         return np.concatenate([hidden, cells], axis=1)
 
 
-class RecurrentModel(WrappedModel):
-    """Its memory is the bytes of each layer's memory in turn."""
-
-    kind = "torch"
+class LayerStack(Recurrence):
+    """A row has each layer's memory in turn."""
 
     def __init__(
         self,
-        tokens: Sequence[str],
-        unit: str,
         embedding: Floats,
         layers: Sequence[Layer],
         output: tuple[Floats, Floats],
@@ -73,26 +69,19 @@ class RecurrentModel(WrappedModel):
         opening: Floats | None,
     ) -> None:
         """`embedding` has a row for each token. `opening` is an input that comes before any."""
-        super().__init__(tokens, unit)
-        self._embedding, self._layers, (self._output, self._bias) = embedding, layers, output
+        self.embedding, self.layers, (self.output, self.output_bias) = embedding, layers, output
         sizes = [0, *itertools.accumulate(layer.memory_size for layer in layers)]
         self._parts = [slice(*span) for span in itertools.pairwise(sizes)]
-        self._top = slice(sizes[-2], sizes[-2] + layers[-1].outputs)
-        self._start = initial[None]
-        if opening is not None:
-            self._start = self._recur(self._start, opening[None])
+        self.top = slice(sizes[-2], sizes[-2] + layers[-1].outputs)
+        self.first = initial[None] if opening is None else self._feed(initial[None], opening[None])
+        self.units, self.lines_at_once = initial.size, lines_at_once(len(embedding))
 
-    def _recur(self, memories: Floats, inputs: Floats) -> Floats:
-        following = np.empty_like(memories)
-        with np.errstate(over="ignore", invalid="ignore"):  # `_logs` reports it
-            for layer, part in zip(self._layers, self._parts, strict=True):
-                following[:, part] = memory = layer.advance(inputs, memories[:, part])
-                inputs = memory[:, : layer.outputs]
-        return following
+    def advance(self, rows: Rows, tokens: Ids) -> Rows:
+        return self._feed(rows, self.embedding[tokens])
 
-    def _logs(self, memories: Floats) -> Floats:
+    def log_probabilities(self, rows: Rows) -> Floats:
         with np.errstate(over="ignore", invalid="ignore"):
-            logits: Floats = memories[:, self._top] @ self._output + self._bias
+            logits: Floats = rows[:, self.top] @ self.output + self.output_bias
             logits -= logits.max(axis=1, keepdims=True)
         totals = np.exp(logits).sum(axis=1, keepdims=True)
         if np.isnan(totals).any():
@@ -103,48 +92,54 @@ class RecurrentModel(WrappedModel):
         logits -= np.log(totals)
         return logits
 
+    def _feed(self, rows: Rows, inputs: Floats) -> Rows:
+        following = np.empty_like(rows)
+        with np.errstate(over="ignore", invalid="ignore"):  # `log_probabilities` reports it
+            for layer, part in zip(self.layers, self._parts, strict=True):
+                following[:, part] = memory = layer.advance(inputs, rows[:, part])
+                inputs = memory[:, : layer.outputs]
+        return following
+
+
+class RecurrentModel(WrappedModel):
+    """Its memory is the bytes of a row of its recurrence."""
+
+    kind = "torch"
+
+    def __init__(self, tokens: Sequence[str], unit: str, recurrence: LayerStack) -> None:
+        super().__init__(tokens, unit)
+        self._recurrence = recurrence
+
+    def _exact_recurrence(self) -> Recurrence:
+        return self._recurrence
+
     def _first_memory(self) -> Hashable:
-        return self._start.tobytes()
+        return self._recurrence.first.tobytes()
 
     def _next_memory(self, memory: bytes, symbol: int) -> Hashable:
-        return self._recur(np.frombuffer(memory)[None], self._embedding[symbol, None]).tobytes()
+        return self._recurrence.advance(np.frombuffer(memory)[None], np.array([symbol])).tobytes()
 
     def _log_probability(self, memory: bytes, token: int) -> float:
-        return float(self._logs(np.frombuffer(memory)[None])[0, token])
+        return float(self._recurrence.log_probabilities(np.frombuffer(memory)[None])[0, token])
 
     def _probabilities(self, memory: bytes) -> Floats:
-        return np.asarray(np.exp(self._logs(np.frombuffer(memory)[None])[0]))
+        logs = self._recurrence.log_probabilities(np.frombuffer(memory)[None])
+        return np.asarray(np.exp(logs[0]))
 
     def _log_distributions(self, states: Sequence[State]) -> Floats:
-        return self._logs(self._stacked(states))
+        return self._recurrence.log_probabilities(self._rows(states))
 
     def _advance(self, states: Sequence[State], tokens: Sequence[int]) -> list[State]:
-        following = self._recur(self._stacked(states), self._embedding[list(tokens)])
-        return [(self._fingerprint, memory.tobytes()) for memory in following]
+        following = self._recurrence.advance(self._rows(states), np.array(tokens, np.int32))
+        return [(self._fingerprint, row.tobytes()) for row in following]
 
-    def _stacked(self, states: Sequence[State]) -> Floats:
-        return np.frombuffer(b"".join(map(self._memory, states))).reshape(-1, self._start.size)
+    def _rows(self, states: Sequence[State]) -> Rows:
+        memories = b"".join(map(self._memory, states))
+        return np.frombuffer(memories).reshape(-1, self._recurrence.units)
 
     def _score_ids(self, ids: Ids, stops: Stops, per_token: bool = False) -> Floats:
-        """Lines of like length go side by side, and each leaves when it ends or is impossible."""
-        scores, lengths = np.full(len(ids), -np.inf), np.diff(stops, prepend=0)
-        order = lengths.argsort(kind="stable")
-        size = lines_at_once(len(self.vocabulary))
-        for first in range(0, len(order), size):
-            ends = stops[order[first : first + size]]
-            places = ends - lengths[order[first : first + size]]
-            memories = self._start.repeat(len(places), axis=0)
-            while len(places):
-                tokens = ids[places]
-                logs = self._logs(memories)[np.arange(len(places)), tokens]
-                logs[tokens == OUTSIDE] = -np.inf
-                scores[places] = logs
-                restarts = tokens == self._vocabulary.end  # a line may have `</s>` within it
-                memories = self._recur(memories, self._embedding[tokens])
-                memories[restarts] = self._start
-                going = (places + 1 < ends) & (restarts | (logs > -np.inf))
-                places, ends, memories = places[going] + 1, ends[going], memories[going]
-        scores /= LN_10
+        sentences = with_restarts(ids, stops, self._vocabulary.end)
+        scores = self._recurrence.token_logs(ids, sentences) / LN_10
         return scores if per_token else line_totals(scores, stops)
 
     def _sample_ids(self, count: int, random: np.random.Generator) -> Ids:
@@ -152,13 +147,14 @@ class RecurrentModel(WrappedModel):
 
     def _guarantees(self) -> Guarantees:
         """Where the outputs are bounded, so are the odds against `</s>`."""
-        top, end = self._layers[-1], self._vocabulary.end
-        is_possible = np.isfinite(self._bias)
+        stack, end = self._recurrence, self._vocabulary.end
+        top, output, bias = stack.layers[-1], stack.output, stack.output_bias
+        is_possible = np.isfinite(bias)
         if top.cell == "relu" or not is_possible[end]:
             return Guarantees(False, bool(is_possible[end]), bool(is_possible.all()))
         reach = 1 if top.projection is None else abs(top.projection).sum(axis=0)
-        reach = np.maximum(reach, abs(self._start[0, self._top]))
-        gaps = reach @ abs(self._output - self._output[:, end, None]) + self._bias - self._bias[end]
+        reach = np.maximum(reach, abs(stack.first[0, stack.top]))
+        gaps = reach @ abs(output - output[:, end, None]) + bias - bias[end]
         with np.errstate(over="ignore"):
             bound = float(np.expm1(np.logaddexp.reduce(gaps)))
         return Guarantees(
@@ -166,9 +162,9 @@ class RecurrentModel(WrappedModel):
         )
 
     def _details(self) -> dict[str, Any]:
-        top = self._layers[-1]
+        *below, top = self._recurrence.layers
         units = top.outputs if top.projection is None else len(top.projection)
-        return {"cell": top.cell, "layers": len(self._layers), "units": units}
+        return {"cell": top.cell, "layers": len(below) + 1, "units": units}
 
 
 def _sigmoid(values: Floats) -> Any:

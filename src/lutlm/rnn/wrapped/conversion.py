@@ -1,4 +1,4 @@
-"""The models of `lutlm.from_torch`, as Elman networks and as recurrences to round and store."""
+"""The models of `lutlm.from_torch`, as Elman networks, and as a quantised network stores them."""
 
 from __future__ import annotations
 
@@ -7,34 +7,18 @@ from typing import Any
 import numpy as np
 
 from lutlm.core import container
-from lutlm.core.sampling import lines_at_once
 from lutlm.errors import NetworkError
-from lutlm.rnn.recurrence import Recurrence, Rows
-from lutlm.rnn.wrapped.recurrent import Layer, RecurrentModel
+from lutlm.rnn.wrapped.recurrent import Layer, LayerStack, RecurrentModel
 from lutlm.support.arrays import Floats
-from lutlm.text.corpus import Ids
 from lutlm.text.vocabulary import Vocabulary
 
 _SUMS_PER_UNIT = {"tanh": 1, "relu": 1, "gru": 3, "lstm": 4}
 
 
-class TorchRecurrence(Recurrence):
-    """A row has each layer's outputs in turn, and after an LSTM's outputs its cells."""
-
-    def __init__(self, model: RecurrentModel) -> None:
-        self._model, self.first, self.units = model, model._start, model._start.size
-        self.lines_at_once = lines_at_once(len(model.vocabulary))
-
-    def advance(self, rows: Rows, tokens: Ids) -> Rows:
-        return self._model._recur(rows, self._model._embedding[tokens])
-
-    def log_probabilities(self, rows: Rows) -> Floats:
-        return self._model._logs(rows)
-
-
 def elman_arguments(model: RecurrentModel) -> dict[str, Any]:
-    layer, end = model._layers[0], model._vocabulary.end
-    if len(model._layers) > 1 or layer.cell not in ("tanh", "relu"):
+    stack, end = model._recurrence, model._vocabulary.end
+    layer = stack.layers[0]
+    if len(stack.layers) > 1 or layer.cell not in ("tanh", "relu"):
         raise NetworkError(
             "An Elman network is one layer of torch.nn.RNN or RNNCell, with no gates; give this "
             "one to lutlm.from_torch instead."
@@ -45,25 +29,26 @@ def elman_arguments(model: RecurrentModel) -> dict[str, Any]:
         "recurrent": layer.feedback.T,
         "input": layer.input.T,
         "bias": layer.input_bias + layer.feedback_bias,
-        "initial": model._start[0],
-        "output": model._output.T[[*symbols, end]],
-        "output_bias": model._bias[[*symbols, end]],
+        "initial": stack.first[0],
+        "output": stack.output.T[[*symbols, end]],
+        "output_bias": stack.output_bias[[*symbols, end]],
         "activation": layer.cell,
-        "symbol_codes": model._embedding[symbols].T,
+        "symbol_codes": stack.embedding[symbols].T,
         "unit": model._vocabulary.tokenizer.unit,
     }
 
 
 def to_contents(model: RecurrentModel) -> container.Contents:
+    stack = model._recurrence
     arrays = {
         f"layer{number}/{name}": array
-        for number, layer in enumerate(model._layers)
+        for number, layer in enumerate(stack.layers)
         for name, array in layer._asdict().items()
         if isinstance(array, np.ndarray)
     }
-    arrays |= {"embedding": model._embedding, "initial": model._start[0]}
-    arrays |= {"output": model._output, "output_bias": model._bias}
-    cells = [layer.cell for layer in model._layers]
+    arrays |= {"embedding": stack.embedding, "initial": stack.first[0]}
+    arrays |= {"output": stack.output, "output_bias": stack.output_bias}
+    cells = [layer.cell for layer in stack.layers]
     description = {"unit": model._vocabulary.tokenizer.unit, "cells": cells}
     return container.Contents(model.kind, description, arrays | model._vocabulary.to_arrays())
 
@@ -96,4 +81,4 @@ def from_contents(contents: container.Contents) -> RecurrentModel:
         width = outputs
     output = read("output", width, len(tokens)), read("output_bias", len(tokens))
     initial = read("initial", sum(layer.memory_size for layer in layers))
-    return RecurrentModel(tokens, unit, embedding, layers, output, initial, None)
+    return RecurrentModel(tokens, unit, LayerStack(embedding, layers, output, initial, None))
