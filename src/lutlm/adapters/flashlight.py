@@ -28,6 +28,12 @@ class LanguageModel(LM):
     They are words, or with `lexicon_free` the model's own tokens, where "|" is a character model's
     space. Each decoder needs its own adapter, and a reference to that must be kept: flashlight's
     does not keep it alive.
+
+    For torchaudio's `ctc_decoder(lexicon, tokens, lm=adapter)`, the dictionary is:
+
+    - `create_word_dict(load_words(lexicon))`, whose order is not that of the lexicon's lines;
+    - `Dictionary(lm_dict)`, if the decoder is given an `lm_dict`;
+    - `Dictionary(tokens)`, with `lexicon_free=True`, if the lexicon is None.
     """
 
     def __init__(self, model: AnyModel, dictionary: Any, *, lexicon_free: bool = False) -> None:

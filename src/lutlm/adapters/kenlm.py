@@ -128,6 +128,13 @@ class Model:
     """Takes a file in any format that `lutlm.load` reads, or a model.
 
     It scores words, as KenLM does. A model of characters or subwords cuts each word itself.
+    For an assembly, n-grams or a KenLM binary, of words and without folding, the calls are native.
+    For any other model they go through Python, and lutlm's own calls are faster.
+
+    A model with no limit to its context has the `order` 1,000, and an `ngram_length` that counts
+    all the words so far. An assembly's empty context is the state after `<s> <unk>`. Unlike
+    KenLM's, totals go on past a NUL character, and are summed in float64 unless the model is a
+    KenLM binary.
     """
 
     def __init__(self, path: ModelSource, config: Config | None = None) -> None:

@@ -108,7 +108,10 @@ class LanguageModel(AbstractLanguageModel):
         return self._weighted(log10_prob) + self.beta * bool(word), state
 
     def save_to_dir(self, filepath: FilePath, unigram_encoding: str | None = None) -> None:
-        """A model that KenLM can read is saved so that the stock class opens it too."""
+        """The stock class can open the folder too, if the model is of words and KenLM can read it.
+
+        A KenLM binary is copied, and n-grams of order 2 to 6 are saved as ARPA.
+        """
         folder, settings = Path(filepath), {name: getattr(self, name) for name in _SETTINGS}
         saved = self._save_model(folder)
         for earlier in {folder / _MODEL_FILE, folder / _ARPA_FILE} - {saved}:
@@ -154,9 +157,13 @@ class LanguageModel(AbstractLanguageModel):
 
 
 class BeamSearchDecoderCTC(StockDecoder):
-    """A model with a long memory lets few beams merge. Its `decode` wins that time back.
+    """The stock decoder, with a faster `decode`.
 
-    It has the stock class's name, which is how `transformers` tells a decoder.
+    `decode` skips the frames that can change no text. With a model whose context has no limit, few
+    beams would ever merge, so it also merges those that share their last seven words.
+    `decode_beams` does neither.
+
+    The class has the stock class's name, which is how `transformers` tells a decoder.
     """
 
     @classmethod
@@ -180,8 +187,8 @@ class BeamSearchDecoderCTC(StockDecoder):
         *others: Any,
         **options: Any,
     ) -> str:
-        if logits.ndim == 2 and len(logits):  # the stock decoder has the words for anything else
-            logits = _telling_frames(logits, token_min_logp, self._alphabet.labels)
+        if logits.ndim == 2 and len(logits):  # the stock decoder reports any other shape
+            logits = _without_redundant_frames(logits, token_min_logp, self._alphabet.labels)
         adapter, settings = self._language_model, (beam_width, beam_prune_logp, token_min_logp)
         if isinstance(adapter, LanguageModel) and adapter._order == UNBOUNDED_ORDER:
             adapter = copy.copy(adapter)  # other threads may be using this one
@@ -193,10 +200,11 @@ class BeamSearchDecoderCTC(StockDecoder):
             stock.cleanup()
 
 
-def _telling_frames(logits: NDArray[Any], lowest: float, labels: list[str]) -> NDArray[Any]:
+def _without_redundant_frames(logits: NDArray[Any], lowest: float, labels: list[str]) -> NDArray[Any]:
     """Log probabilities, less the frames that would add the same to every beam and change no text.
 
-    Those allow only one label, which repeats the frame before, or is a blank that parts no twins.
+    Such a frame allows only one label. Either that repeats the frame before, or it is a blank that
+    does not stand between two equal labels.
     """
     if math.isclose(logits.sum(axis=1).mean(), 1):  # as the stock decoder tells probabilities
         logits = np.log(logits.clip(constants.MIN_TOKEN_CLIP_P, 1))
@@ -207,11 +215,11 @@ def _telling_frames(logits: NDArray[Any], lowest: float, labels: list[str]) -> N
     repeats = np.append(False, is_sure[1:] & (allowed[1:] == allowed[:-1]).all(axis=1))
     logs, allowed, is_sure = logs[~repeats], allowed[~repeats], is_sure[~repeats]
     if logs.shape[1] == len(labels):
-        is_idle = is_sure & allowed[:, labels.index("")]
+        is_redundant = is_sure & allowed[:, labels.index("")]
         # After an unsure frame, the blank is where beams with the same text merge.
-        is_idle[1:-1] &= is_sure[:-2] & ~(allowed[:-2] & allowed[2:]).any(axis=1)
-        is_idle[[0, -1]] = False
-        logs = logs[~is_idle]
+        is_redundant[1:-1] &= is_sure[:-2] & ~(allowed[:-2] & allowed[2:]).any(axis=1)
+        is_redundant[[0, -1]] = False
+        logs = logs[~is_redundant]
     return np.asarray(logs)
 
 
@@ -224,7 +232,13 @@ def build_ctcdecoder(
     unk_score_offset: float = -10.0,
     lm_score_boundary: bool = True,
 ) -> Any:
-    """As pyctcdecode's function, with its names. The model may be of any kind, or its file."""
+    """As pyctcdecode's function, with its names. The model may be of any kind, or its file.
+
+    With the same n-grams the results are pyctcdecode's, except for a beam that ends in a space,
+    where the stock class scores an empty last word as unknown. `LanguageModel` explains the
+    arguments. Open another program's model of subword pieces or of characters first, with
+    `lutlm.load(path, tokenizer=...)` or `lutlm.load(path, unit="char")`.
+    """
     alphabet, adapter = Alphabet.build_alphabet(list(labels)), None
     if kenlm_model_path is not None:
         settings = alpha, beta, unk_score_offset, lm_score_boundary

@@ -32,7 +32,9 @@ class LogitsProcessor(transformers.LogitsProcessor):
 
     `model` must have been trained with this `tokenizer`. Its end token is `</s>`; give
     `eos_token_id` where generation ends on others. Tokens that the model never saw share its
-    probability for `<unk>`. Special tokens are not text, so their scores are left as they are.
+    probability for `<unk>`. Special tokens are not text, so their scores are left as they are, as
+    are those of Whisper's timestamps. A row's state follows from its ids, so beam search, padding
+    and prompts need no care.
     """
 
     def __init__(
@@ -48,8 +50,8 @@ class LogitsProcessor(transformers.LogitsProcessor):
         self._model, self.weight = as_loaded(source_of(model)), weight
         tokenizer = getattr(tokenizer, "tokenizer", tokenizer)  # a processor holds one
         theirs = HuggingFaceTokenizer.from_object(tokenizer)
-        strangers = set(written_tokens(self._model)) - set(theirs.tokens.values())
-        if strangers or self._model._vocabulary.tokenizer.unit != theirs.unit:
+        foreign_tokens = set(written_tokens(self._model)) - set(theirs.tokens.values())
+        if foreign_tokens or self._model._vocabulary.tokenizer.unit != theirs.unit:
             raise OptionError(
                 "The model was not trained over this tokenizer's tokens; make it again with "
                 "`lutlm train --tokenizer` or `lutlm ngram --tokenizer`."
@@ -97,7 +99,7 @@ class LogitsProcessor(transformers.LogitsProcessor):
         return np.asarray(logs[places] + offsets)
 
     def _plan_columns(self, width: int) -> tuple[NDArray[np.int32], NDArray[np.float64]]:
-        """For each of their tokens: its place among `_logs`' values, and its share of that."""
+        """For each of their tokens: its place among `_logs`' values, and what to add to that."""
         vocabulary = self._model._vocabulary
         places = vocabulary.ids_of(self._tokens.get(number, UNKNOWN) for number in range(width))
         places[[number for number in self._ends if number < width]] = vocabulary.end

@@ -73,7 +73,7 @@ def size(contents: Contents) -> int:
 
 
 def fingerprint(contents: Contents) -> bytes:
-    """Short, for marking a state as one model's."""
+    """A few bytes of the checksum, with which a state names the model that made it."""
     parts = _parts(contents)
     checksum = contents.checksum or _checksum(next(parts), parts)
     return bytes.fromhex(checksum.decode())[:FINGERPRINT_BYTES]
@@ -167,7 +167,7 @@ def _map(stream: BinaryIO) -> mmap.mmap | None:
 def _parts(contents: Contents) -> Iterator[memoryview]:
     """The header with a blank checksum, and then the arrays' bytes, which are not copied.
 
-    They are taken a slice at a time, so an array may be a tape that is larger than memory.
+    They are taken a slice at a time, so an array may lie on disk and be larger than memory.
     """
     # Widest items first, so that every array is aligned with no gaps between them.
     arrays = sorted(contents.arrays.items(), key=lambda item: (-item[1].itemsize, item[0]))

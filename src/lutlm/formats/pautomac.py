@@ -115,9 +115,9 @@ def pautomac_score(
         )
     if np.isneginf(logs[truth > 0]).any():
         return math.inf
-    shares = (logs - np.logaddexp.reduce(logs))[truth > 0]
+    normalised_logs = (logs - np.logaddexp.reduce(logs))[truth > 0]
     with np.errstate(over="ignore"):
-        return float(np.exp(-truth[truth > 0] @ shares / truth.sum()))
+        return float(np.exp(-truth[truth > 0] @ normalised_logs / truth.sum()))
 
 
 def _read_sections(path: Path) -> dict[str, Entries]:

@@ -51,6 +51,10 @@ class Component:
 
     The rest goes evenly to the tokens that only other models have. None means an even share.
     `band_factors`, if there are any, scale the weight by the band of the model's state.
+
+    An n-gram model has 17 bands, which sort its contexts by how much it knows there. The empty
+    context has band 0. Any other has 1 + 4 * min(length - 1, 3) + k, where k counts which of -0.1,
+    -0.3 and -0.6 its back-off is below. Any other model has one band.
     """
 
     model: LanguageModel
@@ -78,7 +82,6 @@ class Component:
 
     @property
     def bands(self) -> int:
-        """An n-gram model sorts its states into so many bands, by how much it knows there."""
         return extension.core.BANDS if isinstance(self.model, BackoffModel) else 1
 
     def score(self, ids: Ids, stops: Stops) -> Scored:
@@ -94,68 +97,73 @@ class Component:
 
     @cached_property
     def lacking(self) -> int:
+        """How many of the mixture's tokens the model lacks."""
         return len(self.vocabulary.tokens) - len(self.model.vocabulary)
 
     @cached_property
-    def shares(self) -> Floats:
+    def token_factors(self) -> Floats:
         """The factor on the model's probability, for each of the mixture's tokens."""
         ids, unknown = self.ids[:-1], self.model._vocabulary.unknown
         if unknown == OUTSIDE or not self.lacking:
             return np.asarray(ids != OUTSIDE, np.float64)
         stays = self.unknown_share or 1 / (self.lacking + 1)
-        shares = np.where(ids == unknown, (1 - stays) / self.lacking, 1)
-        shares[self.vocabulary.unknown] = stays
-        return shares
+        factors = np.where(ids == unknown, (1 - stays) / self.lacking, 1)
+        factors[self.vocabulary.unknown] = stays
+        return factors
+
+    @property
+    def shares(self) -> Floats:
+        return self.token_factors
 
     @cached_property
-    def log10_shares(self) -> Floats:
+    def log10_token_factors(self) -> Floats:
         """With an entry for OUTSIDE too."""
         with np.errstate(divide="ignore"):
-            return np.append(np.log10(self.shares), -math.inf)
+            return np.append(np.log10(self.token_factors), -math.inf)
 
 
-class Votes(NamedTuple):
-    """For each component and token."""
+class ComponentScores(NamedTuple):
+    """Each array has a row for each component, and a column for each token of a text."""
 
     scores: Floats
     bands: NDArray[np.uint8]
-    running: Flags  # the model has found all before it in the sentence possible
+    active: Flags  # the model has found every earlier token of the sentence possible
 
     @classmethod
-    def on(cls, components: Sequence[Component], ids: Ids, stops: Stops) -> Votes:
+    def of_text(cls, components: Sequence[Component], ids: Ids, stops: Stops) -> ComponentScores:
         each = [part.score(part.ids[ids], stops) for part in components]
-        return cls.of(components, ids, each, np.ones(len(components), bool))
+        return cls.joined(components, ids, each, np.ones(len(components), bool))
 
     @classmethod
-    def of(
-        cls, components: Sequence[Component], ids: Ids, each: Sequence[Scored], alive: Flags
-    ) -> Votes:
-        """From each model's own scores. Only those that are `alive` run at the first token."""
+    def joined(
+        cls, components: Sequence[Component], ids: Ids, each: Sequence[Scored], at_first: Flags
+    ) -> ComponentScores:
+        """From each model's own scores. `at_first` says which are active at the first token."""
         scores, bands = map(np.array, zip(*each, strict=True))
-        scores += [part.log10_shares[ids] for part in components]
-        running, impossible = np.ones(scores.shape, bool), np.isneginf(scores)
-        if impossible.any() or not alive.all():
+        scores += [part.log10_token_factors[ids] for part in components]
+        active, impossible = np.ones(scores.shape, bool), np.isneginf(scores)
+        if impossible.any() or not at_first.all():
             opens = np.append(True, ids[:-1] == components[0].vocabulary.end)
             starts = np.maximum.accumulate(np.arange(len(ids)) * opens)
             failures = impossible.cumsum(axis=1) - impossible
-            running = (failures == failures[:, starts]) & (alive[:, None] | (starts > 0))
-            scores[~running] = -math.inf
-        return cls(scores, bands, running)
+            active = (failures == failures[:, starts]) & (at_first[:, None] | (starts > 0))
+            scores[~active] = -math.inf
+        return cls(scores, bands, active)
 
     def weights(self, components: Sequence[Component]) -> Floats:
         """They sum to 1 for each token, unless every model has dropped out."""
-        weights = self.running * np.array([[part.weight] for part in components])
+        weights = self.active * np.array([[part.weight] for part in components])
         for row, part, bands in zip(weights, components, self.bands, strict=True):
             row *= np.take(part.band_factors, bands) if part.band_factors else 1
         totals = weights.sum(axis=0)
         return np.asarray(weights / np.where(totals > 0, totals, 1))
 
-    def odds(self) -> tuple[Floats, Floats]:
+    def scaled_probabilities(self) -> tuple[Floats, Floats]:
         """Each token's highest score, and the probabilities relative to that."""
         highest = np.nan_to_num(self.scores.max(axis=0), neginf=0)
         return highest, np.exp((self.scores - highest) * math.log(10))
 
     def mixed(self, components: Sequence[Component]) -> Floats:
-        highest, odds = self.odds()
+        highest, scaled = self.scaled_probabilities()
         with np.errstate(divide="ignore"):
-            return np.asarray(highest + np.log10((self.weights(components) * odds).sum(axis=0)))
+            return np.asarray(highest + np.log10((self.weights(components) * scaled).sum(axis=0)))

@@ -16,13 +16,14 @@ from lutlm.text.tokenizing.unicode_tables import arrays_under
 DEEPEST_MIXTURE = 100
 
 
-class Composite(LanguageModel):
+class CompositeModel(LanguageModel):
     """In a file, each model inside has its arrays in a folder, and an entry in the description."""
 
     _depth: int  # of the mixtures within each other
 
     @abstractmethod
-    def _identity(self) -> bytes: ...
+    def _full_fingerprint(self) -> bytes:
+        """A fingerprint that covers the models inside."""
 
     @staticmethod
     def _inner(
@@ -48,10 +49,10 @@ def stored_depth(contents: container.Contents) -> int:
     return depth
 
 
-def identity_of(model: LanguageModel) -> bytes:
-    """A short mark that tells a model from any other."""
-    if isinstance(model, Composite):
-        return model._identity()
+def fingerprint_of(model: LanguageModel) -> bytes:
+    """A few bytes that tell a model from any other."""
+    if isinstance(model, CompositeModel):
+        return model._full_fingerprint()
     if isinstance(model, ExactModel):  # as every wrapped one is
         return model._fingerprint
     return container.fingerprint(model._to_contents())

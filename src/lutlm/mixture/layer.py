@@ -19,7 +19,10 @@ _FORMAT, _VERSION = "lutlm layer", 1
 
 @dataclass(frozen=True)
 class Layer:
-    """It is text, so it serves any model."""
+    """It is text, so it serves any model. Its file is JSON, which a user may edit:
+
+    {"format": "lutlm layer", "version": 1, "words": {"Quokka": 0.001}, "sentences": ["See you."]}
+    """
 
     words: Mapping[str, float] = field(default_factory=dict)  # or phrases, each with its boost
     sentences: tuple[str, ...] = ()

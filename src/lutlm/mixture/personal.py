@@ -16,8 +16,8 @@ import numpy as np
 from lutlm.core import container
 from lutlm.core.hooks import Ranker, Ranking, State, refuse_foreign_state
 from lutlm.core.model import LanguageModel
-from lutlm.mixture.composite import Composite, identity_of
-from lutlm.mixture.history import TRUST_BY_UNIT, Context, History
+from lutlm.mixture.composite import CompositeModel, fingerprint_of
+from lutlm.mixture.cache import SMOOTHING_BY_UNIT, Context, Cache
 from lutlm.mixture.layer import Layer
 from lutlm.support.arrays import Floats, highest
 from lutlm.text.corpus import Ids
@@ -37,18 +37,24 @@ _MOST_OF_UNKNOWN, _HALF_AT = 0.5, 50
 
 
 class _Weights(NamedTuple):
-    """A token's probability is the sum of these, each times what the token has of that thing."""
+    """The coefficients of the terms that add up to a token's probability."""
 
-    model: float
-    usage: float  # its count in the user's sentences
-    boost: float
-    others: list[tuple[float, Mapping[str, float]]]
+    model: float  # on the model's probability for it
+    unigram: float  # on its count in the user's sentences
+    boost: float  # on the boosts of the words that begin with it
+    others: list[tuple[float, Mapping[str, float]]]  # on its value in each of these tables
 
 
-class PersonalModel(Composite):
+class PersonalModel(CompositeModel):
     """Get one from `lutlm.personalise`.
 
-    A state is its fingerprint, the model's state, the last tokens, and what is pending.
+    The user's sentences are counted and mixed in. Their unigrams take up to a tenth of each
+    prediction, and a context that the user has written before takes more. New words also get a
+    part of the probability of `<unk>`. Each of the user's words gains its boost at every place, and
+    together they take at most a quarter. A phrase gains it as a whole, and so does a word that the
+    model cuts into several tokens.
+
+    A state is the layer's fingerprint, the model's state, the last tokens, and what is pending.
     """
 
     kind = "personal"
@@ -57,37 +63,37 @@ class PersonalModel(Composite):
         """If the model has a layer already, this adds to it, at the cost of what is added."""
         earlier = model if isinstance(model, PersonalModel) else None
         self._model: LanguageModel = earlier._model if earlier else model
-        self._depth = model._depth if isinstance(model, Composite) else 0
+        self._depth = model._depth if isinstance(model, CompositeModel) else 0
         self._layer: Layer = earlier._layer + added if earlier else added
         self._traits = dataclasses.replace(model._traits, context_length=None)
         own = self._model._vocabulary
         sentences = list(map(own.tokenizer.split, added.sentences))
-        history = earlier._history if earlier else History(TRUST_BY_UNIT[own.tokenizer.unit])
-        self._history: History = history.with_sentences(sentences)
+        cache = earlier._cache if earlier else Cache(SMOOTHING_BY_UNIT[own.tokenizer.unit])
+        self._cache: Cache = cache.with_sentences(sentences)
         self._phrases: dict[Context, float] = dict(earlier._phrases) if earlier else {}
         for word, boost in added.words.items():
             cuts = own.tokenizer.split(word), own.tokenizer.split_later_word(word)
             ending = [_BREAK] * own.tokenizer.cuts_words
             self._phrases |= {(*tokens, *ending): boost for tokens in cuts if tokens}
 
-        counts = self._history.followers.get((), {})
+        counts = self._cache.followers.get((), {})
         seen = Counter(token for phrase in self._phrases for token in phrase if token)
         new = sorted(token for token in {*counts, *seen} if token not in own.ids)
         super().__init__(self._with_spellings(model, added, new))
         self._counts = self._dense(counts)
-        sightings = np.array([counts.get(token, 0) + seen[token] for token in new])
-        self._unknown_shares = _MOST_OF_UNKNOWN * sightings / (sightings.sum() + _HALF_AT)
-        self._unknown_left = 1 - float(self._unknown_shares.sum())
+        new_counts = np.array([counts.get(token, 0) + seen[token] for token in new])
+        self._unknown_factors = _MOST_OF_UNKNOWN * new_counts / (new_counts.sum() + _HALF_AT)
+        self._unknown_left = 1 - float(self._unknown_factors.sum())
         self._add_boosts()
         written = to_utf8([repr(sorted(self._layer.words.items())), *self._layer.sentences])
-        self._mark = hashlib.sha256(b"\xff".join(written)).digest()[: container.FINGERPRINT_BYTES]
+        self._layer_fingerprint = hashlib.sha256(b"\xff".join(written)).digest()[: container.FINGERPRINT_BYTES]
 
     def save_layer(self, path: str | os.PathLike[str]) -> None:
         """Write the user's words and sentences alone, as JSON. `save` writes the model too."""
         self._layer.save(Path(path))
 
     def start(self) -> State:
-        return self._mark, self._model.start(), (BEGIN,), ()
+        return self._layer_fingerprint, self._model.start(), (BEGIN,), ()
 
     def step(self, state: State, token: str) -> tuple[float, State]:
         (own, recent, pending), token = self._parts(state), as_text(token)
@@ -98,11 +104,10 @@ class PersonalModel(Composite):
             return -math.inf, state
         token, weights = self.vocabulary[number], self._weights(own, recent, pending)
         log10_prob, following = self._model.step(own, token)
-        total = weights.model * 10**log10_prob * self._share_of(number)
-        total += weights.usage * self._counts.item(number) + weights.boost * self._boosts.item(
-            number
-        )
-        total += sum(weight * shares.get(token, 0) for weight, shares in weights.others)
+        total = weights.model * 10**log10_prob * self._factor_of(number)
+        count, boosts = self._counts.item(number), self._boosts.item(number)
+        total += weights.unigram * count + weights.boost * boosts
+        total += sum(weight * table.get(token, 0) for weight, table in weights.others)
         if log10_prob == -math.inf and token != END:  # the model must be able to go on
             following = own
         begun = ((phrase, weights.boost * boost) for phrase, boost in self._starting.get(token, ()))
@@ -111,18 +116,18 @@ class PersonalModel(Composite):
             for rest, weight in (*pending, *begun)
             if rest[0] == token and rest[1:] and weight > 0
         )
-        after = self._mark, following, self._history.after(recent, token), pending
+        after = self._layer_fingerprint, following, self._cache.after(recent, token), pending
         return math.log10(total) if total else -math.inf, after
 
     def distribution(self, state: State) -> Floats:
         own, recent, pending = self._parts(state)
-        shares, unknown = self._model.distribution(own), self._model._vocabulary.unknown
-        spare = 0 if unknown == OUTSIDE else shares[unknown]
-        shares = np.append(shares, spare * self._unknown_shares)
+        probabilities, unknown = self._model.distribution(own), self._model._vocabulary.unknown
+        spare = 0 if unknown == OUTSIDE else probabilities[unknown]
+        probabilities = np.append(probabilities, spare * self._unknown_factors)
         if spare:
-            shares[unknown] *= self._unknown_left
+            probabilities[unknown] *= self._unknown_left
         weights = self._weights(own, recent, pending)
-        return weights.model * shares + self._from_layer(weights)
+        return weights.model * probabilities + self._from_layer(weights)
 
     def _ranker(self, state: State) -> Ranker:
         """Among those that are likeliest by the model, or by the layer."""
@@ -131,19 +136,18 @@ class PersonalModel(Composite):
         from_layer, size = self._from_layer(weights), len(self._model.vocabulary)
         if (unknown := self._model._vocabulary.unknown) != OUTSIDE:
             spare = rank(1, np.array([unknown], np.int32), 0)[0][1]
-            from_layer[size:] += weights.model * spare * self._unknown_shares
+            from_layer[size:] += weights.model * spare * self._unknown_factors
 
         def rank_both(count: int, among: Ids, least: float) -> Ranking:
             if count < len(among):
-                own_shares = from_layer.take(among)
-                used = np.flatnonzero(own_shares > 0)
-                favourites = among[used[highest(own_shares[used], count)]].tolist()
+                layer_probabilities = from_layer.take(among)
+                used = np.flatnonzero(layer_probabilities > 0)
+                best_by_layer = among[used[highest(layer_probabilities[used], count)]].tolist()
                 known = among if among.max() < size else among[among < size]
-                both = {*favourites, *(token for token, _ in rank(count, known, least))}
+                both = {*best_by_layer, *(token for token, _ in rank(count, known, least))}
                 among = np.array(sorted(both), np.int32)
-            found = dict.fromkeys(among.tolist(), 0.0) | dict(
-                rank(len(among), among[among < size], 0)
-            )
+            found = dict.fromkeys(among.tolist(), 0.0)
+            found.update(rank(len(among), among[among < size], 0))
             totals = [(t, weights.model * p + from_layer.item(t)) for t, p in found.items()]
             return sorted(totals, key=lambda each: -each[1])[:count]
 
@@ -151,59 +155,58 @@ class PersonalModel(Composite):
 
     def _read(self, state: State, ids: Ids) -> State:
         """Only the last tokens leave anything in the layer's part of a state."""
-        kept = max(self._history.trust.context_length, self._longest_phrase)
+        kept = max(self._cache.smoothing.context_length, self._longest_phrase)
         if len(ids) > kept and self._model._traits.forgets:
             vocabulary, own = self._model._vocabulary, self._parts(state)[0]
-            early = np.where(ids < len(vocabulary.tokens), ids, np.int32(vocabulary.unknown))[
-                :-kept
-            ]
-            state, ids = (self._mark, self._model._read(own, early), (), ()), ids[-kept:]
+            early = ids[:-kept]
+            early = np.where(early < len(vocabulary.tokens), early, np.int32(vocabulary.unknown))
+            state, ids = (self._layer_fingerprint, self._model._read(own, early), (), ()), ids[-kept:]
         for token in ids.tolist():
             state = self.step(state, UNKNOWN if token == OUTSIDE else self.vocabulary[token])[1]
         return state
 
-    def _identity(self) -> bytes:
+    def _full_fingerprint(self) -> bytes:
         if self._traits.wrapped:
-            return identity_of(self._model) + self._mark
+            return fingerprint_of(self._model) + self._layer_fingerprint
         return container.fingerprint(self._to_contents())
 
     def _empty_context(self) -> State:
-        return self._mark, self._model._empty_context(), (), ()
+        return self._layer_fingerprint, self._model._empty_context(), (), ()
 
     def _weights(self, own: State, recent: Context, pending: _Pending) -> _Weights:
         others: list[tuple[float, Mapping[str, float]]] = [
             (weight, {rest[0]: 1} if rest[0] else self._breaks(own)) for rest, weight in pending
         ]
         boost = max(0.0, 1 - sum(weight for _, weight in pending))
-        left, usage, history = boost * (1 - self._boosted), 0.0, self._history
-        for context, share in history.shares(recent):
+        left, unigram, cache = boost * (1 - self._boosted), 0.0, self._cache
+        for context, fraction in cache.weights(recent):
             if context:
-                others.append((left * share / history.totals[context], history.followers[context]))
+                others.append((left * fraction / cache.totals[context], cache.followers[context]))
             else:
-                usage = left * share / history.totals[context]
-            left *= 1 - share
-        return _Weights(left, usage, boost, others)
+                unigram = left * fraction / cache.totals[context]
+            left *= 1 - fraction
+        return _Weights(left, unigram, boost, others)
 
     def _breaks(self, own: State) -> dict[str, float]:
         """The model's prediction, given that a word has ended."""
-        shares = self._model.distribution(own) * self._model._vocabulary.completer.closing()
-        if not (total := shares.sum()):
+        probabilities = self._model.distribution(own) * self._model._vocabulary.completer.closing()
+        if not (total := probabilities.sum()):
             return {END: 1}
-        pairs = zip(self._model.vocabulary, (shares / total).tolist(), strict=True)
-        return {token: share for token, share in pairs if share}
+        pairs = zip(self._model.vocabulary, (probabilities / total).tolist(), strict=True)
+        return {token: p for token, p in pairs if p}
 
     def _from_layer(self, weights: _Weights) -> Floats:
-        total = weights.usage * self._counts
+        total = weights.unigram * self._counts
         if self._boosted:
             total += weights.boost * self._boosts
-        for weight, shares in weights.others:
-            total[self._ids_of(shares)] += weight * np.fromiter(shares.values(), np.float64)
+        for weight, table in weights.others:
+            total[self._ids_of(table)] += weight * np.fromiter(table.values(), np.float64)
         return total
 
-    def _share_of(self, token: int) -> float:
-        """Of the probability that the model gives it, or gives `<unk>` in its place."""
+    def _factor_of(self, token: int) -> float:
+        """On the probability that the model gives it, or gives `<unk>` in its place."""
         if (new := token - len(self._model.vocabulary)) >= 0:
-            return float(self._unknown_shares[new])
+            return float(self._unknown_factors[new])
         return self._unknown_left if token == self._model._vocabulary.unknown else 1
 
     def _add_boosts(self) -> None:
@@ -241,7 +244,7 @@ class PersonalModel(Composite):
         return dense
 
     def _parts(self, state: State) -> tuple[State, Context, _Pending]:
-        if type(state) is tuple and len(state) == 4 and state[0] == self._mark:
+        if type(state) is tuple and len(state) == 4 and state[0] == self._layer_fingerprint:
             return state[1:]
         refuse_foreign_state()
 
@@ -250,6 +253,10 @@ class PersonalModel(Composite):
         return {"layer": sizes, "model": self._model.info()}
 
     def _to_contents(self) -> container.Contents:
+        """The description has the `model`'s own `kind` and `description`, and the `layer`.
+
+        The model's arrays have `model/` before their names. The layer is `Layer.to_json`'s object.
+        """
         own = self._model._to_contents()
         description = {
             "unit": self._vocabulary.tokenizer.unit,

@@ -6,8 +6,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from lutlm.mixture.components import Component, Scored, Votes
-from lutlm.mixture.composite import Composite
+from lutlm.mixture.components import Component, Scored, ComponentScores
+from lutlm.mixture.composite import CompositeModel
 from lutlm.support.arrays import Floats
 from lutlm.text.corpus import Ids, Stops
 
@@ -16,25 +16,25 @@ _TOKENS_PER_PIECE = 1 << 17  # mixing takes about 40 bytes a token for each mode
 
 def mixed_scores(components: Sequence[Component], ids: Ids, stops: Stops) -> Floats:
     if len(ids) <= _TOKENS_PER_PIECE:
-        return Votes.on(components, ids, stops).mixed(components)
+        return ComponentScores.of_text(components, ids, stops).mixed(components)
     # A model that may remember all of a line has to read it at one go.
     whole = {
         number: part.score(part.ids[ids], stops)
         for number, part in enumerate(components)
-        if isinstance(part.model, Composite) or part.model._traits.context_length is None
+        if isinstance(part.model, CompositeModel) or part.model._traits.context_length is None
     }
     # A piece's scores are read before they are written over.
     mixed = next(iter(whole.values()))[0] if whole else np.empty(len(ids))
-    alive = np.ones(len(components), bool)
+    active = np.ones(len(components), bool)
     for first in range(0, len(ids), _TOKENS_PER_PIECE):
         piece = slice(first, first + _TOKENS_PER_PIECE)
         each = [
             (whole[n][0][piece], whole[n][1][piece]) if n in whole else _scored(part, ids, piece)
             for n, part in enumerate(components)
         ]
-        votes = Votes.of(components, ids[piece], each, alive)
-        mixed[piece] = votes.mixed(components)
-        alive = (votes.scores[:, -1] > -np.inf) | (ids[piece][-1] == components[0].vocabulary.end)
+        joined = ComponentScores.joined(components, ids[piece], each, active)
+        mixed[piece] = joined.mixed(components)
+        active = (joined.scores[:, -1] > -np.inf) | (ids[piece][-1] == components[0].vocabulary.end)
     return mixed
 
 

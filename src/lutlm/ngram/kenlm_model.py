@@ -24,15 +24,24 @@ from lutlm.text.tokenizing.unicode_tables import Arrays
 from lutlm.text.vocabulary import Vocabulary
 
 _TYPES = "probing", "rest-probing", "trie", "quantised trie", "array trie", "quantised array trie"
-# After the n-grams of a DeepSpeech or Coqui scorer: a mark, its version, a flag and two weights.
+# After a DeepSpeech or Coqui scorer's n-grams: a magic number, a version, a flag and two weights.
 _SCORER = struct.Struct("<4si?dd")
-_SCORER_MARK = b"EIRT"
+_SCORER_MAGIC = b"EIRT"
 _SAMPLES, _SAMPLE_BYTES = 64, 4096
 _SAMPLED_CONTEXTS = 32
 
 
 class KenlmModel(BackoffModel):
-    """Get one from `lutlm.load`. Saved, it is the same binary with its tokenizer beside it."""
+    """Get one from `lutlm.load`. Saved, it is the same binary with its tokenizer beside it.
+
+    Scores are KenLM's to the last bit, except that a line of over 65,536 tokens is summed more
+    precisely. `distribution` looks every word up, so it is slower than an ARPA model's. A pickle
+    holds the file's path, and not its n-grams.
+
+    Words are taken to be UTF-8. Other bytes are read as Windows-1252 if the file has the words'
+    strings; if it has only their hashes, such words cannot be found. The list of words inside a
+    `.scorer` is not read, since it needs an alphabet that is kept elsewhere.
+    """
 
     kind = "kenlm"
     _native: extension.core.KenlmEngine
@@ -65,7 +74,7 @@ class KenlmModel(BackoffModel):
 
     def _scorer_settings(self) -> dict[str, Any]:
         opening = self._rest[: _SCORER.size].tobytes()
-        if len(opening) < _SCORER.size or not opening.startswith(_SCORER_MARK):
+        if len(opening) < _SCORER.size or not opening.startswith(_SCORER_MAGIC):
             return {}
         return dict(
             zip(("of_characters", "alpha", "beta"), _SCORER.unpack(opening)[2:], strict=True)
@@ -135,6 +144,12 @@ class KenlmModel(BackoffModel):
         return self._contents_with({"sample": sample, **self._vocabulary.to_arrays()})
 
     def _to_contents(self) -> container.Contents:
+        """The array `binary` (uint8) is KenLM's file, byte for byte.
+
+        The vocabulary has a token for each of its words but `<s>`, in the order of their ids, and
+        then `</s>` if the file lacks that. A word whose string the file lacks has a token such as
+        `<hash 00758639bd217e70>`, with the word's MurmurHash64A.
+        """
         return self._contents_with({"binary": self._binary, **self._vocabulary.to_arrays()})
 
     def _contents_with(self, arrays: Arrays) -> container.Contents:

@@ -29,7 +29,12 @@ _BYTES_PER_LISTED_NGRAM = 80  # at the peak
 
 
 class NgramModel(BackoffModel):
-    """Get one from `lutlm.ngram.estimate`, or from `lutlm.load` on an ARPA file."""
+    """Get one from `lutlm.ngram.estimate`, or from `lutlm.load` on an ARPA file.
+
+    It scores as it is, normalised or not. The algorithms on automata take only a normalised one,
+    and scale each context's predictions to sum to exactly 1. Their scores so differ from `score`'s
+    by as much as the file's rounding.
+    """
 
     kind = "ngram"
 
@@ -90,7 +95,11 @@ class NgramModel(BackoffModel):
         return Guarantees(True, can_stop, full_support, sums=range_of_sums(self._levels, end))
 
     def _own_contents(self) -> container.Contents:
-        """Without the vocabulary's arrays."""
+        """All but the vocabulary's arrays. The description has `order`.
+
+        Each order N has the arrays of its `Level`: `N/words`, `N/log_probs`, `N/backoffs` and
+        `N/children`.
+        """
         arrays = {
             f"{order}/{name}": array
             for order, level in enumerate(self._levels, 1)

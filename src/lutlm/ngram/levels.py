@@ -26,12 +26,16 @@ MOST_NGRAMS = (1 << 31) - 2  # of one order
 
 
 class Level(NamedTuple):
-    """The n-grams of one order, sorted by their words. The top order has only the first two."""
+    """The n-grams of one order, sorted by their words. Weights are log10.
+
+    The extensions of n-gram i lie from `children[i]` to `children[i + 1]` in the next level. The
+    top order's `backoffs` and `children` are empty.
+    """
 
     words: Nodes  # the last of each
     log_probs: Logs
     backoffs: Logs = np.zeros(0, np.float32)
-    children: Nodes = np.zeros(0, np.int32)  # those of node i lie from children[i] to children[i+1]
+    children: Nodes = np.zeros(0, np.int32)
 
 
 Levels: TypeAlias = Sequence[Level]

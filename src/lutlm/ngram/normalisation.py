@@ -15,7 +15,7 @@ from lutlm.ngram.levels import (
 )
 from lutlm.support.arrays import Floats, sum_by
 
-_LEAST_SHARE = 1e-6  # any less is lost in the rounding of 32-bit logarithms
+_LEAST_MASS = 1e-6  # any less is lost in the rounding of 32-bit logarithms
 
 
 def range_of_sums(levels: Levels, end: int) -> tuple[float, float]:
@@ -24,7 +24,7 @@ def range_of_sums(levels: Levels, end: int) -> tuple[float, float]:
     extremes, begin = [inherited[0]], len(inherited) - 1
     in_use = contexts_in_use(levels, end)
     for below, used, (level, parents, suffixes) in zip(levels, in_use, links(levels), strict=False):
-        own, rest = _shares(below, level, parents, suffixes, inherited, begin)
+        own, rest = _masses(below, level, parents, suffixes, inherited, begin)
         sums = own + np.where(rest > 0, to_probabilities(below.backoffs), 0) * rest
         extremes += [sums[used].min(), sums[used].max()] if used.any() else []
         inherited = sums[suffixes]
@@ -39,8 +39,8 @@ def normalised(levels: Levels) -> list[Level]:
     result = [_scaled(levels[0], _unigram_sums(levels[0]))]
     inherited, begin = _unigram_sums(result[0]), len(levels[0].words) - 1
     for level, parents, suffixes in links(levels):
-        own, rest = _shares(result[-1], level, parents, suffixes, inherited, begin)
-        has_room = (own < 1 - _LEAST_SHARE) & (rest > _LEAST_SHARE)
+        own, rest = _masses(result[-1], level, parents, suffixes, inherited, begin)
+        has_room = (own < 1 - _LEAST_MASS) & (rest > _LEAST_MASS)
         backoffs = to_probabilities(np.minimum(result[-1].backoffs, 0))
         backoffs[has_room] = (1 - own[has_room]) / rest[has_room]
         sums = np.where(has_room, 1, own + backoffs * rest)
@@ -55,7 +55,7 @@ def _unigram_sums(unigrams: Level) -> Floats:
     return np.full(len(unigrams.words), to_probabilities(unigrams.log_probs[:-1]).sum())
 
 
-def _shares(
+def _masses(
     below: Level, level: Level, parents: Nodes, suffixes: Nodes, inherited: Floats, begin: int
 ) -> tuple[Floats, Floats]:
     """For each context: what its listed words get, and what the others get one order down."""
