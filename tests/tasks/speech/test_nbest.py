@@ -239,6 +239,12 @@ def test_what_cannot_be_told_is_refused(text, message, read):
         read(text)
 
 
+@pytest.mark.parametrize("text", ['""', '""\n""', '"" ""', '" "', '""\t""', '"",""'])
+def test_a_list_of_empty_cells_is_refused(text, read):
+    with pytest.raises(LutlmError, match=r"is empty|is not an id"):
+        read(text + "\n")
+
+
 def test_whole_numbers_on_many_lines_are_a_column(read):
     rows = [(f"u{n // 2}", n % 2 + 1, -1.5 - n, f"a w{n}") for n in range(10)]
     with pytest.warns(LutlmWarning, match="second score"):

@@ -70,6 +70,27 @@ def rescore(
         case: "lower" or "upper", to change the hypotheses to that before they are scored.
         threads: Threads to score on.
         encoding: Of all these files, if they are not Unicode.
+
+    Columns may be separated by tabs, spaces, commas, semicolons or `|`, and quoted as spreadsheets,
+    pandas and R quote them. An id may hold spaces, unless spaces separate the list's columns.
+    Titles, row numbers and a last row of totals are passed over. Markers such as `<s>`, `<pad>`,
+    `<sos/eos>` and Whisper's `<|...|>` are not words. A score may be printed as `tensor(-4.06)`.
+
+    A row of headings chooses the columns, in any order and any case. Some that are known:
+
+    - The id: id, utt_id, utterance, key, audio_filepath, file. If it takes two columns to name an
+      utterance, such as file and segment, its id is both, with a space between.
+    - The rank: rank, n, beam. With no such column, the scores give the ranks.
+    - The score: score, total, logprob, avg_logprob, am_score. Another column of numbers is left
+      out, with a warning unless a heading calls one column the score.
+    - A hypothesis: hypothesis, hyp or pred_text, or else text, transcript or words.
+    - A reference: reference, ref or ground_truth, or else text, transcript or words.
+
+    Where spaces separate the columns, a number beside every line's words may be a score or may have
+    been spoken. lutlm guesses which, and warns. Tabs leave no doubt.
+
+    References may also be in sclite's trn form, `the words (id)`, with ESPnet's `(speaker-id)` or
+    Sphinx's `(id score)`, or in its STM form with one line for each id.
     """
     if tune is not None and weights is not None:
         raise OptionError("The weights are both given and to be tuned; choose one way.")
