@@ -9,18 +9,17 @@ from collections.abc import Sequence
 from lutlm.adapters._models import written_tokens
 from lutlm.core.model import LanguageModel
 from lutlm.errors import LutlmWarning
+from lutlm.formats.spellings import NEMO_OFFSET, PIECE_FORMS, count_nemo_words
+from lutlm.text.tokenizing.tokenizers import SUBWORD_SPACE
 
-_NEMO_OFFSET = 100  # its word for a piece is chr(100 + id)
 _MOST_PIECES = 50_000  # and so its characters stay below the surrogates
-_PIECE_FORMS = "\u2581{}", "\u0120{}", "##{}", "{}</w>", "{}@@"
 _WITH_TOKENIZER = "Give the model as lutlm.load(path, tokenizer=...), with the recogniser's own."
 
 
 def warn_if_unfit(model: LanguageModel, labels: Sequence[str]) -> None:
     is_of_words = model._vocabulary.tokenizer.unit == "word"
-    if fault := (is_of_words and _fault_of_words(model, labels)) or _fault_of_letters(
-        model, labels
-    ):
+    fault = _fault_of_words(model, labels) if is_of_words else None
+    if fault := fault or _fault_of_letters(model, labels):
         warnings.warn(fault, LutlmWarning, stacklevel=3)
 
 
@@ -28,15 +27,15 @@ def _fault_of_words(model: LanguageModel, labels: Sequence[str]) -> str | None:
     """The decoder asks for whole words, and another program's model may call anything a word."""
     vocabulary, letters = model.vocabulary, {*string.ascii_letters, *"".join(labels)}
     most = 0.8 * (len(vocabulary) - 2)  # but for `</s>` and `<unk>`
-    ids = range(min(max(len(labels), 3 * len(vocabulary)), _MOST_PIECES))
-    coded = sum(chr(_NEMO_OFFSET + number) in vocabulary for number in ids)
-    if coded > max(most, 2) and not any(chr(code) in vocabulary for code in range(_NEMO_OFFSET)):
+    highest_id = min(max(len(labels), 3 * len(vocabulary)), _MOST_PIECES)
+    codes = range(NEMO_OFFSET, NEMO_OFFSET + highest_id)
+    if count_nemo_words(vocabulary.__contains__, codes) > max(most, 2):
         return (
             "The model's words are NeMo's encoding of subword pieces, chr(100 + id), so it knows "
             f"none of the decoder's words. {_WITH_TOKENIZER}"
         )
-    pieces = {form.format(letter) for form in _PIECE_FORMS for letter in letters}
-    pieces |= {label for label in labels if label.startswith("\u2581")}
+    pieces = {form.format(letter) for form in PIECE_FORMS for letter in letters}
+    pieces |= {label for label in labels if label.startswith(SUBWORD_SPACE)}
     if sum(piece in vocabulary for piece in pieces) > max(2, len(vocabulary) / 10_000):
         return (
             "The model's words are subword pieces, so it knows few of the decoder's words. "

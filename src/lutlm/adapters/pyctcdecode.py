@@ -200,7 +200,9 @@ class BeamSearchDecoderCTC(StockDecoder):
             stock.cleanup()
 
 
-def _without_redundant_frames(logits: NDArray[Any], lowest: float, labels: list[str]) -> NDArray[Any]:
+def _without_redundant_frames(
+    logits: NDArray[Any], lowest: float, labels: list[str]
+) -> NDArray[Any]:
     """Log probabilities, less the frames that would add the same to every beam and change no text.
 
     Such a frame allows only one label. Either that repeats the frame before, or it is a blank that

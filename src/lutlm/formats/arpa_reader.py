@@ -1,10 +1,14 @@
-"""Reading ARPA files in their many dialects. Native code takes the ordinary entries."""
+"""Reading ARPA files in their many dialects. Native code takes the ordinary entries.
+
+Text before the header, spaces for tabs, blank lines and decimal commas change nothing. `<UNK>` is
+`<unk>` if the file lacks that, and with neither, `<unk>` has the log probability -100. A missing
+back-off is 0, and one on the top order is never applied.
+"""
 
 from __future__ import annotations
 
 import math
 import re
-import warnings
 from array import array
 from collections import defaultdict
 from collections.abc import Iterator
@@ -13,8 +17,8 @@ from pathlib import Path
 
 import numpy as np
 
-from lutlm.errors import LutlmWarning, ModelFileError, TextError
-from lutlm.formats.fields import line_error, parse_number
+from lutlm.errors import ModelFileError, TextError
+from lutlm.formats.fields import line_error, parse_number, warn
 from lutlm.formats.spellings import tokens_for
 from lutlm.ngram.language_model import NgramModel
 from lutlm.ngram.levels import HIGHEST_ORDER
@@ -187,7 +191,7 @@ class _Reader:
                 "model again with end-of-sentence markers."
             )
         if BEGIN not in listed:
-            self._warn(f"has no {BEGIN}, so sentences start from an empty context.")
+            warn(f"{self._path} has no {BEGIN}, so sentences start from an empty context.")
         unknown = OTHER_UNKNOWN if OTHER_UNKNOWN in listed and UNKNOWN not in listed else UNKNOWN
         self._words = list(dict.fromkeys([END, unknown, *(w for w in listed if w != BEGIN)]))
         self._ids = {UNKNOWN: 1, OTHER_UNKNOWN: 1}
@@ -202,24 +206,21 @@ class _Reader:
         found = [self._unigram_lines, *(len(table.rows) for table in tables[1:])]
         for order, count in enumerate(found, 1):
             if (declared := self._declared.get(order, 0)) != count:
-                self._warn(
-                    f"declares {declared:,} entries of order {order} and has {count:,}; the "
-                    "entries are trusted, and not the header's counts."
+                warn(
+                    f"{self._path} declares {declared:,} entries of order {order} and has "
+                    f"{count:,}; the entries are trusted, and not the header's counts."
                 )
                 break
         if lines := self._positive_lines:
-            self._warn(
-                f"has a positive log probability on line {lines[0]}, and {len(lines):,} in all; "
-                "each is read as 0."
+            warn(
+                f"{self._path} has a positive log probability on line {lines[0]}, and "
+                f"{len(lines):,} in all; each is read as 0."
             )
         if repeats := repeats + self._unigram_lines - len(self._unigrams):
-            self._warn(f"repeats n-grams, {repeats:,} in all; the first of each is used.")
-
-    def _warn(self, oddity: str) -> None:
-        warnings.warn(f"{self._path} {oddity}", LutlmWarning, stacklevel=2)
+            warn(f"{self._path} repeats n-grams, {repeats:,} in all; the first of each is used.")
 
     def _error(self, fault: str) -> ModelFileError:
-        """A fault on the last line of a file with no end is only the mark of the cut."""
+        """A fault on the last line of a file with no end is only a sign that the file was cut."""
         number, self._index = self._line_number, None
         if not self._closed and next(self._lines, None) is None:
             return self._cut_short()

@@ -1,13 +1,16 @@
-"""Writing an n-gram model as an ARPA file, laid out as `lmplz` does."""
+"""Writing an n-gram model as an ARPA file, laid out as `lmplz` does.
+
+So that KenLM loads the file, a unigram model gets an empty second order, and a back-off of -inf is
+written as -1e38. The reader turns both back.
+"""
 
 from __future__ import annotations
 
-import warnings
 from collections.abc import Iterable, Iterator, Sequence
 
 import numpy as np
 
-from lutlm.errors import LutlmWarning
+from lutlm.formats.fields import warn
 from lutlm.formats.labels import labels_of
 from lutlm.ngram.backoff_model import BackoffModel
 from lutlm.ngram.tables import NO_BACKING_OFF, Table
@@ -22,7 +25,7 @@ def to_parts(model: BackoffModel) -> Iterator[bytes]:
     """The model may be larger than memory. If it cannot list its n-grams, this call refuses."""
     unigrams, *others = map(model._entries, range(1, model.order + 1))
     if model.order > _KENLMS_HIGHEST_ORDER:
-        _warn(
+        warn(
             f"The order is {model.order}, and KenLM refuses any above {_KENLMS_HIGHEST_ORDER}; to "
             f"use the file there, build KenLM with KENLM_MAX_ORDER={model.order}, or choose a "
             "lower order."
@@ -57,11 +60,7 @@ def _formatted(
             yield extension.core.format_entries(index, rows, log_probs, finite)
     yield b"\n\\end\\\n"
     if highest > 0:
-        _warn(
+        warn(
             "The model has a probability above 1, which KenLM refuses and lutlm reads back as 1; "
             "correct that with `lutlm convert --normalise`."
         )
-
-
-def _warn(message: str) -> None:
-    warnings.warn(message, LutlmWarning, stacklevel=2)

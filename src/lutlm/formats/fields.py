@@ -1,13 +1,14 @@
-"""What the readers of models in text share."""
+"""What the readers and writers of other programs' formats share."""
 
 from __future__ import annotations
 
 import contextlib
 import itertools
+import warnings
 from collections.abc import Iterator
 from pathlib import Path
 
-from lutlm.errors import AutomatonError, ModelFileError, TextError
+from lutlm.errors import AutomatonError, LutlmWarning, ModelFileError, TextError
 from lutlm.text.reading.decoding import ASCII_SPACE
 from lutlm.text.reading.paths import read_file
 
@@ -39,6 +40,10 @@ def is_index(field: str) -> bool:
 
 def line_error(path: Path, number: int, fault: str) -> ModelFileError:
     return ModelFileError(f"{path}, line {number}: {fault}")
+
+
+def warn(message: str) -> None:
+    warnings.warn(message, LutlmWarning, stacklevel=2)
 
 
 @contextlib.contextmanager

@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-import warnings
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from lutlm.core import container
-from lutlm.errors import LutlmWarning, ModelFileError, OptionError, TextError
+from lutlm.errors import ModelFileError, OptionError, TextError
+from lutlm.formats.fields import warn
 from lutlm.formats.spellings import tokens_for
 from lutlm.ngram.kenlm_model import KenlmModel
 from lutlm.support import extension
@@ -32,7 +32,7 @@ def read(path: Path, tokenizer: Tokenizer, word_list: Path | None) -> KenlmModel
         tokens = TokenTuple(tokens_for(tokenizer, words, str(path)))
         model = KenlmModel(Vocabulary(tokenizer, tokens), binary, path.resolve())
     if word_list and words.hashed:
-        _warn(f"{word_list} lacks {words.hashed:,} of the words of {path}; give a fuller list.")
+        warn(f"{word_list} lacks {words.hashed:,} of the words of {path}; give a fuller list.")
     _warn_of_oddities(model, path)
     return model
 
@@ -42,18 +42,18 @@ def _warn_of_oddities(model: KenlmModel, path: Path) -> None:
         try:
             model._rest.tobytes().decode()
         except UnicodeDecodeError:
-            _warn(
+            warn(
                 f"{path} has words that are not UTF-8, and they are read as Windows-1252. If they "
                 "have another encoding, convert its ARPA file with iconv."
             )
     elif not (settings := model._scorer_settings()):
         if len(model._rest):
-            _warn(
+            warn(
                 f"{path} has {len(model._rest):,} bytes after its n-grams that are not a scorer's, "
                 "so it may be damaged; compare it with the original."
             )
     elif settings["of_characters"] and model._vocabulary.tokenizer.unit != "char":
-        _warn(f"{path} is a scorer of characters; to score plain text, give --unit char.")
+        warn(f"{path} is a scorer of characters; to score plain text, give --unit char.")
 
 
 def _spelt(words: TokenTuple, candidates: Iterable[str]) -> TokenTuple:
@@ -70,7 +70,3 @@ def _words_in(path: Path) -> Iterator[str]:
             yield from set(split_at_spaces("\n".join(lines)))
     except TextError as error:
         raise ModelFileError(str(error)) from error
-
-
-def _warn(message: str) -> None:
-    warnings.warn(message, LutlmWarning, stacklevel=2)

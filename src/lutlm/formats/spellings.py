@@ -1,14 +1,23 @@
-"""How another program's model spells our tokens, told by asking it for one word at a time."""
+"""How another program's model spells our tokens, told by asking it for one word at a time.
+
+- In a model of characters, `<U+0020>`, `<space>`, `<SPACE>`, `<sp>` or `<spc>` is the space.
+  Failing those, SentencePiece's mark, `|` or `_` is, with a warning. Beside Chinese characters, or
+  signs such as `=` and `(`, each of those three stands for itself.
+- In a model of SentencePiece's pieces, as cc_net makes, text that the tokenizer has no piece for is
+  a token like any other.
+- NeMo writes the character `chr(100 + id)` for each piece. The tokenizer's unknown piece is then
+  the token `<unk-piece>`.
+"""
 
 from __future__ import annotations
 
 import string
 import sys
-import warnings
 from collections.abc import Callable, Iterable, Sequence
 from typing import TypeAlias
 
-from lutlm.errors import LutlmWarning, ModelFileError
+from lutlm.errors import ModelFileError
+from lutlm.formats.fields import warn
 from lutlm.formats.labels import UNSAFE_CHARACTERS, escaped, token_of
 from lutlm.text.tokenizing.hugging_face import HuggingFaceTokenizer
 from lutlm.text.tokenizing.tokenizers import (
@@ -31,8 +40,10 @@ _SIGNS_OF_RAW_TEXT = "=@*/([{"
 _HAN = range(0x4E00, 0xA000)  # which is written without spaces
 _BYTE_LEVEL_SPACE = "\u0120"
 _BOUNDARY_MARKS = SUBWORD_SPACE, _BYTE_LEVEL_SPACE, "</w>"  # which any spaced text needs
-_OPENING_MARKS = SUBWORD_SPACE, _BYTE_LEVEL_SPACE, "##"
-_NEMO_OFFSET = 100  # its word for a piece is chr(100 + id)
+# How tokenizers mark a piece's place in its word.
+_PREFIXED_FORMS = SUBWORD_SPACE + "{}", _BYTE_LEVEL_SPACE + "{}", "##{}"
+PIECE_FORMS = *_PREFIXED_FORMS, "{}</w>", "{}@@"
+NEMO_OFFSET = 100  # its word for a piece is chr(100 + id)
 _SURROGATES = range(0xD800, 0xE000)
 _MOST_STRAYS = 0.05  # as a share of the words
 
@@ -71,7 +82,7 @@ def tokens_for(tokenizer: Tokenizer, words: Sequence[str], name: str) -> Sequenc
     if tokenizer.cuts_words and (unmatched := TokenTuple(tokens).hashed) > _MOST_STRAYS * len(
         tokens
     ):
-        _warn(
+        warn(
             f"{name} has {unmatched:,} words that this unit or tokenizer never gives; give the one "
             "that the model was made with."
         )
@@ -87,16 +98,21 @@ def _possible_tokens(tokenizer: Tokenizer) -> Iterable[str]:
 def warn_of_missing_tokenizer(has_word: HasWord, name: str) -> None:
     """For a model that is opened with no word on how to cut its text."""
     letters = [*string.ascii_letters, *map(chr, range(0x430, 0x450)), "the", "de", "\u7684"]
-    if any(_count((mark + each for each in letters), has_word) > 2 for mark in _OPENING_MARKS):
+    if any(_count(map(form.format, letters), has_word) > 2 for form in _PREFIXED_FORMS):
         kind = "subword pieces"
     elif _looks_like_nemo(has_word):
         kind = "NeMo's characters for subword pieces"
     else:
         return
-    _warn(
+    warn(
         f"{name} is a model of {kind}, and takes text that is cut into those. To score plain "
         "text, give its tokenizer, as in `lutlm convert --tokenizer`."
     )
+
+
+def count_nemo_words(has_word: HasWord, code_points: range) -> int:
+    """How many of these characters are words; 0 if the model has one that NeMo never writes."""
+    return 0 if _has_word_below_nemos(has_word) else _count(map(chr, code_points), has_word)
 
 
 def _warn_of_stray_pieces(tokenizer: Tokenizer, tokens: Sequence[str], name: str) -> None:
@@ -107,7 +123,7 @@ def _warn_of_stray_pieces(tokenizer: Tokenizer, tokens: Sequence[str], name: str
     # SentencePiece makes a piece of any run of characters that it lacks.
     strays = [t for t in tokens if t not in pieces and not pieces.isdisjoint(t)]
     if len(strays) > _MOST_STRAYS * len(tokens):
-        _warn(
+        warn(
             f"{name} has words that this tokenizer never gives, such as {strays[0][:80]!r}, and "
             f"{len(strays):,} in all; give the tokenizer that the model was made with."
         )
@@ -127,7 +143,7 @@ def _piece_spellings(pieces: dict[int, str], has_word: HasWord, name: str) -> di
     escapes = _escapes(pieces.values(), has_word)
     known = [piece for piece in pieces.values() if piece in escapes or has_word(piece)]
     if all(len(piece) == 1 for piece in known) and not _has_word_below_nemos(has_word):
-        codes = {piece: number + _NEMO_OFFSET for number, piece in pieces.items()}
+        codes = {piece: number + NEMO_OFFSET for number, piece in pieces.items()}
         coded = {
             piece: chr(code)
             for piece, code in codes.items()
@@ -137,13 +153,13 @@ def _piece_spellings(pieces: dict[int, str], has_word: HasWord, name: str) -> di
             first_unused = max(codes.values()) + 1
             beyond = range(first_unused, min(first_unused + 100, _SURROGATES.start))
             if _count(map(chr, beyond), has_word):
-                _warn(
+                warn(
                     f"{name} has NeMo's characters for more pieces than this tokenizer has; give "
                     "the tokenizer that the model was made with."
                 )
             return {piece: word for piece, word in coded.items() if piece != word}
     if not known or (_marks_boundaries(pieces.values()) and not _marks_boundaries(known)):
-        _warn(
+        warn(
             f"{name} is not made of this tokenizer's pieces, so most text is unknown to it; give "
             "the tokenizer that it was made with, or none for a model of words."
         )
@@ -154,20 +170,20 @@ def _space_spelling(has_word: HasWord, name: str) -> dict[str, str]:
     if space := next(filter(has_word, _SPACE_NAMES), None):
         return {" ": space}
     if _looks_like_nemo(has_word):
-        _warn(f"{name} has NeMo's characters for subword pieces; give its tokenizer, not a unit.")
+        warn(f"{name} has NeMo's characters for subword pieces; give its tokenizer, not a unit.")
         return {}
     if sign := next(filter(has_word, _SPACE_SIGNS), None):
         if any(map(has_word, _SIGNS_OF_RAW_TEXT)) or any(map(has_word, map(chr, _HAN))):
-            _warn(f"{name} has no token for the space; if {sign!r} is that, rename it <space>.")
+            warn(f"{name} has no token for the space; if {sign!r} is that, rename it <space>.")
             return {}
-        _warn(
+        warn(
             f"{name} has no <space>, so its {sign!r} is read as the space; give text with spaces. "
             "If that is wrong, open it as a model of words, and put spaces between the characters."
         )
         return {" ": sign}
     is_spaced_script = any(all(map(has_word, common)) for common in ("etaoin", "ETAOIN", "оеаинт"))
     if is_spaced_script and not has_word("\u7684"):  # Chinese text has Latin letters too
-        _warn(
+        warn(
             f"{name} has no token for the space, so each is unknown to it; if a token stands for "
             "the space, rename it <space>."
         )
@@ -176,13 +192,12 @@ def _space_spelling(has_word: HasWord, name: str) -> dict[str, str]:
 
 def _looks_like_nemo(has_word: HasWord) -> bool:
     """Its characters run from "d" through the letters, and on into signs and control codes."""
-    letters, signs = map(chr, range(_NEMO_OFFSET, ord("{"))), map(chr, range(ord("{"), 0xA0))
-    is_run = _count(letters, has_word) > 4 and _count(signs, has_word) > 1
-    return is_run and not _has_word_below_nemos(has_word)
+    letters, signs = range(NEMO_OFFSET, ord("{")), range(ord("{"), 0xA0)
+    return count_nemo_words(has_word, letters) > 4 and count_nemo_words(has_word, signs) > 1
 
 
 def _has_word_below_nemos(has_word: HasWord) -> bool:
-    return any(map(has_word, map(chr, range(ord("!"), _NEMO_OFFSET))))
+    return any(map(has_word, map(chr, range(ord("!"), NEMO_OFFSET))))
 
 
 def _marks_boundaries(pieces: Iterable[str]) -> bool:
@@ -195,7 +210,3 @@ def _escapes(tokens: Iterable[str], has_word: HasWord) -> dict[str, str]:
 
 def _count(words: Iterable[str], has_word: HasWord) -> int:
     return sum(map(has_word, words))
-
-
-def _warn(message: str) -> None:
-    warnings.warn(message, LutlmWarning, stacklevel=3)

@@ -52,6 +52,9 @@ def write(
     By default the name decides: .arpa or .lm; .fst.txt, .att or .txt, with X.syms beside it;
     pautomac_model.txt; .dot or .gv; and anything else for a .lutlm file. Text is compressed if the
     name ends in .gz.
+
+    OpenFst text has five fields for each arc, and 17 digits for each weight. Several start states
+    become one new one. A table that is already there with the same symbols is kept as it is.
     """
     path = Path(path)
     format = format_of(path, format)

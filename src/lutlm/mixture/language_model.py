@@ -117,7 +117,11 @@ class Mixture(CompositeModel):
         return self._fingerprint, *(component.model.start() for component in self._components)
 
     def _states(self, state: State) -> tuple[State, ...]:
-        if type(state) is tuple and len(state) == len(self._start) and state[0] == self._fingerprint:
+        if (
+            type(state) is tuple
+            and len(state) == len(self._start)
+            and state[0] == self._fingerprint
+        ):
             return state[1:]
         refuse_foreign_state()
 
@@ -136,7 +140,9 @@ class Mixture(CompositeModel):
         return not (self._traits.forgets and have_unknown)
 
     def _empty_context(self) -> State:
-        return self._fingerprint, *(component.model._empty_context() for component in self._components)
+        return self._fingerprint, *(
+            component.model._empty_context() for component in self._components
+        )
 
     def _guarantees(self) -> Guarantees:
         each = [component.model._guarantees() for component in self._components]

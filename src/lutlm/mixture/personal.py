@@ -16,8 +16,8 @@ import numpy as np
 from lutlm.core import container
 from lutlm.core.hooks import Ranker, Ranking, State, refuse_foreign_state
 from lutlm.core.model import LanguageModel
+from lutlm.mixture.cache import SMOOTHING_BY_UNIT, Cache, Context
 from lutlm.mixture.composite import CompositeModel, fingerprint_of
-from lutlm.mixture.cache import SMOOTHING_BY_UNIT, Context, Cache
 from lutlm.mixture.layer import Layer
 from lutlm.support.arrays import Floats, highest
 from lutlm.text.corpus import Ids
@@ -86,7 +86,8 @@ class PersonalModel(CompositeModel):
         self._unknown_left = 1 - float(self._unknown_factors.sum())
         self._add_boosts()
         written = to_utf8([repr(sorted(self._layer.words.items())), *self._layer.sentences])
-        self._layer_fingerprint = hashlib.sha256(b"\xff".join(written)).digest()[: container.FINGERPRINT_BYTES]
+        digest = hashlib.sha256(b"\xff".join(written)).digest()
+        self._layer_fingerprint = digest[: container.FINGERPRINT_BYTES]
 
     def save_layer(self, path: str | os.PathLike[str]) -> None:
         """Write the user's words and sentences alone, as JSON. `save` writes the model too."""
@@ -160,7 +161,8 @@ class PersonalModel(CompositeModel):
             vocabulary, own = self._model._vocabulary, self._parts(state)[0]
             early = ids[:-kept]
             early = np.where(early < len(vocabulary.tokens), early, np.int32(vocabulary.unknown))
-            state, ids = (self._layer_fingerprint, self._model._read(own, early), (), ()), ids[-kept:]
+            state = self._layer_fingerprint, self._model._read(own, early), (), ()
+            ids = ids[-kept:]
         for token in ids.tolist():
             state = self.step(state, UNKNOWN if token == OUTSIDE else self.vocabulary[token])[1]
         return state

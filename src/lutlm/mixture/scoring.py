@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from lutlm.mixture.components import Component, Scored, ComponentScores
+from lutlm.mixture.components import Component, ComponentScores, Scored
 from lutlm.mixture.composite import CompositeModel
 from lutlm.support.arrays import Floats
 from lutlm.text.corpus import Ids, Stops

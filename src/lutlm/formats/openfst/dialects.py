@@ -1,19 +1,29 @@
-"""What Kaldi, OpenGrm, foma and HFST mean by their labels, put into our own terms."""
+"""What Kaldi, OpenGrm, foma and HFST mean by their labels, put into our own terms.
+
+In a file that lutlm did not write:
+
+- `#0` or `<phi>`, on one side of an arc or on both, marks a failure arc.
+- The start is where its arc for `<s>` leads, and arcs for `</s>` become final weights.
+- `<UNK>` is `<unk>`, if no arc has that. In n-grams, so is a word of the table that has no arc.
+- If the labels are numbers with no table, the graph's shape tells which stand for `#0`, `<s>` and
+  `</s>`. Such a guess gets a warning.
+- foma's and HFST's `@0@` and `@_EPSILON_SYMBOL_@` are true epsilons, and are removed, unless the
+  weights sum to 1 with them as failure arcs. Their flags and wildcards are refused.
+"""
 
 from __future__ import annotations
 
 import contextlib
 import graphlib
 import re
-import warnings
 from collections import Counter, defaultdict
 from collections.abc import Mapping
 from pathlib import Path
 
 from lutlm.automata.probabilistic import ALLOWED_MISS
-from lutlm.errors import LutlmWarning, ModelFileError
+from lutlm.errors import ModelFileError
 from lutlm.formats.arpa_reader import OTHER_UNKNOWN
-from lutlm.formats.fields import is_index, line_error
+from lutlm.formats.fields import is_index, line_error, warn
 from lutlm.formats.labels import escaped
 from lutlm.formats.openfst import symbol_tables
 from lutlm.formats.openfst.lines import Arc, Listing
@@ -203,9 +213,7 @@ def _by_source(arcs: list[Arc]) -> defaultdict[int, list[Arc]]:
 
 
 def _warn_of_guess(path: Path, reading: str) -> None:
-    warnings.warn(
+    warn(
         f"{path} has the shape of Kaldi's n-grams, so we read the label {reading}. To be sure of "
-        "that, give a symbol table (--symbols) with the names #0, <s> and </s>.",
-        LutlmWarning,
-        stacklevel=3,
+        "that, give a symbol table (--symbols) with the names #0, <s> and </s>."
     )

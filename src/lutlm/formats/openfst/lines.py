@@ -3,13 +3,12 @@
 from __future__ import annotations
 
 import math
-import warnings
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
-from lutlm.errors import LutlmWarning, ModelFileError
-from lutlm.formats.fields import is_index, line_error, numbered_lines, parse_number
+from lutlm.errors import ModelFileError
+from lutlm.formats.fields import is_index, line_error, numbered_lines, parse_number, warn
 from lutlm.formats.openfst import symbol_tables
 from lutlm.text.tokenizing.tokenizers import split_at_spaces
 
@@ -57,11 +56,9 @@ def parse(path: Path) -> Listing:
     labels = _labels_per_arc([fields for _, fields in rows])
     arcs = [fields for _, fields in rows if len(fields) > 2]
     if labels == 1 and all(len(fields) == 4 and all(map(is_index, fields)) for fields in arcs):
-        warnings.warn(
+        warn(
             f"{path} has four whole numbers for each arc, which are read as an acceptor's label "
-            "and weight. If it is a transducer, keep one side with fstproject.",
-            LutlmWarning,
-            stacklevel=2,
+            "and weight. If it is a transducer, keep one side with fstproject."
         )
     listing = Listing(int(rows[0][1][0]), is_ours=_is_ours([fields for _, fields in rows], path))
     for number, fields in rows:

@@ -1,13 +1,17 @@
 """Reading automata in OpenFst's text form. A weight is -ln p, and epsilon marks a failure arc.
 
 In an `Acceptor`, epsilon reads nothing.
+
+The symbol table is the alphabet, unused symbols included, and labels may be its symbols or its ids.
+With no table, epsilon is `<eps>` or `<epsilon>`, or 0 if every label is a number. A file with
+failure arcs gives a `BackoffAutomaton`, or an `NgramModel` if it holds n-grams that are not
+normalised.
 """
 
 from __future__ import annotations
 
 import contextlib
 import math
-import warnings
 from pathlib import Path
 
 import numpy as np
@@ -16,8 +20,8 @@ from lutlm.automata.acceptor import Acceptor
 from lutlm.automata.backoff import NO_FALLBACK, BackoffAutomaton, FailureGraph
 from lutlm.automata.graph import Graph, vocabulary_of
 from lutlm.core.model import LanguageModel
-from lutlm.errors import AutomatonError, LutlmWarning, ModelFileError
-from lutlm.formats.fields import is_index, line_error, naming, numbered_lines, parse_number
+from lutlm.errors import AutomatonError, ModelFileError
+from lutlm.formats.fields import is_index, line_error, naming, numbered_lines, parse_number, warn
 from lutlm.formats.labels import token_of
 from lutlm.formats.openfst import dialects, symbol_tables
 from lutlm.formats.openfst.dialects import EPSILON, KALDI_BACKOFF
@@ -134,11 +138,9 @@ def _ngram_model(automaton: FailureGraph, path: Path) -> NgramModel | None:
         return None
     model = NgramModel(*parts)
     if not model._guarantees().normalised:
-        warnings.warn(
+        warn(
             f"{path} is read as an n-gram model that is not normalised. If it has epsilon arcs "
-            "that are not failure arcs, remove them with fstrmepsilon.",
-            LutlmWarning,
-            stacklevel=2,
+            "that are not failure arcs, remove them with fstrmepsilon."
         )
     return model
 
