@@ -23,6 +23,15 @@ def test_a_small_automaton_draws_itself_and_text_stays_text(with_graphviz, monke
     assert ('class="graph"' in picture) == with_graphviz
 
 
+@pytest.mark.parametrize("text", ["<b>", "a:b", "node", 'x\\"', "\\N", "-1.", "]->2;"])
+def test_a_name_or_symbol_that_looks_like_dot_stays_text(text):
+    require(shutil.which("dot"), "graphviz")
+    picture = WeightedAutomaton([(text, text, "end")], {"end": 1}, {text: 1})._repr_svg_()
+    texts = [node.text for node in ElementTree.fromstring(picture).findall(".//{*}text")]
+    assert 'class="graph"' in picture
+    assert sorted(texts) == sorted([text, text, "end"])
+
+
 def test_a_large_automaton_leaves_it_to_repr():
     model = random_deterministic(0, 100, 2)
     assert model._repr_svg_() is None

@@ -5,8 +5,6 @@ from __future__ import annotations
 import cmath
 import html
 import math
-import shutil
-import subprocess
 from collections import defaultdict
 from collections.abc import Iterable
 
@@ -22,29 +20,37 @@ def is_small(graph: Graph) -> bool:
 
 def to_dot(graph: Graph, failures: Iterable[tuple[int, int, float]] = ()) -> str:
     """Final states are double circles. `failures` are drawn dashed."""
-    lines = ["digraph automaton {", "  rankdir=LR;", "  node [shape=circle];"]
+    # Here, since every automaton imports this module and few are drawn.
+    import graphviz  # type: ignore[import-untyped]
+
+    def label(lines: list[str]) -> object:
+        # Graphviz reads entities, backslash escapes and <markup> even in a user's text.
+        escaped = (graphviz.escape(line.replace("&", "&amp;")) for line in lines)
+        return graphviz.nohtml("\\n".join(escaped))
+
+    dot = graphviz.Digraph("automaton", graph_attr={"rankdir": "LR"}, node_attr={"shape": "circle"})
     for state in range(graph.states):
-        shape = ", shape=doublecircle" if graph.final[state] else ""
-        lines.append(f"  {state} [label={_quoted(_state_label(graph, state))}{shape}];")
+        shape = "doublecircle" if graph.final[state] else None
+        dot.node(str(state), label(_state_label(graph, state)), shape=shape)
     for state in graph.starts:
-        lines.append(f"  start{state} [shape=point, style=invis];")
-        lines.append(f"  start{state} -> {state} [label={_quoted(_start_label(graph, state))}];")
+        dot.node(f"start{state}", shape="point", style="invis")
+        dot.edge(f"start{state}", str(state), label(_start_label(graph, state)))
     for (source, target), labels in _arc_labels(graph).items():
-        lines.append(f"  {source} -> {target} [label={_quoted(labels)}];")
+        dot.edge(str(source), str(target), label(labels))
     for source, target, weight in failures:
-        lines.append(f'  {source} -> {target} [label="else/{weight:.4g}", style=dashed];')
-    return "\n".join([*lines, "}", ""])
+        dot.edge(str(source), str(target), f"else/{weight:.4g}", style="dashed")
+    return str(dot.source)
 
 
 def to_svg(graph: Graph) -> str:
-    """Laid out by Graphviz where it is installed, and otherwise in a ring."""
-    if program := shutil.which("dot"):
-        result = subprocess.run(
-            [program, "-Tsvg"], input=to_dot(graph).encode(), capture_output=True
-        )
-        if result.returncode == 0 and b"<svg" in result.stdout:
-            return result.stdout[result.stdout.index(b"<svg") :].decode()
-    return _ring(graph)
+    """Laid out by Graphviz's `dot` where it is installed, and otherwise in a ring."""
+    import graphviz
+
+    try:
+        svg: str = graphviz.pipe_string("dot", "svg", to_dot(graph), encoding="utf-8", quiet=True)
+    except (graphviz.ExecutableNotFound, graphviz.CalledProcessError, OSError):
+        return _ring(graph)
+    return svg[svg.index("<svg") :] if "<svg" in svg else _ring(graph)
 
 
 def _state_label(graph: Graph, state: int) -> list[str]:
@@ -68,12 +74,6 @@ def _arc_labels(graph: Graph) -> dict[tuple[int, int], list[str]]:
 
 def _visible(text: str) -> str:
     return text if text.isprintable() and text.strip() else repr(text)
-
-
-def _quoted(lines: list[str]) -> str:
-    # Graphviz reads entities and backslash escapes even inside quotes.
-    escapes = str.maketrans({"\\": "\\\\", '"': '\\"', "&": "&amp;"})
-    return '"' + "\\n".join(line.translate(escapes) for line in lines) + '"'
 
 
 def _ring(graph: Graph) -> str:

@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-import struct
-import zlib
+import io
 from collections.abc import Sequence
 from typing import Any
 from xml.etree.ElementTree import Element
 
 import numpy as np
 from numpy.typing import NDArray
+from PIL import Image
 
 from lutlm.report.markup import figure, image, tag
 
@@ -32,17 +32,21 @@ def heat_map(matrix: NDArray[Any], caption: str, size: int = 260) -> Element:
 
 
 def line_chart(points: Sequence[Sequence[float]], caption: str) -> Element:
-    """Of points whose x is a share."""
-    shares, values = np.array(points).T
+    """Each point's x is a fraction, from 0 to 1."""
+    fractions, values = np.array(points).T
     lowest, highest = values.min(), values.max()
-    xs = _MARGIN + shares * (_WIDTH - 2 * _MARGIN)
+    xs = _MARGIN + fractions * (_WIDTH - 2 * _MARGIN)
     ys = _HEIGHT - 30 - (values - lowest) / (highest - lowest or 1) * (_HEIGHT - 45)
     line = " ".join(f"{x:.1f},{y:.1f}" for x, y in zip(xs, ys, strict=True))
     dots = (
         tag(
-            "circle", tag("title", f"{value:.2f} at {share:.0%}"), cx=f"{x:.1f}", cy=f"{y:.1f}", r=3
+            "circle",
+            tag("title", f"{value:.2f} at {fraction:.0%}"),
+            cx=f"{x:.1f}",
+            cy=f"{y:.1f}",
+            r=3,
         )
-        for share, value, x, y in zip(shares, values, xs, ys, strict=True)
+        for fraction, value, x, y in zip(fractions, values, xs, ys, strict=True)
     )
     labels = [
         *((f"{values[at]:.4g}", _MARGIN / 2, ys[at] + 4) for at in {ys.argmin(), ys.argmax()}),
@@ -55,11 +59,5 @@ def line_chart(points: Sequence[Sequence[float]], caption: str) -> Element:
 
 
 def _png(pixels: NDArray[Any]) -> bytes:
-    def chunk(body: bytes) -> bytes:
-        return struct.pack(">I", len(body) - 4) + body + struct.pack(">I", zlib.crc32(body))
-
-    height, width, _ = pixels.shape
-    rows = np.pad(pixels.astype(np.uint8).reshape(height, -1), ((0, 0), (1, 0)))  # 0: no filter
-    header = b"IHDR" + struct.pack(">IIBBBBB", width, height, 8, 2, 0, 0, 0)  # 8-bit RGB
-    chunks = header, b"IDAT" + zlib.compress(rows.tobytes()), b"IEND"
-    return b"\x89PNG\r\n\x1a\n" + b"".join(map(chunk, chunks))
+    Image.fromarray(pixels.astype(np.uint8)).save(stream := io.BytesIO(), "PNG")
+    return stream.getvalue()
