@@ -7,8 +7,8 @@ import pytest
 import lutlm
 from lutlm import automata, formats, rnn
 from lutlm.automata import Automaton, WeightedAutomaton
-from lutlm.cli.encode import _METHODS
-from lutlm.cli.finite_state import extract
+from lutlm.cli.commands.encode import _METHODS
+from lutlm.cli.commands.finite_state import extract
 from lutlm.errors import OptionError
 from tests.builders.automata import figure_2, figure_5, leaky
 

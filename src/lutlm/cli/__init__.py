@@ -1,1 +1,1 @@
-"""The `lutlm` command: arguments in, text out."""
+"""The `lutlm` command. `commands/` has the commands, and the files beside it what they share."""

@@ -9,7 +9,6 @@ from typer import Argument, Option
 
 from lutlm.text.tokenizing.folding import STEPS
 from lutlm.text.tokenizing.tokenizers import UNITS
-from lutlm.training.config.settings import PRESETS
 
 Model = Annotated[Path, Argument(help="A model file.")]
 AutomatonFile = Annotated[Path, Argument(help="A .lutlm file, OpenFst text or a PAutomaC model.")]
@@ -83,10 +82,6 @@ Unit = Annotated[str, Option(metavar="word|char", help="What a symbol is.")]
 Unweighted = Annotated[
     bool, Option("--unweighted", help="Read an acceptor, and keep only its language.")
 ]
-Preset = Annotated[
-    str,
-    Option(metavar="NAME", help=f"One of {', '.join(PRESETS)}."),
-]
-Config = Annotated[
-    str | None, Option(metavar="F.toml", help="Keys that take the place of the preset's.")
+Case = Annotated[
+    str | None, Option(metavar="lower|upper", help="Score the text in this case; keep its own.")
 ]

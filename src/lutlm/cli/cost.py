@@ -1,31 +1,3 @@
-"""`lutlm cost`."""
+"""The old place of `lutlm cost`."""
 
-from __future__ import annotations
-
-import sys
-from typing import Annotated
-
-from typer import Option
-
-import lutlm
-from lutlm.assembly.costs import cost_facts
-from lutlm.cli.arguments import AsJson, Config, Preset
-from lutlm.cli.printing import print_facts
-from lutlm.training.config.fitting import TUNED_TOKENS, TUNED_VOCABULARY
-from lutlm.training.config.resolve import Request, choose
-from lutlm.training.config.settings import read_config
-
-
-def cost(
-    preset: Preset = "default",
-    config: Config = None,
-    vocabulary_size: Annotated[int, Option(help="With </s> and <unk>.")] = TUNED_VOCABULARY,
-    tokens: Annotated[int, Option(help="The size of the corpus.")] = TUNED_TOKENS,
-    as_json: AsJson = False,
-) -> None:
-    """Count what a model will cost, without training it."""
-    settings = read_config(config)
-    counts = lutlm.plan(preset, settings, vocabulary_size=vocabulary_size, tokens=tokens)
-    if notice := choose(Request(preset, settings)).notice:
-        print(notice, file=sys.stderr)
-    print_facts(cost_facts(counts), as_json)
+from lutlm.cli.commands.cost import cost as cost

@@ -19,11 +19,12 @@ class ListCommand(TyperCommand):
     """Joins the numbers after such an option into its one value."""
 
     def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        lists = {flag for each in self.params for flag in each.opts if flag in _LIST_OPTIONS}
         joined: list[str] = []
         for argument in args:
-            if len(joined) > 1 and joined[-2] in _LIST_OPTIONS and _NUMBER.fullmatch(argument):
+            if len(joined) > 1 and joined[-2] in lists and _NUMBER.fullmatch(argument):
                 joined[-1] += f" {argument}"
-            elif argument.partition("=")[0] in _LIST_OPTIONS:
+            elif argument.partition("=")[0] in lists:
                 joined += argument.split("=", 1)
             else:
                 joined.append(argument)

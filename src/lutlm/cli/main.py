@@ -3,31 +3,28 @@
 from __future__ import annotations
 
 import contextlib
+import gc
 import io
 import os
 import sys
 import warnings
-from pathlib import Path
 from typing import Any
 
-import lutlm
-from lutlm.cli.overlap import kept_apart
 from lutlm.cli.printing import print_error
-from lutlm.cli.scores import print_scores
-from lutlm.text.reading.paths import STANDARD_INPUT
+from lutlm.errors import LutlmError
 
 
-def _run(arguments: list[str]) -> None:
-    # Scripts call `score` again and again, and Typer would take a third of each call's time.
-    is_plain = len(arguments) in (2, 3) and not any(each.startswith("-") for each in arguments)
-    if is_plain and arguments[0] == "score":
-        model, file = (*arguments, STANDARD_INPUT)[1:3]
-        with kept_apart([model, file]):
-            print_scores(lutlm.load(Path(model)), file, threads=1)
-    else:
+def _run() -> None:
+    # What is imported lives to the end. Searching it for garbage, now and again at exit, would
+    # take a tenth of a short command's time.
+    gc.disable()
+    try:
         from lutlm.cli.commands import app
 
         app(prog_name="lutlm")
+    finally:
+        gc.enable()
+        sys.stdout.flush()
 
 
 def _show_warning(message: Warning | str, *_: Any, **__: Any) -> None:
@@ -52,13 +49,10 @@ def main() -> None:
     warnings.showwarning = _show_warning
     _settle_streams()
     try:
-        try:
-            _run(sys.argv[1:])
-        finally:
-            sys.stdout.flush()
+        _run()
     except KeyboardInterrupt:
         sys.exit(130)
-    except lutlm.LutlmError as error:
+    except LutlmError as error:
         print_error(error)
         sys.exit(1)
     except MemoryError:

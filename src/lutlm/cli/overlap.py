@@ -11,8 +11,6 @@ from pathlib import Path
 from typing import IO, Any
 
 from lutlm.errors import OutputError, TextError
-from lutlm.formats.openfst import symbol_tables
-from lutlm.formats.writing import OPENFST, format_of
 from lutlm.text.reading import paths
 from lutlm.text.reading.decoding import NotTextError
 from lutlm.text.reading.lookalikes import model_format_of
@@ -48,14 +46,14 @@ def guarded(command: Callable[..., None]) -> Callable[..., None]:
             if each and key not in _OUTPUTS and (key in strings or isinstance(each, Path))
         ]
         _refuse_replacing([path for key, path in given if key != _UPDATED.get(name)], outputs)
-        with kept_apart([path for _, path in given], outputs):
+        with _kept_apart([path for _, path in given], outputs):
             command(**arguments)
 
     return run
 
 
 @contextlib.contextmanager
-def kept_apart(inputs: Iterable[FilePath], outputs: Iterable[Path] = ()) -> Iterator[None]:
+def _kept_apart(inputs: Iterable[FilePath], outputs: Iterable[Path]) -> Iterator[None]:
     """A file that is being written is refused as an input, and left out of a folder."""
     streams = {_identity_behind(sys.stdout), _identity_behind(sys.stderr)} - {None}
     for path in inputs:
@@ -85,6 +83,10 @@ def _refuse_replacing(inputs: list[FilePath], outputs: list[Path]) -> None:
 
 
 def _written_beside(output: Path, command: str) -> list[Path]:
+    # Here, since a command that writes nothing starts much sooner without the writers.
+    from lutlm.formats.openfst import symbol_tables
+    from lutlm.formats.writing import OPENFST, format_of
+
     if command == "train":
         return [checkpoint_of(output)]
     with contextlib.suppress(OutputError):  # which the command will raise in its turn

@@ -7,14 +7,7 @@ import json
 import re
 import sys
 from collections.abc import Iterator, Mapping, Sequence
-from pathlib import Path
 from typing import Any
-
-from lutlm import formats
-from lutlm.automata.acceptor import Acceptor
-from lutlm.automata.finite import FiniteAutomaton
-from lutlm.automata.kinds import AnyAutomaton
-from lutlm.ngram.backoff_model import BackoffModel
 
 _STRING_OR_INFINITY = re.compile(r'("(?:[^"\\]|\\.)*")|Infinity')
 
@@ -34,11 +27,13 @@ def print_facts(facts: Mapping[str, Any], as_json: bool, indent: str = "") -> No
 
 
 def print_table(rows: Sequence[Sequence[str]]) -> None:
-    """The first and last columns are words, and the others numbers."""
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    for first, *numbers, last in rows:
-        cells = (number.rjust(width) for number, width in zip(numbers, widths[1:], strict=False))
-        print("  ".join([first.ljust(widths[0]), *cells, last]).rstrip())
+    """The first and last columns are words, and the others numbers. Nothing is wrapped."""
+    from tabulate import tabulate  # too slow to import for every command
+
+    sides = ["left", *["right"] * (len(rows[0]) - 2), "left"]
+    print(
+        tabulate(rows, (), "plain", colalign=sides, disable_numparse=True, preserve_whitespace=True)
+    )
 
 
 @contextlib.contextmanager
@@ -58,16 +53,6 @@ def working(task: str) -> Iterator[None]:
 
 def print_error(error: Exception) -> None:
     print(f"lutlm: error: {error}", file=sys.stderr)
-
-
-def write_and_say(model: Acceptor | AnyAutomaton, path: Path, format: str | None = None) -> None:
-    formats.write(model, path, format)
-    size = ""
-    if isinstance(model, FiniteAutomaton):
-        size = f" ({counted(model.states, 'state')}, {counted(model._graph.arcs, 'arc')})"
-    elif isinstance(model, BackoffModel):
-        size = f" ({counted(sum(model._counts()), 'n-gram')})"
-    print(f"wrote {path}{size}")
 
 
 def counted(number: int, noun: str) -> str:

@@ -1,4 +1,8 @@
-"""Opening a model of any kind, told by the file's content."""
+"""Opening a model of any kind, told by the file's content.
+
+Each reader is imported only when a file may need it, since importing them all takes as long as
+opening a trained model.
+"""
 
 from __future__ import annotations
 
@@ -6,36 +10,27 @@ import contextlib
 import os
 import re
 from pathlib import Path
-from typing import TypeAlias
+from typing import TYPE_CHECKING, TypeAlias
 
-from lutlm.automata.finite import FiniteAutomaton
-from lutlm.automata.graph import Graph
-from lutlm.automata.kinds import as_model, probabilistic_if_possible
-from lutlm.automata.probabilistic import Automaton
-from lutlm.automata.weighted import WeightedAutomaton
 from lutlm.core import container
 from lutlm.core.kinds import model_from
 from lutlm.core.model import LanguageModel
 from lutlm.core.tokenizer_sources import TokenizerSource, choose_tokenizer
 from lutlm.errors import ModelFileError, OptionError, TextError
-from lutlm.formats import arpa_reader, kenlm_reader, pautomac
-from lutlm.formats.fields import naming
-from lutlm.formats.openfst import reader as openfst_reader
-from lutlm.formats.spellings import warn_of_missing_tokenizer
-from lutlm.mixture.language_model import Mixture
-from lutlm.mixture.personal import PersonalModel
-from lutlm.ngram.kenlm_model import KenlmModel
-from lutlm.ngram.language_model import NgramModel
 from lutlm.text.reading import pautomac as pautomac_strings
 from lutlm.text.reading.decoding import NotTextError
 from lutlm.text.reading.paths import opening_lines
 from lutlm.text.tokenizing.folding import FoldSteps
 from lutlm.text.tokenizing.tokenizers import Tokenizer
 
+if TYPE_CHECKING:
+    from lutlm.automata.graph import Graph
+    from lutlm.automata.weighted import WeightedAutomaton
+
 ModelSource: TypeAlias = LanguageModel | str | bytes | os.PathLike[str]
 
 CHECKPOINT_KIND = "checkpoint"
-_MAPPED_KINDS = NgramModel.kind, KenlmModel.kind, Mixture.kind, PersonalModel.kind
+_MAPPED_KINDS = "ngram", "kenlm", "mixture", "personal"  # these may hold a huge table of n-grams
 _SIGNATURE_BYTES = 64
 _SPHINX = "a binary model of Sphinx's; make an ARPA file of it with sphinx_lm_convert."
 _OTHER_MODELS = {
@@ -82,11 +77,16 @@ def read(
     fold: FoldSteps = None,
 ) -> LanguageModel | WeightedAutomaton:
     """Like `lutlm.load`, but weights that do not sum to 1 give a `WeightedAutomaton`."""
+    from lutlm.automata.kinds import probabilistic_if_possible
+
     found = _read(Path(path), symbols, unit, tokenizer, fold)
-    return probabilistic_if_possible(found) if isinstance(found, Graph) else found
+    return found if isinstance(found, LanguageModel) else probabilistic_if_possible(found)
 
 
 def as_loaded(model: ModelSource, may_get_pieces: bool = False) -> LanguageModel:
+    from lutlm.automata.finite import FiniteAutomaton
+    from lutlm.automata.kinds import as_model
+
     if isinstance(model, LanguageModel | FiniteAutomaton):
         return as_model(model)
     path = Path(os.fsdecode(model))
@@ -94,8 +94,13 @@ def as_loaded(model: ModelSource, may_get_pieces: bool = False) -> LanguageModel
 
 
 def _as_model(found: LanguageModel | Graph, path: Path) -> LanguageModel:
+    if isinstance(found, LanguageModel):
+        return found
+    from lutlm.automata.probabilistic import Automaton
+    from lutlm.formats.fields import naming
+
     with naming(path):
-        return Automaton._of(found) if isinstance(found, Graph) else found
+        return Automaton._of(found)
 
 
 def _read(
@@ -111,36 +116,71 @@ def _read(
     for pattern, fault in _OTHER_MODELS.items():
         if re.match(pattern, signature, re.DOTALL):
             raise ModelFileError(f"{path} is {fault}")
-    is_kenlm = signature.startswith(kenlm_reader.SIGNATURE)
-    opening = _opening(path) if signature and not is_kenlm else []
-    first_line = next(filter(None, map(str.strip, opening)), "")
-    is_openfst = bool(first_line) and openfst_reader.looks_like(first_line)
-    # A damaged ARPA file may be told by nothing but its name.
-    is_named_arpa = bool(opening) and path.suffix == ".arpa" and not is_openfst
-    if is_kenlm or is_named_arpa or arpa_reader.looks_like(opening):
-        if table and not is_kenlm:
+    format = _format_of(path, signature)
+    if format in ("kenlm", "arpa"):
+        from lutlm.formats.spellings import warn_of_missing_tokenizer
+
+        if table and format == "arpa":
             raise OptionError(f"{path} is not OpenFst text, so it takes no symbol table.")
-        cutter = _tokenizer_for_ngrams(unit, tokenizer, fold)
-        model = (
-            kenlm_reader.read(path, cutter, table) if is_kenlm else arpa_reader.read(path, cutter)
-        )
+        model = _read_ngrams(path, format, _tokenizer_for_ngrams(unit, tokenizer, fold), table)
         if unit is None and tokenizer is None and not may_get_pieces:
             warn_of_missing_tokenizer(model.vocabulary.__contains__, str(path))
         return model
-    if pautomac_strings.read_header(opening, path.name):
-        raise ModelFileError(
-            f"{path} holds PAutomaC strings, not a model; `lutlm learn` makes one."
-        )
     if tokenizer is not None or fold is not None:
         raise OptionError(
             f"{path} is not an ARPA file or a KenLM binary, so it takes no tokenizer and no fold."
         )
-    if is_openfst:
-        return openfst_reader.read(path, table, unit or "word")
-    found = pautomac.read_model(path) if pautomac.looks_like(first_line) else _read_container(path)
+    if format == "openfst":
+        from lutlm.formats.openfst import reader
+
+        return reader.read(path, table, unit or "word")
+    if format == "pautomac":
+        from lutlm.formats import pautomac
+
+        found: LanguageModel | Graph = pautomac.read_model(path)
+    else:
+        found = _read_container(path)
     if symbols is not None or unit is not None:
         raise OptionError(f"{path} is not OpenFst text, so it takes no symbol table and no unit.")
     return found
+
+
+def _format_of(path: Path, signature: bytes) -> str:
+    """Whatever is in no other format is given to the container's reader, which says what it is."""
+    if not signature or container.is_container(path):
+        return "lutlm"
+    from lutlm.formats import kenlm_reader
+
+    if signature.startswith(kenlm_reader.SIGNATURE):
+        return "kenlm"
+    from lutlm.formats import arpa_reader
+
+    if arpa_reader.looks_like(opening := _opening(path)):
+        return "arpa"
+    from lutlm.formats import pautomac
+    from lutlm.formats.openfst import reader as openfst_reader
+
+    first_line = next(filter(None, map(str.strip, opening)), "")
+    is_openfst = bool(first_line) and openfst_reader.looks_like(first_line)
+    if opening and path.suffix == ".arpa" and not is_openfst:
+        return "arpa"  # a damaged ARPA file may be told by nothing but its name
+    if pautomac_strings.read_header(opening, path.name):
+        raise ModelFileError(
+            f"{path} holds PAutomaC strings, not a model; `lutlm learn` makes one."
+        )
+    return "openfst" if is_openfst else "pautomac" if pautomac.looks_like(first_line) else "lutlm"
+
+
+def _read_ngrams(
+    path: Path, format: str, tokenizer: Tokenizer, table: Path | None
+) -> LanguageModel:
+    if format == "kenlm":
+        from lutlm.formats import kenlm_reader
+
+        return kenlm_reader.read(path, tokenizer, table)
+    from lutlm.formats import arpa_reader
+
+    return arpa_reader.read(path, tokenizer)
 
 
 def _tokenizer_for_ngrams(
@@ -164,7 +204,7 @@ def _signature(path: Path) -> bytes:
 def _opening(path: Path) -> list[str]:
     """Empty for whatever is not text."""
     try:
-        return [] if container.is_container(path) else opening_lines(path)
+        return opening_lines(path)
     except NotTextError as error:
         if error.holds is None:
             return []

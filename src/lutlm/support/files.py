@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import contextlib
 import os
-import secrets
 import shutil
 import stat
 import sys
@@ -133,7 +132,7 @@ def _temporary_beside(path: Path) -> Iterator[tuple[Path, Path]]:
             f"{path} cannot be written: the folder {target.parent} does not exist. "
             "Create it, or choose another path."
         )
-    temporary = target.with_name(f".{target.name}.{secrets.token_hex(4)}.tmp")
+    temporary = target.with_name(f".{target.name}.{os.urandom(4).hex()}.tmp")
     try:
         yield temporary, target
     except OutputError:  # it already names the file at fault, which may be another

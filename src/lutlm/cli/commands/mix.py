@@ -10,7 +10,8 @@ from typer import Argument, Option
 import lutlm
 from lutlm.cli.arguments import Encoding, Field, KeepEmptyLines
 from lutlm.cli.lists import numbers_in
-from lutlm.cli.printing import print_table, working, write_and_say
+from lutlm.cli.printing import print_table, working
+from lutlm.cli.saving import write_and_say
 from lutlm.formats.writing import LUTLM, check_model_output
 from lutlm.text.sources import corpus_at
 

@@ -26,7 +26,8 @@ from lutlm.cli.arguments import (
     Unit,
     Unweighted,
 )
-from lutlm.cli.printing import print_error, print_facts, working, write_and_say
+from lutlm.cli.printing import print_error, print_facts, working
+from lutlm.cli.saving import write_and_say
 from lutlm.errors import OptionError
 from lutlm.formats.writing import check_output
 from lutlm.text.sources import corpus_at

@@ -30,15 +30,13 @@ from lutlm.cli.arguments import (
     Unit,
     Unweighted,
 )
-from lutlm.cli.encode import check_network_output
-from lutlm.cli.printing import counted, print_facts, working, write_and_say
+from lutlm.cli.overlap import guarded
+from lutlm.cli.printing import counted, print_facts, working
+from lutlm.cli.saving import check_network_output, write_and_say
 from lutlm.errors import AutomatonError, LutlmWarning, TooLargeError
 from lutlm.formats.writing import check_output
 
-app = typer.Typer(no_args_is_help=True, help="Measure and transform weighted automata.")
 
-
-@app.command()
 def describe(automaton: AutomatonFile, as_json: AsJson = False) -> None:
     """Print total weight, length, entropy and the twins test.
 
@@ -70,7 +68,6 @@ def describe(automaton: AutomatonFile, as_json: AsJson = False) -> None:
     print_facts(facts, as_json)
 
 
-@app.command()
 def best(
     automaton: AutomatonFile,
     count: Annotated[int, Option("--count", "-n", help="How many strings to list.")] = 10,
@@ -80,7 +77,6 @@ def best(
         print(f"{json.dumps(text, ensure_ascii=False)}\t{probability:.6g}")
 
 
-@app.command()
 def divergence(
     first: Model,
     second: Model,
@@ -109,19 +105,16 @@ def divergence(
     print_facts(facts | {"exact": found.exact}, as_json)
 
 
-@app.command()
 def trim(automaton: AutomatonFile, output: Output) -> None:
     """Drop the states that are on no accepting path."""
     _transform(automaton, output, automata.trim_states)
 
 
-@app.command()
 def push(automaton: AutomatonFile, output: Output) -> None:
     """Make a tight distribution of any weights."""
     _transform(automaton, output, automata.push)
 
 
-@app.command()
 def minimise(
     automaton: AutomatonFile,
     output: Output,
@@ -134,7 +127,6 @@ def minimise(
     )
 
 
-@app.command()
 def determinise(
     automaton: AutomatonFile,
     output: Output,
@@ -151,13 +143,11 @@ def determinise(
     )
 
 
-@app.command()
 def separate(automaton: AutomatonFile, output: Output) -> None:
     """Copy states until no two arcs join the same two."""
     _transform(automaton, output, automata.separate)
 
 
-@app.command()
 def intersect(
     automaton: AutomatonFile,
     dfa: Annotated[Path, Argument(help="A deterministic automaton, whose weights are ignored.")],
@@ -175,7 +165,6 @@ def intersect(
         write_and_say(automata.push(accepted), output)
 
 
-@app.command()
 def dyck(
     types: Annotated[int, Argument(help="How many types of bracket.")],
     depth: Annotated[int, Argument(help="The most that may be open at once.")],
@@ -207,3 +196,11 @@ def _transform(
         return
     result = graph_of(operation(formats.read(path)))
     write_and_say(probabilistic_if_possible(result), output)  # which suits every format
+
+
+app = typer.Typer(no_args_is_help=True, help="Measure and transform weighted automata.")
+for _command in (
+    *(describe, best, divergence),
+    *(trim, push, minimise, determinise, separate, intersect, dyck),
+):
+    app.command()(guarded(_command))

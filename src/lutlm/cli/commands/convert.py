@@ -12,7 +12,8 @@ from lutlm import formats
 from lutlm.automata.kinds import AnyAutomaton, as_model
 from lutlm.cli.arguments import Encoding, Field, Model, ModelFold, ModelTokenizer, ModelUnit, Prune
 from lutlm.cli.lists import numbers_in
-from lutlm.cli.printing import working, write_and_say
+from lutlm.cli.printing import working
+from lutlm.cli.saving import write_and_say
 from lutlm.errors import OptionError, OutputError
 from lutlm.formats.writing import ARPA, FORMATS, LUTLM, check_output, format_of
 from lutlm.ngram.backoff_model import BackoffModel

@@ -22,7 +22,6 @@ from lutlm.cli.arguments import (
     Threads,
 )
 from lutlm.cli.printing import print_facts
-from lutlm.cli.scores import print_scores
 from lutlm.core.hooks import DEFAULT_MAX_TOKENS
 from lutlm.errors import require_at_least
 from lutlm.text.fitness import warn_if_most_are_unknown
@@ -30,21 +29,6 @@ from lutlm.text.reading.paths import STANDARD_INPUT
 from lutlm.text.sources import corpus_at
 from lutlm.text.tokenizing.text_unit import TextTokenizer
 from lutlm.text.tokenizing.tokenizers import UNKNOWN
-
-
-def score(
-    model: Model,
-    file: Text = STANDARD_INPUT,
-    threads: Threads = 1,
-    field: Field = None,
-    encoding: Encoding = None,
-    unit: ModelUnit = None,
-    tokenizer: ModelTokenizer = None,
-    fold: ModelFold = None,
-) -> None:
-    """Print the log10 probability of each line, or of each record."""
-    loaded = lutlm.load(model, unit=unit, tokenizer=tokenizer, fold=fold)
-    print_scores(loaded, file, threads, field, encoding)
 
 
 def perplexity(

@@ -1,4 +1,4 @@
-"""What `lutlm score` prints. It needs no Typer, which is slow to import."""
+"""`lutlm score`. Scripts call it again and again, so it imports as little as it can."""
 
 from __future__ import annotations
 
@@ -6,21 +6,44 @@ import functools
 
 import numpy as np
 
+import lutlm
+from lutlm.cli.arguments import (
+    Encoding,
+    Field,
+    Model,
+    ModelFold,
+    ModelTokenizer,
+    ModelUnit,
+    Text,
+    Threads,
+)
 from lutlm.core.evaluating import score_lines
 from lutlm.core.model import LanguageModel
 from lutlm.core.scores import in_parts
 from lutlm.errors import require_threads
 from lutlm.support.arrays import Floats
 from lutlm.text.fitness import ENOUGH_TOKENS, Watcher, warn_if_most_are_unknown
+from lutlm.text.reading.paths import STANDARD_INPUT
 from lutlm.text.sources import corpus_at, lines_in, read_texts
 
 
-def print_scores(
-    model: LanguageModel,
-    file: str,
-    threads: int,
-    field: str | None = None,
-    encoding: str | None = None,
+def score(
+    model: Model,
+    file: Text = STANDARD_INPUT,
+    threads: Threads = 1,
+    field: Field = None,
+    encoding: Encoding = None,
+    unit: ModelUnit = None,
+    tokenizer: ModelTokenizer = None,
+    fold: ModelFold = None,
+) -> None:
+    """Print the log10 probability of each line, or of each record."""
+    loaded = lutlm.load(model, unit=unit, tokenizer=tokenizer, fold=fold)
+    _print_scores(loaded, file, threads, field, encoding)
+
+
+def _print_scores(
+    model: LanguageModel, file: str, threads: int, field: str | None, encoding: str | None
 ) -> None:
     """One for each line, or each record. A record that cannot be read gets `nan`."""
     require_threads(threads)

@@ -25,7 +25,7 @@ def report(
     encoding: Encoding = None,
 ) -> None:
     """Write one page that shows a model at work, and what is inside it."""
-    from lutlm.report.page import Named, render  # other commands start sooner without it
+    from lutlm.report.page import Named, render  # `lutlm --help` starts sooner without it
 
     if output.exists() and output.suffix.lower() not in (".html", ".htm"):
         raise OptionError(f"{output} exists and is not a page; give a name that ends in .html.")

@@ -19,7 +19,8 @@ from lutlm.cli.arguments import (
     VocabularySize,
 )
 from lutlm.cli.lists import numbers_in
-from lutlm.cli.printing import counted, working, write_and_say
+from lutlm.cli.printing import counted, working
+from lutlm.cli.saving import write_and_say
 from lutlm.errors import OptionError
 from lutlm.formats.writing import check_output
 from lutlm.ngram.estimation.estimator import DEFAULT_ORDER, estimate

@@ -9,13 +9,11 @@ from typer import Option
 
 import lutlm
 from lutlm.cli.arguments import (
-    Config,
     Corpus,
     Encoding,
     Field,
     Fold,
     KeepEmptyLines,
-    Preset,
     TokenizerName,
     TokenUnit,
     VocabularySize,
@@ -24,7 +22,16 @@ from lutlm.cli.overlap import checkpoint_of
 from lutlm.errors import require_threads
 from lutlm.formats.writing import check_model_output
 from lutlm.text.sources import corpus_at
+from lutlm.training.config.settings import PRESETS
 from lutlm.training.group import Group
+
+Preset = Annotated[
+    str,
+    Option(metavar="NAME", help=f"One of {', '.join(PRESETS)}."),
+]
+Config = Annotated[
+    str | None, Option(metavar="F.toml", help="Keys that take the place of the preset's.")
+]
 
 
 def train(

@@ -11,9 +11,9 @@ import lutlm
 from lutlm.automata.acceptor import Acceptor
 from lutlm.cli.arguments import AutomatonFile
 from lutlm.cli.printing import counted, print_table, working
-from lutlm.errors import AutomatonError, BudgetError, OutputError
+from lutlm.cli.saving import check_network_output
+from lutlm.errors import AutomatonError, BudgetError
 from lutlm.formats.acceptors import read_acceptor
-from lutlm.formats.writing import LUTLM, check_output, format_of
 
 if TYPE_CHECKING:
     from lutlm.rnn import LowerBounds, Size
@@ -71,12 +71,6 @@ def encode(
         facts = network._details()
         apart = f" and {facts['readout_units']:,} of read-out" if facts["readout_units"] else ""
         print(f"wrote {output} ({facts['method']}: {counted(network.units, 'unit')}{apart})")
-
-
-def check_network_output(output: Path) -> None:
-    if format_of(output, None) != LUTLM:
-        raise OutputError(f"A network can be written only as a .lutlm file, not as {output.name}.")
-    check_output(output)
 
 
 def _print_sizes(
