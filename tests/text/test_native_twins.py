@@ -21,7 +21,8 @@ def tokens_of(unit, steps, lines):
     """By the runtime, and by Python. With no vocabulary, every token is noted as unknown."""
     plain = TextTokenizer() if unit == "text" else PLAIN_TOKENIZERS[unit]
     tokenizer = dataclasses.replace(plain, folding=Folding.named(steps))
-    ids, stops, unknown = Vocabulary(tokenizer, ("</s>", "<unk>")).encode_noting(lines)
+    unknown = []
+    ids, stops = Vocabulary(tokenizer, ("</s>", "<unk>")).encode(lines, unknown)
     noted = iter(unknown)
     found = [[next(noted) if n else "</s>" for n in line] for line in np.split(ids, stops[:-1])]
     return found, [[*tokenizer.split(line), "</s>"] for line in lines]

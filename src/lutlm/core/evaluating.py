@@ -11,10 +11,10 @@ import numpy as np
 from lutlm.core.hooks import ModelHooks
 from lutlm.core.scores import Evaluation, LineScores, Sums, in_parts
 from lutlm.errors import require_threads
-from lutlm.support.arrays import Flags, Floats
 from lutlm.text import sources
-from lutlm.text.corpus import Ids, Stops, as_plain, empty_text_error, encode_parts, sentence_stops
 from lutlm.text.fitness import Watcher
+from lutlm.text.id_arrays import Ids, Stops
+from lutlm.text.sources import empty_text_error
 from lutlm.text.speller import plain_speller
 from lutlm.text.vocabulary import Vocabulary
 
@@ -30,44 +30,41 @@ def evaluate_text(
     """What perplexity does not need is worked out only `in_full`."""
     require_threads(threads)
     text = sources.read_text(source, keep_empty_lines, model._traits.carries_state)
-    watcher = Watcher.of_scoring(model._vocabulary)
     if model._traits.carries_state:
-        total = _evaluate_documents(model, text, watcher)
+        total = _evaluate_documents(model, text)
     else:
-        evaluate = functools.partial(_evaluate_lines if in_full else _total_lines, model)
-        total = _total_of(in_parts(watcher.before(evaluate), text, threads))
+        total, watcher = Sums(), Watcher(model._vocabulary)
+        evaluate = functools.partial(_evaluate_lines, model, in_full)
+        for lines, sums in in_parts(evaluate, text.lines, threads):
+            watcher.see(lines)
+            total = _total_of([total, sums])
     if not total.tokens:
-        raise empty_text_error(sources.describe(source))
+        raise empty_text_error(text.name)
     return Evaluation._of(total)
 
 
-def _total_lines(model: ModelHooks, lines: list[str]) -> Sums:
-    scores = score_lines(model, lines)
-    return Sums(float(scores.log10_probs.sum()), len(scores.ids), 0)
-
-
-def _evaluate_lines(model: ModelHooks, lines: list[str]) -> Sums:
-    ids, stops, unknown = model._vocabulary.encode_noting(lines)
-    written = _evaluate_writing(model._vocabulary, lines, unknown)
-    return _total_of([_evaluate_ids(model, ids, stops), written])
+def _evaluate_lines(model: ModelHooks, in_full: bool, lines: list[str]) -> tuple[list[str], Sums]:
+    if not in_full:
+        scores = score_lines(model, lines)
+        return lines, Sums(float(scores.log10_probs.sum()), len(scores.ids))
+    ids, stops, written = _encode(model._vocabulary, lines)
+    return lines, _total_of([_evaluate_ids(model, ids, stops), written])
 
 
 def _evaluate_ids(model: ModelHooks, ids: Ids, stops: Stops) -> Sums:
     is_unknown = ids == model._vocabulary.unknown
     if is_unknown.any():
-        return _evaluate_tokens(model._score_ids(ids, stops, per_token=True), is_unknown)
+        scores = model._score_ids(ids, stops, per_token=True)
+        known = float(scores[~is_unknown].sum())
+        return Sums(float(scores.sum()), len(ids), int(is_unknown.sum()), known)
     total = float(model._score_ids(ids, stops).sum())
     return Sums(total, len(ids), 0, total)
 
 
-def _evaluate_documents(model: ModelHooks, lines: Iterable[str], watcher: Watcher) -> Sums:
+def _evaluate_documents(model: ModelHooks, text: sources.Text) -> Sums:
     """A document may be longer than memory, so the ends of a part are scored as a stream."""
     state, vocabulary, parts = model.start(), model._vocabulary, list[Sums]()
-
-    def encode(batch: list[str]) -> tuple[Ids, Stops]:
-        ids, stops, unknown = vocabulary.encode_noting(batch)
-        parts.append(_evaluate_writing(vocabulary, batch, unknown))
-        return ids, stops
+    watcher = Watcher(vocabulary)
 
     def read_on(state: Hashable, ids: Ids) -> Hashable:
         places = np.flatnonzero(ids == vocabulary.unknown)
@@ -76,8 +73,11 @@ def _evaluate_documents(model: ModelHooks, lines: Iterable[str], watcher: Watche
             parts.append(Sums(total, len(run), at % 2, 0.0 if at % 2 else total))
         return state
 
-    for marked in encode_parts(lines, watcher.before(encode), vocabulary.end, documents=True):
-        ids, stops = as_plain(marked, vocabulary.end), sentence_stops(marked, vocabulary.end)
+    for part in text.parts():
+        watcher.see(part.sentences)
+        ids, line_stops, written = _encode(vocabulary, part.sentences)
+        parts.append(written)
+        stops = line_stops[part.closes]
         first, last = stops[[0, -1]] if len(stops) else (len(ids), len(ids))
         state = read_on(state, ids[:first])
         if last > first:
@@ -95,13 +95,10 @@ def _total_of(parts: Iterable[Sums]) -> Sums:
     return total
 
 
-def _evaluate_tokens(scores: Floats, is_unknown: Flags) -> Sums:
-    known = float(scores[~is_unknown].sum())
-    return Sums(float(scores.sum()), len(scores), int(is_unknown.sum()), known)
-
-
-def _evaluate_writing(vocabulary: Vocabulary, lines: list[str], unknown: list[str]) -> Sums:
-    """The part that does not depend on the tokens' scores."""
+def _encode(vocabulary: Vocabulary, lines: list[str]) -> tuple[Ids, Stops, Sums]:
+    """Also the sums that do not depend on the tokens' scores."""
+    unknown: list[str] = []
+    ids, stops = vocabulary.encode(lines, unknown)
     spelling = float((vocabulary.speller or plain_speller()).log10_probs(unknown).sum())
     size = len("".join(lines).encode("utf-8", "surrogatepass")) + len(lines)
-    return Sums(spelling_log10_prob=spelling, bytes=size)
+    return ids, stops, Sums(spelling_log10_prob=spelling, bytes=size)

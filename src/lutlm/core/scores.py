@@ -14,7 +14,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from lutlm.errors import require_threads
-from lutlm.text.corpus import Ids, Stops
+from lutlm.text.id_arrays import Ids, Stops
 from lutlm.text.sources import as_text
 
 Lines: TypeAlias = Iterable[str] | Iterable[bytes]

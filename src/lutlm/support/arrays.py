@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Iterable, Mapping
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -11,6 +12,7 @@ from numpy.typing import ArrayLike, NDArray
 Floats: TypeAlias = NDArray[np.float64]
 Indices: TypeAlias = NDArray[np.int64]
 Flags: TypeAlias = NDArray[np.bool_]
+Arrays: TypeAlias = Mapping[str, NDArray[Any]]  # by name, as a file stores them
 
 LN_10 = math.log(10)
 
@@ -66,3 +68,26 @@ def spread(starts: Indices, stops: Indices) -> tuple[Indices, Indices]:
     sizes = stops - starts
     owners = np.arange(len(sizes)).repeat(sizes)
     return owners, np.arange(len(owners)) + (stops - sizes.cumsum())[owners]
+
+
+def pack_strings(strings: Iterable[str]) -> NDArray[np.uint8]:
+    # No UTF-8 text has the byte 0xFF, so it can separate any strings.
+    return np.frombuffer(b"\xff".join(to_utf8(strings)), np.uint8)
+
+
+def unpack_strings(packed: NDArray[Any]) -> list[str]:
+    parts = packed.tobytes().split(b"\xff") if packed.size else []
+    return [part.decode("utf-8", "surrogatepass") for part in parts]
+
+
+def to_utf8(strings: Iterable[str]) -> list[bytes]:
+    return [string.encode("utf-8", "surrogatepass") for string in strings]
+
+
+def arrays_under(folder: str, arrays: Arrays) -> dict[str, NDArray[Any]]:
+    start = f"{folder}/"
+    return {name[len(start) :]: array for name, array in arrays.items() if name.startswith(start)}
+
+
+def put_under(folder: str, arrays: Arrays) -> dict[str, NDArray[Any]]:
+    return {f"{folder}/{name}": array for name, array in arrays.items()}

@@ -18,7 +18,7 @@ from lutlm.ngram.interpolation import Term, interpolate
 from lutlm.ngram.language_model import NgramModel, exact_ngram
 from lutlm.ngram.levels import MOST_NGRAMS, Level
 from lutlm.support.memory import require_memory
-from lutlm.text.corpus import sentence_stops
+from lutlm.text.id_arrays import sentence_stops
 from lutlm.text.tokenizing.tokenizers import UNKNOWN
 from lutlm.text.vocabulary import Vocabulary
 

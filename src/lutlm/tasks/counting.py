@@ -10,11 +10,13 @@ from lutlm.core.tokenizer_sources import TokenizerSource, choose_tokenizer
 from lutlm.errors import OutputError
 from lutlm.formats import writing
 from lutlm.ngram.estimation.budget import MemoryBudget
-from lutlm.ngram.estimation.estimator import DEFAULT_ORDER, read_text, thresholds_for
+from lutlm.ngram.estimation.estimator import DEFAULT_ORDER, text_to_count, thresholds_for
 from lutlm.ngram.estimation.kneser_ney import kneser_ney_in
 from lutlm.ngram.estimation.taped_model import TapedModel
+from lutlm.text.ids import in_own_vocabulary
 from lutlm.text.sources import TextSource
 from lutlm.text.tokenizing.folding import FoldSteps
+from lutlm.text.tokens import tokenize
 
 
 def write_ngram(
@@ -43,13 +45,15 @@ def write_ngram(
             "file, and convert that."
         )
     writing.check_output(output)
-    cutting = choose_tokenizer(unit, tokenizer, fold)
-    text = read_text(corpus, order, cutting, vocabulary_size, keep_empty_lines, budget.watching)
-    space = budget.workspace(text.vocabulary)
+    chosen = choose_tokenizer(unit, tokenizer, fold)
+    text = text_to_count(corpus, order, chosen, vocabulary_size, keep_empty_lines)
+    text = text._replace(lines=budget.limiting(text.lines))
+    encoded = in_own_vocabulary(tokenize(text, chosen, vocabulary_size), vocabulary_size)
+    space = budget.workspace(encoded.vocabulary)
     vocabulary, levels = kneser_ney_in(
-        space, text.stored, text.vocabulary, len(thresholds), thresholds
+        space, encoded.ids, encoded.vocabulary, len(thresholds), thresholds
     )
-    del text
+    del encoded
     writing.write(TapedModel(vocabulary, levels), output)
     budget.warn_if_passed()
     return sum(len(level.words) for level in levels)

@@ -18,15 +18,14 @@ import numpy as np
 from lutlm.errors import LutlmWarning, OptionError, TextError
 from lutlm.tasks.documents import Bounds
 from lutlm.tasks.scorer import Judge, Measures
-from lutlm.text import sources
 from lutlm.text.reading import paths
+from lutlm.text.reading.corpus_file import open_corpus_file
 from lutlm.text.reading.decoding import JSON_START
 from lutlm.text.reading.folders import corpus_files
 from lutlm.text.reading.records import (
-    JSON_LINES,
+    Parsed,
     Record,
     RecordReader,
-    is_parquet,
     is_record,
     plain_record,
 )
@@ -102,9 +101,10 @@ class Filter:
 def _batches(reader: RecordReader, path: Path) -> Iterator[list[Record]]:
     """Records as they arrive. A malformed one gives a warning, and a blank line is none."""
     for file in corpus_files(path, reader, of_one_sort=True):
-        batches = reader.rows_of(file, whole=True) if is_parquet(file) else _lines(reader, file)
         with paths.leaving_out(file) if file != path else contextlib.nullcontext():
-            for found in batches:
+            contents = open_corpus_file(file, reader, whole=True)
+            plain = _as_records(contents.lines, file, reader)
+            for found in itertools.chain(contents.records, plain):
                 yield list(filter(None, (reader.counted(*each, warns=True) for each in found)))
     if reader.malformed and not reader.read:
         raise TextError(
@@ -113,16 +113,11 @@ def _batches(reader: RecordReader, path: Path) -> Iterator[list[Record]]:
         )
 
 
-def _lines(reader: RecordReader, path: Path) -> Iterator[list[tuple[Record | str, str]]]:
+def _as_records(
+    batches: Iterable[list[str]], path: Path, reader: RecordReader
+) -> Iterator[list[Parsed]]:
+    """Each plain line is a record."""
     numbers, name = itertools.count(1), paths.name_of(path)
-    opening, batches = sources.opened(paths.read_batches(path, True, reader.encoding))
-    if reader.format_of(path.name, opening) == JSON_LINES:
-        yield from (reader.parse_all(batch, numbers, name) for batch in batches)
-        return
-    if header := reader.table_header(name, opening):
-        yield from reader.rows_under(header, batches, name)
-        return
-    reader.check_plain(name, opening)
     is_guess = reader.format is None
     for batch in batches:
         lines = [(x, number) for x, number in zip(batch, numbers, strict=False) if is_record(x)]

@@ -9,10 +9,9 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
-from lutlm.support.arrays import Flags, Floats, Indices, sum_by
-from lutlm.text.corpus import Ids, Stops
+from lutlm.support.arrays import Flags, Floats, Indices, sum_by, to_utf8
+from lutlm.text.id_arrays import Ids, Stops
 from lutlm.text.tokenizing.tokenizers import WordTokenizer
-from lutlm.text.tokenizing.unicode_tables import to_utf8
 from lutlm.text.vocabulary import Vocabulary
 
 _CHARACTERS_PER_TOKEN, _MOST_TOKENS_PER_WORD = 4, 4

@@ -8,8 +8,6 @@ import sys
 import warnings
 from collections.abc import Iterable, Sequence
 
-import numpy as np
-
 from lutlm.automata.probabilistic import ALLOWED_MISS
 from lutlm.core.model import LanguageModel
 from lutlm.errors import LutlmWarning, OptionError
@@ -20,7 +18,7 @@ from lutlm.mixture.tuning import tuned_mixture
 from lutlm.ngram.kenlm_model import KenlmModel
 from lutlm.ngram.language_model import NgramModel
 from lutlm.text import sources
-from lutlm.text.corpus import empty_text_error, encode_text
+from lutlm.text.ids import held_out_ids
 
 _NOTABLE_MISS = 0.05  # quantising to 8 bits, as is usual, leaves a few per cent
 
@@ -52,14 +50,12 @@ def mix(
     loaded = [_normalised(as_loaded(model), number) for number, model in enumerate(given, 1)]
     vocabulary = joint_vocabulary(loaded)
     if text is None:
-        shares = [max(weight / max(weights), sys.float_info.min) for weight in weights]
-        pairs = zip(loaded, shares, strict=True)
-        return Mixture([Component(model, vocabulary, float(s / sum(shares))) for model, s in pairs])
+        scaled = [max(weight / max(weights), sys.float_info.min) for weight in weights]
+        pairs = zip(loaded, scaled, strict=True)
+        return Mixture([Component(model, vocabulary, float(s / sum(scaled))) for model, s in pairs])
     documents = any(model._traits.carries_state for model in loaded)
-    lines = sources.read_text(text, keep_empty_lines, documents)
-    if not (parts := list(encode_text(lines, vocabulary, documents))):
-        raise empty_text_error(sources.describe(text, "The tuning text"))
-    return tuned_mixture(loaded, vocabulary, np.concatenate(parts))
+    held_out = sources.read_text(text, keep_empty_lines, documents, "The tuning text")
+    return tuned_mixture(loaded, vocabulary, held_out_ids(held_out, vocabulary))
 
 
 def _normalised(model: LanguageModel, number: int) -> LanguageModel:

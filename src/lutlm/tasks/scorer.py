@@ -14,8 +14,8 @@ from lutlm.core.scores import in_parts
 from lutlm.errors import require_choice, require_threads
 from lutlm.support.arrays import Floats
 from lutlm.tasks.measures import Documents, with_plain_spaces
-from lutlm.text.corpus import Ids, Stops
 from lutlm.text.fitness import DOTLESS_I, DOTTED_CAPITAL_I, ENOUGH_TOKENS, Watcher, warn_of_unknown
+from lutlm.text.id_arrays import Ids, Stops
 from lutlm.text.sources import lines_in
 
 CASES: dict[str, Callable[[str], str]] = {"lower": str.lower, "upper": str.upper}
@@ -33,7 +33,7 @@ def require_case(case: str | None) -> None:
         require_choice("case", case, tuple(CASES))
 
 
-class Verdicts(NamedTuple):
+class LineTotals(NamedTuple):
     """For each line. `tokens` counts its `</s>`."""
 
     log10_probs: Floats
@@ -67,7 +67,7 @@ class Judge:
         self._tokens = self._unknown = 0
         self._sample: list[str] = []
         self._warned = False
-        self._watcher = Watcher.of_scoring(model._vocabulary)
+        self._watcher = Watcher(model._vocabulary)
 
     def sentences_in(self, document: str) -> list[str]:
         """To give datatrove's figures, n-grams with its folding take a document as one sentence."""
@@ -83,7 +83,7 @@ class Judge:
         if not documents:
             return Measures(*np.zeros((3, 0)))
         model, lines = self._model, [line for document in documents for line in document]
-        parts = list(in_parts(self._examine, self._cased(lines), self._threads))
+        parts = list(in_parts(self._score_part, self._cased(lines), self._threads))
         *columns, unknown = zip(*parts, strict=True)
         ids, lengths, totals, spellings = map(np.concatenate, columns)
         firsts = np.cumsum([0, *map(len, documents)])[:-1]
@@ -101,14 +101,14 @@ class Judge:
             return Measures(perplexities, *np.zeros((2, len(documents))))
         return Measures(perplexities, text.unknown_shares(), text.repeated_shares())
 
-    def score(self, lines: list[str]) -> Verdicts:
+    def score(self, lines: list[str]) -> LineTotals:
         parts = in_parts(
             functools.partial(score_lines, self._model), self._cased(lines), self._threads
         )
         columns = ([part.log10_probs, part.tokens, part.unknown] for part in parts)
-        verdicts = Verdicts(*np.concatenate([np.zeros((3, 0)), *columns], axis=1))
-        self._count(lines, int(verdicts.tokens.sum()), int(verdicts.unknown.sum()))
-        return verdicts
+        totals = LineTotals(*np.concatenate([np.zeros((3, 0)), *columns], axis=1))
+        self._count(lines, int(totals.tokens.sum()), int(totals.unknown.sum()))
+        return totals
 
     def finish(self) -> None:
         if self._warned or self._watcher.warned or 2 * self._unknown <= self._tokens:
@@ -120,12 +120,11 @@ class Judge:
         share = self._unknown / self._tokens
         warn_of_unknown(self._model._vocabulary, share, remedy if rates[best] < 0.5 else None)
 
-    def _examine(self, lines: list[str]) -> _Part:
-        model, speller = self._model, self._model._vocabulary.speller
-        ids, stops, unknown = model._vocabulary.encode_noting(
-            with_plain_spaces(model._vocabulary, lines)
-        )
+    def _score_part(self, lines: list[str]) -> _Part:
+        model, vocabulary, unknown = self._model, self._model._vocabulary, list[str]()
+        ids, stops = vocabulary.encode(with_plain_spaces(vocabulary, lines), unknown)
         totals = np.zeros(0) if model._traits.carries_state else model._score_ids(ids, stops)
+        speller = vocabulary.speller
         spellings = speller.log10_probs(unknown) if speller else np.zeros(len(unknown))
         return _Part(ids, np.diff(stops, prepend=0), totals, spellings, unknown)
 

@@ -5,16 +5,13 @@ from __future__ import annotations
 import re
 import unicodedata
 import warnings
-from collections.abc import Callable
-from typing import Literal, TypeVar
+from typing import Literal
 
 import numpy as np
 
 from lutlm.errors import LutlmWarning
 from lutlm.text.tokenizing.tokenizers import Tokenizer
 from lutlm.text.vocabulary import Vocabulary
-
-_Result = TypeVar("_Result")
 
 _SAMPLE_LINES, _SAMPLE_CHARACTERS = 100, 500
 _NORMAL_FORMS: tuple[Literal["NFC", "NFD"], ...] = "NFC", "NFD"
@@ -35,36 +32,33 @@ DOTLESS_I, DOTTED_CAPITAL_I = "\u0131", "\u0130"
 
 
 class Watcher:
-    """Looks at ever fewer of a text's batches, and warns of the first fault that it is told."""
+    """Warns, once, of a text that does not suit a model's vocabulary, or a new model's tokenizer.
 
-    def __init__(self, fault_in: Callable[[list[str]], str | None]) -> None:
-        self._fault_in = fault_in
+    It samples ever fewer of the text's batches, so that it costs next to nothing.
+    """
+
+    def __init__(self, reader: Vocabulary | Tokenizer) -> None:
+        self._reader = reader
         self._seen = self._next = 0
         self.warned = False
 
     @classmethod
     def of_scoring(cls, vocabulary: Vocabulary) -> Watcher:
-        return cls(lambda lines: _fault_in_scoring(vocabulary, lines))
-
-    @classmethod
-    def of_learning(cls, tokenizer: Tokenizer) -> Watcher:
-        return cls(lambda lines: _fault_in_learning(tokenizer, lines))
+        return cls(vocabulary)
 
     def see(self, lines: list[str]) -> None:
         if lines and not self.warned and self._seen >= self._next:
             self._next = 2 * self._seen
             spread = lines[:: 1 + len(lines) // _SAMPLE_LINES]
-            if fault := self._fault_in([line[:_SAMPLE_CHARACTERS] for line in spread]):
+            sample = [line[:_SAMPLE_CHARACTERS] for line in spread]
+            if isinstance(self._reader, Vocabulary):
+                fault = _fault_in_scoring(self._reader, sample)
+            else:
+                fault = _fault_in_learning(self._reader, sample)
+            if fault:
                 self.warned = True
                 warnings.warn(fault, LutlmWarning, stacklevel=2)
         self._seen += len(lines)
-
-    def before(self, work: Callable[[list[str]], _Result]) -> Callable[[list[str]], _Result]:
-        def watched(lines: list[str]) -> _Result:
-            self.see(lines)
-            return work(lines)
-
-        return watched
 
 
 def warn_if_most_are_unknown(vocabulary: Vocabulary, unknown: int, tokens: int) -> bool:
@@ -107,11 +101,10 @@ def _fault_in_scoring(vocabulary: Vocabulary, lines: list[str]) -> str | None:
 
 
 def _unknown_in(vocabulary: Vocabulary, lines: list[str]) -> tuple[int, int]:
-    """And all the tokens. A bare byte stands for a character that is unknown."""
+    """How many tokens are unknown, and how many there are. A bare byte counts as unknown."""
     ids, stops = vocabulary.encode(lines)
-    return int(np.isin(ids, [vocabulary.unknown, *vocabulary.byte_pieces]).sum()), len(ids) - len(
-        stops
-    )
+    is_unknown = np.isin(ids, [vocabulary.unknown, *vocabulary.byte_pieces])
+    return int(is_unknown.sum()), len(ids) - len(stops)
 
 
 def _fault_in_learning(tokenizer: Tokenizer, lines: list[str]) -> str | None:

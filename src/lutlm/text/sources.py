@@ -1,4 +1,4 @@
-"""Where a corpus's lines come from: files, records, folders, standard input or any iterable."""
+"""The first stage: lines, from files, records, folders, standard input or any iterable."""
 
 from __future__ import annotations
 
@@ -13,23 +13,21 @@ from typing import Any, NamedTuple, TypeAlias
 
 from lutlm.errors import LutlmWarning, OptionError, TextError
 from lutlm.text.reading import empty_strings, lookalikes, paths, pautomac
-from lutlm.text.reading.decoding import ASCII_SPACE, NotTextError, decode_line
+from lutlm.text.reading.corpus_file import open_corpus_file
+from lutlm.text.reading.decoding import NotTextError, is_blank, not_blank
+from lutlm.text.reading.decoding import as_text as as_text
 from lutlm.text.reading.folders import corpus_files
 from lutlm.text.reading.paths import FilePath, existing_path
 from lutlm.text.reading.records import (
-    JSON_LINES,
-    Record,
     RecordReader,
     Records,
-    has_json_name,
-    is_parquet,
-    is_record,
 )
 from lutlm.text.reading.stray_bytes import warn_of_encoding
 
 TextSource: TypeAlias = FilePath | Iterable[FilePath] | Iterable[str] | Iterable[bytes]
 Resolved: TypeAlias = Iterable[Any]  # lines, and path objects that stand for their files' lines
 
+_CHARACTERS_PER_PART, _MOST_LINES_PER_PART = 1 << 18, 1 << 20
 _MOST_MISTYPED_PATHS = 10
 _MOST_FAULTS_AT_FIRST = 1000  # with no good record among them, the rest is not read
 # Padding repeats the markers, and some programs open a line with `</s>`.
@@ -44,12 +42,35 @@ class Batch(NamedTuple):
     are_records: bool
 
 
-def as_text(line: str | bytes) -> str:
-    if isinstance(line, str):
-        return line
-    if isinstance(line, bytes):
-        return decode_line(line)
-    raise TypeError(f"A line must be str or bytes, not {type(line).__name__}; join its words.")
+class Part(NamedTuple):
+    """As much of a text as is worked on at once."""
+
+    lines: list[str]
+    sentences: list[str]  # the same, but for the blank lines between documents
+    closes: list[bool] | None  # in documents: whether each sentence is the last of its own
+
+
+class Text(NamedTuple):
+    """A stream of lines, which can be read once."""
+
+    lines: Iterable[str]
+    name: str = "The text"  # for messages
+    has_documents: bool = False  # a blank line closes one; otherwise every line is a sentence
+
+    def parts(self) -> Iterator[Part]:
+        lines, characters, has_documents = list[str](), 0, self.has_documents
+        for line in self.lines:
+            if has_documents and is_blank(line):  # it goes with the sentence that it closes
+                if len(lines) < _MOST_LINES_PER_PART or not is_blank(lines[-1]):
+                    lines.append(line)
+                continue
+            if characters >= _CHARACTERS_PER_PART:
+                yield _part_of(lines, has_documents, is_last=False)
+                lines, characters = [], 0
+            lines.append(line)
+            characters += len(line) + 1
+        if characters:
+            yield _part_of(lines, has_documents, is_last=True)
 
 
 def resolve(source: TextSource) -> Resolved:
@@ -76,15 +97,22 @@ def describe(source: Resolved, otherwise: str = "The text") -> str:
     return ", ".join(map(paths.name_of, _paths_in(source))) or otherwise
 
 
+def empty_text_error(name: str) -> TextError:
+    return TextError(f"{name} is empty: it has no words. Give text with one sentence a line.")
+
+
 def read_lines(source: Resolved, *, keep_empty_lines: bool) -> Iterator[str]:
     lines = _all_lines(source, documents=False)
-    return lines if keep_empty_lines else _written(lines)
+    return lines if keep_empty_lines else not_blank(lines)
 
 
-def read_text(source: Resolved, keep_empty_lines: bool, documents: bool = False) -> Iterator[str]:
-    """As `documents`, it is all the lines, with a blank one after each file and each record.
+def read_text(
+    source: Resolved, keep_empty_lines: bool, documents: bool = False, name: str = "The text"
+) -> Text:
+    """For callers that have the option `keep_empty_lines`, which a warning may advise.
 
-    It is for callers that have the option `keep_empty_lines`, which it may advise.
+    As `documents`, it is all the lines, with a blank one after each file and each record. `name`
+    serves if the source has no files to be named after.
     """
     if documents and keep_empty_lines:
         raise OptionError(
@@ -92,9 +120,15 @@ def read_text(source: Resolved, keep_empty_lines: bool, documents: bool = False)
             "--keep-empty-lines."
         )
     lines = _all_lines(source, documents)
-    if documents or keep_empty_lines:
-        return lines
-    return _written(empty_strings.noticing(lines, describe(source), bool(_paths_in(source))))
+    if not (documents or keep_empty_lines):
+        opening, size = [], 0
+        for line in itertools.islice(lines, empty_strings.OPENING_LINES):
+            opening.append(line)
+            if (size := size + len(line)) > empty_strings.OPENING_CHARACTERS:
+                break
+        empty_strings.check(opening, describe(source), is_file=bool(_paths_in(source)))
+        lines = not_blank(itertools.chain(opening, lines))
+    return Text(lines, describe(source, name), documents)
 
 
 def read_texts(corpus: os.PathLike[str]) -> Iterator[Batch]:
@@ -102,13 +136,22 @@ def read_texts(corpus: os.PathLike[str]) -> Iterator[Batch]:
     path, (field, encoding) = Path(corpus), _settings_of(corpus)
     for file in corpus_files(path, RecordReader(field, encoding=encoding)):
         with paths.leaving_out(file) if paths.is_folder(path) else contextlib.nullcontext():
-            yield from _file_texts(file, RecordReader(field, encoding=encoding))
+            reader = RecordReader(field, encoding=encoding)
+            contents = open_corpus_file(file, reader, whole=False)
+            for lines in contents.lines:
+                yield Batch(without_padding(lines), False)
+            for batch in contents.records:
+                records = [reader.counted(*each, warns=False) for each in batch]
+                if not reader.read and reader.malformed >= _MOST_FAULTS_AT_FIRST:
+                    break
+                yield Batch([record and record.text for record in records], True)
+            _report_faults(paths.name_of(file), reader)
         yield Batch([], False)
 
 
 def lines_in(text: str) -> list[str]:
     """Of a record. One with no words is one empty sentence."""
-    return without_padding([line for line in text.split("\n") if line.strip(ASCII_SPACE)] or [""])
+    return without_padding(list(not_blank(text.split("\n"))) or [""])
 
 
 def without_padding(lines: list[str]) -> list[str]:
@@ -129,8 +172,12 @@ def declared_alphabet(source: Resolved) -> list[str]:
     return [str(symbol) for symbol in range(size)]
 
 
-def _written(lines: Iterator[str]) -> Iterator[str]:
-    return (line for line in lines if line.strip(ASCII_SPACE))
+def _part_of(lines: list[str], has_documents: bool, is_last: bool) -> Part:
+    if not has_documents:
+        return Part(lines, lines, None)
+    blanks = [*map(is_blank, lines), is_last]
+    places = [at for at in range(len(lines)) if not blanks[at]]
+    return Part(lines, [lines[at] for at in places], [blanks[at + 1] for at in places])
 
 
 def _settings_of(corpus: object) -> tuple[str | None, str | None]:
@@ -189,56 +236,6 @@ def _corpus_lines(corpus: os.PathLike[str], documents: bool) -> Iterator[list[st
         for text in (text for text in texts if text is not None):
             lines = [line.rstrip("\r") for line in text.removesuffix("\n").split("\n")]
             yield without_padding(lines) + [""] * documents
-
-
-def opened(batches: Iterator[list[str]]) -> tuple[list[str], Iterator[list[str]]]:
-    """The lines up to the first batch that is not blank, and all the batches again."""
-    taken = []
-    for batch in batches:
-        taken.append(batch)
-        if any(map(is_record, batch)):
-            break
-    return [line for batch in taken for line in batch], itertools.chain(taken, batches)
-
-
-def _file_texts(path: Path, reader: RecordReader) -> Iterator[Batch]:
-    name, numbers = paths.name_of(path), itertools.count(1)
-    found: Iterator[list[tuple[Record | str, str]]]
-    if is_parquet(path):
-        found = reader.rows_of(path, whole=False)
-    else:
-        opening, batches = opened(paths.read_batches(path, encoding=reader.encoding))
-        if _holds_records(path, opening, reader):
-            found = (reader.parse_all(batch, numbers, name) for batch in batches)
-        elif header := reader.table_header(name, opening):
-            found = reader.rows_under(header, batches, name)
-        else:
-            reader.check_plain(name, opening)
-            yield from (Batch(without_padding(lines), False) for lines in batches)
-            return
-    for batch in found:
-        records = [reader.counted(*each, warns=False) for each in batch]
-        if not reader.read and reader.malformed >= _MOST_FAULTS_AT_FIRST:
-            break
-        yield Batch([record and record.text for record in records], True)
-    _report_faults(name, reader)
-
-
-def _holds_records(path: Path, opening: list[str], reader: RecordReader) -> bool:
-    """Text that only looks like JSON stays text, unless it has the field or one is asked for."""
-    if reader.format_of(path.name, opening) != JSON_LINES:
-        return False
-    if has_json_name(path) or reader.field is not None:
-        return True
-    if any(isinstance(reader.parse(line), Record) for line in opening):
-        return True
-    warnings.warn(
-        f"{paths.name_of(path)} looks like JSON, but has no field {reader.key!r}, so it is read "
-        "as plain text. Give the text's key with --field, or --field . for whole lines.",
-        LutlmWarning,
-        stacklevel=2,
-    )
-    return False
 
 
 def _report_faults(name: str, reader: RecordReader) -> None:

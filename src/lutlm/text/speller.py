@@ -107,8 +107,8 @@ def learn_speller(
     too_rare = ranked[most] if len(ranked) > most else 0
 
     keys = np.arange(BOUNDARY, FIRST_LETTER + len(alphabet), dtype=np.int32)
-    shares = np.bincount(singles, minlength=keys[-1] + 1)[BOUNDARY:] + 1.0
-    shares, left_over = shares / shares.sum(), np.ones(len(keys))
+    probs = np.bincount(singles, minlength=keys[-1] + 1)[BOUNDARY:] + 1.0
+    probs, left_over = probs / probs.sum(), np.ones(len(keys))
     for length, (own, counts) in enumerate(seen, 2):
         contexts, owners = np.unique(own >> SYMBOL_BITS, return_inverse=True)
         kept, totals = counts > too_rare, sum_by(owners, counts, len(contexts))
@@ -117,12 +117,12 @@ def learn_speller(
         parents = keys.searchsorted(contexts[owners])
         left_over -= sum_by(parents, taken, len(keys))
         suffixes = keys.searchsorted(own & (1 << SYMBOL_BITS * (length - 1)) - 1)
-        shares = np.append(shares, taken + left_over[parents] * shares[suffixes])
+        probs = np.append(probs, taken + left_over[parents] * probs[suffixes])
         keys, left_over = np.append(keys, own), np.append(left_over, np.ones(len(own)))
     return Speller(
         alphabet,
         keys,
-        _in_steps(shares),
+        _in_steps(probs),
         _in_steps(left_over),
         np.array(token_bytes, np.float32),
         np.array([spells_marker], np.uint8),

@@ -16,6 +16,8 @@ from numpy.typing import NDArray
 
 from lutlm.errors import OptionError
 from lutlm.support import extension
+from lutlm.support.arrays import Arrays, arrays_under, pack_strings, put_under, unpack_strings
+from lutlm.text.id_arrays import Ids, Stops
 from lutlm.text.speller import Speller
 from lutlm.text.tokenizing.folding import Folding
 from lutlm.text.tokenizing.habits import Habits
@@ -29,13 +31,6 @@ from lutlm.text.tokenizing.tokenizers import (
     UNKNOWN,
     SubwordTokenizer,
     Tokenizer,
-)
-from lutlm.text.tokenizing.unicode_tables import (
-    Arrays,
-    arrays_under,
-    pack_strings,
-    put_under,
-    unpack_strings,
 )
 from lutlm.text.tokenizing.words import WordFinder
 
@@ -165,36 +160,30 @@ class Vocabulary:
         vars(more).update(ids=ids, hashed=self.hashed)
         return dataclasses.replace(self, tokens=more, base=self)
 
-    def ids_of(self, tokens: Iterable[str]) -> NDArray[np.int32]:
+    def ids_of(self, tokens: Iterable[str]) -> Ids:
         return np.array([self.ids.get(token, self.unknown) for token in tokens], np.int32)
 
-    def encode(self, lines: Iterable[str]) -> tuple[NDArray[np.int32], NDArray[np.int64]]:
-        """All the lines' ids, each line closed by `</s>`, and the offset just past each line."""
+    def encode(self, lines: Iterable[str], unknown: list[str] | None = None) -> tuple[Ids, Stops]:
+        """All the lines' ids, each line closed by `</s>`, and the offset just past each line.
+
+        The text of each unknown token is added to `unknown`. That of a written `<unk>` is itself.
+        """
         if self.splits_natively:
-            return self.native.encode(list(lines), False)[:2]
-        ids, stops = array("i"), array("q")
-        look_up, unknown, end = self.ids.get, itertools.repeat(self.unknown), self.end
+            encoded = self.native.encode(list(lines), unknown is not None)
+            if unknown is not None:
+                unknown += encoded[2]
+            return encoded[:2]
+        ids, stops, end = array("i"), array("q"), self.end
+        look_up, default = self.ids.get, itertools.repeat(self.unknown)
+        split = self.tokenizer.split if unknown is None else self.tokenizer.spell_out
         for line in lines:
-            ids.extend(map(look_up, self.tokenizer.split(line), unknown))
+            ids.extend(map(look_up, tokens := split(line), default))
+            if unknown is not None:
+                is_unknown = map(self.unknown.__eq__, ids[len(ids) - len(tokens) :])
+                unknown += itertools.compress(tokens, is_unknown)
             ids.append(end)
             stops.append(len(ids))
         return np.asarray(ids, np.int32), np.asarray(stops, np.int64)
-
-    def encode_noting(
-        self, lines: list[str]
-    ) -> tuple[NDArray[np.int32], NDArray[np.int64], list[str]]:
-        """The same, and the text of each unknown token. That of a written `<unk>` is itself."""
-        if self.splits_natively:
-            return self.native.encode(list(lines), True)
-        ids, stops, unknown = array("i"), array("q"), list[str]()
-        look_up, outside = self.ids.get, itertools.repeat(self.unknown)
-        for line in lines:
-            tokens = self.tokenizer.spell_out(line)
-            ids.extend(numbers := list(map(look_up, tokens, outside)))
-            unknown += itertools.compress(tokens, map(self.unknown.__eq__, numbers))
-            ids.append(self.end)
-            stops.append(len(ids))
-        return np.asarray(ids, np.int32), np.asarray(stops, np.int64), unknown
 
     @property
     def format_version(self) -> int:

@@ -11,7 +11,7 @@ ADVICE = "keep_empty_lines=True, or --keep-empty-lines"
 
 
 def read(source):
-    return list(sources.read_text(sources.resolve(source), keep_empty_lines=False))
+    return list(sources.read_text(sources.resolve(source), keep_empty_lines=False).lines)
 
 
 @pytest.mark.parametrize("space", [" ", ""])

@@ -61,7 +61,7 @@ def test_a_field_reaches_into_records(format, field, lines, tmp_path):
 
 def test_each_record_is_a_document(tmp_path):
     (path := tmp_path / "c.jsonl").write_bytes(json_lines({"text": text} for text in TEXTS[:2]))
-    assert list(sources.read_text([path], False, True))[:5] == ["a b", "b a", "", "b é", ""]
+    assert list(sources.read_text([path], False, True).lines)[:5] == ["a b", "b a", "", "b é", ""]
 
 
 def test_bad_records_are_counted_and_a_wrong_field_is_an_error(tmp_path):

@@ -3,8 +3,8 @@ from collections import Counter
 import numpy as np
 import pytest
 
-from lutlm.text import id_file
-from lutlm.text.id_file import IdFile
+from lutlm.text import id_arrays
+from lutlm.text.id_arrays import IdFile
 from lutlm.training.config.options import Options
 from lutlm.training.data import batches
 from lutlm.training.data import corpus as data
@@ -21,11 +21,13 @@ def text(lengths):
 
 @pytest.fixture(autouse=True)
 def small_parts(monkeypatch):
-    monkeypatch.setattr(id_file, "IDS_PER_PART", 333)
+    monkeypatch.setattr(id_arrays, "IDS_PER_PART", 333)
 
 
 def hold_out(ids):
-    train, valid = batches.hold_out(IdFile([ids]), END)
+    stored = IdFile()
+    stored.append(ids)
+    train, valid = batches.hold_out(stored, END)
     return train.read(), valid
 
 

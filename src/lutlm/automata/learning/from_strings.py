@@ -5,6 +5,7 @@ from __future__ import annotations
 import sys
 import warnings
 from collections.abc import Iterable
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -14,9 +15,10 @@ from lutlm.automata.learning import merging
 from lutlm.automata.probabilistic import Automaton
 from lutlm.errors import LutlmWarning, OptionError, require_at_least
 from lutlm.text import sources
-from lutlm.text.corpus import Corpus, Ids, read_corpus, sentence_stops
+from lutlm.text.id_arrays import Ids, sentence_stops
+from lutlm.text.ids import Corpus, in_own_vocabulary
 from lutlm.text.tokenizing.tokenizers import END
-from lutlm.text.vocabulary import Vocabulary
+from lutlm.text.tokens import tokenize
 
 _ONE_HELD_OUT_IN = 10
 _USUAL_MOST_STATES = 1000
@@ -51,22 +53,22 @@ def learn(
     vocabulary = vocabulary_of(() if alphabet is None else alphabet, unit)
     given = [sources.resolve(source) for source in (corpus, valid) if source is not None]
     texts = [_read(source, unit) for source in given]
-    found = {text.vocabulary.tokens[id_] for text in texts for id_ in np.unique(text.ids)} - {END}
+    found = {token for text in texts for token in compress(text.vocabulary.tokens, text.counts())}
+    found -= {END}
     if alphabet is None:
         found.update(*map(sources.declared_alphabet, given))
         vocabulary = vocabulary_of(sorted(found, key=_numbers_in_order), unit)
     elif strays := found.difference(vocabulary.tokens):
         raise OptionError(f"The strings have {min(strays)!r}, which the alphabet lacks; add it.")
 
-    ids, tokens = _renumbered(texts[0], vocabulary), len(vocabulary.tokens)
+    ids, *held_out = (vocabulary.ids_of(text.vocabulary.tokens)[text.ids.read()] for text in texts)
+    tokens = len(vocabulary.tokens)
     most = max_states or max(1, min(_USUAL_MOST_STATES, _USUAL_MOST_ARCS // tokens))
     if valid is None:
         chosen = merging.fit_best(*_hold_out(ids, vocabulary.end, seed), tokens, most, threshold)
         final = merging.fit(ids, tokens, most, chosen.threshold, chosen.smoothing)
     else:
-        final = chosen = merging.fit_best(
-            ids, _renumbered(texts[1], vocabulary), tokens, most, threshold
-        )
+        final = chosen = merging.fit_best(ids, held_out[0], tokens, most, threshold)
     record = {
         "strings": int(np.count_nonzero(ids == vocabulary.end)),
         "threshold": chosen.threshold,
@@ -77,17 +79,11 @@ def learn(
 
 
 def _read(source: sources.Resolved, unit: str) -> Corpus:
-    lines = sources.read_lines(source, keep_empty_lines=True)
-    return read_corpus(lines, unit, sys.maxsize, sources.describe(source))
+    return in_own_vocabulary(tokenize(sources.read_text(source, keep_empty_lines=True), unit))
 
 
 def _numbers_in_order(symbol: str) -> tuple[int, str]:
     return len(symbol) if symbol.isdecimal() else sys.maxsize, symbol
-
-
-def _renumbered(text: Corpus, vocabulary: Vocabulary) -> Ids:
-    numbers = [vocabulary.ids.get(token, -1) for token in text.vocabulary.tokens]
-    return np.array(numbers, np.int32)[text.ids]
 
 
 def _hold_out(ids: Ids, end: int, seed: int) -> tuple[Ids, Ids]:

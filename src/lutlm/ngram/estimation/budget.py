@@ -30,8 +30,8 @@ class MemoryBudget:
         self._callers_bytes = max(0, _resident_bytes() - _MOST_PROGRAM_BYTES)
         self._require(self._used() + _LEAST_WORKING_BYTES, "Counting")
 
-    def watching(self, lines: Iterable[str]) -> Iterator[str]:
-        """Stops as soon as the vocabulary has outgrown the budget."""
+    def limiting(self, lines: Iterable[str]) -> Iterator[str]:
+        """The same lines, but with an error as soon as the vocabulary has outgrown the budget."""
         for number, line in enumerate(lines, 1):
             if number % _LINES_BETWEEN_LOOKS == 0:
                 self._require(self._used(), f"Reading the vocabulary of the first {number:,} lines")

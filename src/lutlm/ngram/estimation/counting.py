@@ -13,8 +13,7 @@ from lutlm.ngram.estimation.tapes import Tape, Workspace
 from lutlm.ngram.levels import MOST_NGRAMS
 from lutlm.support import extension
 from lutlm.support.memory import require_memory
-from lutlm.text.corpus import Ids
-from lutlm.text.id_file import IdFile
+from lutlm.text.id_arrays import IdFile, Ids
 
 # An n-gram's last word, its count, and how many distinct words come before it and after it.
 NODE = np.dtype([(name, np.int32) for name in ("word", "raw", "lefts", "children")])

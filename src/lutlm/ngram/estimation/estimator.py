@@ -3,8 +3,7 @@
 from __future__ import annotations
 
 import operator
-import sys
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Sequence
 
 from lutlm.core.tokenizer_sources import TokenizerSource, choose_tokenizer
 from lutlm.errors import OptionError, require_at_least
@@ -14,10 +13,11 @@ from lutlm.ngram.language_model import NgramModel
 from lutlm.ngram.levels import require_order
 from lutlm.support import extension
 from lutlm.text import sources
-from lutlm.text.corpus import Corpus, read_corpus
+from lutlm.text.ids import in_own_vocabulary
 from lutlm.text.tokenizing.folding import FoldSteps
 from lutlm.text.tokenizing.subwords import SubwordPlan
 from lutlm.text.tokenizing.tokenizers import Tokenizer, WordTokenizer
+from lutlm.text.tokens import tokenize
 
 DEFAULT_ORDER = 5
 
@@ -49,28 +49,27 @@ def estimate(
     """
     order = operator.index(order)
     thresholds = thresholds_for(order, prune)
-    cutting = choose_tokenizer(unit, tokenizer, fold)
-    text = read_text(corpus, order, cutting, vocabulary_size, keep_empty_lines)
-    return NgramModel(*kneser_ney(text.stored, text.vocabulary, order, thresholds))
+    chosen = choose_tokenizer(unit, tokenizer, fold)
+    text = text_to_count(corpus, order, chosen, vocabulary_size, keep_empty_lines)
+    encoded = in_own_vocabulary(tokenize(text, chosen, vocabulary_size), vocabulary_size)
+    return NgramModel(*kneser_ney(encoded.ids, encoded.vocabulary, order, thresholds))
 
 
-def read_text(
+def text_to_count(
     corpus: sources.TextSource,
     order: int,
-    cutting: Tokenizer | SubwordPlan,
+    tokenizer: Tokenizer | SubwordPlan,
     vocabulary_size: int | None,
     keep_empty_lines: bool,
-    watching: Callable[[Iterable[str]], Iterable[str]] = iter,
-) -> Corpus:
+) -> sources.Text:
+    """The corpus, or sentences with the same counts if it is a table of those."""
     if vocabulary_size is not None:
         require_at_least("The vocabulary size", vocabulary_size, 3)
     extension.require("An n-gram model")
     corpus = sources.resolve(corpus)
-    lines = sentences_behind(corpus, order) if cutting == WordTokenizer() else None
-    lines = lines or sources.read_text(corpus, keep_empty_lines)
-    return read_corpus(
-        watching(lines), cutting, vocabulary_size, sources.describe(corpus), sys.maxsize
-    )
+    if tokenizer == WordTokenizer() and (lines := sentences_behind(corpus, order)):
+        return sources.Text(lines, sources.describe(corpus))
+    return sources.read_text(corpus, keep_empty_lines)
 
 
 def thresholds_for(order: int, prune: Sequence[int]) -> list[int]:

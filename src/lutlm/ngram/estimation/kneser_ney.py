@@ -18,8 +18,7 @@ from lutlm.ngram.estimation.tapes import Scattered, ScratchFile, Tape, Workspace
 from lutlm.ngram.levels import Level, Nodes, to_logs
 from lutlm.support import extension
 from lutlm.support.arrays import Flags, Floats, Indices, sum_by
-from lutlm.text.corpus import Ids
-from lutlm.text.id_file import IdFile
+from lutlm.text.id_arrays import IdFile, Ids
 from lutlm.text.vocabulary import Vocabulary
 
 FALLBACK_DISCOUNTS = 0.5, 1.0, 1.5

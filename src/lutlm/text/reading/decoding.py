@@ -5,8 +5,9 @@ from __future__ import annotations
 import codecs
 import io
 import itertools
+import operator
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from lutlm.errors import OptionError, TextError
 from lutlm.text.reading.stray_bytes import AS_WINDOWS_1252, StrayBytes
@@ -50,6 +51,22 @@ class NotTextError(TextError):
 def decode_line(line: bytes) -> str:
     """Decode UTF-8, reading any stray byte as Windows-1252, as files are read."""
     return line.decode(_UTF_8, AS_WINDOWS_1252)
+
+
+def as_text(line: str | bytes) -> str:
+    if isinstance(line, str):
+        return line
+    if isinstance(line, bytes):
+        return decode_line(line)
+    raise TypeError(f"A line must be str or bytes, not {type(line).__name__}; join its words.")
+
+
+def is_blank(line: str) -> bool:
+    return not line.strip(ASCII_SPACE)
+
+
+def not_blank(lines: Iterable[str]) -> Iterator[str]:
+    return filter(operator.methodcaller("strip", ASCII_SPACE), lines)
 
 
 def codec_named(encoding: str) -> str:

@@ -45,18 +45,19 @@ def check_file(opening: list[str], name: str) -> None:
             f"{name} is {format}, not sentences; {MODEL_REMEDY} To read its lines as they stand, "
             "give --field . (a dot)."
         )
-    _warn(name, _fault_in(_sample(opening)))
+    if fault := _fault_in(_sample(opening)):
+        warnings.warn(f"{name} {fault}", LutlmWarning, stacklevel=2)
 
 
 def check_lines(opening: list[str]) -> None:
     """Of lines that are given in Python. Their caller may mean them, so none is refused."""
-    lines = _sample(opening)
+    lines, fault = _sample(opening), None
     if format := model_format_of(lines):
-        _warn("The text", f"is {format}, but is read as sentences; {MODEL_REMEDY}")
+        fault = f"is {format}, but is read as sentences; {MODEL_REMEDY}"
     elif lines and all(map(JSON_START.match, lines)):
-        _warn("The text", "is JSON Lines, but is read as sentences; give its file as a Path.")
-    else:
-        _warn("The text", _fault_in(lines))
+        fault = "is JSON Lines, but is read as sentences; give its file as a Path."
+    if fault := fault or _fault_in(lines):
+        warnings.warn(f"The text {fault}", LutlmWarning, stacklevel=2)
 
 
 def model_format_of(opening: list[str]) -> str | None:
@@ -71,11 +72,6 @@ def model_format_of(opening: list[str]) -> str | None:
 def _sample(opening: Iterable[str]) -> list[str]:
     lines = itertools.islice(filter(str.strip, opening), OPENING_LINES)
     return [line[:_LINE_CHARACTERS].lstrip("\ufeff") for line in lines]
-
-
-def _warn(name: str, fault: str | None) -> None:
-    if fault:
-        warnings.warn(f"{name} {fault}", LutlmWarning, stacklevel=2)
 
 
 def _fault_in(lines: list[str]) -> str | None:

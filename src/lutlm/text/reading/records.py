@@ -12,7 +12,7 @@ import warnings
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, NamedTuple, cast
+from typing import Any, NamedTuple, TypeAlias, cast
 
 from lutlm.errors import LutlmWarning, TextError, import_extra, require_choice, suggest
 from lutlm.text.reading import lookalikes, tables
@@ -80,6 +80,9 @@ class Record(NamedTuple):
         return f"{line.rstrip()[:-1]}{added}}}"
 
 
+Parsed: TypeAlias = tuple[Record | str, str]  # a record or what is wrong with it, and its place
+
+
 @dataclass
 class RecordReader:
     field: str | None = None
@@ -123,9 +126,7 @@ class RecordReader:
             return f"it is not valid JSON ({getattr(error, 'msg', error)})"
         return self._record(fields, line) if isinstance(fields, dict) else "it is not a JSON object"
 
-    def parse_all(
-        self, lines: list[str], numbers: Iterator[int], name: str
-    ) -> list[tuple[Record | str, str]]:
+    def parse_all(self, lines: list[str], numbers: Iterator[int], name: str) -> list[Parsed]:
         """Those that are not blank, each with its place."""
         numbered = zip(lines, numbers, strict=False)
         return [(self.parse(x), f"{name}, line {number}") for x, number in numbered if is_record(x)]
@@ -143,7 +144,7 @@ class RecordReader:
 
     def rows_under(
         self, header: tables.Header, batches: Iterable[list[str]], name: str
-    ) -> Iterator[list[tuple[Record | str, str]]]:
+    ) -> Iterator[list[Parsed]]:
         """Of CSV or TSV, each with its place."""
         rows = tables.rows_under(header, itertools.chain.from_iterable(batches), name)
         while batch := list(itertools.islice(rows, _ROWS_PER_BATCH)):
@@ -152,7 +153,7 @@ class RecordReader:
                 for number, row in batch
             ]
 
-    def rows_of(self, path: Path, whole: bool) -> Iterator[list[tuple[Record | str, str]]]:
+    def rows_of(self, path: Path, whole: bool) -> Iterator[list[Parsed]]:
         """Of a Parquet file. Unless they are wanted `whole`, only the text's column is read."""
         parquet = import_extra("pyarrow.parquet", f"{path} is a Parquet table, which", "parquet")
         places = (f"{path}, row {number}" for number in itertools.count(1))

@@ -13,18 +13,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from lutlm.errors import ModelFileError, OptionError, suggest
+from lutlm.support.arrays import Arrays, arrays_under, pack_strings, put_under, unpack_strings
 from lutlm.text.tokenizing.rewriting import HANGUL, REWRITES, Rewrite
 from lutlm.text.tokenizing.unicode_tables import (
     LONGEST_CHANGE,
-    Arrays,
-    arrays_under,
     changes_by,
     characters_in,
     pack_changes,
-    pack_strings,
-    put_under,
     ranges_of,
-    unpack_strings,
 )
 
 FoldSteps: TypeAlias = str | Iterable[str] | None

@@ -1,23 +1,26 @@
-"""What cutting and folding lose of a text's look, learnt so that it can be put back."""
+"""A corpus's habits of writing: each word's usual spelling, and the spaces around punctuation.
+
+Tokenizing and folding lose those, so they are learnt for detokenizing and truecasing.
+"""
 
 from __future__ import annotations
 
 import unicodedata
 from collections import Counter, defaultdict
-from collections.abc import Callable, Container, Iterable, Iterator, Mapping
+from collections.abc import Callable, Container, Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from lutlm.text.tokenizing.unicode_tables import Arrays, pack_strings, unpack_strings
+from lutlm.support.arrays import Arrays, pack_strings, unpack_strings
 from lutlm.text.tokenizing.words import WordFinder, parts_sentences
 
 # A mark's spacing is the sum of these. One that opens and closes in turn, as `"` does, is PAIRED.
 SPACE_BEFORE, SPACE_AFTER, PAIRED = 1, 2, 4
-_CHARACTERS_TO_WATCH = 10_000_000
-_LATER_LINES_WATCHED = 64  # one in so many
+_CHARACTERS_IN_FULL = 10_000_000
+_LATER_ONE_LINE_IN = 64
 _CLEAR_SHARE = 0.75
 # A capital at a sentence's start, or a mark beside a mark, is weak evidence.
 _WEAK = 0.001
@@ -70,20 +73,21 @@ class Habits:
 
 
 class HabitCounter:
-    """Watches a text go by, before it is folded."""
+    """Counts spellings and spacings in lines that have not been folded."""
 
     def __init__(self, finder: WordFinder, fold: Callable[[str], str]) -> None:
         self._finder, self._fold = finder, fold
+        self._lines = self._characters = 0
         self._words, self._openers = Counter[str](), Counter[str]()
         self._gaps = Counter[tuple[str, bool, bool]]()  # and whether a word lies on either side
 
-    def watching(self, lines: Iterable[str]) -> Iterator[str]:
-        left = _CHARACTERS_TO_WATCH
-        for number, line in enumerate(lines):
-            if left > 0 or number % _LATER_LINES_WATCHED == 0:
-                self.add(line[:_CHARACTERS_TO_WATCH])
-                left -= len(line)
-            yield line
+    def add_sample(self, lines: Iterable[str]) -> None:
+        """Of a corpus's next lines. Counting is slow, so after a while it takes only a few."""
+        for line in lines:
+            if self._characters < _CHARACTERS_IN_FULL or self._lines % _LATER_ONE_LINE_IN == 0:
+                self.add(line[:_CHARACTERS_IN_FULL])
+                self._characters += len(line)
+            self._lines += 1
 
     def add(self, line: str) -> None:
         gaps, words = self._finder.gaps_and_words(line)

@@ -8,13 +8,8 @@ import re
 from collections.abc import Callable
 from typing import TypeAlias
 
-from lutlm.text.tokenizing.unicode_tables import (
-    Arrays,
-    character_class,
-    ranges_of,
-    rows_of,
-    unpack_changes,
-)
+from lutlm.support.arrays import Arrays
+from lutlm.text.tokenizing.unicode_tables import character_class, ranges_of, rows_of, unpack_changes
 
 Rewrite: TypeAlias = Callable[[str], str]
 

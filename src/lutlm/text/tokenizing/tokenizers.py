@@ -15,11 +15,10 @@ from types import ModuleType
 from typing import Any, ClassVar
 
 from lutlm.errors import MissingDependencyError, ModelFileError
-from lutlm.text.reading.decoding import ASCII_SPACE
-from lutlm.text.sources import as_text
+from lutlm.support.arrays import to_utf8
+from lutlm.text.reading.decoding import ASCII_SPACE, as_text
 from lutlm.text.tokenizing.folding import Folding
 from lutlm.text.tokenizing.habits import Habits
-from lutlm.text.tokenizing.unicode_tables import to_utf8
 from lutlm.text.tokenizing.words import WordFinder, usual_finder
 
 BEGIN = "<s>"

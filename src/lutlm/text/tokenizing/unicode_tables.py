@@ -15,7 +15,13 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-Arrays: TypeAlias = Mapping[str, NDArray[Any]]
+from lutlm.support.arrays import Arrays as Arrays
+from lutlm.support.arrays import arrays_under as arrays_under
+from lutlm.support.arrays import pack_strings
+from lutlm.support.arrays import put_under as put_under
+from lutlm.support.arrays import to_utf8 as to_utf8
+from lutlm.support.arrays import unpack_strings as unpack_strings
+
 Ranges: TypeAlias = NDArray[np.int32]  # (ranges, 2): the first and last code point of each
 
 LAST_BASIC = 0xFFFF
@@ -69,20 +75,6 @@ def rows_of(table: NDArray[Any], columns: int) -> list[list[int]]:
     return rows
 
 
-def pack_strings(strings: Iterable[str]) -> NDArray[np.uint8]:
-    # No UTF-8 text has the byte 0xFF, so it can separate any strings.
-    return np.frombuffer(b"\xff".join(to_utf8(strings)), np.uint8)
-
-
-def unpack_strings(packed: NDArray[Any]) -> list[str]:
-    parts = packed.tobytes().split(b"\xff") if packed.size else []
-    return [part.decode("utf-8", "surrogatepass") for part in parts]
-
-
-def to_utf8(strings: Iterable[str]) -> list[bytes]:
-    return [string.encode("utf-8", "surrogatepass") for string in strings]
-
-
 def pack_changes(changes: Mapping[int, str]) -> dict[str, NDArray[Any]]:
     points = sorted(changes)
     return {
@@ -97,12 +89,3 @@ def unpack_changes(arrays: Arrays) -> dict[int, str]:
     if any(len(result) > LONGEST_CHANGE for result in results):
         raise ValueError("a character becomes too many")
     return dict(zip(points, results, strict=True))
-
-
-def arrays_under(folder: str, arrays: Arrays) -> dict[str, NDArray[Any]]:
-    start = f"{folder}/"
-    return {name[len(start) :]: array for name, array in arrays.items() if name.startswith(start)}
-
-
-def put_under(folder: str, arrays: Arrays) -> dict[str, NDArray[Any]]:
-    return {f"{folder}/{name}": array for name, array in arrays.items()}

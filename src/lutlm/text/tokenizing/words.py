@@ -7,9 +7,9 @@ import re
 import sys
 from typing import Any
 
+from lutlm.support.arrays import Arrays
 from lutlm.text.tokenizing.unicode_tables import (
     LAST_BASIC,
-    Arrays,
     character_class,
     characters_in,
     ranges_of,

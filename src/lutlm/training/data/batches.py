@@ -1,8 +1,7 @@
-"""From ids to held-out text and shuffled batches."""
+"""The last stage of a corpus: from ids to held-out text and shuffled batches."""
 
 from __future__ import annotations
 
-import itertools
 from collections.abc import Iterator
 from dataclasses import dataclass
 
@@ -11,8 +10,7 @@ from numpy.typing import NDArray
 
 from lutlm.support import extension
 from lutlm.support.arrays import Flags
-from lutlm.text.corpus import RUNS_ON, Ids, as_plain, sentence_stops
-from lutlm.text.id_file import IdFile
+from lutlm.text.id_arrays import RUNS_ON, IdFile, Ids, as_plain, sentence_stops
 
 PADDING = -1
 _HELD_OUT_SHARE = 0.05
@@ -31,16 +29,22 @@ def hold_out(ids: IdFile, end: int) -> tuple[IdFile, Ids | None]:
     if len(ids) < _FEWEST_TOKENS_TO_HOLD_OUT_FROM:
         return ids, None
     wanted = int(np.clip(_HELD_OUT_SHARE * len(ids), *_HELD_OUT_TOKENS))
+    train = IdFile()
     if wanted / 2 <= sum(held.sum() for _, held in _stretches(ids, end, wanted)) <= 2 * wanted:
-        valid = np.concatenate([part[held] for part, held in _stretches(ids, end, wanted)])
-        return IdFile(part[~held] for part, held in _stretches(ids, end, wanted)), valid
+        valid = []
+        for part, held in _stretches(ids, end, wanted):
+            train.append(part[~held])
+            valid.append(part[held])
+        return train, np.concatenate(valid)
     cut, first = len(ids) - wanted, len(ids) - 2 * wanted
     stops = first + sentence_stops(as_plain(ids.read(first), end), end)
     nearest_stop = int(stops[np.abs(stops - cut).argmin()])
     cuts_a_line = abs(nearest_stop - cut) > wanted / 2
     cut = cut if cuts_a_line else nearest_stop
-    parts = ids.parts(cut - 1 + cuts_a_line)
-    return IdFile(itertools.chain(parts, [np.array([end], np.int32)])), ids.read(cut)
+    for part in ids.parts(cut - 1 + cuts_a_line):
+        train.append(part)
+    train.append(np.array([end], np.int32))
+    return train, ids.read(cut)
 
 
 def _stretches(ids: IdFile, end: int, wanted: int) -> Iterator[tuple[Ids, Flags]]:

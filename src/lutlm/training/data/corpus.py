@@ -5,9 +5,8 @@ from __future__ import annotations
 import dataclasses
 import hashlib
 import itertools
-import sys
 import warnings
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -16,30 +15,32 @@ from numpy.typing import NDArray
 
 from lutlm.errors import LutlmWarning
 from lutlm.text import sources
-from lutlm.text.corpus import (
+from lutlm.text.id_arrays import (
     RUNS_ON,
-    Corpus,
+    IdFile,
     Ids,
     as_plain,
-    count_tokens,
-    empty_text_error,
-    encode_text,
-    read_corpus,
     sentence_stops,
 )
-from lutlm.text.id_file import IdFile
-from lutlm.text.speller import learn_speller
+from lutlm.text.ids import (
+    held_out_ids,
+    in_extended_vocabulary,
+    in_given_vocabulary,
+    in_own_vocabulary,
+    vocabulary_with_speller,
+)
+from lutlm.text.sources import empty_text_error
 from lutlm.text.tokenizing.subwords import SubwordPlan
-from lutlm.text.tokenizing.tokenizers import END, UNKNOWN, Tokenizer
+from lutlm.text.tokenizing.tokenizers import Tokenizer
+from lutlm.text.tokens import tokenize
 from lutlm.text.vocabulary import Vocabulary
 from lutlm.training.config.options import Options
 from lutlm.training.data.batches import UnknownSwaps, hold_out, shuffle_sentences
 
+DEFAULT_VOCABULARY_SIZE = 50_000
 # An epoch takes blocks of the text in a random order, and reads a round of them at a time.
 ROUND_TOKENS, _BLOCK_TOKENS = 1 << 21, 1 << 13
 _SAMPLED_ROUNDS = 4
-_FEWEST_FOR_NEW_WORD = 2
-_MOST_TO_SPELL = 50_000
 # A model that carries its state must learn to start without one too, as `score` does.
 _FRESH_STARTS = 0.02
 
@@ -109,28 +110,28 @@ def read_training_data(
     unit: str | Tokenizer | SubwordPlan | Vocabulary,
     options: Options,
 ) -> TrainingData:
-    """A vocabulary as the `unit` settles the vocabulary too."""
+    """Take the text through the stages that `lutlm.text` describes. `unit` may be a vocabulary."""
     if valid is not None:
         _warn_of_overlap(corpus, valid)
-    lines, name, documents = _lines(corpus, options), sources.describe(corpus), options.carry_state
-    if isinstance(unit, Vocabulary) and options.new_words:
-        text = _with_new_words(unit, lines, name, options)
-    elif isinstance(unit, Vocabulary):
-        text = Corpus(unit, IdFile(encode_text(lines, unit, documents)), marks_unknowns=True)
+    text = sources.read_text(corpus, options.keep_empty_lines, options.carry_state)
+    if not isinstance(unit, Vocabulary):
+        size = options.vocabulary_size
+        encoded = in_own_vocabulary(tokenize(text, unit, size), size, DEFAULT_VOCABULARY_SIZE)
+    elif options.new_words:
+        encoded = in_extended_vocabulary(tokenize(text, unit.tokenizer), unit, options.new_words)
     else:
-        text = read_corpus(lines, unit, options.vocabulary_size, name, documents=documents)
-    vocabulary, train, valid_ids = text.vocabulary, text.stored, None
-    counts = count_tokens(train, vocabulary.end, len(vocabulary.tokens))
+        encoded = in_given_vocabulary(text, unit)
+    train, valid_ids, counts = encoded.ids, None, encoded.counts()
     if isinstance(unit, Vocabulary):
-        _require_known_words(counts, vocabulary, name)
-    vocabulary = _with_speller(text, counts)
+        _require_known_words(counts, encoded.vocabulary, text.name)
+    vocabulary = vocabulary_with_speller(encoded, counts)
     if valid is not None:
-        if not (parts := list(encode_text(_lines(valid, options), vocabulary, documents))):
-            raise empty_text_error(sources.describe(valid, "The validation text"))
-        valid_ids = np.concatenate(parts)
+        name = "The validation text"
+        held_out = sources.read_text(valid, options.keep_empty_lines, options.carry_state, name)
+        valid_ids = held_out_ids(held_out, vocabulary)
     else:
         train, valid_ids = hold_out(train, vocabulary.end)
-        counts = count_tokens(train, vocabulary.end, len(counts))
+        counts = train.counts(vocabulary.end, len(counts))
         if valid_ids is not None and not isinstance(unit, Vocabulary):
             # As they would be in a separate file, tokens that training never sees are unknown.
             valid_ids[counts[as_plain(valid_ids, vocabulary.end)] == 0] = vocabulary.unknown
@@ -141,43 +142,10 @@ def read_training_data(
             LutlmWarning,
             stacklevel=2,
         )
-    swaps = UnknownSwaps.plan(counts, vocabulary.end, vocabulary.unknown, text.marks_unknowns)
+    swaps = UnknownSwaps.plan(counts, vocabulary.end, vocabulary.unknown, encoded.marks_unknowns)
     if isinstance(unit, Vocabulary):  # whose model has learnt `<unk>` already
         swaps = dataclasses.replace(swaps, rate=0.0)
     return TrainingData(vocabulary, train, valid_ids, counts, swaps)
-
-
-def _with_speller(text: Corpus, counts: NDArray[np.int64]) -> Vocabulary:
-    """Where words are cut, only characters are unknown, and there is no spelling to learn."""
-    if (vocabulary := text.vocabulary).speller:
-        return vocabulary
-    if vocabulary.tokenizer.cuts_words:
-        speller = learn_speller(
-            (), [counts @ vocabulary.sizes / counts.sum()], not text.marks_unknowns
-        )
-    else:
-        words = [token for token in vocabulary.tokens if token not in (END, UNKNOWN)]
-        speller = learn_speller(
-            [*words[-_MOST_TO_SPELL:], *text.dropped], (), not text.marks_unknowns
-        )
-    return dataclasses.replace(vocabulary, speller=speller)
-
-
-def _with_new_words(given: Vocabulary, lines: Iterable[str], name: str, options: Options) -> Corpus:
-    text = read_corpus(lines, given.tokenizer, sys.maxsize, name, documents=options.carry_state)
-    own = text.vocabulary
-    counts = count_tokens(text.stored, own.end, len(own.tokens))
-    frequent = itertools.compress(own.tokens, counts >= _FEWEST_FOR_NEW_WORD)
-    new = [token for token in frequent if token not in given.ids][: options.new_words]
-    habits = given.tokenizer.habits.extended(own.tokenizer.habits, new)
-    tokenizer = dataclasses.replace(given.tokenizer, habits=habits)
-    vocabulary = dataclasses.replace(given.extended(new), tokenizer=tokenizer)
-    renumbered = np.append(vocabulary.ids_of(own.tokens), np.full(-RUNS_ON, RUNS_ON, np.int32))
-    return Corpus(vocabulary, IdFile(renumbered[part] for part in text.stored.parts()), True)
-
-
-def _lines(source: sources.Resolved, options: Options) -> Iterable[str]:
-    return sources.read_text(source, options.keep_empty_lines, options.carry_state)
 
 
 def _require_known_words(counts: NDArray[np.int64], vocabulary: Vocabulary, name: str) -> None:
