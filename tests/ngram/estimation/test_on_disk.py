@@ -12,7 +12,7 @@ import lutlm
 from lutlm.core import container
 from lutlm.errors import OptionError, OutputError, TooLargeError
 from lutlm.ngram import backoff_model
-from lutlm.ngram.estimation import budget, tapes
+from lutlm.ngram.estimation import budget, scratch
 from lutlm.support import memory
 from lutlm.tasks.counting import write_ngram
 from tests.builders.ngrams import WORDS, estimate, kneser_ney_by_the_book, parse_arpa, zipf_lines
@@ -22,7 +22,7 @@ from tests.ngram.estimation.test_estimator import LMPLZ
 @pytest.fixture
 def write_in_parts(monkeypatch):
     def write(sizes, *arguments, **options):
-        space = tapes.Workspace(True, *sizes)
+        space = scratch.Workspace(True, *sizes)
         monkeypatch.setattr(budget.MemoryBudget, "workspace", lambda *_: space)
         monkeypatch.setattr(container, "_ROWS_PER_PART", space.part)
         monkeypatch.setattr(backoff_model, "_BYTES_PER_PART", 100 * space.part)
@@ -163,13 +163,13 @@ def test_a_full_disk_is_named_and_nothing_is_left(
 def test_a_kill_would_leave_nothing_while_the_file_is_written(
     tmp_path, monkeypatch, write_in_parts
 ):
-    seen, read = [], tapes.ScratchFile.read_into
+    seen, read = [], scratch.ScratchFile.read_into
 
     def looking(*arguments):
         seen.extend(tmp_path.iterdir())
         read(*arguments)
 
     monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
-    monkeypatch.setattr(tapes.ScratchFile, "read_into", looking)
+    monkeypatch.setattr(scratch.ScratchFile, "read_into", looking)
     write_in_parts((500, 60, 50), iter(zipf_lines(50)), tmp_path / "model.arpa", 3)
     assert not seen

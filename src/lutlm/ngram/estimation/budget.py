@@ -9,7 +9,7 @@ import warnings
 from collections.abc import Iterable, Iterator
 
 from lutlm.errors import LutlmWarning, OptionError, TooLargeError
-from lutlm.ngram.estimation.tapes import Workspace
+from lutlm.ngram.estimation.scratch import Workspace
 from lutlm.support import memory
 from lutlm.text.vocabulary import Vocabulary
 

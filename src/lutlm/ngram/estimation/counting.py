@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from lutlm.errors import TooLargeError
-from lutlm.ngram.estimation.tapes import Tape, Workspace
+from lutlm.ngram.estimation.scratch import ScratchArray, Workspace
 from lutlm.ngram.levels import MOST_NGRAMS
 from lutlm.support import extension
 from lutlm.support.memory import require_memory
@@ -24,8 +24,8 @@ _BYTES_PER_TOKEN, _BYTES_PER_NGRAM = 20, 36  # in memory: measured at the peak, 
 class Counts(NamedTuple):
     """The distinct n-grams of one order, sorted. The unigrams are all the words, and then `<s>`."""
 
-    nodes: Tape
-    lefts: Tape  # the words that come before each, in turn; the top order has none
+    nodes: ScratchArray
+    lefts: ScratchArray  # the words that come before each, in turn; the top order has none
 
 
 def count(ids: Ids | IdFile, begin: int, end: int, order: int, space: Workspace) -> list[Counts]:
@@ -40,7 +40,7 @@ def count(ids: Ids | IdFile, begin: int, end: int, order: int, space: Workspace)
     require_room(0)
     runs, windows = _sorted_runs(ids, begin, end, order, space)
     file = space.new_file()
-    orders = [Counts(Tape(NODE, file), Tape(np.int32, file)) for _ in range(order)]
+    orders = [Counts(ScratchArray(NODE, file), ScratchArray(np.int32, file)) for _ in range(order)]
     for merged in _merge(runs, orders, begin, space):
         require_room(sum(len(counts.nodes) for counts in orders) * windows // merged)
     return [orders[0]._replace(nodes=_with_every_word(orders[0].nodes[:], begin)), *orders[1:]]
@@ -48,12 +48,12 @@ def count(ids: Ids | IdFile, begin: int, end: int, order: int, space: Workspace)
 
 def _sorted_runs(
     ids: Ids | IdFile, begin: int, end: int, order: int, space: Workspace
-) -> tuple[list[Tape], int]:
+) -> tuple[list[ScratchArray], int]:
     """Also the number of windows in them: one starts at each token, and at each `<s>`."""
     read: Callable[[int, int], Ids] = (
         ids.read if isinstance(ids, IdFile) else lambda first, stop: ids[first:stop]
     )
-    file, runs, windows = space.new_file(), list[Tape](), len(ids)
+    file, runs, windows = space.new_file(), list[ScratchArray](), len(ids)
     for first in range(0, len(ids), space.run):
         size = min(space.run, len(ids) - first)
         # With the token before the run, and all that its last windows reach.
@@ -67,7 +67,7 @@ def _sorted_runs(
         text = np.insert(text, openings, begin)
         del openings
         places = extension.core.sort_windows(text, 1 + size + sentences, longest, begin + 1)
-        runs.append(Tape(np.int32, file))
+        runs.append(ScratchArray(np.int32, file))
         step = 1 + space.part * _WORDS_PER_PACKED_NGRAM // max(longest, _WORDS_PER_PACKED_NGRAM)
         for at in range(0, len(places), step):
             runs[-1].append(extension.core.pack_windows(text, places[at : at + step], order, end))
@@ -75,7 +75,9 @@ def _sorted_runs(
     return runs, windows
 
 
-def _merge(runs: list[Tape], orders: list[Counts], begin: int, space: Workspace) -> Iterator[int]:
+def _merge(
+    runs: list[ScratchArray], orders: list[Counts], begin: int, space: Workspace
+) -> Iterator[int]:
     """Fills `orders`, and now and then yields the number of windows that it has merged."""
     counter = extension.core.NgramCounter(len(runs), len(orders), begin)
     # All the runs' buffers together hold an eighth as many numbers as one run has tokens.
@@ -95,9 +97,9 @@ def _merge(runs: list[Tape], orders: list[Counts], begin: int, space: Workspace)
         fed += 1
 
 
-def _with_every_word(seen: NDArray[Any], begin: int) -> Tape:
-    nodes, tape = np.zeros(begin + 1, NODE), Tape(NODE, None)
+def _with_every_word(seen: NDArray[Any], begin: int) -> ScratchArray:
+    nodes, array = np.zeros(begin + 1, NODE), ScratchArray(NODE, None)
     nodes[seen["word"]] = seen
     nodes["word"], nodes["raw"][begin] = np.arange(begin + 1), 0  # `<s>` is never predicted
-    tape.append(nodes)
-    return tape
+    array.append(nodes)
+    return array

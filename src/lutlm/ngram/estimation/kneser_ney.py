@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 
 from lutlm.errors import LutlmWarning
 from lutlm.ngram.estimation.counting import NODE, Counts, count
-from lutlm.ngram.estimation.tapes import Scattered, ScratchFile, Tape, Workspace
+from lutlm.ngram.estimation.scratch import ScatteredFloats, ScratchArray, ScratchFile, Workspace
 from lutlm.ngram.levels import Level, Nodes, to_logs
 from lutlm.support import extension
 from lutlm.support.arrays import Flags, Floats, Indices, sum_by
@@ -26,20 +26,22 @@ FALLBACK_DISCOUNTS = 0.5, 1.0, 1.5
 _Records: TypeAlias = NDArray[Any]  # of `NODE`
 
 
-class TapedLevel(NamedTuple):
+class ScratchLevel(NamedTuple):
     """The arrays of a `Level`."""
 
-    words: Tape
-    log_probs: Tape
-    backoffs: Tape
-    children: Tape
+    words: ScratchArray
+    log_probs: ScratchArray
+    backoffs: ScratchArray
+    children: ScratchArray
 
     @classmethod
-    def empty(cls, file: ScratchFile | None) -> TapedLevel:
-        return cls(*(Tape(dtype, file) for dtype in (np.int32, np.float32, np.float32, np.int32)))
+    def empty(cls, file: ScratchFile | None) -> ScratchLevel:
+        return cls(
+            *(ScratchArray(dtype, file) for dtype in (np.int32, np.float32, np.float32, np.int32))
+        )
 
     def read(self) -> Level:
-        return Level(*(tape[:] for tape in self))
+        return Level(*(array[:] for array in self))
 
 
 def kneser_ney(
@@ -52,7 +54,7 @@ def kneser_ney(
 
 def kneser_ney_in(
     space: Workspace, ids: Ids | IdFile, vocabulary: Vocabulary, order: int, prune: Sequence[int]
-) -> tuple[Vocabulary, list[TapedLevel]]:
+) -> tuple[Vocabulary, list[ScratchLevel]]:
     begin, prune = len(vocabulary.tokens), prune or [0] * order
     orders = count(ids, begin, vocabulary.end, order, space)
     kept_words = orders[0].nodes[:]["raw"] > (prune[0] or -1)
@@ -63,17 +65,17 @@ def kneser_ney_in(
         return np.asarray(nodes["raw"] > prune[depth] if depth else kept_words[nodes["word"]])
 
     file, failed = space.new_file(), []
-    levels = [TapedLevel.empty(file) for _ in range(order)]
-    below = Tape(NODE, None)  # the empty context, whose children are the unigrams
+    levels = [ScratchLevel.empty(file) for _ in range(order)]
+    below = ScratchArray(NODE, None)  # the empty context, whose children are the unigrams
     below.append(np.array([(0, 0, 0, begin + 1)], NODE))
-    lower: Floats | Scattered = np.broadcast_to(1 / (kept_words.sum() - 1), begin + 1)
+    lower: Floats | ScatteredFloats = np.broadcast_to(1 / (kept_words.sum() - 1), begin + 1)
     for depth, level in enumerate(levels):
         counts = orders.pop(0)
         discounts = _discounts(counts.nodes.parts(space.part))
         if discounts is None and len(counts.nodes):
             failed.append(depth + 1)
-        upper = Scattered(len(counts.lefts), space)
-        hand_up = _handing_up(counts, upper, begin, space.part)
+        upper = ScatteredFloats(len(counts.lefts), space)
+        send_up = _sender_to_next_order(counts, upper, begin, space.part)
         for parents, span in _families(below, space.part):
             nodes, owners = counts.nodes[span], np.arange(len(parents)).repeat(parents["children"])
             kept = kept_of(depth, nodes)
@@ -90,7 +92,7 @@ def kneser_ney_in(
                 probabilities[begin] = 1
             level.words.append(word_numbers[nodes["word"][kept]])
             level.log_probs.append(to_logs(probabilities[kept]))
-            hand_up(nodes["lefts"], probabilities)
+            send_up(nodes["lefts"], probabilities)
         if depth:
             levels[depth - 1].children.append(np.array([len(level.words)]))
         below, lower = counts.nodes, upper
@@ -103,7 +105,7 @@ def kneser_ney_in(
     return vocabulary, levels
 
 
-def _families(parents: Tape, most: int) -> Iterator[tuple[_Records, slice]]:
+def _families(parents: ScratchArray, most: int) -> Iterator[tuple[_Records, slice]]:
     """Some parents at a time, and where all their children are."""
     first = 0
     for part in parents.parts(most):
@@ -120,8 +122,8 @@ def _spans(sizes: Nodes, most: int) -> Iterator[tuple[slice, int]]:
         first, before = stop, int(totals[stop - 1])
 
 
-def _handing_up(
-    counts: Counts, upper: Scattered, begin: int, most: int
+def _sender_to_next_order(
+    counts: Counts, upper: ScatteredFloats, begin: int, most: int
 ) -> Callable[[Nodes, Floats], None]:
     """Gives each n-gram's probability, in turn, to those of the next order that end with it.
 
@@ -132,14 +134,14 @@ def _handing_up(
         extension.core.take_places(sizes, lefts)
     cursors = sizes.cumsum(dtype=np.int32) - sizes
 
-    def hand_up(lefts: Nodes, probabilities: Floats) -> None:
+    def send_up(lefts: Nodes, probabilities: Floats) -> None:
         nonlocal first
         for span, size in _spans(lefts, most):
             words = counts.lefts[first : (first := first + size)]
             places = extension.core.take_places(cursors, words)
             upper.put(places, probabilities[span].repeat(lefts[span]))
 
-    return hand_up
+    return send_up
 
 
 def _adjusted(nodes: _Records) -> Nodes:
@@ -166,7 +168,7 @@ def _interpolate(
     discounts: tuple[float, ...] | None,
     lower: Floats,
 ) -> tuple[Floats, Floats]:
-    """Each n-gram's probability, and the share that each context leaves to the order below."""
+    """Each n-gram's probability, and the probability that each context leaves to the order below."""
     taken = np.array([0, *(discounts or FALLBACK_DISCOUNTS)])[np.minimum(adjusted, 3)]
     taken[~kept] = adjusted[~kept]
     totals = sum_by(parents, adjusted, contexts)

@@ -1,4 +1,4 @@
-"""Arrays that are made and used a part at a time, and so can wait on disk as well as in memory."""
+"""Arrays that are made and used a part at a time, and so can be kept on disk as well as in memory."""
 
 from __future__ import annotations
 
@@ -36,7 +36,7 @@ class Workspace:
 
 
 class ScratchFile:
-    """It has no name, so it goes with the last tape on it, or with the process."""
+    """It has no name, so it goes with the last array in it, or with the process."""
 
     def __init__(self) -> None:
         with _reporting_no_room():
@@ -59,7 +59,7 @@ class ScratchFile:
             unread = unread[count:]
 
 
-class Tape:
+class ScratchArray:
     """A flat array that grows at its end. Many can share a file; with none, it is in memory."""
 
     def __init__(self, dtype: DTypeLike, file: ScratchFile | None) -> None:
@@ -103,7 +103,7 @@ class Tape:
         return items
 
     def searchsorted(self, values: Nodes, side: str) -> Indices:
-        """As NumPy's, for a finished tape that starts with 0. The values must be sorted too."""
+        """As NumPy's, for a finished array that starts with 0. The values must be sorted too."""
         assert side == "right"
         places = np.empty(len(values), np.int64)
         for first, piece, part in self._pieces_for(values, self._first_items):
@@ -139,7 +139,7 @@ class Tape:
         return whole.view(self.dtype)
 
 
-class Scattered:
+class ScatteredFloats:
     """Floats that are all put in their places, in any order, and then read from the first on."""
 
     def __init__(self, size: int, space: Workspace) -> None:
