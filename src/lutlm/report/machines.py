@@ -18,7 +18,7 @@ from lutlm.core.trained_model import CURVE, TrainedModel
 from lutlm.report import probes
 from lutlm.report.markup import note, section, side_by_side, tag, visible
 from lutlm.report.pictures import line_chart
-from lutlm.report.walk import Stop, Walk
+from lutlm.report.trace import Step, Trace
 from lutlm.report.wiring import wiring_section
 
 _MOVERS = 8
@@ -32,35 +32,35 @@ def training_section(model: TrainedModel) -> Element | None:
     return section("Training", line_chart(curve, "Validation perplexity along the run."))
 
 
-def assembly_sections(model: AssemblyModel, walk: Walk) -> Iterator[Element]:
+def assembly_sections(model: AssemblyModel, trace: Trace) -> Iterator[Element]:
     yield wiring_section(model._program)
     if probes.inspected(model):
-        yield _inspector(model, [stop for line in walk for stop in line])
+        yield _inspector(model, [step for line in trace for step in line])
 
 
-def _inspector(model: AssemblyModel, stops: list[Stop]) -> Element:
+def _inspector(model: AssemblyModel, steps: list[Step]) -> Element:
     """`page.js` draws the chosen machine from this data."""
     stages = probes.inspected(model)
     count = sum(stage.machines for stage in stages)
-    traced = stops[: min(_MOST_TRACED_TOKENS, _MOST_TRACED // count + 1)]
-    tokens, pushes = probes.pushes(model, stops)
-    order = np.argsort(-pushes, 0, kind="stable")
+    traced = steps[: min(_MOST_TRACED_TOKENS, _MOST_TRACED // count + 1)]
+    tokens, effects = probes.token_effects(model, steps)
+    order = np.argsort(-effects, 0, kind="stable")
     movers = np.vstack([order[:_MOVERS], order[::-1][:_MOVERS]])
     named, movers_named = np.unique(movers, return_inverse=True)
-    gaps = probes.lingering(model, stops)
+    gaps = probes.memory_curves(model, steps)
     data = {
         "stages": [_stage_data(model, stage) for stage in stages],
-        "tokens": [visible(stop.token) for stop in traced],
-        "states": _packed(probes.machine_states(model, [stop.after for stop in traced]).T),
+        "tokens": [visible(step.token) for step in traced],
+        "states": _packed(probes.machine_states(model, [step.after for step in traced]).T),
         "horizon": probes.HORIZON,
-        "lingering": _packed(np.rint(100 * gaps / gaps.max(0, initial=1e-9)).T),
+        "memories": _packed(np.rint(100 * gaps / gaps.max(0, initial=1e-9)).T),
         "words": [visible(tokens[number]) for number in named],
         "movers": movers_named.reshape(movers.shape).T.tolist(),
-        "pushes": np.take_along_axis(pushes, movers, 0).T.round(1).tolist(),
+        "effects": np.take_along_axis(effects, movers, 0).T.round(1).tolist(),
     }
     chooser = tag("input", id="machine", type="number", min=0, max=count - 1, value=0)
     tried = f"Of the first {len(tokens):,} tokens of the vocabulary: the mean change in its state."
-    lingers = "One token is replaced at random: how far its state is off, so many tokens later."
+    memory = "One token is replaced at random: how far its state is off, so many tokens later."
     inspector = section(
         "One machine",
         tag("p", tag("label", "Machine ", chooser), " ", tag("span", id="machine-name")),
@@ -68,7 +68,7 @@ def _inspector(model: AssemblyModel, stops: list[Stop]) -> Element:
         _panel("Its state along the text", "trace", "Blue is a low state, and orange a high one."),
         side_by_side(
             [
-                _panel("How long it remembers", "memory", lingers),
+                _panel("How long it remembers", "memory", memory),
                 _panel("What moves it", "movers", tried),
             ]
         ),

@@ -50,11 +50,11 @@ function memory(percentages) {
   return [element("div", { className: "bars" }, ...bars), element("p", {}, summary)];
 }
 
-function movers(words, pushes) {
+function movers(words, effects) {
   const row = (cell, ...texts) => element("tr", {}, ...texts.map((text) => element(cell, {}, text)));
   const half = words.length / 2;
   const tables = [["raise it", 0, 1], ["lower it", half, -1]].map(([title, first, sign]) => {
-    const rows = words.map((word, at) => [word, pushes[at]]).slice(first, first + half);
+    const rows = words.map((word, at) => [word, effects[at]]).slice(first, first + half);
     const moving = rows.filter(([, push]) => sign * push > 0);
     const shown = moving.map(([word, push]) => row("td", word, push.toFixed(1)));
     return element("table", {}, row("th", title, "by"), ...shown);
@@ -80,7 +80,7 @@ function tablePictures(stage, table, highest) {
 }
 
 function inspect(data) {
-  const [states, lingering] = [bytes(data.states), bytes(data.lingering)];
+  const [states, memories] = [bytes(data.states), bytes(data.memories)];
   const tables = data.stages.map((stage) => bytes(stage.tables));
   const part = (array, size, number) => array.subarray(number * size, (number + 1) * size);
   const chooser = byId("machine");
@@ -99,8 +99,8 @@ function inspect(data) {
 
     byId("machine-name").textContent = `${stage.name}[${within}]${stage.isBanked ? `, in bank ${bank}` : ""}`;
     byId("trace").replaceChildren(...trace(data.tokens, own, highest));
-    byId("memory").replaceChildren(...memory(part(lingering, data.horizon + 1, machine)));
-    byId("movers").replaceChildren(movers(words, data.pushes[machine]));
+    byId("memory").replaceChildren(...memory(part(memories, data.horizon + 1, machine)));
+    byId("movers").replaceChildren(movers(words, data.effects[machine]));
     byId("table").replaceChildren(tablePictures(stage, table, highest));
   };
   chooser.oninput();

@@ -19,7 +19,7 @@ from lutlm.report.machines import assembly_sections, training_section
 from lutlm.report.markup import Child, section, side_by_side, table, tag
 from lutlm.report.small_models import small_model_sections
 from lutlm.report.surprise import comparison_section, surprise_section
-from lutlm.report.walk import opening_of, own_text, walk
+from lutlm.report.trace import opening_of, own_text, trace_of
 from lutlm.text import sources
 from lutlm.text.corpus import empty_text_error
 from lutlm.text.fitness import Watcher
@@ -67,12 +67,12 @@ def _sections(
         if not any(lines):
             raise empty_text_error(sources.describe([text]))
         Watcher.of_scoring(model._vocabulary).see(lines)
-    ours = walk(model, lines, keeps_empty_lines=text is None)
+    ours = trace_of(model, lines, keeps_empty_lines=text is None)
 
     yield section("Size and cost", side_by_side(_fact_tables("model", model.info())))
     yield surprise_section(model, ours, origin)
     if other:
-        theirs = walk(other.model, lines, keeps_empty_lines=text is None)
+        theirs = trace_of(other.model, lines, keeps_empty_lines=text is None)
         yield comparison_section((model, other.model), (ours, theirs), (name, other.name))
     if isinstance(model, AssemblyModel):
         yield from assembly_sections(model, ours)

@@ -13,7 +13,7 @@ from lutlm.assembly.compiled.stages import CODES, Direct, Table
 from lutlm.assembly.compiled.tree_stages import Blend
 from lutlm.assembly.language_model import AssemblyModel
 from lutlm.core.hooks import State
-from lutlm.report.walk import Stop
+from lutlm.report.trace import Step
 from lutlm.support.arrays import Floats
 from lutlm.text.tokenizing.tokenizers import END
 
@@ -42,16 +42,16 @@ def machine_states(model: AssemblyModel, states: Sequence[State]) -> NDArray[np.
     return np.hstack(parts)
 
 
-def lingering(model: AssemblyModel, stops: list[Stop]) -> Floats:
+def memory_curves(model: AssemblyModel, steps: list[Step]) -> Floats:
     """(tokens later, machine): how far its state is off, on average, if one token is replaced.
 
     A `Direct` machine's states have no order, so any two are one apart.
     """
     random = np.random.default_rng(0)
     # An end of sentence would wipe out the difference, so the trials run on without them.
-    tokens = [stop.token for stop in stops if stop.token != END] or [END]
+    tokens = [step.token for step in steps if step.token != END] or [END]
     places = random.integers(len(tokens), size=_TRIALS)
-    starts = [stop.before for stop in stops if stop.token != END] or [model.start()]
+    starts = [step.before for step in steps if step.token != END] or [model.start()]
     true = altered = [starts[at] for at in places]
     others, gaps = _tried_tokens(model), []
     widest = np.hstack(
@@ -68,12 +68,12 @@ def lingering(model: AssemblyModel, stops: list[Stop]) -> Floats:
     return np.array(gaps)
 
 
-def pushes(model: AssemblyModel, stops: list[Stop]) -> tuple[list[str], Floats]:
+def token_effects(model: AssemblyModel, steps: list[Step]) -> tuple[list[str], Floats]:
     """The tokens tried, and (token, machine): the mean change in the state's number."""
     tokens = _tried_tokens(model)
-    places = np.linspace(0, len(stops) - 1, _CONTEXTS).astype(int)
+    places = np.linspace(0, len(steps) - 1, _CONTEXTS).astype(int)
     total = np.zeros((len(tokens), sum(stage.machines for stage in inspected(model))))
-    for context in (stops[at].before for at in places):
+    for context in (steps[at].before for at in places):
         after = model.step_batch(itertools.repeat(context, len(tokens)), tokens)[1]
         total += machine_states(model, after).astype(np.float32) - machine_states(model, [context])
     return tokens, total / _CONTEXTS

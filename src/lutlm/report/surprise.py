@@ -10,32 +10,36 @@ from xml.etree.ElementTree import Element
 from lutlm.core.model import LanguageModel
 from lutlm.core.scores import Evaluation
 from lutlm.report.markup import note, section, side_by_side, table, tag, visible
-from lutlm.report.walk import Stop, Walk
+from lutlm.report.trace import Step, Trace
 
 _ALTERNATIVES, _WINNERS = 5, 8
 _DEEPEST_DIFFERENCE = 5  # bits
 
 
-def surprise_section(model: LanguageModel, walk: Walk, origin: str) -> Element:
+def surprise_section(model: LanguageModel, trace: Trace, origin: str) -> Element:
     deepest = max(4.0, 1.2 * math.log2(len(model.vocabulary)))
 
-    def shown(stop: Stop) -> Element:
-        likeliest = model.top(stop.before, _ALTERNATIVES)
-        lines = [f"{share:6.1%}  {visible(token)}" for token, share in likeliest if share]
-        unknown = "" if stop.is_known else ", not in the vocabulary"
-        tip = [f"{visible(stop.token)}: {_in_bits(stop.bits)}{unknown}", "", *lines]
-        return _token(stop.token, stop.bits / deepest, tip, stop.is_known)
+    def shown(step: Step) -> Element:
+        likeliest = model.top(step.before, _ALTERNATIVES)
+        lines = [
+            f"{probability:6.1%}  {visible(token)}"
+            for token, probability in likeliest
+            if probability
+        ]
+        unknown = "" if step.is_known else ", not in the vocabulary"
+        tip = [f"{visible(step.token)}: {_in_bits(step.bits)}{unknown}", "", *lines]
+        return _token(step.token, step.bits / deepest, tip, step.is_known)
 
     return section(
         "Surprise",
         note(f"{origin} Darker is less expected. Point at a token for the likeliest in its place."),
-        tag("p", f"Perplexity {_perplexity(walk):,.2f} on {sum(map(len, walk)):,} tokens."),
-        _text(model, ([*map(shown, line)] for line in walk), "surprise"),
+        tag("p", f"Perplexity {_perplexity(trace):,.2f} on {sum(map(len, trace)):,} tokens."),
+        _text(model, ([*map(shown, line)] for line in trace), "surprise"),
     )
 
 
 def comparison_section(
-    models: tuple[LanguageModel, LanguageModel], walks: tuple[Walk, Walk], names: tuple[str, str]
+    models: tuple[LanguageModel, LanguageModel], traces: tuple[Trace, Trace], names: tuple[str, str]
 ) -> Element:
     def compared(text: str, first: float, second: float, tokens: int = 1) -> Element:
         tip = [
@@ -44,9 +48,9 @@ def comparison_section(
         return _token(text, _loss(first, second) / tokens**0.5 / _DEEPEST_DIFFERENCE, tip)
 
     lines, gains = list[list[Element]](), Counter[str]()
-    for ours, theirs in zip(*walks, strict=True):
-        if [stop.token for stop in ours] != [stop.token for stop in theirs]:
-            text = models[0]._vocabulary.tokenizer.join([stop.token for stop in ours[:-1]])
+    for ours, theirs in zip(*traces, strict=True):
+        if [step.token for step in ours] != [step.token for step in theirs]:
+            text = models[0]._vocabulary.tokenizer.join([step.token for step in ours[:-1]])
             lines.append([compared(text, _bits([ours]), _bits([theirs]), len(ours))])
             continue
         pairs = list(zip(ours, theirs, strict=True))
@@ -56,8 +60,8 @@ def comparison_section(
                 gains.update({a.token: b.bits - a.bits})
 
     totals = (
-        [name, _in_bits(_bits(walk)), f"{_perplexity(walk):,.2f}", f"{_unknown(walk):,}"]
-        for name, walk in zip(names, walks, strict=True)
+        [name, _in_bits(_bits(trace)), f"{_perplexity(trace):,.2f}", f"{_unknown(trace):,}"]
+        for name, trace in zip(names, traces, strict=True)
     )
     winners = (
         table([f"{name} wins on", "by"], [[visible(t), _in_bits(bits)] for t, bits in best])
@@ -94,16 +98,16 @@ def _loss(first: float, second: float) -> float:
     return 0.0 if first == second else first - second  # both may be infinite
 
 
-def _bits(walk: Walk) -> float:
-    return sum(stop.bits for line in walk for stop in line)
+def _bits(trace: Trace) -> float:
+    return sum(step.bits for line in trace for step in line)
 
 
-def _unknown(walk: Walk) -> int:
-    return sum(not stop.is_known for line in walk for stop in line)
+def _unknown(trace: Trace) -> int:
+    return sum(not step.is_known for line in trace for step in line)
 
 
-def _perplexity(walk: Walk) -> float:
-    return Evaluation(-_bits(walk) * math.log10(2), sum(map(len, walk)), 0).perplexity
+def _perplexity(trace: Trace) -> float:
+    return Evaluation(-_bits(trace) * math.log10(2), sum(map(len, trace)), 0).perplexity
 
 
 def _in_bits(bits: float) -> str:

@@ -38,9 +38,11 @@ from lutlm.formats.writing import check_output
 
 
 def describe(automaton: AutomatonFile, as_json: AsJson = False) -> None:
-    """Print total weight, length, entropy and the twins test.
+    """Print an automaton's size, total weight, entropy and more.
 
-    Only those that apply are shown. Entropy is in nats for each string.
+    Only the facts that apply are shown. Entropy is in nats for each string. An automaton is
+    separable if no two arcs join the same two states. If it has no ambiguous paths, it can be
+    determinised exactly when it has the twins property.
     """
     given = formats.read(automaton)
     model = of_same_kind(given, graph := graph_of(given))
@@ -72,7 +74,10 @@ def best(
     automaton: AutomatonFile,
     count: Annotated[int, Option("--count", "-n", help="How many strings to list.")] = 10,
 ) -> None:
-    """Print the most probable strings."""
+    """Print the most probable strings.
+
+    The automaton must be deterministic.
+    """
     for text, probability in automata.most_probable_strings(formats.read(automaton), count):
         print(f"{json.dumps(text, ensure_ascii=False)}\t{probability:.6g}")
 
@@ -81,12 +86,14 @@ def divergence(
     first: Model,
     second: Model,
     as_json: AsJson = False,
-    samples: Annotated[int, Option(help="Strings to draw, if it cannot be exact.")] = 4000,
-    seed: Annotated[int, Option(help="For drawing them.")] = 0,
+    samples: Annotated[int, Option(help="How many strings to draw, if it cannot be exact.")] = 4000,
+    seed: Annotated[int, Option(help="The same seed gives the same draws.")] = 0,
 ) -> None:
-    """Print KL(first || second) for each string, in nats.
+    """Print the KL divergence of one model from another.
 
-    For small finite models it is exact, and comes with cross-entropy. Otherwise it is sampled.
+    It is KL(first || second), in nats for each string. For small finite models it is exact, and
+    comes with the cross-entropy. Otherwise it is estimated from samples, and comes with a standard
+    error. It is infinite if the second forbids a string that the first allows.
     """
     models, facts = (formats.read(first), formats.read(second)), dict[str, Any]()
     is_deterministic = [isinstance(m, WeightedAutomaton) and m.is_deterministic for m in models]
@@ -111,7 +118,10 @@ def trim(automaton: AutomatonFile, output: Output) -> None:
 
 
 def push(automaton: AutomatonFile, output: Output) -> None:
-    """Make a tight distribution of any weights."""
+    """Turn any weights into probabilities that sum to 1.
+
+    The strings keep their relative weights. It is an error if their total diverges.
+    """
     _transform(automaton, output, automata.push)
 
 
@@ -134,7 +144,10 @@ def determinise(
     tolerance: Tolerance = TOLERANCE,
     unweighted: Unweighted = False,
 ) -> None:
-    """Search for an equivalent deterministic automaton."""
+    """Search for an equivalent deterministic automaton.
+
+    There may be none, so the search stops with an error at the budget.
+    """
     _transform(
         automaton,
         output,
@@ -144,7 +157,10 @@ def determinise(
 
 
 def separate(automaton: AutomatonFile, output: Output) -> None:
-    """Copy states until no two arcs join the same two."""
+    """Copy states until no two arcs join the same two states.
+
+    The automaton must be deterministic.
+    """
     _transform(automaton, output, automata.separate)
 
 
@@ -153,10 +169,18 @@ def intersect(
     dfa: Annotated[Path, Argument(help="A deterministic automaton, whose weights are ignored.")],
     output: Annotated[
         Path | None,
-        Option("--output", "-o", help="Where to write the model conditioned on the DFA."),
+        Option(
+            "--output",
+            "-o",
+            help="Also write the model that gives only those strings, with probabilities that sum "
+            "to 1.",
+        ),
     ] = None,
 ) -> None:
-    """Print the total weight of the strings that a DFA accepts."""
+    """Print the total weight of the strings that a DFA accepts.
+
+    A DFA is a deterministic automaton without weights.
+    """
     if output is not None:
         check_output(output)
     accepted = automata.intersect(formats.read(automaton), formats.read(dfa))
@@ -167,11 +191,16 @@ def intersect(
 
 def dyck(
     types: Annotated[int, Argument(help="How many types of bracket.")],
-    depth: Annotated[int, Argument(help="The most that may be open at once.")],
+    depth: Annotated[int, Argument(help="The most brackets that may be open at once.")],
     output: Output,
     opening: Annotated[float, Option(help="The probability of opening a bracket.")] = 0.5,
     network: Annotated[
-        bool, Option("--network", help="Write the network with a stack, not the automaton.")
+        bool,
+        Option(
+            "--network",
+            help="Write an Elman network that holds the stack, which is far smaller than the "
+            "automaton.",
+        ),
     ] = False,
     unit: Unit = "word",
 ) -> None:

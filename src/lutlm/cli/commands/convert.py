@@ -27,11 +27,18 @@ def convert(
     source: Model,
     target: Annotated[Path, Argument(help="The file to write: .lutlm, .arpa, .fst.txt or .dot.")],
     format: Annotated[
-        str | None, Option(metavar="|".join(FORMATS), help="By default, the target's name tells.")
+        str | None,
+        Option(
+            metavar="|".join(FORMATS),
+            help="The format to write, if the target's name does not tell.",
+        ),
     ] = None,
     symbols: Annotated[
         Path | None,
-        Option(help="OpenFst text's symbol table, or the words of a KenLM binary that lacks them."),
+        Option(
+            help="For OpenFst text, its symbol table. For a KenLM binary that keeps only hashes of "
+            "its words, any text that has those words."
+        ),
     ] = None,
     unit: ModelUnit = None,
     tokenizer: ModelTokenizer = None,
@@ -40,18 +47,39 @@ def convert(
         bool, Option("--normalise", help="Make an n-gram model's predictions sum to 1.")
     ] = False,
     order: Annotated[
-        int | None, Option(help=f"Of an approximating ARPA model; {DEFAULT_ORDER} by default.")
+        int | None,
+        Option(
+            help=f"The order of an approximating ARPA model; {DEFAULT_ORDER} by default. N-grams "
+            "keep their own order unless you give a lower one."
+        ),
     ] = None,
-    tokens: Annotated[int | None, Option(help="How many to draw for that approximation.")] = None,
+    tokens: Annotated[
+        int | None,
+        Option(
+            help="How many tokens to draw for an approximation. By default, 20 million from a "
+            "trained model, and 500,000 from the slower kinds."
+        ),
+    ] = None,
     prune: Prune = None,
-    seed: Annotated[int, Option(help="For those draws.")] = 0,
+    seed: Annotated[int, Option(help="The same seed gives the same draws.")] = 0,
     valid: Annotated[
-        str | None, Option(help="Text to measure its loss on. Without it, fresh draws serve.")
+        str | None,
+        Option(
+            help="Text to measure an approximation's perplexity on. Without it, fresh draws serve."
+        ),
     ] = None,
     field: Field = None,
     encoding: Encoding = None,
 ) -> None:
-    """Write a model in another format. As ARPA, one that is not made of n-grams is approximated."""
+    """Write a model in another format.
+
+    The target's name gives the format, and text is compressed if the name also ends in .gz. A
+    .lutlm file stores any --unit, --tokenizer and --fold with the model.
+
+    Conversion to ARPA is exact for n-grams. Any other model is approximated: sentences are drawn
+    from it, n-grams are estimated from those, and the perplexity is printed before and after. The
+    n-grams are pruned by 0 0 1 unless you give --prune.
+    """
     check_output(target, format)
     format, thresholds = format_of(target, format), numbers_in(prune, int, "--prune")
     text = None if valid is None else _lines_of(valid, field, encoding)

@@ -20,11 +20,19 @@ from lutlm.training.config.settings import read_config
 def cost(
     preset: Preset = "default",
     config: Config = None,
-    vocabulary_size: Annotated[int, Option(help="With </s> and <unk>.")] = TUNED_VOCABULARY,
-    tokens: Annotated[int, Option(help="The size of the corpus.")] = TUNED_TOKENS,
+    vocabulary_size: Annotated[
+        int, Option(help="The size of the vocabulary, </s> and <unk> included.")
+    ] = TUNED_VOCABULARY,
+    tokens: Annotated[
+        int, Option(help="The number of tokens in the corpus, which a preset fits itself to.")
+    ] = TUNED_TOKENS,
     as_json: AsJson = False,
 ) -> None:
-    """Count what a model will cost, without training it."""
+    """Count what a model will cost, without training it.
+
+    The counts are those that `lutlm info` gives for a trained model: its size, and its work for
+    each token.
+    """
     settings = read_config(config)
     counts = lutlm.plan(preset, settings, vocabulary_size=vocabulary_size, tokens=tokens)
     if notice := choose(Request(preset, settings)).notice:

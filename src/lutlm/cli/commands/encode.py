@@ -31,26 +31,45 @@ def encode(
         Option("--output", "-o", help="The .lutlm file to write. Without it, list sizes."),
     ] = None,
     method: Annotated[
-        str | None, Option(help=f"{_METHODS}. By default, the smallest exact one.")
+        str | None,
+        Option(
+            help=f"{_METHODS}. By default, the exact one with the fewest units that fits in memory."
+        ),
     ] = None,
-    activation: Annotated[str | None, Option(metavar="heaviside|relu", help="The units.")] = None,
+    activation: Annotated[
+        str | None, Option(metavar="heaviside|relu", help="The units' activation function.")
+    ] = None,
     projection: Annotated[
-        str | None, Option(metavar="softmax|sparsemax", help="The output.")
+        str | None,
+        Option(
+            metavar="softmax|sparsemax",
+            help="The function that turns the output into probabilities.",
+        ),
     ] = None,
     readout: Annotated[
-        bool, Option(help="Without it, dewdney, indyk and bits keep the language but no weights.")
+        bool,
+        Option(
+            help="dewdney, indyk and bits keep the weights through a further layer, the read-out. "
+            "Without it they keep only which strings are possible."
+        ),
     ] = True,
     permutations: Annotated[
         int | None,
-        Option(help="The numberings of states that those three try; up to 8 by default."),
+        Option(
+            help="How many numberings of the states those three methods try; up to 8 by default."
+        ),
     ] = None,
-    seed: Annotated[int, Option(help="For those numberings.")] = 0,
+    seed: Annotated[int, Option(help="The same seed gives the same numberings.")] = 0,
     unweighted: Annotated[
         bool,
         Option("--unweighted", help="Read an acceptor, and build a network that accepts the same."),
     ] = False,
 ) -> None:
-    """Build an Elman network that is exactly a given automaton."""
+    """Build an Elman network that is exactly a given automaton.
+
+    Without --method or -o, it lists the size that each method would give, and the lower bounds on
+    any size. The automaton is not minimised first.
+    """
     from lutlm.rnn.encodings.encoder import Encoder
 
     if output is not None:

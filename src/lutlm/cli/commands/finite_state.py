@@ -42,18 +42,35 @@ def learn(
     output: Output,
     valid: Annotated[
         str | None,
-        Option(help="Strings to choose the threshold on. Without them, some are held out."),
+        Option(
+            help="Strings to choose the threshold and the smoothing on. Without them, a tenth of "
+            "the corpus is used for that, and then all of it is learnt."
+        ),
     ] = None,
     unit: Unit = "word",
     threshold: Annotated[
-        float | None, Option(help="The evidence that prevents a merge; higher gives fewer states.")
+        float | None,
+        Option(
+            help="How much evidence of a difference keeps two states apart. A higher one gives "
+            "fewer states."
+        ),
     ] = None,
-    max_states: Annotated[int | None, Option(help="The most states to keep.")] = None,
-    seed: Annotated[int, Option(help="Which strings are held out.")] = 0,
+    max_states: Annotated[
+        int | None,
+        Option(
+            help="The most states to keep. By default 1,000, or fewer if that would make over 4 "
+            "million arcs."
+        ),
+    ] = None,
+    seed: Annotated[int, Option(help="The same seed holds out the same strings.")] = 0,
     field: Field = None,
     encoding: Encoding = None,
 ) -> None:
-    """Learn an automaton from strings, by state merging."""
+    """Learn an automaton from strings, by state merging.
+
+    The method is ALERGIA, with a Bayes factor as its test. The result is smoothed, so every string
+    over the alphabet is possible. It needs many strings: a few long ones give one state.
+    """
     check_output(output)
     paths = [corpus_at(path, field, encoding) for path in corpus]
     held = None if valid is None else corpus_at(valid, field, encoding)
@@ -69,7 +86,11 @@ def extract(
     model: Model,
     output: Output,
     states: Annotated[
-        int | None, Option(help="Ask for an approximation with at most this many states.")
+        int | None,
+        Option(
+            help="Ask for an approximation with at most this many states. For queries, the default "
+            f"is {DEFAULT_MAX_STATES}."
+        ),
     ] = None,
     method: Annotated[
         str | None,
@@ -83,16 +104,29 @@ def extract(
     tolerance: Annotated[
         float | None,
         Option(
-            help="The difference within which weights are equal: relative, and 1e-9 by default. "
-            "For queries, it is between probabilities; try 0.2."
+            help="The relative difference within which weights are equal; 1e-9 by default. For "
+            "queries it is the absolute difference between probabilities; try 0.2 for a "
+            "trained network."
         ),
     ] = None,
     tokens: Annotated[
-        int | None, Option(help="How many to sample: 500,000 for merging, 50,000 for queries.")
+        int | None,
+        Option(
+            help="How many tokens to sample. By default 500,000 for merging, and up to 50,000 for "
+            "queries."
+        ),
     ] = None,
-    seed: Annotated[int, Option(help="For those samples.")] = 0,
+    seed: Annotated[int, Option(help="The same seed gives the same samples.")] = 0,
 ) -> None:
-    """Write a model's minimal automaton, or an approximation."""
+    """Write a model's minimal automaton, or an approximation.
+
+    The exact method visits every state that the model can reach, and minimises. A trained model
+    usually has far too many.
+
+    The other two methods give a smaller automaton, and print its KL divergence from the model.
+    merging suits a model that is quick to sample. queries is weighted L*, and suits a hidden
+    automaton or a trained network. Both suit small alphabets.
+    """
     if method is None:
         method = "exact" if states is None else "merging"
     if method not in _METHODS:
@@ -130,7 +164,20 @@ def extract(
 
 
 def check(model: Model, budget: Budget = DEFAULT_BUDGET, as_json: AsJson = False) -> None:
-    """Say whether a model is normalised, deterministic, tight, trim and more."""
+    """Say whether a model is normalised, tight, trim and more.
+
+    \b
+    deterministic  It has finitely many states, and one path for each string.
+    normalised     After every prefix, its predictions sum to 1 within 1e-3.
+    tight          The probabilities of all strings sum to 1.
+    lost mass      The probability of never stopping.
+    accessible     Every prefix over the alphabet is possible.
+    co-accessible  After every possible prefix, stopping later is possible.
+    trim           It is both accessible and co-accessible.
+    unambiguous    No other predictions give the strings these probabilities.
+
+    What neither the model's form nor the budget settles is shown as unknown.
+    """
     facts = dataclasses.asdict(automata.check(lutlm.load(model), budget=budget))
     if not as_json:
         for name in "expected_length_at_most", "largest_miss":
@@ -149,7 +196,9 @@ def equivalent(
 ) -> None:
     """Compare two models on every string.
 
-    Exit 0 if they agree, 1 with a shortest witness if not, and 2 on an error.
+    The exit status is 0 if they agree. It is 1 if they differ, and a shortest string on which they
+    do is printed. It is 2 on an error, or if the budget settles nothing. Here a token outside a
+    model's vocabulary has probability 0.
     """
     try:
         read = formats.read_acceptor if unweighted else formats.read

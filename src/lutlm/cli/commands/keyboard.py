@@ -22,7 +22,12 @@ def complete(
     count: Annotated[int, Option("--count", "-n", help="How many words to list.")] = 3,
     layer: LayerFile = None,
 ) -> None:
-    """Print the likeliest whole words to continue a text, and their probabilities."""
+    """Print the likeliest whole words to continue a text.
+
+    Each comes with its probability. If the text ends inside a word, they are that word finished.
+    Otherwise they are the next word. Punctuation is never offered, and there may be fewer words
+    than you ask for.
+    """
     for word, probability in with_layer(lutlm.load(model), layer).complete(text, count):
         print(f"{word}\t{probability:.6g}")
 
@@ -33,15 +38,27 @@ def layer(
         str | None, Option(metavar="FILE", help="Words or phrases to make likely, one a line.")
     ] = None,
     sentences: Annotated[
-        str | None, Option(metavar="FILE", help="Text that the user has written.")
+        str | None,
+        Option(
+            metavar="FILE",
+            help="Text that the user has written. Its words and phrases become more likely.",
+        ),
     ] = None,
     boost: Annotated[
-        float, Option(help="The probability that each of the words gains at any place.")
+        float,
+        Option(
+            help="The probability that each of the --words gains at every place. Together they "
+            "take at most a quarter."
+        ),
     ] = USUAL_BOOST,
     field: Field = None,
     encoding: Encoding = None,
 ) -> None:
-    """Keep a user's words and sentences in a small file, for --layer with any model."""
+    """Keep a user's own words and sentences in a small file.
+
+    Give the file as --layer to complete or rescore, with any model. If it exists, it is added to.
+    It is plain JSON with the user's text in it, so it is as private as that text.
+    """
     if words is None and sentences is None:
         raise OptionError("There is nothing to add; give --words, --sentences or both.")
     earlier = Layer.load(output) if output.is_file() and output.stat().st_size else Layer()

@@ -20,17 +20,32 @@ def mix(
     models: Annotated[list[Path], Argument(help="Two or more model files, of any kinds.")],
     output: Annotated[Path, Option("--output", "-o", help="The model file to write.")],
     tune: Annotated[
-        str | None, Option(metavar="FILE", help="Held-out text to choose the weights on.")
+        str | None,
+        Option(
+            metavar="FILE",
+            help="Held-out text. The weights with the lowest perplexity on it are chosen. With "
+            "10,000 tokens or more, an n-gram model's weight also depends on how much of the "
+            "context it knows.",
+        ),
     ] = None,
     weights: Annotated[
         str | None,
-        Option(metavar="W W...", help="In place of --tune. With neither, all are equal."),
+        Option(
+            metavar="W W...",
+            help="The weights, in place of --tune. They are scaled to sum to 1. With neither "
+            "option, all are equal.",
+        ),
     ] = None,
     keep_empty_lines: KeepEmptyLines = False,
     field: Field = None,
     encoding: Encoding = None,
 ) -> None:
-    """Join models into one that averages their predictions."""
+    """Join models into one that averages their predictions.
+
+    The models must cut text alike, and their vocabularies are joined. Perplexities over different
+    vocabularies do not compare, so --tune prints each model's over the joint one. An n-gram model
+    that is not normalised is normalised first, unless it is a KenLM binary.
+    """
     check_model_output(output)
     given = numbers_in(weights, float, "--weights")
     text = None if tune is None else corpus_at(tune, field, encoding)

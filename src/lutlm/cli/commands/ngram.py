@@ -33,7 +33,9 @@ def ngram(
     output: Annotated[
         Path, Option("--output", "-o", help="The file to write: .lutlm, .arpa or .fst.txt.")
     ],
-    order: Annotated[int, Option(help="The length of the longest n-grams.")] = DEFAULT_ORDER,
+    order: Annotated[
+        int, Option(help="The length of the longest n-grams, from 1 to 1,000.")
+    ] = DEFAULT_ORDER,
     prune: Prune = None,
     unit: TokenUnit = "word",
     fold: Fold = None,
@@ -46,11 +48,21 @@ def ngram(
         str | None,
         Option(
             metavar="SIZE",
-            help="Count on disk, in TMPDIR, with at most this much memory: 2G, 500M or 80%.",
+            help="Count on disk, with at most this much memory: 2G, 500M or 80%. It needs about "
+            "100M, plus 500 bytes for each distinct word. The counts go in the folder that "
+            "TMPDIR names, at about 80 bytes a token for a 5-gram. The output must be .lutlm "
+            "or ARPA.",
         ),
     ] = None,
 ) -> None:
-    """Estimate an n-gram model by modified Kneser-Ney, as lmplz does."""
+    """Estimate an n-gram model, as KenLM's lmplz does.
+
+    The method is interpolated modified Kneser-Ney. If the text gives an order no usable discounts,
+    they are 0.5, 1 and 1.5, with a warning.
+
+    In place of a corpus of words, you may give one file of its counts, from SRILM's ngram-count
+    -write. They must reach the model's order, and none may be cut off.
+    """
     if output.name.isdigit():
         raise OptionError(
             f"Unlike lmplz's, -o is the file to write; give --order {output} -o FILE."

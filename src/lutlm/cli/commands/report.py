@@ -18,13 +18,33 @@ def report(
     model: Model,
     output: Annotated[Path, Option("--output", "-o", help="The page to write: a .html file.")],
     text: Annotated[
-        str | None, Option(help="A text to show; by default, the model's own samples.")
+        str | None, Option(help="The text to show. By default, 12 of the model's own samples.")
     ] = None,
-    against: Annotated[Path | None, Option(help="A second model, to compare with.")] = None,
+    against: Annotated[
+        Path | None,
+        Option(
+            help="A second model. The page shows which wins on each token, or on each line if they "
+            "cut text differently."
+        ),
+    ] = None,
     field: Field = None,
     encoding: Encoding = None,
 ) -> None:
-    """Write one page that shows a model at work, and what is inside it."""
+    """Write a web page that shows a model at work.
+
+    The page is one file that works offline. It shows the model's size and cost, and the first 3,000
+    tokens of the text coloured by surprise. Pointing at a token gives the five likeliest in its
+    place.
+
+    For a trained model it shows the stages, the wires and the validation curve. For any one machine
+    it shows the table, the state along the text, how long it remembers, and the tokens that move it
+    most. Memory is measured in 300 trials: one token is replaced at random, and both versions run
+    on for 20 tokens with no end of sentence. The tokens that move it are the best of the 2,000 most
+    frequent, each tried in 8 places.
+
+    For an automaton or a network it shows the graph, up to 30 states and 120 arcs, and the
+    matrices, up to 128 states or 1,024 units.
+    """
     from lutlm.report.page import Named, render  # `lutlm --help` starts sooner without it
 
     if output.exists() and output.suffix.lower() not in (".html", ".htm"):

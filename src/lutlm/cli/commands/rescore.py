@@ -35,20 +35,50 @@ from lutlm.text.tokenizing.tokenizers import split_at_spaces
 
 def rescore(
     model: Model,
-    nbest: Annotated[str, Argument(help="Lines of: id, rank, the recogniser's score, words.")],
+    nbest: Annotated[
+        str,
+        Argument(
+            help="Lines of: an utterance's id, a rank, the recogniser's score (higher is better), "
+            "the words."
+        ),
+    ],
     tune: Annotated[
         tuple[str, str] | None,
-        Option(metavar="NBEST REF", help="A development set to choose the three weights on."),
+        Option(
+            metavar="NBEST REF",
+            help="A development list and its references. The three weights with the fewest word "
+            "errors on it are chosen.",
+        ),
     ] = None,
     reference: Annotated[
-        str | None, Option(metavar="REF", help="Lines of: id, words. Gives the word error rate.")
+        str | None,
+        Option(
+            metavar="REF",
+            help="The true transcripts, as lines of an id and the words, or in sclite's trn or STM "
+            "form.",
+        ),
     ] = None,
     output: Annotated[
-        Path | None, Option("--output", "-o", help="Write the chosen transcripts to this file.")
+        Path | None,
+        Option(
+            "--output",
+            "-o",
+            help="Write the chosen transcripts to this file. It replaces no other kind of file.",
+        ),
     ] = None,
-    weight: Annotated[float | None, Option(help="On the model's natural logarithm.")] = None,
-    length_bonus: Annotated[float | None, Option(help="Added for each word.")] = None,
-    unknown_penalty: Annotated[float | None, Option(help="Taken for each unknown token.")] = None,
+    weight: Annotated[
+        float | None,
+        Option(
+            help="Multiplies the model's natural logarithm. The default, 0.4, suits scores that "
+            "are natural logarithms too."
+        ),
+    ] = None,
+    length_bonus: Annotated[
+        float | None, Option(help="Added for each word; -0.4 by default.")
+    ] = None,
+    unknown_penalty: Annotated[
+        float | None, Option(help="Subtracted for each unknown token; 6 by default.")
+    ] = None,
     layer: LayerFile = None,
     unit: ModelUnit = None,
     tokenizer: ModelTokenizer = None,
@@ -60,7 +90,17 @@ def rescore(
 ) -> None:
     """Choose the best hypotheses of an n-best list.
 
-    Prints the transcripts, or with --reference the word error rate.
+    Each utterance gets the hypothesis with the highest total:
+
+    \b
+      score + weight * ln p + length_bonus * words - unknown_penalty * unknown
+
+    It prints the transcripts, or writes them with -o. With --reference it prints word error rates
+    in per cent: wer; wer_before, of the hypotheses ranked first; wer_oracle, of the best in each
+    list; and with --tune, wer_tuning.
+
+    Columns may be separated by tabs, spaces, commas, semicolons or |, and a row of headings may
+    name them in any order.
     """
     if output is not None:
         files.check_writable(output)

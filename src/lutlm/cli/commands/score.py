@@ -37,7 +37,14 @@ def score(
     tokenizer: ModelTokenizer = None,
     fold: ModelFold = None,
 ) -> None:
-    """Print the log10 probability of each line, or of each record."""
+    """Print the log10 probability of each line or record.
+
+    A total runs from <s> through </s>. Blank lines get one too, so the output lines up with the
+    input. An impossible line gets -inf, and a record that cannot be read gets nan. A pipe is
+    answered line by line.
+
+    There is a warning if most words are unknown to the model, in a text of 20 or more.
+    """
     loaded = lutlm.load(model, unit=unit, tokenizer=tokenizer, fold=fold)
     _print_scores(loaded, file, threads, field, encoding)
 

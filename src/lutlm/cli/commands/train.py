@@ -25,12 +25,19 @@ from lutlm.text.sources import corpus_at
 from lutlm.training.config.settings import PRESETS
 from lutlm.training.group import Group
 
+_PRESETS = ", ".join(PRESETS)
+
 Preset = Annotated[
     str,
-    Option(metavar="NAME", help=f"One of {', '.join(PRESETS)}."),
+    Option(metavar="NAME", help=f"A ready-made choice of model and settings: {_PRESETS}."),
 ]
 Config = Annotated[
-    str | None, Option(metavar="F.toml", help="Keys that take the place of the preset's.")
+    str | None,
+    Option(
+        metavar="F.toml",
+        help="A TOML file of settings that take the place of the preset's. An unknown or "
+        "contradictory key is refused.",
+    ),
 ]
 
 
@@ -38,7 +45,11 @@ def train(
     corpus: Corpus,
     output: Annotated[Path, Option("--output", "-o", help="The model file to write.")],
     valid: Annotated[
-        str | None, Option(help="Validation text. Without it, some of the corpus is held out.")
+        str | None,
+        Option(
+            help="Validation text. Without it, 5% of the corpus is held out, from 100 to 60,000 "
+            "tokens. Nothing is held out of a corpus of under 1,000."
+        ),
     ] = None,
     preset: Preset = "default",
     config: Config = None,
@@ -48,41 +59,87 @@ def train(
     encoding: Encoding = None,
     tokenizer: TokenizerName = None,
     ngram: Annotated[
-        int | None, Option(metavar="ORDER", help="Mix the assembly with an n-gram model.")
+        int | None,
+        Option(
+            metavar="ORDER",
+            help="Also count n-grams of this order in the same text, and mix the two models with "
+            "weights tuned on the validation text.",
+        ),
     ] = None,
     teacher: Annotated[
-        Path | None, Option(metavar="MODEL", help="A larger trained assembly to learn from.")
+        Path | None,
+        Option(
+            metavar="MODEL",
+            help="A larger trained model whose predictions the new one learns. The new one takes "
+            "the teacher's tokenizer and vocabulary, and needs PyTorch.",
+        ),
     ] = None,
     start_from: Annotated[
-        Path | None, Option(metavar="MODEL", help="A trained assembly to train on from.")
+        Path | None,
+        Option(
+            metavar="MODEL",
+            help="A trained model to adapt to this corpus. Its shape and vocabulary are kept. "
+            "Models of the slides presets cannot be adapted; give those as --teacher.",
+        ),
     ] = None,
     new_words: Annotated[
-        int, Option(metavar="N", help="With --start-from, take on up to N frequent new words.")
+        int,
+        Option(
+            metavar="N",
+            help="With --start-from, add the N most frequent new words that occur twice or more.",
+        ),
     ] = 0,
     carry_state: Annotated[
-        bool, Option("--carry-state", help="Keep the state between a document's sentences.")
+        bool,
+        Option(
+            "--carry-state",
+            help="Keep the state from one sentence to the next. A blank line or a file's end "
+            "closes a document.",
+        ),
     ] = False,
     epochs: Annotated[
         int | None, Option(help="Passes over the corpus, in place of the preset's choice.")
     ] = None,
     minutes: Annotated[
-        float | None, Option(help="A time limit, which the schedule is compressed to fit.")
+        float | None,
+        Option(
+            help="A time limit for the whole run. If the epochs would not fit, the schedule "
+            "follows the clock, and the run cannot be repeated exactly. It never lengthens a "
+            "run."
+        ),
     ] = None,
     size: Annotated[
-        float | None, Option(metavar="MB", help="Give the best model whose file fits in this.")
+        float | None,
+        Option(
+            metavar="MB",
+            help="Give the best model whose file fits in this many million bytes. It cannot go "
+            "with --ngram, --start-from or a preset that needs PyTorch.",
+        ),
     ] = None,
     threads: Annotated[
-        int | None, Option(help="Threads to train on; by default, one for each core.")
+        int | None,
+        Option(
+            help="Threads to train on; by default, one for each core. fast and default give the "
+            "same model on any number."
+        ),
     ] = None,
     vocabulary_size: VocabularySize = None,
-    seed: Annotated[int, Option(help="The same seed gives the same model.")] = 0,
+    seed: Annotated[
+        int, Option(help="The same seed gives the same model on the same machine.")
+    ] = 0,
     keep_empty_lines: KeepEmptyLines = False,
     resume: Annotated[
-        bool, Option("--resume", help="Go on from the checkpoint beside the model file.")
+        bool,
+        Option(
+            "--resume",
+            help="Go on from MODEL.checkpoint, which is written about every 30 seconds and on "
+            "Ctrl-C. The text and options must be the same, except for --minutes, --threads "
+            "and the learning rate.",
+        ),
     ] = False,
     quiet: Annotated[bool, Option("--quiet", "-q", help="Show no progress.")] = False,
 ) -> None:
-    """Train a model on text and compile it.
+    """Train a model on text, with one sentence on each line.
 
     \b
     The presets; all but the first two need PyTorch:

@@ -1,4 +1,4 @@
-"""A model's way through a text, token by token."""
+"""A model's surprise and state at each token of a text."""
 
 from __future__ import annotations
 
@@ -15,7 +15,7 @@ _MOST_CHARACTERS = 50 * MOST_TOKENS
 _SAMPLES, _SAMPLE_TOKENS = 12, 80
 
 
-class Stop(NamedTuple):
+class Step(NamedTuple):
     token: str
     bits: float  # of surprise; infinite if the token is impossible
     is_known: bool
@@ -23,7 +23,7 @@ class Stop(NamedTuple):
     after: State
 
 
-Walk = list[list[Stop]]  # by line
+Trace = list[list[Step]]  # by line
 
 
 def opening_of(model: LanguageModel, lines: Iterable[str]) -> tuple[list[str], bool]:
@@ -43,21 +43,21 @@ def own_text(model: LanguageModel) -> list[str]:
     return [model.sample(seed, max_tokens=_SAMPLE_TOKENS) for seed in range(_SAMPLES)]
 
 
-def walk(model: LanguageModel, lines: list[str], keeps_empty_lines: bool) -> Walk:
+def trace_of(model: LanguageModel, lines: list[str], keeps_empty_lines: bool) -> Trace:
     """As `perplexity` goes: a blank line is no sentence, and it closes a document."""
-    result, state = Walk(), model.start()
+    result, state = Trace(), model.start()
     for line in lines:
         if not (line and model._traits.carries_state):
             state = model.start()
         if line or keeps_empty_lines:
-            result.append(list(_stops(model, state, [*model.tokenize(line), END])))
+            result.append(list(_steps(model, state, [*model.tokenize(line), END])))
             state = result[-1][-1].after
     return result
 
 
-def _stops(model: LanguageModel, state: State, tokens: list[str]) -> Iterator[Stop]:
+def _steps(model: LanguageModel, state: State, tokens: list[str]) -> Iterator[Step]:
     for token in tokens:
         log10_prob, after = model.step(state, token)
         bits = max(0.0, -log10_prob * math.log2(10))
-        yield Stop(token, bits, token in model._vocabulary.ids, state, after)
+        yield Step(token, bits, token in model._vocabulary.ids, state, after)
         state = after
