@@ -21,8 +21,8 @@ XOR = Transducer(lambda _, x, y: (0, x ^ y), BITS, BITS)
 
 def majority():
     """Whether two of the last three symbols were a."""
-    votes = Sum({"now": 1, "before": 1, Delayed("before"): 1}, thresholds=[1])
-    machines = [Machine("vote", COPY, [votes]), Machine("before", COPY, [Delayed("now")])]
+    count = Sum({"now": 1, "before": 1, Delayed("before"): 1}, thresholds=[1])
+    machines = [Machine("vote", COPY, [count]), Machine("before", COPY, [Delayed("now")])]
     return Assembly(ALPHABET, [*machines, Machine("now", IS_A)])
 
 

@@ -18,7 +18,7 @@ def plan(config):
     return lutlm.plan(config=config, vocabulary_size=66)
 
 
-def test_the_two_counts_differ_by_the_manuals_terms():
+def test_the_two_counts_differ_by_what_is_stored():
     over_tokens, rows, over_values, second, shortcut = 2112, 528, 480, 512, 4356
     whole, bare = plan(DIRECT), plan(DIRECT | {"shortcut": False})
     first = plan({"machines": 8, "codes": 4, "direct": True, "gate": False, "shortcut": False})
@@ -26,6 +26,11 @@ def test_the_two_counts_differ_by_the_manuals_terms():
     assert (bare.slides_transitions, bare.transitions) == (2624, first.transitions + second)
     assert (whole.slides_transitions, whole.transitions) == (2624, bare.transitions + shortcut)
     assert 2624 - over_tokens + rows + over_values + shortcut == whole.transitions == 5876
+
+
+def test_the_cartesian_family_stores_the_slides_own_tables():
+    cost = plan({"family": "cartesian", "layers": 2, "machines": 8, "codes": 4, "shortcut": False})
+    assert cost.slides_transitions == cost.transitions == 2624
 
 
 @pytest.mark.parametrize(

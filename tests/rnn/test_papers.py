@@ -78,9 +78,9 @@ def test_the_alphabet_forces_units_only_as_far_as_the_states_grow_with_it():
 def test_an_output_bias_is_one_more_unit_that_is_always_on():
     random = np.random.default_rng(0)
     shapes = (3, 3), (3, 2), 3, 3, (3, 3), 3
-    recurrent, heard, bias, initial, output, offsets = (random.normal(size=s) for s in shapes)
-    biased = rnn.ElmanNetwork("ab", recurrent, heard, bias, initial, output, offsets)
-    wider = np.pad(recurrent, (0, 1)), np.pad(heard, ((0, 1), (0, 0))), [*bias, 1], [*initial, 1]
+    recurrent, inputs, bias, initial, output, offsets = (random.normal(size=s) for s in shapes)
+    biased = rnn.ElmanNetwork("ab", recurrent, inputs, bias, initial, output, offsets)
+    wider = np.pad(recurrent, (0, 1)), np.pad(inputs, ((0, 1), (0, 0))), [*bias, 1], [*initial, 1]
     assert automata.equivalent(biased, rnn.ElmanNetwork("ab", *wider, np.c_[output, offsets]))
 
 

@@ -27,12 +27,12 @@ WITH_LINES = ["minsky", "compact", "pairs", "lines"]
 def by_the_weights(network, strings):
     """The definition of a threshold network, on the exported weights."""
     arrays = network.to_arrays()
-    heard = dict(zip(network.alphabet, (arrays["input"] @ arrays["symbol_codes"]).T, strict=True))
+    inputs = dict(zip(network.alphabet, (arrays["input"] @ arrays["symbol_codes"]).T, strict=True))
 
     def accepts(string):
         hidden = arrays["initial"]
         for symbol in np.repeat(list(string), arrays["substeps"]):
-            hidden = arrays["recurrent"] @ hidden + heard[symbol] + arrays["bias"] > 0
+            hidden = arrays["recurrent"] @ hidden + inputs[symbol] + arrays["bias"] > 0
         for weights, bias in arrays["readout"]:
             hidden = weights @ hidden + bias > 0
         return hidden.item()
@@ -135,6 +135,17 @@ def test_the_command_writes_a_network_of_the_same_language(tmp_path, monkeypatch
     assert automata.equivalent(lutlm.load("net.lutlm"), acceptor)
     said = (tmp_path / "said").read_text()
     assert "counting  3" in said and "(pairs, acceptor: 5 units and 1 of read-out)" in said
+
+
+def test_the_commands_determinise_minimise_and_compare_acceptors(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    formats.write(acceptor := Acceptor(a_from_the_end(2).arcs(), 2), "m.fst.txt")
+    for command in "determinise", "minimise":
+        run_example("sh", f"lutlm automaton {command} m.fst.txt --unweighted -o d.fst.txt > a", {})
+        made = formats.read_acceptor("d.fst.txt")
+        assert made.is_deterministic and made.states == 4 and automata.equivalent(made, acceptor)
+    run_example("sh", "lutlm encode d.fst.txt --unweighted --method indyk -o net.lutlm > a", {})
+    run_example("sh", "lutlm equivalent net.lutlm m.fst.txt --unweighted  # → equivalent", {})
 
 
 def test_a_saved_network_still_accepts_and_can_be_quantised(tmp_path):

@@ -28,16 +28,53 @@ _MOST_TO_SPELL_OUT = 10**100
 
 @dataclass(frozen=True)
 class Cost:
-    """Exact counts. The operations are those for one token."""
+    """Exact counts of what an assembly stores, and of its operations for one token.
+
+    `lutlm.plan` gives the same counts before training. For the presets `fast` and `default`,
+    `transitions` and `array_bytes` depend on the runs of words in the text, and the plan gives the
+    most that they can be. Their context machine is not among the `machines`, and counts a
+    transition for each context. Another trained model differs from its plan only if a word class
+    ends up empty, or if it was at its best before pruning had ended.
+
+    Shopov & Mihov (2023) count a transition for each state of a machine with each input that it can
+    get, and leave out the decoder and an output gate. With l layers of m machines, k codes, s wires
+    into a machine and V tokens, their count is:
+
+    - k V for the monolithic family, and m k V for the Cartesian one.
+    - k^m V for the product family, whose parts form one transducer. We store that many for each.
+    - m k V + (l - 1) m k^(1 + s) for Cartesian layers, or sparse layers with no feedback. A summing
+      machine's gate has wires of its own, so with one s is twice `inputs`, or m if that is less. A
+      wire from a total of layers counts as one wire.
+    - For a machine built by hand, its states times the size of each alphabet that it reads.
+
+    The Cartesian family stores those very tables. The others store something else: a first layer
+    looks a token up as one of 15 values for each machine, and has tables over those values, and the
+    decoder's shortcut adds a row of classes for each token. A summing machine rounds its wires to
+    one symbol, so its table stays small while the slides' count grows exponentially. A model with
+    banks counts only the codes that differ, so learnt codes that have merged put it under its plan.
+    From 10^100, `info` and the commands give a string such as "2.949e+19274", in JSON too.
+
+    Attributes:
+        machines: The machines that have a table.
+        transitions: The entries in each machine's table, shared or not, and in the rows of offsets
+            for each token.
+        lookups: One for each machine, each sum that is rounded, and each offset.
+        multiply_adds: One for each wire into a sum, before the decoder.
+        additions: Those of layers' outputs.
+        decoder_multiply_adds: For a whole distribution, pruned weights included. Scoring one token
+            needs far fewer.
+        array_bytes: The file, without its header and vocabulary.
+        slides_transitions: Shopov & Mihov's count. It is None with feedback or a `Delayed` edge,
+            for the default model, and for floats. Nothing is spent on it, so `==` ignores it.
+    """
 
     machines: int = 0
-    transitions: int = 0  # entries in each machine's table, and in the tables of tokens' offsets
-    lookups: int = 0  # one for each machine, each sum that is rounded, and each offset
-    multiply_adds: int = 0  # before the decoder: one for each wire into a sum
-    additions: int = 0  # of layers' outputs
-    decoder_multiply_adds: int = 0  # for a whole distribution, pruned weights included
-    array_bytes: int = 0  # without the vocabulary and the file's header
-    # As Shopov & Mihov count them, where they do. Nothing is spent on these, so `==` ignores them.
+    transitions: int = 0
+    lookups: int = 0
+    multiply_adds: int = 0
+    additions: int = 0
+    decoder_multiply_adds: int = 0
+    array_bytes: int = 0
     slides_transitions: int | None = field(default=None, compare=False)
 
     def __add__(self, other: Cost) -> Cost:

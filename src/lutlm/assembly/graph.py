@@ -20,7 +20,11 @@ Memory = tuple[tuple[int, ...], tuple[int, ...]]
 
 
 class Assembly:
-    """For each input symbol every machine steps once, after those that it reads without delay.
+    """Machines on a graph, as Shopov & Mihov (2023) define it, with sums and delayed edges added.
+
+    For each input symbol every machine steps once, after those that it reads without delay. The
+    graph is checked as it is made: every name, the alphabet on every edge, and that every cycle has
+    a delay.
 
     Args:
         alphabet: The input symbols.

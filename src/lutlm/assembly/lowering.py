@@ -34,6 +34,10 @@ def with_decoder(
     The assembly first reads `</s>`, which its alphabet must have. `logits` gives each final machine
     a row for each of its outputs, with a natural logarithm for each input symbol. The next token is
     drawn from the softmax of the sum of the rows.
+
+    Logits must lie within ±100, so no token is impossible, and each is kept to 1/32,000 of its
+    token's largest. A machine may have up to 256 states and outputs. Machines built by hand are
+    stepped one at a time, so they are slower than a trained layer's.
     """
     require_type(assembly, Assembly, "The first argument", "an Assembly")
     require_type(logits, Mapping, "The second argument", "a dict of each final machine's logits")

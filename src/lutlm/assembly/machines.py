@@ -94,7 +94,11 @@ class Sum:
 
 @dataclass(frozen=True, eq=False)
 class Machine:
-    """A direct machine, or a summing one if any tape comes from a `Sum` with weights.
+    """A named transducer, with a source for each of its tapes.
+
+    A machine that reads `INPUT` is initial. A direct machine has no weighted sum, so its table is
+    indexed by its few inputs. A summing machine has a tape that comes from a `Sum` with weights,
+    and so may read any number of others.
 
     Args:
         name: One word.

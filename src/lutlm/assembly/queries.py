@@ -24,7 +24,20 @@ _BYTES_PER_WIRE, _BYTES_PER_SUM = 3, 6
 
 
 def machines_of(model: LanguageModel) -> Assembly:
-    """A model's encoder. Its final machines are those that the decoder reads."""
+    """A compiled model's encoder as single machines, whose symbols are numbers.
+
+    The final machines are those that the decoder reads. The shortcut is part of the decoder, and is
+    not among the machines. Totals of layers and output gates get machines of their own, with one
+    state, so the result's `cost` counts more than the model's.
+
+    The default model becomes these machines:
+
+    - `context` reads the token, and writes the number of its context's row. Its `targets` and
+      `writes` are worked out when they are indexed, since whole they would take gigabytes.
+    - `value[i]`, `keep[i]` and `gate[i]` have no state, and write that row's nibbles for machine i.
+    - `state[i]` reads its value and keep, and writes its next state.
+    - `output[i]` writes the product of that state and its gate, which the decoder reads.
+    """
     return lift(_as_assembly(model)._program, model.vocabulary)
 
 
@@ -44,7 +57,11 @@ def compose(
     *,
     budget: int = DEFAULT_BUDGET,
 ) -> Transducer | StringTransducer:
-    """`second` reading what `first` writes. States are pairs. It writes strings if either does."""
+    """`second` reading what `first` writes. States are pairs. It writes strings if either does.
+
+    A `Transducer` may stand on either side of a `StringTransducer`. More than `budget` states are a
+    `BudgetError`.
+    """
     if isinstance(first, StringTransducer) or isinstance(second, StringTransducer):
         return compose_strings(first, second, budget)
     return compose_symbols(first, second, budget)
@@ -59,7 +76,11 @@ def flatten(assembly: LanguageModel, *, budget: int = ...) -> Automaton: ...
 def flatten(
     assembly: StringAssembly | Assembly | LanguageModel, *, budget: int = DEFAULT_BUDGET
 ) -> StringTransducer | Transducer | Automaton:
-    """One transducer for an assembly, or one automaton for a model: every state that is reached."""
+    """One transducer for an assembly, or one automaton for a compiled model.
+
+    It has every state that can be reached, and is not minimised; `automata.extract` does both for a
+    model. More than `budget` states are a `BudgetError`.
+    """
     if isinstance(assembly, StringAssembly):
         return flatten_strings(assembly, budget)
     if isinstance(assembly, Assembly):

@@ -22,9 +22,15 @@ class StringAssembly:
     """A finite-state assembly as Shopov & Mihov (2023) define it: a function on strings.
 
     There is a round for each input symbol. In it a machine reads what its predecessors have written
-    in that round, joined in their order, and the final machines' strings, joined in theirs, are
-    added to the result. A round before the first symbol carries the initial outputs, and one after
-    the last carries the final outputs.
+    in that round, joined in their order, so it may take many steps or none. The final machines'
+    strings, joined in their order, are added to the result. In a round before the first symbol each
+    machine writes its initial output and then reads, and in one after the last it reads and then
+    writes its final output. Joining whole outputs instead would not be finite-state: two copying
+    machines would turn w into ww.
+
+    The graph must have no cycle, and each machine must be able to read all that its predecessors
+    may write. With `Transducer`s alone the result is that of an `Assembly` on the same graph, with
+    the tuples joined. Only an `Assembly` can have a `Sum`, a `Delayed` edge, a cost or a decoder.
 
     Args:
         alphabet: The input symbols.

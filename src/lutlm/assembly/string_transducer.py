@@ -22,7 +22,9 @@ class UndefinedError(AssemblyError):
 class StringTransducer:
     """Reads a symbol, moves to a state, and writes any number of symbols, or none.
 
-    A string is a tuple or a list of symbols. A `str` stands for its characters.
+    A string is a tuple or a list of symbols. A `str` stands for its characters, so write `["up"]`
+    for the one symbol "up". The function may be partial: where there is no transition or no final
+    output, `run` raises an error that names the state.
 
     Args:
         rule: Gives (next state, string) for (state, symbol): a function, or a dict. Where it gives

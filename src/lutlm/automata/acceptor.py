@@ -25,6 +25,13 @@ _Arc: TypeAlias = tuple[Hashable, str, Hashable]
 class Acceptor(FiniteAutomaton):
     """A string is accepted if some path for it leads from a start state to a final state.
 
+    A string is rejected where an arc is missing, or a symbol is not in the alphabet. A
+    `WeightedAutomaton` whose weights are all 1 is not an acceptor: it counts each string's paths,
+    so the algorithms give other results for it.
+
+    `formats.write` writes an acceptor as OpenFst text or as a drawing, and `formats.read_acceptor`
+    reads one. OpenFst has one start state, so several are replaced by a new one.
+
     Args:
         arcs: `(source, symbol, target)` each. A state is any number or name. An arc whose symbol
             is "" or None reads nothing, and is replaced by the arcs that it leads to.

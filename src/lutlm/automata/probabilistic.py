@@ -28,6 +28,10 @@ class Automaton(WeightedAutomaton, ExactModel):
     """A weighted automaton in which each state's weights, with its final one, sum to 1.
 
     A sum may miss 1 by 1e-5, and is then scaled to 1. It takes `WeightedAutomaton`'s arguments.
+
+    It is a `LanguageModel`. A symbol that is not in the alphabet has probability 0, unless the
+    alphabet has `<unk>`, which then stands for it. After an impossible token every probability is
+    0. Strings are scored in logarithms, so a long one does not underflow.
     """
 
     kind = "automaton"
@@ -78,10 +82,10 @@ class Automaton(WeightedAutomaton, ExactModel):
 
     def _probabilities(self, memory: Any) -> Floats:
         graph, (states, logs) = self._graph, self._vector(memory)
-        shares, (owners, arcs) = np.exp(logs), graph.arcs_from(states)
-        weights = shares[owners] * graph.weights[arcs]
+        forward, (owners, arcs) = np.exp(logs), graph.arcs_from(states)
+        weights = forward[owners] * graph.weights[arcs]
         probabilities = sum_by(graph.symbols[arcs], weights, len(self.vocabulary))
-        probabilities[-1] = shares @ graph.final[states]
+        probabilities[-1] = forward @ graph.final[states]
         return probabilities
 
     def _arc(self, state: int, symbol: int) -> int | None:

@@ -21,6 +21,10 @@ _Automaton = TypeVar("_Automaton", bound="WeightedAutomaton")
 class WeightedAutomaton(FiniteAutomaton):
     """A string's weight is the sum, over its paths, of the product of their weights.
 
+    Weights are non-negative float64 numbers, and there are no epsilon arcs. This is not a language
+    model: `log10_weight` weighs a string, and `push` makes a model of it. In a notebook, an
+    automaton of up to 30 states and 120 arcs draws itself.
+
     Args:
         arcs: `(source, symbol, target, weight)` each, or with no weight for a weight of 1. A state
             is any number or name. Repeated arcs add up.
@@ -94,6 +98,7 @@ class WeightedAutomaton(FiniteAutomaton):
         return list(zip(*columns, strict=True))
 
     def log10_weight(self, line: str | bytes) -> float:
+        """The base-10 logarithm of a string's weight, which is -inf for a weight of 0."""
         graph = self._graph
         states, logs = graph.starts, log(graph.initial[graph.starts])
         for symbol in graph.vocabulary.encode([as_text(line)])[0][:-1].tolist():

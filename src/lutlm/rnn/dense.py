@@ -25,7 +25,7 @@ class DenseRecurrence(Recurrence):
         self.lines_at_once = lines_at_once(weights.tokens)
         require_memory(16 * weights.units * weights.tokens, "The inputs", "use a smaller network")
         inputs = _quickest(weights.input) @ _quickest(weights.symbol_codes)
-        self._heard = (inputs.toarray() if sparse.issparse(inputs) else inputs).T.copy()
+        self._symbol_inputs = (inputs.toarray() if sparse.issparse(inputs) else inputs).T.copy()
         self._recurrent = _quickest(weights.recurrent)
         self._readout = [(_quickest(matrix), bias) for matrix, bias in weights.readout]
         output, forbidden = weights.output.copy(), weights.output.copy()
@@ -36,10 +36,10 @@ class DenseRecurrence(Recurrence):
         self._mask = _quickest(weights.mask) if weights.mask.nnz else None
 
     def advance(self, rows: Rows, tokens: Ids) -> Rows:
-        weights, heard = self._weights, self._heard[tokens]
+        weights, inputs = self._weights, self._symbol_inputs[tokens]
         with np.errstate(over="ignore", invalid="ignore"):
             for _ in range(weights.substeps):
-                sums = rows @ self._recurrent.T + heard + weights.bias
+                sums = rows @ self._recurrent.T + inputs + weights.bias
                 rows = activate(weights.activation, sums)
             if weights.rescale:
                 totals = in_range(rows.sum(1, keepdims=True))

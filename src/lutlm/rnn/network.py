@@ -40,7 +40,16 @@ _Result = TypeVar("_Result")
 class ElmanNetwork(ExactModel):
     """h' = activation(U h + V r(symbol) + b), and the next token is drawn by projection(E h + c).
 
-    Matrices may be dense or SciPy's sparse ones. With D units and k symbols:
+    This is the language model of Svete & Cotterell (2023), in float64. Scoring really runs the
+    recurrence: on the active units alone for Heaviside and ReLU, and by dense products over many
+    lines at once for sigmoid and tanh. A ReLU network whose values overflow raises an error.
+
+    E and c may hold -inf, and 0 times -inf is 0. If every logit is -inf, the string has probability
+    0. Tanh units go below 0, so with them E may not hold -inf and h cannot be rescaled; use `mask`
+    or c to forbid a token. Sparsemax is accurate absolutely and not relatively, and gives 0 below
+    1e-12, so very small probabilities need softmax.
+
+    Matrices may be dense or SciPy's sparse ones. Below, there are D units and k symbols.
 
     Args:
         alphabet: The k symbols.
@@ -116,7 +125,10 @@ class ElmanNetwork(ExactModel):
         return unpack(self._memory(state) or b"", self.units)
 
     def to_arrays(self, *, dense: bool = True) -> dict[str, Any]:
-        """Copies of the arguments that would build this network: `ElmanNetwork(**arrays)`."""
+        """Copies of the arguments that would build this network: `ElmanNetwork(**arrays)`.
+
+        The matrices are NumPy arrays, or with `dense=False` SciPy's sparse ones.
+        """
         weights, unit = self._weights, self._vocabulary.tokenizer.unit
         if dense:
             matrices = [
@@ -139,7 +151,17 @@ class ElmanNetwork(ExactModel):
         }
 
     def to_torch(self) -> ElmanModule:
-        """A `torch.nn.Module` with the same probabilities, in dense float64 parameters."""
+        """A `torch.nn.Module` with the same probabilities, in dense float64 parameters.
+
+        Called on symbols' numbers of shape (batch, T), it gives natural log-probabilities of shape
+        (batch, T + 1, k + 1). Its `hidden_states(ids)` gives h after each prefix, for probing, and
+        its `log_prob(strings)` gives each string's natural log-probability. `from_torch` brings it
+        back.
+
+        Heaviside units pass back a sigmoid's gradient. Where all their sums are whole numbers, the
+        module puts their threshold at 1/2: the states are the same, and a small update does not
+        flip them. What was impossible stays impossible in fine-tuning.
+        """
         try:
             from lutlm.rnn.pytorch import ElmanModule
         except ImportError as error:
@@ -262,9 +284,8 @@ class ElmanNetwork(ExactModel):
     def _from_contents(cls, contents: container.Contents) -> ElmanNetwork:
         description, arrays = contents.description, contents.arrays
         vocabulary = Vocabulary.from_arrays(description["unit"], arrays)
-        stored = (
-            smooth.SmoothWeights if description["activation"] in smooth.ACTIVATIONS else Weights
-        )
+        is_smooth = description["activation"] in smooth.ACTIVATIONS
+        stored = smooth.SmoothWeights if is_smooth else Weights
         return cls._of(vocabulary, stored.from_stored(description, arrays), description["method"])
 
 

@@ -50,11 +50,11 @@ class ElmanModule(nn.Module):
     def hidden_states(self, ids: Tensor) -> Tensor:
         """For symbols' numbers of shape (batch, T), h after each prefix: (batch, T + 1, units)."""
         states = [hidden := self.initial.expand(len(ids), -1)]
-        for heard in (self.symbol_codes.T[ids] @ self.input.T).unbind(1):
+        for inputs in (self.symbol_codes.T[ids] @ self.input.T).unbind(1):
             for _ in range(self._options["substeps"]):
-                hidden = self._activate(hidden @ self.recurrent.T + heard + self.bias)
+                hidden = self._activate(hidden @ self.recurrent.T + inputs + self.bias)
             if self._options["rescale"]:
-                hidden = _shares(hidden)
+                hidden = _normalised(hidden)
             states.append(hidden)
         return torch.stack(states, 1)
 
@@ -73,15 +73,15 @@ class ElmanModule(nn.Module):
         elif self._options["projection"] == "sparsemax":
             logs = _log(_sparsemax(logits))
         else:
-            logs = _log(_shares(logits.clamp(min=0)))
+            logs = _log(_normalised(logits.clamp(min=0)))
         return logs.masked_fill(impossible, -math.inf)
 
     def log_prob(self, strings: Iterable[Sequence[str]]) -> Tensor:
         """Each string's natural log-probability, `</s>` included. A string is a list of symbols."""
         numbers = {symbol: number for number, symbol in enumerate(self._options["alphabet"])}
-        end, outside = len(numbers), len(numbers) + 1
+        end, unknown = len(numbers), len(numbers) + 1
         rows = [
-            torch.tensor([*(numbers.get(y, outside) for y in string), end]) for string in strings
+            torch.tensor([*(numbers.get(y, unknown) for y in string), end]) for string in strings
         ]
         if not rows:
             return self.bias.new_zeros(0)
@@ -126,7 +126,7 @@ def _parameter(values: Any) -> nn.Parameter:
     return nn.Parameter(torch.from_numpy(values))
 
 
-def _shares(amounts: Tensor) -> Tensor:
+def _normalised(amounts: Tensor) -> Tensor:
     totals = amounts.sum(-1, keepdim=True)
     return amounts / totals.masked_fill(totals == 0, 1)
 

@@ -38,7 +38,21 @@ def quantise(
 ) -> QuantisedNetwork:
     """The finite-state model that rounds a network's state, at the start and after every step.
 
-    A list of quantisers is their product: each takes the next units of the state.
+    This is Shopov & Mihov's q-quantisation. It changes no weight; `train` has families of models
+    that learn with the rounding in place. `automata.extract` lists the result's states, if they fit
+    its budget.
+
+    A `Codebook` of k codes allows k states, and a `Grid` of k levels on D units allows k^D. A list
+    of quantisers is their product: each takes the next units of the state. The result's
+    `info()["state_bits"]` is the base-2 logarithm of the number allowed.
+
+    The units that are rounded depend on the network:
+
+    - In an `ElmanNetwork` they are h. A read-out is not rounded.
+    - In a model from `lutlm.from_torch` they are each layer's outputs in turn, and after an LSTM's
+      outputs its cells. Cells may lie beyond ±1, so give them a wider grid.
+    - In a model trained with `family = "float"` they are its hidden vector. It also remembers its
+      last token, which multiplies its states by up to the size of its vocabulary.
     """
     return QuantisedNetwork(network, quantiser)
 
@@ -67,7 +81,10 @@ def learn_codebooks(
 
 
 class QuantisedNetwork(BatchedModel):
-    """Get one from `quantise`. Its states are made as they are needed, so it may have very many."""
+    """What `quantise` gives: a network whose state is rounded after every step.
+
+    Its states are made as they are needed, so it scores, samples and saves however many there are.
+    """
 
     kind = "quantised-network"
 
@@ -82,6 +99,7 @@ class QuantisedNetwork(BatchedModel):
 
     @property
     def original(self) -> LanguageModel:
+        """The network before rounding, which is saved with it."""
         return self._original
 
     @cached_property

@@ -75,9 +75,9 @@ class Stepper:
 
     def advance(self, memory: bytes, symbol: int) -> bytes:
         weights, hidden = self.weights, unpack(memory, self.weights.units)
-        heard = weights.symbol_input[:, [symbol]].toarray()[:, 0]
+        inputs = weights.symbol_input[:, [symbol]].toarray()[:, 0]
         for _ in range(weights.substeps):
-            hidden = self._activate(_product(weights.recurrent, hidden) + heard + weights.bias)
+            hidden = self._activate(_product(weights.recurrent, hidden) + inputs + weights.bias)
         if weights.rescale and hidden.any():
             hidden /= in_range(hidden.cumsum())[-1]  # added in order, as the native twin does
         return pack(hidden)

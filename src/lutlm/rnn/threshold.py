@@ -23,6 +23,7 @@ class ThresholdNetwork(ElmanNetwork):
     """
 
     def accepts(self, line: str | bytes) -> bool:
+        """Whether the accepting unit is active after the string."""
         ids, stops = self._vocabulary.encode([as_text(line)])
         # A written </s> is no symbol, though scoring would start a new sentence at it.
         is_one_string = self._vocabulary.end not in ids[:-1]

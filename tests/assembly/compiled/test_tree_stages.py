@@ -140,10 +140,10 @@ def test_samples_follow_the_distribution(temperature):
     drawn = [
         model.sample(random, temperature=temperature, max_tokens=1) or "</s>" for _ in range(4000)
     ]
-    shares = model.distribution(model.start())
-    shares = (shares / shares.max()) ** (1 / temperature)
+    expected = model.distribution(model.start())
+    expected = (expected / expected.max()) ** (1 / temperature)
     found = [drawn.count(token) / len(drawn) for token in model.vocabulary]
-    np.testing.assert_allclose(found, shares / shares.sum(), atol=0.03)  # four deviations
+    np.testing.assert_allclose(found, expected / expected.sum(), atol=0.03)  # four deviations
 
 
 def test_top_and_sample_never_work_out_the_whole_distribution(monkeypatch):

@@ -16,8 +16,8 @@ from tests.builders.ngrams import estimate
 from tests.builders.wrapped import wrapped
 
 
-def one_state(**shares):
-    return Automaton([(0, y, 0, p) for y, p in shares.items()], {0: 1 - sum(shares.values())})
+def one_state(**weights):
+    return Automaton([(0, y, 0, p) for y, p in weights.items()], {0: 1 - sum(weights.values())})
 
 
 def test_finite_models_of_each_kind_equal_the_sum_over_strings():

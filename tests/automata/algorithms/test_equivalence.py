@@ -119,7 +119,7 @@ def test_differences_are_found_among_weights_of_every_magnitude(
 ):
     if by_spans_alone:
         monkeypatch.setattr(equivalence, "_ALWAYS_KEPT", 1)
-    strings, verdicts = all_strings("01", 6), []
+    strings, answers = all_strings("01", 6), []
     for seed in range(150):
         random = np.random.default_rng(seed)
         initial, steps, final = matrices(random_nondeterministic(seed, 4, density=0.3))
@@ -130,9 +130,9 @@ def test_differences_are_found_among_weights_of_every_magnitude(
         other = with_moved_weights(other, seed) if rounded else other
         weights = weights_by_matrices(model, strings), weights_by_matrices(other, strings)
         if not np.allclose(*weights, rtol=0.01, atol=0):
-            verdicts.append(automata.equivalent(model, other))
-    assert len(verdicts) > 100
-    assert sum(verdicts) <= (2 if by_spans_alone else 0)
+            answers.append(automata.equivalent(model, other))
+    assert len(answers) > 100
+    assert sum(answers) <= (2 if by_spans_alone else 0)
 
 
 def test_an_underflowed_probability_is_not_zero():

@@ -41,8 +41,10 @@ def test_pushing_keeps_each_strings_share(seed, largest_factored, monkeypatch):
     weighted = with_moved_weights(random_nondeterministic(seed, 6, density=0.2), seed, factor=7)
     total, strings = total_by_powers(weighted), probes(weighted)
     assert automata.total_weight(weighted) == pytest.approx(total, rel=1e-11)
-    shares = weights_by_matrices(weighted, strings) / total
-    assert weights_by_matrices(automata.push(weighted), strings) == pytest.approx(shares, 1e-10, 0)
+    expected = weights_by_matrices(weighted, strings) / total
+    assert weights_by_matrices(automata.push(weighted), strings) == pytest.approx(
+        expected, 1e-10, 0
+    )
 
 
 @pytest.mark.slow

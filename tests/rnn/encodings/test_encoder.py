@@ -110,6 +110,17 @@ def test_worked_unit_counts(model, units):
     assert smallest["units"] + smallest["readout_units"] <= min(units)
 
 
+@pytest.mark.slow
+def test_digits_cost_sub_steps_and_a_readout_where_a_grid_needs_neither():
+    model = quadratic(257, 16)
+    sizes = rnn.sizes(model, permutations=1)
+    found = [
+        (sizes[m].readout_units, sizes[m].substeps) for m in ("grid", "dewdney", "indyk", "bits")
+    ]
+    assert found == [(0, 1), (257, 3), (257, 4), (257, 16)] and sizes["bits"].units == 1468
+    assert automata.equivalent(model, rnn.encode(model, "grid"))
+
+
 def test_separable_encodings_have_their_stated_sizes():
     sizes = rnn.sizes(figure_2())
     assert (sizes["separable"].units, sizes["separable-bits"].units) == (2 * 3 + 1, 3 * (2 + 1))

@@ -16,7 +16,10 @@ _STOP = -1  # in place of an arc
 
 
 def most_probable_strings(automaton: AnyAutomaton, count: int = 10) -> list[tuple[str, float]]:
-    """Up to `count` strings with their probabilities, likeliest first."""
+    """Up to `count` strings with their probabilities, likeliest first.
+
+    The automaton must be deterministic, since for others the problem is NP-hard.
+    """
     require_at_least("The number of strings", count, 0)
     graph = probabilistic_graph(automaton)
     require_deterministic(graph, "Finding the most probable strings")

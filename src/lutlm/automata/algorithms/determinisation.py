@@ -26,7 +26,13 @@ def determinise(
     budget: int = DEFAULT_BUDGET,
     tolerance: float = TOLERANCE,
 ) -> Acceptor | WeightedAutomaton:
-    """An equivalent deterministic automaton, or a `BudgetError` past `budget` states."""
+    """An equivalent deterministic automaton, or a `BudgetError` past `budget` states.
+
+    An acceptor of n states may need 2^n, and the result has no dead state. A weighted automaton may
+    have no deterministic form at all, which `has_twins_property` can often tell beforehand. That
+    test looks only at states that can stop, so trim or push an automaton that is not tight before
+    determinising it. Weights within a relative `tolerance` count as equal.
+    """
     if isinstance(automaton, Acceptor):
         return Acceptor._of(deterministic_language(automaton, budget))
     graph = graph_of(automaton)

@@ -44,10 +44,25 @@ _INFINITE = Divergence(math.inf, 0.0, True)  # one forbidden token proves it
 
 
 def divergence(p: AnyAutomaton, q: AnyAutomaton, samples: int = 4000, seed: int = 0) -> Divergence:
-    """The mean of ln(p(string) / q(string)) over p's strings.
+    """KL(p || q) in nats: the mean of ln(p(string) / q(string)) over p's strings.
 
-    It is exact if the two reach few pairs of states. Otherwise it is estimated on `samples` strings
-    from p. Tokens are matched by name, and those that q lacks share its `<unk>`, if it has one.
+    It takes any two normalised models. Tokens are matched by name. Those that q lacks divide the
+    probability of its `<unk>` evenly, or are impossible if it has none.
+
+    The result is exact if p's prefixes reach at most 100,000 pairs of states, within 3,000 tokens.
+    For that, a model other than a deterministic automaton may have 20,000 states if its form shows
+    it to be finite, and otherwise 2,000. A large vocabulary lowers these limits.
+
+    Otherwise it is estimated on `samples` strings drawn from p with `seed`. Along each string it
+    adds up the divergence between the two models' whole predictions. The standard error is that of
+    the mean over the strings.
+
+    It is infinite if q forbids a token that p allows, though sampling finds that only after the
+    prefixes that it draws. A model from `train` allows `<unk>`, so compare it with an automaton by
+    giving the automaton as p.
+
+    It is an error if the exact search proves that p may never stop. A sample is cut off after
+    10,000 tokens, with a warning, and sampling ends early once 16 have been cut off.
     """
     require_at_least("The number of samples", operator.index(samples), 2)
     require_at_least("The seed", seed, 0)
@@ -68,10 +83,10 @@ class _Aligned:
         self._ids = model._vocabulary.ids_of(vocabulary.tokens).astype(np.int64)
         is_unknown = self._ids == model._vocabulary.unknown
         sharing = math.inf if model._vocabulary.unknown == OUTSIDE else max(1, is_unknown.sum())
-        self._log_shares = np.where(is_unknown, -math.log(sharing), 0)
+        self._log_fractions = np.where(is_unknown, -math.log(sharing), 0)
 
     def logs(self, states: Sequence[State]) -> Floats:
-        return self.model._log_distributions(states).take(self._ids, axis=1) + self._log_shares
+        return self.model._log_distributions(states).take(self._ids, axis=1) + self._log_fractions
 
     def follow(
         self, states: Sequence[State], sources: Indices, tokens: Indices, numbers: dict[State, int]

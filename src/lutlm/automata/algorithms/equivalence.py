@@ -70,7 +70,7 @@ def equivalent(
     tolerance: float = TOLERANCE,
     budget: int = DEFAULT_BUDGET,
 ) -> bool:
-    """Whether there is no `shortest_witness`."""
+    """Whether every string has the same weight in both. `shortest_witness` has the details."""
     return shortest_witness(first, second, tolerance=tolerance, budget=budget) is None
 
 
@@ -85,6 +85,15 @@ def shortest_witness(
 
     It takes any two models. If `budget` pairs of states settle nothing, it raises `BudgetError`.
     If either is an `Acceptor`, the languages are compared: every weight above 0 counts as 1.
+
+    Strings are compared as sequences of tokens, and here a token that is not in a model's
+    vocabulary has probability 0. Zero equals only zero. Weights that have been through OpenFst's
+    float32 need a tolerance of 1e-5.
+
+    Non-deterministic automata take time cubic in their states. They are compared on a few hundred
+    of the shortest strings, and on strings whose forward vectors span all the others (Tzeng 1992).
+    A difference that stays within the tolerance on those, and grows only on longer strings, is not
+    seen. A witness that is returned is always real.
     """
     require_at_least("The tolerance", tolerance, 0)
     require_at_least("The budget", budget, 1)

@@ -19,7 +19,15 @@ def extract(
 ) -> Automaton:
     """The minimal automaton that predicts as `model` does, or a `BudgetError`.
 
-    `budget` is the most states to visit, counted before minimising.
+    It visits every reachable state of the model, and then minimises. `budget` is the most states to
+    visit, and weights within a relative `tolerance` count as equal.
+
+    A Heaviside network of D units has at most 2^D + 1 states. A ReLU network is taken as it
+    computes in float64. Sigmoid and tanh units take endless values, so they are refused; round them
+    with `rnn.quantise` first. A trained assembly usually has far too many states; `approximate` and
+    `learn_by_queries` then give a smaller automaton that is near it.
+
+    An automaton's weights are plain float64, so a probability below 1e-308 is an error.
     """
     require_at_least("The tolerance", tolerance, 0)
     graph = determinised(finite_graph(as_model(model), budget), budget, tolerance)

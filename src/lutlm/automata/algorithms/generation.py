@@ -30,12 +30,20 @@ def random_automaton(
 ) -> Automaton:
     """A minimal deterministic automaton in which every state can stop, and reach every other.
 
+    It is tight, so it serves as a language whose true distribution is known. One cycle passes
+    through all the states, and the other arcs have random targets. Each state's probabilities for
+    its symbols are drawn uniformly from the simplex.
+
+    Some of its samples are empty strings. `train`, `ngram.estimate`, `perplexity`, `evaluate` and
+    `mix` skip empty lines unless they are given `keep_empty_lines=True`.
+
     Args:
         states: How many states it has.
         symbols: How many symbols, which are then "0", "1" and so on; or the symbols themselves.
         seed: The same arguments give the same automaton.
         mean_length: The expected number of symbols in a string.
-        density: The share of the pairs of a state and a symbol that have an arc.
+        density: The fraction of the pairs of a state and a symbol that have an arc. It is at
+            least 1 / symbols. Below 1, some prefixes are impossible.
         unit: "word" or "char".
     """
     from scipy.optimize import brentq
@@ -52,13 +60,13 @@ def random_automaton(
     targets[on_cycle], ranks[on_cycle] = np.roll(order, -1), -1
     chosen = ranks.argsort(axis=None, kind="stable")[: round(density * ranks.size)]
     sources, labels = np.divmod(np.sort(chosen), size)
-    shares = random.standard_exponential(len(chosen))  # so each state's are uniform on the simplex
-    shares /= np.bincount(sources, shares)[sources]
+    weights = random.standard_exponential(len(chosen))  # so each state's are uniform on the simplex
+    weights /= np.bincount(sources, weights)[sources]
     odds = random.uniform(*_STOPPING_ODDS, states) / mean_length
 
     def scaled(log_factor: float) -> Graph:
         stopping = odds * math.exp(log_factor)
-        arcs = sources, labels, targets[sources, labels], shares / (1 + stopping[sources])
+        arcs = sources, labels, targets[sources, labels], weights / (1 + stopping[sources])
         return Graph.build(vocabulary, np.arange(states) == 0, stopping / (1 + stopping), arcs)
 
     def excess(log_factor: float) -> float:

@@ -18,32 +18,46 @@ from lutlm.support.arrays import Floats, first_true, sum_by
 
 
 def expected_length(automaton: AnyAutomaton) -> float:
-    """The mean number of symbols in a string, not counting `</s>`."""
+    """The mean number of symbols in a string, not counting `</s>`.
+
+    The model must be tight, and may also be a network with up to 100,000 states.
+    """
     graph = _tight_graph(automaton, "The expected length")
     return float(expected_visits(graph)[graph.sources] @ graph.weights)
 
 
 def entropy(automaton: AnyAutomaton) -> float:
-    """Of a deterministic automaton's distribution over strings."""
+    """The entropy of a deterministic automaton's distribution over strings, in nats.
+
+    The model must be tight, and may also be a network with up to 100,000 states.
+    """
     graph = _tight_graph(automaton, "Entropy")
     require_deterministic(graph, "Entropy")
-    surprise = -sum_by(graph.sources, graph.weights * graph.log_weights, graph.states)
-    return float(expected_visits(graph) @ (surprise - _times(graph.final, graph.log_final)))
+    surprisal = -sum_by(graph.sources, graph.weights * graph.log_weights, graph.states)
+    return float(expected_visits(graph) @ (surprisal - _times(graph.final, graph.log_final)))
 
 
 def cross_entropy(first: AnyAutomaton, second: AnyAutomaton) -> float:
-    """The mean of -ln second(string) under `first`. `second` must be deterministic."""
-    return _mean_surprise(_tight_graph(first, "Cross-entropy"), second, relative=False)
+    """The mean of -ln second(string) under `first`. `second` must be deterministic.
+
+    It is infinite if `second` forbids one of `first`'s strings. `first` must be tight. Either may
+    be a network with up to 100,000 states.
+    """
+    return _mean_surprisal(_tight_graph(first, "Cross-entropy"), second, relative=False)
 
 
 def kl_divergence(first: AnyAutomaton, second: AnyAutomaton) -> float:
-    """The mean of ln(first(string) / second(string)) under `first`. Both must be deterministic."""
+    """The mean of ln(first(string) / second(string)) under `first`. Both must be deterministic.
+
+    It is infinite if `second` forbids one of `first`'s strings. `first` must be tight. Either may
+    be a network with up to 100,000 states; `lutlm.divergence` takes any two models.
+    """
     graph = _tight_graph(first, "KL divergence")
     require_deterministic(graph, "KL divergence", "estimate it with lutlm.divergence")
-    return max(0.0, _mean_surprise(graph, second, relative=True))
+    return max(0.0, _mean_surprisal(graph, second, relative=True))
 
 
-def _mean_surprise(first: Graph, other: AnyAutomaton, *, relative: bool) -> float:
+def _mean_surprisal(first: Graph, other: AnyAutomaton, *, relative: bool) -> float:
     second = _listed(other, "A divergence")
     require_deterministic(second, "The second model of a divergence")
     pairs = product(first, second)
@@ -55,9 +69,9 @@ def _mean_surprise(first: Graph, other: AnyAutomaton, *, relative: bool) -> floa
     if relative:  # term by term, since two nearly equal entropies would cancel
         arc_logs += first.log_weights[pairs.first_arcs]
         end_logs += np.where(first.final[left] > 0, first.log_final[left], 0)
-    surprise = sum_by(pairs.sources, first.weights[pairs.first_arcs] * arc_logs, count)
+    surprisal = sum_by(pairs.sources, first.weights[pairs.first_arcs] * arc_logs, count)
     visits = expected_visits(pairs.graph())
-    return float(visits @ (surprise + _times(first.final[left], end_logs)))
+    return float(visits @ (surprisal + _times(first.final[left], end_logs)))
 
 
 def _times(probabilities: Floats, logs: Floats) -> Floats:

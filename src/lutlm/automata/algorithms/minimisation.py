@@ -32,9 +32,15 @@ def minimise(
 ) -> Acceptor | WeightedAutomaton:
     """The equivalent deterministic automaton with the fewest states, numbered breadth-first.
 
-    Weights within a relative `tolerance` count as equal. A probabilistic automaton keeps its
-    predictions after every prefix, so one that is not tight still loses the same mass. An acceptor
-    is determinised first, and has no dead state afterwards.
+    An automaton with weights must be deterministic. Weights within a relative `tolerance` count as
+    equal, and zero equals only zero. The method is Hopcroft's refinement.
+
+    A probabilistic automaton keeps its predictions after every prefix, so one that is not tight
+    still loses the same mass. For such an automaton, another with different predictions may give
+    the strings the same probabilities in fewer states.
+
+    An acceptor is determinised first, within the default budget of 100,000 states. As in OpenFst
+    the result has no dead state, so the minimal acceptor of the empty language has no states.
     """
     if isinstance(automaton, Acceptor):
         return Acceptor._of(minimised(deterministic_language(automaton)))

@@ -22,7 +22,11 @@ def total_weight(automaton: AnyAutomaton) -> float:
 
 
 def push(automaton: AnyAutomaton) -> Automaton:
-    """The tight probabilistic automaton that gives each string its share of the total weight."""
+    """The tight probabilistic automaton in which the strings keep their relative weights.
+
+    For a model that may never stop, this conditions it on stopping. The total weight must be finite
+    and above 0. Path sums are plain float64, so one below 1e-308 is an error.
+    """
     graph = trimmed(graph_of(automaton))
     if not graph.states:
         raise AutomatonError(

@@ -1,4 +1,4 @@
-"""What kind of distribution a model is. Every verdict rests on which weights are 0, or on a proof.
+"""What kind of distribution a model is. Every answer rests on which weights are 0, or on a proof.
 
 The words are those of sequential factorisations (Shopov & Mihov 2023), and are about prefixes.
 Automata theory uses the same ones for states and paths: see `trim_states`, `has_ambiguous_paths`.
@@ -24,22 +24,48 @@ from lutlm.support.arrays import Flags, Indices, distinct, run_starts, sum_by
 
 @dataclass(frozen=True)
 class Properties:
-    """None means that the budget was too small to tell."""
+    """What `check` found. None means that neither the model's form nor the budget settled it.
 
-    deterministic: bool | None  # finitely many states, and one path for each string
-    tight: bool | None  # the probabilities of all strings sum to 1
-    lost_mass: float | None  # the probability of never stopping
-    accessible: bool | None  # every prefix is possible
-    co_accessible: bool | None  # after every possible prefix, stopping later is possible
-    trim: bool | None  # accessible and co-accessible
-    unambiguous: bool | None  # no other predictions give the strings these probabilities
-    expected_length_at_most: float | None = None  # where bounded logits prove tightness
-    normalised: bool | None = True  # after every possible prefix, the predictions sum to 1
-    largest_miss: float | None = None  # of those sums, where rounding or a file may move them
+    The terms are about prefixes, as in Shopov & Mihov (2023), and not about states and paths as in
+    automata theory.
+
+    Attributes:
+        deterministic: There are finitely many states, and one path for each string.
+        tight: The probabilities of all strings sum to 1.
+        lost_mass: The probability of never stopping.
+        accessible: Every prefix over the alphabet is possible.
+        co_accessible: After every possible prefix, stopping later is possible.
+        trim: It is both accessible and co-accessible.
+        unambiguous: No other predictions give the strings these probabilities.
+        expected_length_at_most: A bound from the weights alone, where the logits are bounded.
+        normalised: After every possible prefix, the predictions sum to 1 within 0.001.
+        largest_miss: How far from 1 those sums can be in an n-gram model.
+    """
+
+    deterministic: bool | None
+    tight: bool | None
+    lost_mass: float | None
+    accessible: bool | None
+    co_accessible: bool | None
+    trim: bool | None
+    unambiguous: bool | None
+    expected_length_at_most: float | None = None
+    normalised: bool | None = True
+    largest_miss: float | None = None
 
 
 def check(model: AnyAutomaton, *, budget: int = DEFAULT_BUDGET) -> Properties:
-    """Prove what the model's form allows, and visit up to `budget` states for the rest."""
+    """Whether any model is a sound distribution over strings. `Properties` defines each answer.
+
+    It proves what the model's form allows, and visits up to `budget` states for the rest. The
+    answers rest on which weights are 0, so they need no tolerance.
+
+    Assemblies, smoothed n-gram models, and networks with bounded units and finite softmax logits
+    are settled by their form, however many states they have. Bounded logits leave a least chance ε
+    of stopping after any prefix, so the model is tight and its expected length is at most 1/ε - 1.
+    That bound lets every machine or unit take its worst value at once, so for a trained model it is
+    astronomically large, and `inf` stands for one beyond float64. It is still a proof.
+    """
     require_at_least("The budget", budget, 1)
     model = as_model(model)
     proven = model._guarantees()

@@ -17,6 +17,7 @@ from lutlm.support.memory import require_memory
 
 
 def is_separable(automaton: Acceptor | AnyAutomaton) -> bool:
+    """Whether a deterministic automaton has no two arcs between the same two states."""
     graph = automaton._graph if isinstance(automaton, Acceptor) else graph_of(automaton)
     require_deterministic(graph, "Separability")
     return separable(graph)
@@ -27,7 +28,11 @@ def separate(automaton: Acceptor) -> Acceptor: ...
 @overload
 def separate(automaton: AnyAutomaton) -> WeightedAutomaton: ...
 def separate(automaton: Acceptor | AnyAutomaton) -> Acceptor | WeightedAutomaton:
-    """An equivalent separable automaton: a new start, and a state for each way into an old one."""
+    """An equivalent separable automaton: a new start, and a state for each way into an old one.
+
+    An automaton with weights must be deterministic, and an acceptor is determinised first. With n
+    states and k symbols, the result has at most n k + 1 states.
+    """
     if isinstance(automaton, Acceptor):
         return Acceptor._of(separated(deterministic_language(automaton)))
     graph = graph_of(automaton)

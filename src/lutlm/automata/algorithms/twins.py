@@ -17,9 +17,10 @@ def has_ambiguous_paths(automaton: AnyAutomaton) -> bool:
 
 
 def has_twins_property(automaton: AnyAutomaton, *, tolerance: float = TOLERANCE) -> bool:
-    """Whether any two states that one string reaches weigh alike every string they both loop on.
+    """Whether any two states that one string reaches give equal weights to their common loops.
 
-    With no ambiguous paths, determinisation ends exactly if this holds. With them, it is a hint.
+    If there are no ambiguous paths, determinisation ends exactly when this holds. If there are, it
+    is only a hint. Like `has_ambiguous_paths`, it looks only at states that can stop.
     """
     pairs, shape = _square(automaton)
     if not shape.states:

@@ -21,10 +21,10 @@ from lutlm.support.arrays import Indices
 from lutlm.text.corpus import sentence_stops
 
 DEFAULT_SAMPLE_TOKENS = 500_000
-# For the quick look by L* at whether the model may fit in the states allowed.
-_GLANCE_TOKENS = 2000
-_GLANCE_CELLS = 20_000_000  # queries times the vocabulary
-_GLANCE_QUERIES = 20_000
+# For a short run of L*, which tells whether the model may fit in the states allowed.
+_TRIAL_TOKENS = 2000
+_TRIAL_CELLS = 20_000_000  # queries times the vocabulary
+_TRIAL_QUERIES = 20_000
 # A list of states that is this much longer than the answer is unlikely to end.
 _SHORT_LIST, _LONG_LIST = 2000, 20_000
 
@@ -51,7 +51,16 @@ def approximate(
 ) -> Approximation:
     """A deterministic automaton of at most `states` states, from a sample of about `tokens`.
 
-    `budget` and `tolerance` are for `extract`, which is tried if the model seems small enough.
+    It first asks a few thousand queries, to see whether the model may fit in that many states. If
+    so, and `extract` confirms it, that exact automaton is the answer. `extract` gets `tolerance`,
+    and lists at most 20,000 + 4 * `states` states, unless `budget` is raised above its default.
+
+    Otherwise states are merged on samples from the model, as in `learn`, and each predicts the mean
+    of the model's predictions there. This suits a model that is quick to sample and has a small
+    alphabet; with 10,000 words, most of the model is lost.
+
+    `learn_by_queries` says what becomes of strings that the model forbids, and how the divergence
+    is recorded. Both hold here too.
     """
     require_at_least("The number of states", states, 1)
     require_at_least("The number of tokens", tokens, 100)
@@ -62,11 +71,11 @@ def approximate(
     model._guarantees().require_normalised()
     oracle, random = Oracle(model), np.random.default_rng(seed)
     # Two states that are within the tolerance of a third may be twice as far from each other.
-    queries = min(_GLANCE_QUERIES, _GLANCE_CELLS // len(model.vocabulary))
+    queries = min(_TRIAL_QUERIES, _TRIAL_CELLS // len(model.vocabulary))
     learner = Learner(oracle, relative_gaps, 2 * max(tolerance, TOLERANCE), states, queries)
     graph = known_graph(model)
     listed = graph is not None and not graph.nondeterminism
-    fits = not listed and learner.converges(min(_GLANCE_TOKENS, queries), random)
+    fits = not listed and learner.converges(min(_TRIAL_TOKENS, queries), random)
     if not learner.outgrown:
         if not listed and budget <= DEFAULT_BUDGET:
             may_be_finite = graph is None and oracle.states_recur()
@@ -83,7 +92,9 @@ def _from_samples(
     oracle: Oracle, draft: Indices | None, states: int, tokens: int, random: np.random.Generator
 ) -> Approximation:
     model, width = oracle.model, oracle.symbols + 1
-    fitting, choosing, fresh = (model._sample_ids(tokens // share, random) for share in (1, 5, 5))
+    fitting, choosing, fresh = (
+        model._sample_ids(tokens // divisor, random) for divisor in (1, 5, 5)
+    )
     warn_if_cut_off(np.diff(sentence_stops(fitting, model._vocabulary.end), prepend=0).max() - 1)
     fit = merging.fit_best(oracle.renumbered(fitting), oracle.renumbered(choosing), width, states)
     tables = [fit.transitions] if draft is None else [draft, fit.transitions]

@@ -47,7 +47,7 @@ class _Node:
     suffix: Word = ()
     answers: list[Floats] = field(default_factory=list)  # one for each child
     children: list[_Node] = field(default_factory=list)
-    # A few numbers from each answer, which rule most of the children out at a glance.
+    # A few numbers from each answer, which rule most of the children out cheaply.
     sketches: Floats = field(default_factory=lambda: np.zeros((0, _SKETCH)))
 
     def add_leaf(self, state: int, answer: Floats) -> _Node:

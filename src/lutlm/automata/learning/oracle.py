@@ -77,7 +77,8 @@ class Oracle:
     ) -> list[Word]:
         """Possible prefixes, likely or not, which take about `tokens` queries.
 
-        Repetition finds counters, biased walks find stacks, and the shortest prefixes find locks.
+        Repetitions expose counters, biased walks expose stacks, and the shortest prefixes expose
+        states that only one exact sequence reaches.
         """
 
         def anywhere() -> Word:
@@ -90,21 +91,21 @@ class Oracle:
         def biased_walk() -> Word:
             return self._walk(anywhere(), _LONG_WALK, random.gamma(_BIAS, size=len(even)), random)
 
-        even, share = np.ones(self.symbols), tokens // 10
+        even, tenth = np.ones(self.symbols), tokens // 10
         if not self.symbols:
             return []
-        runs = range(min(self.symbols, 1 + 2 * share // longest))
+        runs = range(min(self.symbols, 1 + 2 * tenth // longest))
         lengths = range(2, _LONGEST_REPEATED + 1)
         units = (unit for n in lengths for unit in itertools.product(range(self.symbols), repeat=n))
         return [
             *(self._repeat((), (symbol,), longest) for symbol in runs),
-            *(self._repeat((), u, _PERIODIC) for u in itertools.islice(units, share // _PERIODIC)),
-            *self._shortest(3 * share),
-            *_enough(2 * share, lambda: self._walk(anywhere(), _SHORT_WALK, even, random)),
-            *_enough(2 * share, lambda: self._walk(anywhere(), _LONG_WALK, even, random)),
-            *_enough(share, biased_walk),
-            *_enough(share, repetition),
-            *self.sample(share, random),
+            *(self._repeat((), u, _PERIODIC) for u in itertools.islice(units, tenth // _PERIODIC)),
+            *self._shortest(3 * tenth),
+            *_enough(2 * tenth, lambda: self._walk(anywhere(), _SHORT_WALK, even, random)),
+            *_enough(2 * tenth, lambda: self._walk(anywhere(), _LONG_WALK, even, random)),
+            *_enough(tenth, biased_walk),
+            *_enough(tenth, repetition),
+            *self.sample(tenth, random),
         ]
 
     def _ask(self, state: State) -> Prefix:

@@ -61,8 +61,8 @@ class Hypothesis:
         self._logs = np.log(_normalised(counts + SMOOTHING * sample.background))
         self.loss = -float((counts * self._logs).sum()) - sample.entropy
 
-    def judged_on(self, sample: Sample, tolerance: float) -> tuple[float, float]:
-        """The divergence for each token, and the share of predictions beyond the tolerance."""
+    def errors_on(self, sample: Sample, tolerance: float) -> tuple[float, float]:
+        """The divergence for each token, and the fraction of predictions beyond the tolerance."""
         logs = self._logs[sample.states_along(self.table)]
         loss = -float((sample.predictions * logs).sum()) - sample.entropy
         misses = (abs(np.exp(logs) - sample.predictions) > tolerance).any(axis=1)
@@ -110,13 +110,13 @@ class Hypothesis:
         losses = _sum_rows(self._visited, self._losses_ahead())
         costs = losses - losses.diagonal()[:, None]
         np.fill_diagonal(costs, np.inf)
-        heirs, involved = np.arange(self.states), set[int]()
+        merged_into, involved = np.arange(self.states), set[int]()
         for state in costs.min(axis=1).argsort(kind="stable")[:count].tolist():
-            heir = int(costs[state].argmin())
-            if state not in involved and heirs[heir] == heir:
-                heirs[state] = heir
-                involved.add(heir)
-        return Hypothesis(heirs[self.table], self._sample).settled()
+            target = int(costs[state].argmin())
+            if state not in involved and merged_into[target] == target:
+                merged_into[state] = target
+                involved.add(target)
+        return Hypothesis(merged_into[self.table], self._sample).settled()
 
     def _redirected(self) -> Hypothesis:
         arcs, entered = self._entries

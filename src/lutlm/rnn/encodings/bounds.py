@@ -44,7 +44,29 @@ class LowerBounds:
 
 
 def lower_bounds(automaton: Acceptor | AnyAutomaton, projection: str = "softmax") -> LowerBounds:
-    """For a tight deterministic automaton, or for any acceptor, whose ranks are 0."""
+    """Bounds on the hidden units of any network for a tight deterministic automaton.
+
+    The automaton is minimised first, to n states, and has k symbols. A size is optimal only if it
+    meets a bound whose assumptions it satisfies, which `LowerBounds.met_by` tells.
+
+    - `counting` is ceil(log2 n), since each state needs its own h. It holds for Heaviside units
+      that start at 0 or 1.
+    - `rank` holds for any units whose logits are E h. Where probabilities are above 0, the
+      differences of logits are known and are linear in h. It is at most min(n, k).
+    - `rank_with_bias` is the same for logits E h + c, with one state's row subtracted.
+
+    Any `Acceptor` will do too. Its ranks are 0, and its n includes the dead state if an arc is
+    missing.
+
+    The rest is this library's own reasoning, which is not peer-reviewed. Some automata need n units
+    for every k, with Heaviside units, softmax and no bias: n log-odds that are independent over the
+    rationals cannot be subset sums of fewer numbers. That bound is not computed.
+
+    Svete & Cotterell conclude that Minsky's n k units are optimal, from separate bounds of Ω(n) and
+    Ω(k). The product does not follow. The "grid" encoding is smaller for sparsemax and for softmax
+    with no zeros, and "pairs" for every output once k is much larger than n. For softmax with
+    zeros, k ≤ n and no mask, the question is open.
+    """
     require_choice("projection", projection, ("softmax", "sparsemax"))
     if isinstance(automaton, Acceptor):
         graph = minimise(automaton)._graph

@@ -96,7 +96,7 @@ def _plan(graph: Graph, machine: Graph, digits: int, options: Options, rounds: i
     def build() -> Parts:
         candidates = np.arange(sizes["candidates"])
         symbols, digit_units = np.divmod(candidates, board.units)
-        heard = plan.ones(candidates, symbols, (len(candidates), machine.alphabet_size))
+        from_input = plan.ones(candidates, symbols, (len(candidates), machine.alphabet_size))
         wires = {
             "detectors_from_axes" if digits == 4 else "detectors_from_digits": _on_axes(detectors),
             "candidates_from_detectors": detectors.signed_sums(len(candidates)),
@@ -106,11 +106,13 @@ def _plan(graph: Graph, machine: Graph, digits: int, options: Options, rounds: i
             **({"axes_from_digits": board.axes()} if digits == 4 else {}),
         }
         if rounds:
-            wires |= _clock(rounds) | {"candidates_from_gates": sparse.hstack([heard] * rounds)}
+            wires |= _clock(rounds) | {
+                "candidates_from_gates": sparse.hstack([from_input] * rounds)
+            }
             codes = plan.two_rail_codes(graph.alphabet_size)
             inputs = plan.stacked(sizes, 2 * rounds, gates=sparse.identity(2 * rounds))
         else:
-            codes, inputs = None, plan.stacked(sizes, graph.alphabet_size, candidates=heard)
+            codes, inputs = None, plan.stacked(sizes, graph.alphabet_size, candidates=from_input)
         first_digits = np.isin(np.arange(board.units), board.digit_units(graph.starts))
         (reads_digits, bias), *later = layers
         reads_all = plan.stacked(sizes, len(bias), digits=reads_digits.T).T

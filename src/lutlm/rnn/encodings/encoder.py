@@ -50,6 +50,8 @@ _SMALLEST_SPARSEMAX_PROBABILITY = 1e-6
 
 @dataclass(frozen=True)
 class Size:
+    """What one method of `encode` would build. `units` are the hidden ones alone."""
+
     method: str
     activation: str
     units: int
@@ -94,11 +96,43 @@ def encode(
 ) -> ElmanNetwork:
     """A network that gives every string the automaton's probability.
 
-    For an `Acceptor` it is a `ThresholdNetwork`, which accepts the same strings.
+    With n states, k symbols, m arcs and B = ceil(log2 k), the methods and their Heaviside units are
+    these. † marks this library's own results, which are tested but not peer-reviewed.
+
+    - "minsky" has a unit for each state and symbol, as Svete & Cotterell (2023) give it: n k.
+    - "compact" has one for each target and symbol that occur together: at most m + 1.
+    - "pairs" † has one for each source and target that occur together: at most min(m, n^2) + 1.
+    - "lines" † mixes those two by a minimum cover, and is no larger than either.
+    - "grid" † also takes two units (three with ReLU) for each layer of arcs with distinct sources
+      or symbols: at most 1 + n sqrt(8 k). It saves units, and not parameters.
+    - "separable" † has two for each state, which compare the symbol's number: 2 n + 1.
+      "separable-bits" † compares its bits, in two sub-steps: n (2 B + 1). Both first separate an
+      automaton that is not separable, which can raise n to n k + 1.
+    - "shift" applies where the last N - 1 symbols fix the state, and holds them in a shift
+      register. If the logits are a sum of one term for each position, it has (N - 1) k units that
+      feed the output directly. Otherwise it has (N - 1) ceil(log2(k + 1)) and a read-out.
+    - "dewdney" holds the state as two one-hot digits: O(k n^(3/4)), in 3 sub-steps. "indyk" holds
+      it as four: about O(k sqrt(n)), in 4. "bits" † also reads the symbol a bit at a time: about
+      O(sqrt(n k) + log k), in 4 B, which is the size of the paper's Theorem C.1 by another route.
+      All three keep the weights through a read-out of n more units. They use the cover of "grid" in
+      place of the original decompositions, so the sizes marked "about" are measured and not proved.
+    - "forward" has at most m + 1 ReLU units, and takes any probabilistic automaton. It holds the
+      rescaled forward vector and divides its output by the sum, which goes beyond the paper's
+      model. It loses a path once that is 1e308 times less likely than the rest. `check`, `extract`
+      and `equivalent` recognise it, and work on the automaton that it runs.
+
+    "grid" and "separable" have several units active at once, where -inf would meet its opposite.
+    With softmax they therefore use the network's mask for zeros, which also goes beyond the paper.
+
+    For an `Acceptor` the result is a `ThresholdNetwork`, which accepts the same strings. Its hidden
+    units are those of the same method with weights. Its read-out is one accepting unit and those
+    that feed it: at most sqrt(8 n) for "dewdney", O(sqrt(n)) for "indyk" and "bits", and one for
+    each accepted context for "shift", which needs an arc for every state and symbol.
 
     Args:
         automaton: Deterministic, unless the method is "forward". It is not minimised first.
-            An acceptor need not be for "minsky", "compact", "pairs" and "lines".
+            An acceptor need not be for "minsky", "compact", "pairs" and "lines" with Heaviside
+            units: a unit is then active for each state that it may be in.
         method: One of `METHODS`. By default, the exact one with the fewest units, its read-out's
             included, that fits in memory.
         activation: "heaviside" (the default) or "relu". "forward" is always ReLU.

@@ -80,13 +80,13 @@ def from_detectors(graph: Graph, detectors: Detectors, options: Options) -> Plan
         signs = np.append(detectors.sign, np.ones(len(graph.starts)))
         owners = np.arange(len(states)).clip(max=units - 1)
         decoder = sparse.csr_array((signs, (states, owners)), (graph.states, units))
-        recurrent, heard = detectors.by_row @ decoder, detectors.by_column.copy()
+        recurrent, from_input = detectors.by_row @ decoder, detectors.by_column.copy()
         recurrent.resize(units, units)
-        heard.resize(units, heard.shape[1])
+        from_input.resize(units, from_input.shape[1])
         is_one_hot = (signs == 1).all() and not graph.nondeterminism
         parts = {
             "recurrent": recurrent,
-            "input": heard,
+            "input": from_input,
             "bias": np.append(detectors.bias, 0),
             "initial": np.arange(units) == units - 1,
         } | (

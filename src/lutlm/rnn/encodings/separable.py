@@ -53,13 +53,13 @@ def bit_matching(graph: Graph, options: Options) -> Plan:
             apart.targets[arc] * rails + rail, apart.sources[arc], (len(matches), states)
         )
         counted = plan.ones(matches // rails, matches, (states, len(matches)))
-        heard = plan.ones(matches, matches % rails, (len(matches), rails))
+        from_input = plan.ones(matches, matches % rails, (len(matches), rails))
         output = plan.one_hot_output(apart, np.arange(states), options)["output"]
         return {
             "recurrent": plan.blocks(
                 sizes, matches_from_states=expected, states_from_matches=counted
             ),
-            "input": plan.stacked(sizes, rails, matches=heard),
+            "input": plan.stacked(sizes, rails, matches=from_input),
             "symbol_codes": codes,
             "bias": plan.joined(sizes, matches=-1, states=1 - bits),
             "initial": plan.joined(sizes, states=apart.initial),

@@ -26,6 +26,9 @@ def dyck_network(
 
     Each slot of the stack has two blocks: one filled by a push, which shifts the stack down, and
     one by a pop, which shifts it up. The input silences whichever did not happen.
+
+    The automaton needs over g^depth states for g types of bracket, and B is ceil(log2 g) or 1 if
+    that is more. The construction follows Hewitt et al. (2020).
     """
     language = DyckLanguage.of(brackets, depth, opening, unit)
     types, depth = len(language.opening), language.depth
@@ -52,7 +55,7 @@ def dyck_network(
     opens = np.repeat([1.0, 0.0], types)
     pushed = np.tile(opens - 1, (slot_units, 1))
     pushed[:width] = np.pad(codes, ((0, 0), (0, types)))
-    heard = np.vstack([pushed, np.tile(-opens, (sizes["popped"], 1)), 1 - opens])
+    from_input = np.vstack([pushed, np.tile(-opens, (sizes["popped"], 1)), 1 - opens])
 
     is_empty = np.arange(units) == units - 1
     forbidden = np.vstack(
@@ -61,7 +64,7 @@ def dyck_network(
     weights = assemble(
         language.vocabulary,
         recurrent=recurrent,
-        input=heard,
+        input=from_input,
         bias=np.zeros(units),
         initial=is_empty,
         output=np.where(forbidden > 0, -np.inf, 0),

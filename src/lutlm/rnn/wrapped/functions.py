@@ -36,14 +36,29 @@ def from_functions(
     *,
     unit: str = "word",
 ) -> LanguageModel:
-    """A language model from any code. It can do all that the others can, except be saved.
+    """A language model from any code. It does all that the others do, but cannot be saved.
+
+    Nor can it be pickled, alone or in a mixture. To keep what it knows, learn an automaton from it,
+    or give it to `train` as the `teacher`.
+
+    States with the same contents count as one, so the exact algorithms work if there are few of
+    them. For that, make an object a dataclass, or give it `__eq__` and `__hash__`. The functions
+    run on one thread at a time, without PyTorch's gradients.
+
+    Since `advance` may change its argument, `step` copies the lists, dicts, dataclasses, arrays and
+    tensors in a state, eight levels deep. Scoring makes one copy for a whole line. Keep large
+    tables out of the state. Other objects are copied only if a short trial shows that the functions
+    change them, and a change that it missed is an error later. The trial also refuses functions
+    that give two answers for one state, as they do with dropout on.
 
     Args:
-        words: The tokens, with `</s>` among them. If `<s>` is there, the others share its mass.
+        words: The tokens, with `</s>` among them. Any other token counts as `<unk>` if that is
+            there, and is otherwise impossible. `<s>` is left out, and the rest are renormalised.
         start: The state before the first token. A state is any value.
-        advance: From a state and a token to the next state. It may change its argument. It is
-            never given `</s>`, nor a token whose probability is 0.
-        distribution: From a state to the probability of each of `words`, in their order.
+        advance: From a state and a token to the next state. It is never given `</s>`, nor a token
+            whose probability is 0.
+        distribution: From a state to a list, array or tensor of probabilities, in the order of
+            `words`. The sum may miss 1 by 0.001, and is then scaled to 1.
         unit: How text is cut into tokens: "word" reads "a b", and "char" reads "ab".
     """
     if isinstance(words, str | bytes) or type(words) in (set, frozenset):
@@ -57,16 +72,16 @@ def from_functions(
 class _Memory:
     """One of the user's states, which no one else holds. Two that are alike are equal."""
 
-    __slots__ = "_key", "probabilities", "value", "wholly"
+    __slots__ = "_key", "deep", "probabilities", "value"
 
-    def __init__(self, value: Any, wholly: bool) -> None:
-        self.value, self.wholly = value, wholly
+    def __init__(self, value: Any, deep: bool) -> None:
+        self.value, self.deep = value, deep
         self.probabilities: Floats | None = None
         self._key: object = None
 
     def key(self) -> object:
         if self._key is None:
-            self._key = frozen(self.value, self.wholly)
+            self._key = frozen(self.value, self.deep)
         return self._key
 
     def __hash__(self) -> int:
@@ -83,13 +98,13 @@ class _Memory:
         data = None
         with contextlib.suppress(Exception):  # an object may refuse with any error
             data = pickle.dumps(self.value)
-        return _unpickle_memory, (data, self.wholly)
+        return _unpickle_memory, (data, self.deep)
 
 
-def _unpickle_memory(data: bytes | None, wholly: bool) -> _Memory:
+def _unpickle_memory(data: bytes | None, deep: bool) -> _Memory:
     if data is None:
         raise StateError("The model's own state could not be pickled; keep its prefix instead.")
-    return _Memory(pickle.loads(data), wholly)
+    return _Memory(pickle.loads(data), deep)
 
 
 class FunctionModel(WrappedModel):
@@ -110,8 +125,8 @@ class FunctionModel(WrappedModel):
         self._is_predicted = np.array(words) != BEGIN
         self._lock = threading.RLock()
         with self._calling():
-            self._wholly = self._needs_whole_copies(start)
-            self._start = _Memory(self._copy(start), self._wholly)
+            self._deep = self._needs_deep_copies(start)
+            self._start = _Memory(self._copy(start), self._deep)
 
     def state_after(self, prefix: str | bytes) -> State:
         return self._read(self.start(), self._vocabulary.ids_of(self.tokenize(prefix)))
@@ -120,16 +135,16 @@ class FunctionModel(WrappedModel):
         return self._start
 
     def _next_memory(self, memory: _Memory, symbol: int) -> Hashable:
-        with self._calling(), self._sparing(memory):
+        with self._calling(), self._checking_unchanged(memory):
             value = self._advance_function(self._copy(memory.value), self.vocabulary[symbol])
-        return _Memory(value, self._wholly)
+        return _Memory(value, self._deep)
 
     def _log_probability(self, memory: _Memory, token: int) -> float:
-        probability = self._known(memory).item(token)
+        probability = self._predictions(memory).item(token)
         return math.log(probability) if probability else -math.inf
 
     def _probabilities(self, memory: _Memory) -> Floats:
-        return self._known(memory).copy()
+        return self._predictions(memory).copy()
 
     def _score_from(self, state: State, ids: Ids) -> tuple[float, State]:
         scores, memory = self._run(self._memory(state), ids)
@@ -144,10 +159,14 @@ class FunctionModel(WrappedModel):
     def _run(self, memory: _Memory | None, ids: Ids) -> tuple[Floats, _Memory | None]:
         """Each token's score, and the memory after them all."""
         probabilities, is_shared, end = np.zeros(len(ids)), True, self._vocabulary.end
-        with self._calling(), self._sparing(self._start), self._sparing(memory):
+        with (
+            self._calling(),
+            self._checking_unchanged(self._start),
+            self._checking_unchanged(memory),
+        ):
             for at, token in enumerate(ids.tolist()):
                 if memory is not None and token != OUTSIDE:
-                    probabilities[at] = self._known(memory)[token]
+                    probabilities[at] = self._predictions(memory)[token]
                 if token == end:
                     memory, is_shared = self._start, True
                 elif memory is None or not probabilities[at]:
@@ -155,12 +174,12 @@ class FunctionModel(WrappedModel):
                 else:
                     value = self._copy(memory.value) if is_shared else memory.value
                     memory = _Memory(
-                        self._advance_function(value, self.vocabulary[token]), self._wholly
+                        self._advance_function(value, self.vocabulary[token]), self._deep
                     )
                     is_shared = False
         return log(probabilities) / LN_10, memory
 
-    def _known(self, memory: _Memory) -> Floats:
+    def _predictions(self, memory: _Memory) -> Floats:
         """As in a plain loop, `distribution` sees each state once, and before `advance` does."""
         if memory.probabilities is None:
             with self._calling():
@@ -176,7 +195,7 @@ class FunctionModel(WrappedModel):
         return np.asarray(probabilities / total)
 
     def _copy(self, value: Any) -> Any:
-        return copied(value, self._wholly)
+        return copied(value, self._deep)
 
     @contextlib.contextmanager
     def _calling(self) -> Iterator[None]:
@@ -186,56 +205,56 @@ class FunctionModel(WrappedModel):
             yield
 
     @contextlib.contextmanager
-    def _sparing(self, memory: _Memory | None) -> Iterator[None]:
+    def _checking_unchanged(self, memory: _Memory | None) -> Iterator[None]:
         """The trial may have missed a rare change to an object that is not copied."""
         if memory is not None:
-            self._known(memory)
-        before = memory is not None and not self._wholly and frozen(memory.value, wholly=True)
+            self._predictions(memory)
+        before = memory is not None and not self._deep and frozen(memory.value, deep=True)
         yield
-        if memory is not None and before and frozen(memory.value, wholly=True) != before:
+        if memory is not None and before and frozen(memory.value, deep=True) != before:
             raise OptionError(
                 "`advance` changed an object in a state that is still needed, so this model is "
                 "spoilt. Make the object a dataclass, or change a copy of it, and wrap it again."
             )
 
-    def _needs_whole_copies(self, start: Any) -> bool:
+    def _needs_deep_copies(self, start: Any) -> bool:
         """Objects are copied only if the functions change them, since some are known by identity.
 
         The first trials run on copies, which spares the caller's own `start`.
         """
-        for wholly in False, True:
+        for deep in False, True:
             with contextlib.suppress(Exception):  # if the copy is not to blame, it comes again
-                if self._repeats(copied(start, wholly=True), wholly):
-                    return wholly
-        if self._repeats(start, wholly=False):
+                if self._repeats(copied(start, deep=True), deep):
+                    return deep
+        if self._repeats(start, deep=False):
             return False
         raise OptionError(
             "The functions gave two different answers for one state. Turn off any dropout, keep "
             "all that they remember in the state, and change in place only what can be copied."
         )
 
-    def _repeats(self, start: Any, wholly: bool) -> bool:
+    def _repeats(self, start: Any, deep: bool) -> bool:
         """Whether, along a few strings, a step leaves its state alone and can be taken again."""
 
         def predict(value: Any) -> Floats:
-            return self._predict(copied(value, wholly))
+            return self._predict(copied(value, deep))
 
         random, state, first = np.random.default_rng(0), start, predict(start)
-        expected, before = first, frozen(start, wholly=True)
+        expected, before = first, frozen(start, deep=True)
         for token in np.flatnonzero(first)[:_TRIAL_TOKENS]:
             if token != self._vocabulary.end:
-                self._advance_function(copied(start, wholly), self.vocabulary[token])
-        if frozen(start, wholly=True) != before:
+                self._advance_function(copied(start, deep), self.vocabulary[token])
+        if frozen(start, deep=True) != before:
             return False
         for _ in range(_TRIAL_STEPS):
             if (token := random.choice(np.flatnonzero(expected))) == self._vocabulary.end:
                 state, expected = start, first
                 continue
-            before, word = frozen(state, wholly=True), self.vocabulary[token]
-            following = predict(self._advance_function(copied(state, wholly), word))
-            if frozen(state, wholly=True) != before or not _agree(predict(state), expected):
+            before, word = frozen(state, deep=True), self.vocabulary[token]
+            following = predict(self._advance_function(copied(state, deep), word))
+            if frozen(state, deep=True) != before or not _agree(predict(state), expected):
                 return False
-            state, expected = self._advance_function(copied(state, wholly), word), following
+            state, expected = self._advance_function(copied(state, deep), word), following
             if not _agree(predict(state), expected):
                 return False
         return True

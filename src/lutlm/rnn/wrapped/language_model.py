@@ -34,9 +34,9 @@ class WrappedModel(ExactModel):
     def _to_contents(self) -> NoReturn:
         raise OutputError(
             "A model from from_functions or from_torch cannot be saved or pickled, alone or inside "
-            "another, since a lutlm file holds no outside code or networks. Keep what it was made "
-            "of, and wrap that again; or save an automaton from automata.approximate, or a student "
-            "from train(teacher=...)."
+            "another, since a lutlm file holds none of your code or networks. Keep what it was "
+            "made of, and wrap that again; or save an automaton from automata.approximate, or a "
+            "student from train(teacher=...)."
         )
 
     @classmethod

@@ -34,7 +34,15 @@ def from_torch(
 ) -> LanguageModel:
     """A language model that predicts by softmax(output(rnn(embedding(token)))), with no dropout.
 
-    The weights are copied, so later training does not change it. It cannot be saved.
+    The weights are copied, so later training does not change it. They run on the CPU in float64.
+    Several layers and an LSTM's projections are fine, and a bidirectional network is refused. If
+    anything else lies between the three parts, use `from_functions`.
+
+    The softmax leaves out the tokens that are never predicted, so scores are a little higher than
+    those of a softmax over every row.
+
+    The model cannot be saved or pickled, alone or in a mixture. What `rnn.quantise` makes of it
+    can, and so can a one-layer RNN that is given to `rnn.ElmanNetwork.from_torch` instead.
 
     Args:
         words: The token of each row, as a list or as a mapping from token to row.
@@ -47,7 +55,8 @@ def from_torch(
         ignore: Tokens that are never predicted; the softmax is over the others. So are `<s>`, a
             start token other than `end`, and the embedding's `padding_idx`.
         input_words: The token of each row of the embedding, if they differ from the output's.
-        initial: The first hidden state, as `rnn` takes it for one string. By default, zeros.
+        initial: The first hidden state, as `rnn` takes it for one string: h, or for an LSTM
+            (h, c). By default, zeros.
         unit: How text is cut into tokens: "word" reads "a b", and "char" reads "ab".
     """
     nn = import_extra("torch", "from_torch", "train").nn

@@ -19,8 +19,8 @@ def is_tensor(value: object) -> bool:
     return "torch" in sys.modules and isinstance(value, sys.modules["torch"].Tensor)
 
 
-def copied(value: Any, wholly: bool, depth: int = _DEPTH) -> Any:
-    """Values are copied. An object that is equal only to itself is shared, unless `wholly`."""
+def copied(value: Any, deep: bool, depth: int = _DEPTH) -> Any:
+    """Values are copied. An object that is equal only to itself is shared, unless `deep`."""
     if type(value) in _ATOMS:
         return value
     if is_tensor(value):
@@ -28,24 +28,24 @@ def copied(value: Any, wholly: bool, depth: int = _DEPTH) -> Any:
     if isinstance(value, set | bytearray | np.ndarray):
         return copy.copy(value)
     if depth and isinstance(value, dict):
-        twin = copy.copy(value)
+        result = copy.copy(value)
         for key, part in value.items():
-            twin[key] = copied(part, wholly, depth - 1)
-        return twin
+            result[key] = copied(part, deep, depth - 1)
+        return result
     if depth and (type(value) in (tuple, list, deque) or hasattr(type(value), "_make")):
         if _ATOMS.issuperset(map(type, value)):
             return copy.copy(value)
-        parts = [copied(part, wholly, depth - 1) for part in value]
+        parts = [copied(part, deep, depth - 1) for part in value]
         if isinstance(value, deque):
             return deque(parts, value.maxlen)
         return getattr(type(value), "_make", type(value))(parts)
-    if wholly:
+    if deep:
         return copy.deepcopy(value)
     if depth and _is_record(value):
-        twin = copy.copy(value)
+        result = copy.copy(value)
         for name, part in _fields_of(value).items():
-            object.__setattr__(twin, name, copied(part, wholly, depth - 1))
-        return twin
+            object.__setattr__(result, name, copied(part, deep, depth - 1))
+        return result
     return value
 
 
@@ -59,8 +59,8 @@ def _fields_of(value: object) -> dict[str, Any]:
     return named | getattr(value, "__dict__", {})
 
 
-def frozen(value: Any, wholly: bool, depth: int = _DEPTH) -> object:
-    """A key that two values share only if they are alike. `wholly` looks into objects too."""
+def frozen(value: Any, deep: bool, depth: int = _DEPTH) -> object:
+    """A key that two values share only if they are alike. `deep` looks into objects too."""
     kind = type(value)
     if kind in _ATOMS:
         return kind, value
@@ -73,27 +73,27 @@ def frozen(value: Any, wholly: bool, depth: int = _DEPTH) -> object:
         return kind, tuple(value)
     if isinstance(value, tuple | list | deque | dict):
         if not depth or getattr(value, "__dict__", None):
-            return _Itself(value)
+            return _ByIdentity(value)
         parts = [*value, *value.values()] if isinstance(value, dict) else value
         if _ATOMS.issuperset(map(type, parts)):
             return kind, tuple(parts)
-        return kind, tuple(frozen(part, wholly, depth - 1) for part in parts)
-    return _frozen_object(value, wholly, depth)
+        return kind, tuple(frozen(part, deep, depth - 1) for part in parts)
+    return _frozen_object(value, deep, depth)
 
 
-def _frozen_object(value: Any, wholly: bool, depth: int) -> object:
+def _frozen_object(value: Any, deep: bool, depth: int) -> object:
     if depth and _is_record(value):
-        return type(value), frozen(_fields_of(value), wholly, depth)
-    if wholly and depth and not callable(value) and (fields := _fields_of(value)):
-        return type(value), frozen(fields, wholly, max(1, depth - _LEVELS_PER_OBJECT))
+        return type(value), frozen(_fields_of(value), deep, depth)
+    if deep and depth and not callable(value) and (fields := _fields_of(value)):
+        return type(value), frozen(fields, deep, max(1, depth - _LEVELS_PER_OBJECT))
     try:
         hash(value)
     except TypeError:
-        return _Itself(value)
+        return _ByIdentity(value)
     return type(value), value
 
 
-class _Itself:
+class _ByIdentity:
     """Equal only for the very same object, which it keeps alive."""
 
     def __init__(self, value: object) -> None:
@@ -103,4 +103,4 @@ class _Itself:
         return id(self.value)
 
     def __eq__(self, other: object) -> bool:
-        return isinstance(other, _Itself) and self.value is other.value
+        return isinstance(other, _ByIdentity) and self.value is other.value
