@@ -18,8 +18,24 @@ def document_perplexities(
 ) -> Floats:
     """Each document's perplexity, over its lines that are not blank.
 
-    It pays for spelling unknown words, if the model has a speller. `case` is "lower" or "upper",
-    to change the text to that before it is scored.
+    `case` is "lower" or "upper", to change the text to that before it is scored. A Turkish model
+    gets the dotted and dotless i that it knows.
+
+    Each line is a sentence. But an n-gram model with the fold "ccnet" takes a whole document as one
+    sentence, as datatrove does.
+
+    If the model has a speller, the perplexity also pays for spelling each unknown word, and:
+
+    - An unknown word counts as one token for every four characters, up to four tokens. Otherwise
+      long names would look like junk.
+    - A written `<unk>` is spelt out too, unless the training text had those.
+    - With the word unit, a no-break space that training never saw counts as a space.
+    - With subwords or characters, a document counts as at most 1.5 times the tokens that so many
+      bytes had in training. Otherwise a foreign script, which is cut into cheap single letters,
+      would look clean.
+
+    A mixture uses the first speller among its models. A model that an earlier lutlm trained may
+    have none; `lutlm train --start-from` gives it one.
     """
     refuse_single_line(documents)
     judge = Judge(model, case, threads)

@@ -74,7 +74,10 @@ class Text(NamedTuple):
 
 
 def resolve(source: TextSource) -> Resolved:
-    """Turn a source that names files into a list of paths, which exist; leave lines alone."""
+    """Turn a source that names files into a list of paths, which exist; leave lines alone.
+
+    A list of strings names files if each one exists or looks like a path. An iterator never does.
+    """
     if isinstance(source, str | os.PathLike):
         source = [source]
     elif not (isinstance(source, list | tuple) and source and _are_paths(source)):

@@ -168,7 +168,7 @@ def _interpolate(
     discounts: tuple[float, ...] | None,
     lower: Floats,
 ) -> tuple[Floats, Floats]:
-    """Each n-gram's probability, and the probability that each context leaves to the order below."""
+    """Each n-gram's probability, and the mass that each context leaves to the order below."""
     taken = np.array([0, *(discounts or FALLBACK_DISCOUNTS)])[np.minimum(adjusted, 3)]
     taken[~kept] = adjusted[~kept]
     totals = sum_by(parents, adjusted, contexts)

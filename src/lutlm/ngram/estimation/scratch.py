@@ -1,4 +1,4 @@
-"""Arrays that are made and used a part at a time, and so can be kept on disk as well as in memory."""
+"""Arrays that are made and used a part at a time, and so can be kept on disk or in memory."""
 
 from __future__ import annotations
 

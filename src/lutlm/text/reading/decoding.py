@@ -99,6 +99,7 @@ def read_line_batches(
 
 
 def _unicode_form_of(head: bytes) -> str:
+    """UTF-16 and UTF-32 need no byte-order mark, unless the text is only a few letters."""
     if b"\0" not in head and not head.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
         return _UTF_8
     import chardet  # slow to start, and most text never needs it

@@ -41,7 +41,21 @@ _ROWS_PER_BATCH = 1024
 class Records(os.PathLike[str]):
     """A file or folder, with the field that holds each record's text, its encoding, or both.
 
-    It serves wherever the path of a corpus does. Dots reach into nested records and lists.
+    It serves wherever the path of a corpus does, and its two settings are those of `--field` and
+    `--encoding`. The field is "text" by default, and these are its other forms:
+
+        post.body     a field inside another, or one with that very name
+        turns.say     that field of every item, if `turns` is a list
+        turns.0.say   that field of the first item
+        .             each line as it stands, even if the file looks like JSON, a table or a model
+
+    JSON Lines is told by the file's name or its first lines. A file that is not named as JSON, and
+    has no field "text", is read as plain text, with a warning. One JSON array is refused. CSV and
+    TSV need a header and a field, and a row of TSV must be one line.
+
+    A record without the field is left out with a warning; if none has it, that is an error. In a
+    folder that is mostly records, a README, `dataset_info.json` and the like are left out. So is
+    a JSON file with no records, beside records or text. With the field ".", they are all read.
     """
 
     path: str | os.PathLike[str]

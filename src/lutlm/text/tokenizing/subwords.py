@@ -36,7 +36,11 @@ class SubwordPlan:
 def learn_subwords(
     lines: Iterable[str], vocabulary_size: int | None, plan: SubwordPlan | None = None
 ) -> SubwordTokenizer | None:
-    """Learn a unigram model from the lines; None if they hold nothing to learn from."""
+    """Learn a unigram model from the lines; None if they hold nothing to learn from.
+
+    By default there is a piece for every 1,000 characters of text, from 200 to 8,000, and two more
+    for each distinct character. If there is room, each byte has one too, so nothing is unknown.
+    """
     plan = plan or SubwordPlan()
     excerpts = _sample_excerpts(lines, plan.folding)
     if not excerpts:
