@@ -5,4 +5,4 @@ from lutlm.training import checkpointing
 
 def checkpoint_at_every_step(monkeypatch):
     monkeypatch.setattr(checkpointing, "_SECONDS_BETWEEN_CHECKPOINTS", 0)
-    monkeypatch.setattr(checkpointing, "_CHECKPOINT_SHARE", float("inf"))
+    monkeypatch.setattr(checkpointing, "_CHECKPOINT_TIME_FRACTION", float("inf"))

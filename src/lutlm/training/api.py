@@ -37,17 +37,16 @@ from lutlm.text.vocabulary import Vocabulary
 from lutlm.training.checkpoint import Checkpoint
 from lutlm.training.config.options import Options
 from lutlm.training.config.recipe import Recipe
-from lutlm.training.config.resolve import Choice, Request, choose, resolve
-from lutlm.training.config.runs import building_on, shared_among
-from lutlm.training.config.settings import ConfigSource, Settings, read_config
+from lutlm.training.config.resolve import Choice, Resumed, choose, resolve
+from lutlm.training.config.settings import ConfigSource, read_config
 from lutlm.training.config.tree_recipe import TreeRecipe
 from lutlm.training.data.corpus import TrainingData, read_training_data
 from lutlm.training.group import Group
-from lutlm.training.origins import Origins
+from lutlm.training.origins import Pretrained
 from lutlm.training.plan import require_room
 from lutlm.training.progress import reporting
 from lutlm.training.run import Job
-from lutlm.training.schedule import Budget
+from lutlm.training.schedule import TimeLimit
 
 
 def train(
@@ -87,7 +86,7 @@ def train(
         config: A TOML file or a mapping, whose keys take the place of the preset's.
         tokenizer: In place of `unit`: a Hugging Face tokenizer, SentencePiece file or lutlm model.
         ngram: Mix the assembly with an n-gram model of this order, tuned on the validation text.
-        teacher: A trained assembly, or a model from outside, to learn from. It gives the tokens.
+        teacher: A trained assembly, or one of `from_functions`, to learn from. It gives the tokens.
         start_from: A trained assembly to train on from. It keeps its shape and its tokens.
         carry_state: Keep the state from sentence to sentence, up to a blank line or a file's end.
         epochs: Passes over the corpus, in place of the preset's choice.
@@ -105,38 +104,40 @@ def train(
     started = time.monotonic()
     epochs, vocabulary_size = (n and operator.index(n) for n in (epochs, vocabulary_size))
     choices = preset, unit, operator.index(seed), epochs, vocabulary_size, keep_empty_lines
-    origins = Origins.open(teacher, start_from)
-    carries = bool(carry_state or (origins.start and origins.start._traits.carries_state))
-    marks = origins.marks()
-    models = marks.get("teacher"), marks.get("start_from")
+    pretrained = Pretrained.open(teacher, start_from)
+    carries = bool(carry_state or (pretrained.start and pretrained.start._traits.carries_state))
+    fingerprints = pretrained.fingerprints()
     options = Options(
         *choices,
         read_config(config),
         carries,
-        *models,
+        fingerprints.get("teacher"),
+        fingerprints.get("start_from"),
         size=size and float(size),
         fold=",".join(names_of(fold)),
         new_words=operator.index(new_words),
         byte_fallback=True,
     )
-    file = ("the model to start from", origins.starts_from_tree) if origins.start else None
-    request = Request(preset, options.given, teacher is not None, options.size, file)
-    choose(request)  # a bad configuration must fail before anything is read
+    request = pretrained.request(preset, options.given, size)  # fails before any text is read
     if ngram is not None:
         require_order(ngram := operator.index(ngram))
     _check_limits(minutes, threads, size, ngram)
-    corpus, cutting = sources.resolve(corpus), _cutting(unit, tokenizer, options.fold, origins)
+    corpus, tokenization = (
+        sources.resolve(corpus),
+        _tokenization(unit, tokenizer, options.fold, pretrained),
+    )
     valid = None if valid is None else sources.resolve(valid)
     runtime.choose_kernel()  # a bad LUTLM_KERNEL must fail now, not at the first validation
-    group, settled = Group.from_environment(), origins.settled_keys(options.given)
+    group = Group.from_environment()
+    request = dataclasses.replace(request, processes=group.size)
     path = None if checkpoint is None else Path(checkpoint)
     if group.size > 1:
         _tune_pytorch()
 
     with group.connected(), reporting(progress and group.leads) as reporter:
         if saved := group.from_leader(lambda: _open_checkpoint(path, resume)):
-            file = f"the run in {path}", isinstance(saved.recipe, TreeRecipe)
-            request = dataclasses.replace(request, file=file)
+            resumed = Resumed(f"the run in {path}", saved.options.given, saved.recipe)
+            request = dataclasses.replace(request, resumed=resumed)
             options = dataclasses.replace(options, byte_fallback=saved.options.byte_fallback)
         choice = choose(request)
         options = dataclasses.replace(options, preset=choice.preset)
@@ -145,36 +146,34 @@ def train(
         if choice.notice:
             reporter.say(choice.notice)
         _require_trainer(choice)
-        budget = _budget(started, minutes, saved, path)
-        if isinstance(cutting, SubwordPlan):
-            cutting = dataclasses.replace(cutting, byte_fallback=options.byte_fallback)
-        data = read_training_data(corpus, valid, cutting, options)
+        limit = _time_limit(started, minutes, saved, path)
+        if isinstance(tokenization, SubwordPlan):
+            tokenization = dataclasses.replace(tokenization, byte_fallback=options.byte_fallback)
+        data = read_training_data(corpus, valid, tokenization, options)
         if options.new_words:
-            origins = origins.with_tokens_of(data.vocabulary, data.counts)
-            settled = origins.settled_keys({})
+            pretrained = pretrained.with_tokens_of(data.vocabulary, data.counts)
+            request = dataclasses.replace(request, inherited=pretrained.inherited_keys({}))
         if group.size > 1 and group.from_leader(lambda: data.fingerprint) != data.fingerprint:
             raise TrainingError("The processes have read different text; give each the same files.")
-        recipe = _recipe_for(data, request, options, settled)
         if path and saved:
             saved.require_text(data.fingerprint, path)
-            recipe = saved.recipe_under(options, recipe.learning_rate)
-        else:
+        text_bytes = container.size(container.Contents("", {}, data.vocabulary.to_arrays()))
+        recipe = resolve(request, len(data.train), len(data.vocabulary.tokens), text_bytes)
+        if not saved:
             require_room(recipe, len(data.vocabulary.tokens))
-        if isinstance(recipe, Recipe):
-            recipe = shared_among(recipe, group.size, is_resumed=bool(saved))
         # First, so that a lack of memory for it does not cost a whole training.
-        counted = ngram and _ngrams_of(data, ngram)
+        ngrams = ngram and _ngrams_of(data, ngram)
         path = path if group.leads else None
         if path and path.exists() and not saved:
             _set_aside(path)
         reporter.say(data.describe())
-        job = Job(data, options, origins, group, budget, threads, reporter, path, saved)
+        job = Job(data, options, pretrained, group, limit, threads, reporter, path, saved)
         model = _run(job, recipe)
-    if not counted:
+    if not ngrams:
         return model
     if data.valid is None:
-        return mix([model, counted])
-    return tuned_mixture([model, counted], data.vocabulary, data.valid)
+        return mix([model, ngrams])
+    return tuned_mixture([model, ngrams], data.vocabulary, data.valid)
 
 
 def _check_limits(
@@ -200,14 +199,6 @@ def _require_trainer(choice: Choice) -> None:
     )
 
 
-def _recipe_for(
-    data: TrainingData, request: Request, options: Options, settled: Settings
-) -> Recipe | TreeRecipe:
-    text_bytes = container.size(container.Contents("", {}, data.vocabulary.to_arrays()))
-    recipe = resolve(request, len(data.train), len(data.vocabulary.tokens), text_bytes)
-    return building_on(recipe, options, settled)
-
-
 def _run(job: Job, recipe: Recipe | TreeRecipe) -> LanguageModel:
     if isinstance(recipe, TreeRecipe):
         from lutlm.training.native.loop import NativeRun
@@ -231,10 +222,10 @@ def _tune_pytorch() -> None:
         os.environ.setdefault(cache, "16")
 
 
-def _cutting(
-    unit: str, tokenizer: TokenizerSource | None, fold: str, origins: Origins
+def _tokenization(
+    unit: str, tokenizer: TokenizerSource | None, fold: str, pretrained: Pretrained
 ) -> Tokenizer | SubwordPlan | Vocabulary:
-    chosen, vocabulary = choose_tokenizer(unit, tokenizer, fold), origins.vocabulary
+    chosen, vocabulary = choose_tokenizer(unit, tokenizer, fold), pretrained.vocabulary
     if vocabulary is None:
         return chosen
     own = vocabulary.tokenizer
@@ -246,9 +237,9 @@ def _cutting(
     return vocabulary
 
 
-def _budget(
+def _time_limit(
     started: float, minutes: float | None, saved: Checkpoint | None, path: Path | None
-) -> Budget:
+) -> TimeLimit:
     already = saved.position.seconds if saved else 0.0
     seconds = math.inf if minutes is None else 60 * minutes
     if saved and saved.position.progress < 1 and already >= seconds:
@@ -256,7 +247,7 @@ def _budget(
             f"The run in {path} has already taken {already / 60:.1f} minutes, and the limit is for "
             "the whole run; give a higher one, or none."
         )
-    return Budget(started - already, seconds)
+    return TimeLimit(started - already, seconds)
 
 
 def _ngrams_of(data: TrainingData, order: int) -> NgramModel:

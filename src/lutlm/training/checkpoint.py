@@ -15,8 +15,9 @@ from lutlm.core import container
 from lutlm.errors import ModelFileError, TrainingError
 from lutlm.formats.reading import CHECKPOINT_KIND
 from lutlm.training.config.options import Options
+from lutlm.training.config.presets import FEEDBACK_PRESETS
 from lutlm.training.config.recipe import Recipe
-from lutlm.training.config.settings import FEEDBACK_PRESETS, MOST_NESTING
+from lutlm.training.config.settings import MOST_NESTING
 from lutlm.training.config.tree_recipe import TreeRecipe
 
 Arrays: TypeAlias = Mapping[str, NDArray[Any]]
@@ -45,23 +46,15 @@ class Position:
 @dataclass(frozen=True)
 class Checkpoint:
     options: Options
-    recipe: (
-        Recipe | TreeRecipe
-    )  # stored whole, so that a run goes on unchanged if the presets change
+    recipe: Recipe | TreeRecipe  # stored whole, so that a run survives a change of the presets
     text_fingerprint: str
     position: Position
-    arrays: Arrays  # those of a group have its name and a slash before theirs
-
-    def group(self, name: str) -> Arrays:
-        parts = ((key.partition("/"), array) for key, array in self.arrays.items())
-        return {own: array for (group, _, own), array in parts if group == name}
+    arrays: Arrays
 
     def save(self, path: Path) -> None:
         description = {
             "options": dataclasses.asdict(self.options),
-            _TREE if isinstance(self.recipe, TreeRecipe) else "recipe": dataclasses.asdict(
-                self.recipe
-            ),
+            _TREE if isinstance(self.recipe, TreeRecipe) else "recipe": self.recipe.to_keys(),
             "text_fingerprint": self.text_fingerprint,
             "position": dataclasses.asdict(self.position),
         }
@@ -83,12 +76,11 @@ class Checkpoint:
             options = Options(**description["options"])
             recipe: Recipe | TreeRecipe
             if _TREE in description:
-                recipe = TreeRecipe.from_fields(description[_TREE])
+                recipe = TreeRecipe.from_keys(description[_TREE])
             else:
-                recipe = Recipe(**description["recipe"])
-                preset = FEEDBACK_PRESETS.get(
-                    options.preset, options.preset
-                )  # as version 1 means it
+                recipe = Recipe.from_keys(description["recipe"])
+                # In version 1, `fast` and `default` were the names of the feedback presets.
+                preset = FEEDBACK_PRESETS.get(options.preset, options.preset)
                 options = dataclasses.replace(options, preset=preset)
                 if "family" not in description["recipe"]:
                     arrays = {_renamed(name): array for name, array in arrays.items()}
@@ -106,22 +98,12 @@ class Checkpoint:
                     f"{asked.get(name)!r}; resume with the same options, or train afresh."
                 )
 
-    def recipe_under(self, options: Options, learning_rate: float) -> Recipe | TreeRecipe:
-        """The recipe to go on with. The rate is what a fresh run with these options would have."""
-        if options.given.get(_MAY_CHANGE) == self.options.given.get(_MAY_CHANGE):
-            return self.recipe
-        return dataclasses.replace(self.recipe, learning_rate=learning_rate)
-
     def require_text(self, text_fingerprint: str, path: Path) -> None:
         if text_fingerprint != self.text_fingerprint:
             raise TrainingError(
                 f"{path} is from a run on other text; resume with the same corpus and validation "
                 "text, or train afresh."
             )
-
-
-def grouped(**groups: Arrays) -> dict[str, NDArray[Any]]:
-    return {f"{name}/{own}": array for name in groups for own, array in groups[name].items()}
 
 
 def _require_shallow(value: object, depth: int = 0) -> None:

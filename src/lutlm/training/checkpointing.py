@@ -11,10 +11,10 @@ from lutlm.errors import LutlmWarning, OutputError
 from lutlm.training.checkpoint import Checkpoint
 
 _SECONDS_BETWEEN_CHECKPOINTS = 30
-_CHECKPOINT_SHARE = 0.03  # of the time, at most; a large network's take seconds to write
+_CHECKPOINT_TIME_FRACTION = 0.03  # at most; a large network's take seconds to write
 
 
-class Keeper:
+class CheckpointWriter:
     """A timed checkpoint is held back until one more batch has shown its weights to be good."""
 
     def __init__(
@@ -49,4 +49,6 @@ class Keeper:
         except OutputError as error:
             warnings.warn(f"{error} Training goes on without it.", LutlmWarning, stacklevel=2)
         now = time.monotonic()
-        self._due = now + max(_SECONDS_BETWEEN_CHECKPOINTS, (now - started) / _CHECKPOINT_SHARE)
+        self._due = now + max(
+            _SECONDS_BETWEEN_CHECKPOINTS, (now - started) / _CHECKPOINT_TIME_FRACTION
+        )

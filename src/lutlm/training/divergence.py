@@ -9,21 +9,21 @@ _MARGIN = 2.0  # in nats
 
 
 class Divergence:
-    """A loss is wild if it is far above that of guessing. Each tame one makes up for a wild one."""
+    """A step is bad if its loss is far above that of guessing. Each good one cancels a bad one."""
 
     def __init__(self, vocabulary_size: int) -> None:
         self._highest_loss = math.log(vocabulary_size) + _MARGIN
-        self._wild_steps = 0
+        self._bad_steps = 0
         self.loss = 0.0
 
     def note(self, loss: float) -> None:
         self.loss = loss
-        self._wild_steps = max(0, self._wild_steps + (-1 if loss <= self._highest_loss else 1))
+        self._bad_steps = max(0, self._bad_steps + (-1 if loss <= self._highest_loss else 1))
 
     @property
     def is_suspected(self) -> bool:
-        return self._wild_steps > 0
+        return self._bad_steps > 0
 
     @property
     def is_certain(self) -> bool:
-        return not math.isfinite(self.loss) or self._wild_steps >= _PATIENCE
+        return not math.isfinite(self.loss) or self._bad_steps >= _PATIENCE

@@ -1,4 +1,4 @@
-"""Giving a trained assembly more tokens. Each starts as a share of `<unk>`, and is read as it."""
+"""Giving a trained assembly more tokens. They start as copies of `<unk>`, and split its mass."""
 
 from __future__ import annotations
 
@@ -22,11 +22,11 @@ def with_new_tokens(
 ) -> AssemblyModel:
     """`vocabulary` is the model's and then the new tokens, and `counts` has one for each token."""
     size, unknown = len(model.vocabulary), vocabulary.unknown
-    shares = np.append(counts[unknown], counts[size:]) + 1.0
+    weights = np.append(counts[unknown], counts[size:]) + 1.0
     if isinstance(program := model._program, TreeProgram):
-        program = _widened_tree(program, unknown, shares / shares.sum())
+        program = _widened_tree(program, unknown, weights / weights.sum())
     else:
-        program = _widened(program, unknown, shares / shares.sum())
+        program = _widened(program, unknown, weights / weights.sum())
     return AssemblyModel(program, vocabulary, model._training, model._traits.carries_state)
 
 
@@ -34,13 +34,13 @@ def _with_copies(rows: NDArray[Any], token: int, count: int) -> NDArray[Any]:
     return np.concatenate([rows, rows[[token] * count]])
 
 
-def _widened(program: Program, unknown: int, shares: Floats) -> Program:
-    """`shares` are those of `<unk>` and then of each new token."""
+def _widened(program: Program, unknown: int, fractions: Floats) -> Program:
+    """`fractions` split the probability of `<unk>`, among itself and then the new tokens."""
     copies: dict[int, NDArray[Any]] = {}  # arrays that stages share stay shared
 
     def grown(stage: Any, *names: str, **others: Any) -> Any:
         for array in (getattr(stage, name) for name in names):
-            copies.setdefault(id(array), _with_copies(array, unknown, len(shares) - 1))
+            copies.setdefault(id(array), _with_copies(array, unknown, len(fractions) - 1))
         return dataclasses.replace(
             stage, **{n: copies[id(getattr(stage, n))] for n in names}, **others
         )
@@ -50,14 +50,14 @@ def _widened(program: Program, unknown: int, shares: Floats) -> Program:
         for stage in program.encoder
     )
     tree = program.decoder
-    biases = _with_copies(tree.token_biases, unknown, len(shares) - 1)
-    biases[[unknown, *range(program.tokens, len(biases))]] += np.log2(shares)
+    biases = _with_copies(tree.token_biases, unknown, len(fractions) - 1)
+    biases[[unknown, *range(program.tokens, len(biases))]] += np.log2(fractions)
     decoder = grown(tree, "token_parents", "token_weights", "token_scales", token_biases=biases)
     return Program(tuple(encoder), decoder)
 
 
-def _widened_tree(program: TreeProgram, unknown: int, shares: Floats) -> TreeProgram:
-    context, blend, size, added = program.context, program.blend, program.tokens, len(shares) - 1
+def _widened_tree(program: TreeProgram, unknown: int, fractions: Floats) -> TreeProgram:
+    context, blend, size, added = program.context, program.blend, program.tokens, len(fractions) - 1
     prefixes = context.prefixes + np.int32(added) * (context.prefixes >= size)
     context = dataclasses.replace(context, tokens=size + added, prefixes=prefixes)
     own_rows = len(blend.rows) + np.arange(added)
@@ -67,14 +67,14 @@ def _widened_tree(program: TreeProgram, unknown: int, shares: Floats) -> TreePro
         rows=_with_copies(blend.rows, blend.context_rows[unknown], added),
     )
     leaves = [unknown, *range(size, size + added)]
-    return TreeProgram(context, blend, _with_branch(program.decoder, leaves, shares))
+    return TreeProgram(context, blend, _with_branch(program.decoder, leaves, fractions))
 
 
-def _with_branch(tree: BinaryTree, tokens: list[int], shares: Floats) -> BinaryTree:
+def _with_branch(tree: BinaryTree, tokens: list[int], fractions: Floats) -> BinaryTree:
     """Huffman's tree of the tokens takes the place of the first of them."""
     first, added = len(tree.children), len(tokens) - 1
     children, logits = np.zeros((added, 2), np.int32), np.zeros(added)
-    heap = [(share, ~token) for share, token in zip(shares.tolist(), tokens, strict=True)]
+    heap = [(weight, ~token) for weight, token in zip(fractions.tolist(), tokens, strict=True)]
     heapq.heapify(heap)
     for node in reversed(range(added)):
         (low, left), (high, right) = heapq.heappop(heap), heapq.heappop(heap)

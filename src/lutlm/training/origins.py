@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import dataclasses
 from dataclasses import dataclass
 from typing import Any
 
@@ -18,7 +19,8 @@ from lutlm.formats.reading import ModelSource, as_loaded
 from lutlm.support import extension
 from lutlm.text.vocabulary import OUTSIDE, Vocabulary
 from lutlm.training.config.fitting import count_classes
-from lutlm.training.config.recipe import VALUE_CODES, Recipe
+from lutlm.training.config.recipe import VALUE_CODES, DecoderConfig
+from lutlm.training.config.resolve import Request, choose
 from lutlm.training.config.settings import Settings, show
 from lutlm.training.new_words import with_new_tokens
 from lutlm.training.wrapped_teacher import WrappedTeacher
@@ -41,7 +43,8 @@ _USUAL_MACHINES: dict[str, Any] = {
     "prune_by": "block",
     "sparsifier": "projection",
 }
-_SETTLED_WITH = {
+# A key that would do nothing once another is inherited.
+_FIXED_WITH = {
     "softmax": "classes",
     "row_cost": "classes",
     "feedback_density": "feedback",
@@ -50,20 +53,20 @@ _SETTLED_WITH = {
 
 
 @dataclass(frozen=True)
-class Origins:
+class Pretrained:
     teacher: AssemblyModel | WrappedTeacher | None = None
     start: AssemblyModel | None = None
 
     @classmethod
-    def open(cls, teacher: ModelSource | None, start: ModelSource | None) -> Origins:
-        origins = cls(
+    def open(cls, teacher: ModelSource | None, start: ModelSource | None) -> Pretrained:
+        models = cls(
             None if teacher is None else _open_teacher(as_loaded(teacher)),
             None if start is None else _open(start, "The model to start from"),
         )
-        if isinstance(origins.teacher, AssemblyModel) and origins.teacher._native is None:
+        if isinstance(models.teacher, AssemblyModel) and models.teacher._native is None:
             raise OptionError("A teacher needs the native extension; unset LUTLM_KERNEL.")
-        if origins.teacher and origins.start and not origins.starts_from_tree:
-            both = origins.teacher, origins.start
+        if models.teacher and models.start and not models.tree_shape:
+            both = models.teacher, models.start
             if both[0]._vocabulary != both[1]._vocabulary or not np.array_equal(
                 classes_of(both[0]), classes_of(both[1])
             ):
@@ -71,7 +74,7 @@ class Origins:
                     "The teacher and the model to start from differ in vocabulary or classes; "
                     "start from one that this teacher has taught, or leave one of them out."
                 )
-        return origins
+        return models
 
     @property
     def vocabulary(self) -> Vocabulary | None:
@@ -79,15 +82,17 @@ class Origins:
         return model._vocabulary if model else None
 
     @property
-    def starts_from_tree(self) -> bool:
-        return self.start is not None and isinstance(self.start._program, TreeProgram)
+    def tree_shape(self) -> TreeShape | None:
+        """That of the model to start from, if it is a default model."""
+        program = self.start._program if self.start else None
+        return TreeShape.of(program) if isinstance(program, TreeProgram) else None
 
     @property
     def word_class(self) -> NDArray[np.int64] | None:
         model = self.teacher or self.start
         return classes_of(model) if model else None
 
-    def with_tokens_of(self, vocabulary: Vocabulary, counts: NDArray[np.int64]) -> Origins:
+    def with_tokens_of(self, vocabulary: Vocabulary, counts: NDArray[np.int64]) -> Pretrained:
         """The model to start from, widened to a vocabulary that goes on from its own."""
         if (
             self.start is None
@@ -95,16 +100,28 @@ class Origins:
             or len(vocabulary.tokens) == len(self.start.vocabulary)
         ):
             return self
-        return Origins(None, with_new_tokens(self.start, vocabulary, counts))
+        return Pretrained(None, with_new_tokens(self.start, vocabulary, counts))
 
-    def marks(self) -> dict[str, str]:
+    def fingerprints(self) -> dict[str, str]:
         """By which a checkpoint knows them again."""
         models = {"teacher": self.teacher, "start_from": self.start}
         return {name: model._fingerprint.hex() for name, model in models.items() if model}
 
-    def settled_keys(self, given: Settings) -> Settings:
+    def request(self, preset: str, given: Settings, size: float | None) -> Request:
+        """The request for a run that builds on these models."""
+        request = Request(
+            preset,
+            given,
+            size and float(size),
+            has_teacher=self.teacher is not None,
+            starts_from="tree" if self.tree_shape else "feedback" if self.start else None,
+        )
+        choose(request)  # its refusals are plainer than a clash of keys
+        return dataclasses.replace(request, inherited=self.inherited_keys(given))
+
+    def inherited_keys(self, given: Settings) -> Settings:
         """The keys of the recipe that these models leave no choice in."""
-        classes = None if self.starts_from_tree else self.word_class
+        classes = None if self.tree_shape else self.word_class
         keys: dict[str, Any] = {} if classes is None else {"classes": int(classes.max()) + 1}
         keys |= _shape_of(self.start) if self.start else {}
         if clash := next((key for key in given if _clashes(key, given, keys)), None):
@@ -124,8 +141,8 @@ def named_stages(program: Program) -> dict[str, Any]:
     return {names.get(name, f"{LAYER}_{name}"): stage for name, stage in program.stages.items()}
 
 
-def _clashes(key: str, given: Settings, settled: Settings) -> bool:
-    return _SETTLED_WITH.get(key) in settled or settled.get(key, given[key]) != given[key]
+def _clashes(key: str, given: Settings, inherited: Settings) -> bool:
+    return _FIXED_WITH.get(key) in inherited or inherited.get(key, given[key]) != given[key]
 
 
 def _open_teacher(model: LanguageModel) -> AssemblyModel | WrappedTeacher:
@@ -151,12 +168,14 @@ def _open(source: ModelSource, role: str, other_way: str = "") -> AssemblyModel:
 def tree_classes(model: AssemblyModel) -> extension.core.TreeClasses:
     """The default model has no classes, so a student takes the branches of its tree."""
     assert isinstance(model._native, extension.core.TreeEngine)
-    return extension.core.TreeClasses(model._native, count_classes(Recipe(), len(model.vocabulary)))
+    return extension.core.TreeClasses(
+        model._native, count_classes(DecoderConfig(), len(model.vocabulary))
+    )
 
 
 def classes_of(model: AssemblyModel | WrappedTeacher) -> NDArray[np.int64]:
     if isinstance(model, WrappedTeacher):
-        return model.classes(count_classes(Recipe(), len(model._vocabulary.tokens)))
+        return model.classes(count_classes(DecoderConfig(), len(model._vocabulary.tokens)))
     if isinstance(model._program, TreeProgram):
         return tree_classes(model).token_classes().astype(np.int64)
     return model._program.decoder.token_parents.astype(np.int64) - 1

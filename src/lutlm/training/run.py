@@ -18,24 +18,24 @@ from lutlm.core.trained_model import CURVE
 from lutlm.errors import LutlmWarning, TrainingError
 from lutlm.text.corpus import Ids
 from lutlm.training.checkpoint import Arrays, Checkpoint, Position
-from lutlm.training.checkpointing import Keeper
+from lutlm.training.checkpointing import CheckpointWriter
 from lutlm.training.config.options import Options
-from lutlm.training.config.recipe import Recipe
+from lutlm.training.config.recipe import LearningConfig, Recipe
 from lutlm.training.config.tree_recipe import TreeRecipe
 from lutlm.training.data.corpus import TrainingData
 from lutlm.training.divergence import Divergence
 from lutlm.training.group import Group
 from lutlm.training.interrupts import deferred_interrupts
-from lutlm.training.origins import Origins
+from lutlm.training.origins import Pretrained
 from lutlm.training.progress import Reporter, Status
-from lutlm.training.schedule import Budget, advance
+from lutlm.training.schedule import TimeLimit, advance
 
 _Batch = TypeVar("_Batch")
 _Recipe = TypeVar("_Recipe", Recipe, TreeRecipe)
 
-# Shares of a time budget.
-PREPARING_SHARE = 0.15
-_VALIDATION_SHARE = 0.1
+# Fractions of a time limit.
+PREPARING_FRACTION = 0.15
+_VALIDATION_FRACTION = 0.1
 _FEWEST_STEPS = 20
 
 
@@ -43,9 +43,9 @@ _FEWEST_STEPS = 20
 class Job:
     data: TrainingData
     options: Options
-    origins: Origins
+    pretrained: Pretrained
     group: Group
-    budget: Budget
+    limit: TimeLimit
     threads: int | None
     reporter: Reporter
     checkpoint_path: Path | None
@@ -57,13 +57,14 @@ class Run(ABC, Generic[_Recipe, _Batch]):
 
     def __init__(self, job: Job, recipe: _Recipe, round_steps: list[int]) -> None:
         self._recipe: _Recipe = recipe
-        self._data, self._options, self._origins = job.data, job.options, job.origins
-        self._group, self._budget, self._reporter = job.group, job.budget, job.reporter
-        self._keeper = Keeper(job.checkpoint_path, job.saved, self._checkpoint)
+        self._learning: LearningConfig = recipe.learning
+        self._data, self._options, self._pretrained = job.data, job.options, job.pretrained
+        self._group, self._limit, self._reporter = job.group, job.limit, job.reporter
+        self._writer = CheckpointWriter(job.checkpoint_path, job.saved, self._checkpoint)
         self._position = job.saved.position if job.saved else Position()
         self._divergence = Divergence(len(job.data.vocabulary.tokens))
         self._round_steps, self._epoch_steps = round_steps, sum(round_steps)
-        self._total_steps = self._epoch_steps * recipe.epochs
+        self._total_steps = self._epoch_steps * self._learning.epochs
         self._validation_seconds = 0.0
 
     @abstractmethod
@@ -82,7 +83,7 @@ class Run(ABC, Generic[_Recipe, _Batch]):
     def _after_step(self, progress_before: float) -> None: ...
 
     @abstractmethod
-    def _join(self) -> None:
+    def _synchronise(self) -> None:
         """Afterwards the leader has what every process has learnt."""
 
     @abstractmethod
@@ -104,13 +105,13 @@ class Run(ABC, Generic[_Recipe, _Batch]):
 
     def train(self) -> LanguageModel:
         self._announce()
-        if self._keeper.progress is None:
-            self._keeper.write_now()
+        if self._writer.progress is None:
+            self._writer.write_now()
         while self._position.progress < 1:  # again only if a host's signal handler returns
             with deferred_interrupts() as interrupts:
                 self._take_steps(interrupts)
                 if not self._divergence.is_suspected:
-                    self._keeper.write_now()
+                    self._writer.write_now()
                 if interrupts:
                     self._announce_stop()
         return self._finish(self._record())
@@ -120,7 +121,7 @@ class Run(ABC, Generic[_Recipe, _Batch]):
         first_round = 0
         while first_step >= self._round_steps[first_round]:
             first_step, first_round = first_step - self._round_steps[first_round], first_round + 1
-        for epoch in range(first_epoch, self._recipe.epochs):
+        for epoch in range(first_epoch, self._learning.epochs):
             rounds = self._data.rounds(self._options.seed, epoch, first_round)
             for ids, steps in zip(rounds, self._round_steps[first_round:], strict=True):
                 yield from self._batches_of(ids, steps, first_step)
@@ -129,17 +130,17 @@ class Run(ABC, Generic[_Recipe, _Batch]):
     def _take_steps(self, interrupts: list[int]) -> None:
         position = self._position
         began, began_at = time.monotonic(), position.progress
-        last_step, validations = began, self._recipe.validations
-        is_due = self._group.leader_says(self._keeper.is_due)
+        last_step, validations = began, self._learning.validations
+        is_due = self._group.leader_says(self._writer.is_due)
         for steps, batch in enumerate(self._batches(), 1):
             if is_due:
-                self._join()
-            self._keeper.before_step(is_due)
+                self._synchronise()
+            self._writer.before_step(is_due)
             self._divergence.note(self._learn(batch))
             if self._divergence.is_certain:
                 raise self._diverged()
             if not self._divergence.is_suspected:
-                self._keeper.after_good_step()
+                self._writer.after_good_step()
             now = time.monotonic()
             before = position.progress
             is_due = self._advance(now - last_step, seconds_per_step=(now - began) / steps)
@@ -147,23 +148,25 @@ class Run(ABC, Generic[_Recipe, _Batch]):
             self._after_step(before)
             if int(position.progress * validations) > int(before * validations):
                 self._validate()
-            pace = (now - began) / max(position.progress - began_at, 1e-9)
-            self._reporter.update(self._status(seconds_left=pace * (1 - position.progress)))
+            seconds_in_all = (now - began) / max(position.progress - began_at, 1e-9)
+            self._reporter.update(
+                self._status(seconds_left=seconds_in_all * (1 - position.progress))
+            )
             if interrupts or position.progress == 1:
                 return
 
     def _advance(self, seconds: float, seconds_per_step: float) -> bool:
         """By the leader's clock, which also says whether a checkpoint is due."""
         position, leads = self._position, self._group.leads
-        share = self._budget.share_taken(seconds, self._finishing_steps() * seconds_per_step)
-        share, is_due = self._group.total(share * leads, self._keeper.is_due * leads)
-        position.progress = advance(position.progress, self._total_steps - position.step, share)
+        fraction = self._limit.fraction_taken(seconds, self._finishing_steps() * seconds_per_step)
+        fraction, is_due = self._group.total(fraction * leads, self._writer.is_due * leads)
+        position.progress = advance(position.progress, self._total_steps - position.step, fraction)
         position.step += 1
         return bool(is_due)
 
     def _validate(self) -> None:
         position, valid = self._position, self._data.valid
-        allowed = _VALIDATION_SHARE * self._budget.seconds * position.progress
+        allowed = _VALIDATION_FRACTION * self._limit.seconds * position.progress
         too_costly = self._group.leader_says(self._validation_seconds > allowed)
         can_wait = too_costly or self._divergence.is_suspected
         if valid is None or (can_wait and position.progress < 1):
@@ -177,11 +180,11 @@ class Run(ABC, Generic[_Recipe, _Batch]):
 
     def _diverged(self, sign: str | None = None) -> TrainingError:
         sign = sign or f"the loss is {self._divergence.loss:.3g}"
-        remedy = f"Give a learning_rate below {self._recipe.learning_rate:.3g} with --config"
-        if self._keeper.progress is not None:
+        remedy = f"Give a learning_rate below {self._learning.learning_rate:.3g} with --config"
+        if self._writer.progress is not None:
             remedy += (
-                f", and add --resume to go on from {self._keeper.path}, which keeps the last "
-                f"good state, at {self._keeper.progress:.0%}"
+                f", and add --resume to go on from {self._writer.path}, which keeps the last "
+                f"good state, at {self._writer.progress:.0%}"
             )
         return TrainingError(
             f"Training has diverged at {self._position.progress:.0%} ({sign}). {remedy}."
@@ -196,7 +199,7 @@ class Run(ABC, Generic[_Recipe, _Batch]):
             "tokens": len(self._data.train),
             "epochs": round(position.step / self._epoch_steps, 2),
         }
-        record |= self._origins.marks()
+        record |= self._pretrained.fingerprints()
         if self._options.config:
             record["config"] = dict(self._options.config)
         if position.step < min(_FEWEST_STEPS, self._total_steps):
@@ -224,7 +227,7 @@ class Run(ABC, Generic[_Recipe, _Batch]):
         return record
 
     def _checkpoint(self) -> Checkpoint:
-        position = dataclasses.replace(copy.deepcopy(self._position), seconds=self._budget.used())
+        position = dataclasses.replace(copy.deepcopy(self._position), seconds=self._limit.used())
         return Checkpoint(
             self._options, self._recipe, self._data.fingerprint, position, self._state()
         )
@@ -236,20 +239,20 @@ class Run(ABC, Generic[_Recipe, _Batch]):
         return Status(position.progress, epoch, perplexity, seconds_left)
 
     def _announce(self) -> None:
-        epochs, progress = self._recipe.epochs, self._position.progress
-        limit = "up to " if self._budget.seconds < math.inf else ""
+        epochs, progress = self._learning.epochs, self._position.progress
+        up_to = "up to " if self._limit.seconds < math.inf else ""
         what, where = self._describe()
         self._reporter.say(
-            f"Training {what} for {limit}{counted(epochs, 'epoch')} on {where}"
+            f"Training {what} for {up_to}{counted(epochs, 'epoch')} on {where}"
             + f", in {self._group.size} processes" * (self._group.size > 1)
             + (f", resuming at {progress:.0%}." if progress else ".")
         )
 
     def _announce_stop(self) -> None:
-        if self._keeper.progress is not None:
+        if self._writer.progress is not None:
             self._reporter.say(
-                f"Stopped at {self._keeper.progress:.0%}. To go on from "
-                f"{self._keeper.path}, run the same command with --resume."
+                f"Stopped at {self._writer.progress:.0%}. To go on from "
+                f"{self._writer.path}, run the same command with --resume."
             )
 
 

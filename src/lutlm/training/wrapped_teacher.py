@@ -1,4 +1,4 @@
-"""A model from outside as a teacher. It has neither classes nor an engine, so it gets both here."""
+"""A wrapped model as a teacher. It has neither classes nor an engine, so it gets both here."""
 
 from __future__ import annotations
 
@@ -17,7 +17,7 @@ from lutlm.text.tokenizing.unicode_tables import to_utf8
 
 DRAW = -1  # asks a teacher for a token of its own
 ROOT = 0  # of the student's softmax. A class is the node after its number.
-_SURVEYED_TOKENS = 200
+_SAMPLED_TOKENS = 200
 
 
 class WrappedTeacher:
@@ -26,26 +26,26 @@ class WrappedTeacher:
     def __init__(self, model: LanguageModel) -> None:
         self.model = model
         self._vocabulary = model._vocabulary.extended([UNKNOWN] * (UNKNOWN not in model.vocabulary))
-        self._usage = np.zeros(len(self._vocabulary.tokens))
+        self._counts = np.zeros(len(self._vocabulary.tokens))
         random, state = np.random.default_rng(0), model.start()
-        for _ in range(_SURVEYED_TOKENS):
+        for _ in range(_SAMPLED_TOKENS):
             prediction = model.distribution(state)
-            self._usage[: len(prediction)] += prediction
+            self._counts[: len(prediction)] += prediction
             token = model._draw(state, 1, random)
             state = (
                 model.start() if token is None else model.step(state, model.vocabulary[token])[1]
             )
         # By what it predicts, so that a checkpoint knows it in another process.
-        described = [*to_utf8(model.vocabulary), self._usage.round(4).tobytes()]
+        described = [*to_utf8(model.vocabulary), self._counts.round(4).tobytes()]
         digest = hashlib.sha256(b"\xff".join(described)).digest()
         self._fingerprint = digest[: container.FINGERPRINT_BYTES]
 
     def classes(self, count: int) -> NDArray[np.int64]:
         """Up to so many, by frequency. The likelier a token, the smaller its class."""
-        if count == len(self._usage):
+        if count == len(self._counts):
             return np.arange(count)
-        order = np.argsort(-self._usage, kind="stable")
-        roots = np.sqrt(self._usage[order] / _SURVEYED_TOKENS + 1 / len(order))
+        order = np.argsort(-self._counts, kind="stable")
+        roots = np.sqrt(self._counts[order] / _SAMPLED_TOKENS + 1 / len(order))
         bands = ((roots.cumsum() - roots) / roots.sum() * count).astype(np.int64)
         return np.unique(bands, return_inverse=True)[1][order.argsort()]
 
@@ -55,7 +55,7 @@ class WrappedEngine:
 
     The states stay here, and a memory says only whether its stream starts afresh. After a token
     that the model forbids, or on resuming, a stream has no state until its sentence ends, and its
-    lessons are the true tokens.
+    targets are the true tokens.
     """
 
     def __init__(self, model: LanguageModel, word_class: NDArray[np.int64]) -> None:
@@ -80,7 +80,7 @@ class WrappedEngine:
         return tokens.ravel(), np.zeros(memories.size, np.uint8)
 
     def shares(self, memories: NDArray[np.uint8], rows: Ids, nodes: Ids) -> NDArray[np.float32]:
-        """For each row, those of the classes at the root, or else of the words in one class."""
+        """For each row, the probabilities of the classes, or else of the words in one class."""
         if (nodes == ROOT).all():
             return np.add.reduceat(self._predictions[rows], self._bounds[:-1], axis=1).ravel()
         parts = []

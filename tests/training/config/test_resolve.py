@@ -6,7 +6,7 @@ import shutil
 import pytest
 
 import lutlm
-from lutlm.training.config.recipe import KEYS
+from lutlm.training.config.recipe import KEY_TYPES
 from lutlm.training.config.resolve import Request, choose
 from tests.builders.assemblies import CASES, echo_lines
 
@@ -15,7 +15,8 @@ FIXTURES, LINES = CASES.parent / "fixtures", echo_lines(300)
 
 def test_only_three_of_the_older_keys_keep_the_default_model(monkeypatch):
     monkeypatch.setattr("lutlm.training.config.resolve.combine", lambda *_: None)
-    kept = [key for key in KEYS if choose(Request("fast", {key: 1})).preset == "fast"]
+    keys = [key for key in KEY_TYPES if key not in ("teacher_share", "drawn_streams")]
+    kept = [key for key in keys if choose(Request("fast", {key: 1})).preset == "fast"]
     assert kept == ["machines", "epochs", "learning_rate"]
 
 

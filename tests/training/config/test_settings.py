@@ -1,14 +1,17 @@
 import functools
 import gzip
 import json
+import math
+import operator
 
 import numpy as np
 import pytest
 
 import lutlm
 from lutlm.training.config.fitting import fit_recipe
-from lutlm.training.config.recipe import Recipe
-from lutlm.training.config.settings import FEEDBACK_PRESETS, PRESETS, preset_settings, read_config
+from lutlm.training.config.presets import FEEDBACK_PRESETS, PRESETS
+from lutlm.training.config.recipe import KEY_TYPES, Recipe
+from lutlm.training.config.settings import ALL_KEYS, preset_settings, read_config
 from tests.builders.assemblies import echo_lines
 
 TEXT = '# naïve\nlayers = 2\n\nquantiser = "codebook"\n'
@@ -125,11 +128,15 @@ def test_tables_that_cannot_fit_are_refused_before_training(config, message, tmp
 
 def test_a_key_that_is_given_is_not_fitted_to_the_corpus():
     given = read_config({"machines": np.int64(256), "streams": 7, "gate_feedback": False})
-    fitted, pinned = (fit_recipe("feedback-256", each, 2000, 20) for each in ({}, given))
-    assert (fitted.machines, fitted.streams, fitted.gate_feedback) == (64, 4, True)
-    assert (pinned.machines, pinned.streams, pinned.gate_feedback) == (256, 7, False)
+    shown = operator.itemgetter("machines", "streams", "gate_feedback")
+    fitted, pinned = (fit_recipe("feedback-256", each, 2000, 20).to_keys() for each in ({}, given))
+    assert shown(fitted) == (64, 4, True)
+    assert shown(pinned) == (256, 7, False)
     assert json.dumps(given)
-    assert fit_recipe("feedback-256", {"layers": 2, "inputs": 101}, 2000, 20).fan_in == 101
+    assert (
+        fit_recipe("feedback-256", {"layers": 2, "inputs": 101}, 2000, 20).network.encoder.fan_in
+        == 101
+    )
 
 
 @pytest.mark.parametrize("quantiser", ["uniform", "codebook", "mixed"])
@@ -146,9 +153,9 @@ def test_counts_do_not_overflow():
 @pytest.mark.parametrize("preset", [each for each in PRESETS if each not in FEEDBACK_PRESETS])
 def test_each_preset_is_a_valid_configuration(preset):
     settings = preset_settings(preset)
-    recipe = fit_recipe("best", settings, 930_000, 10_000)
-    assert {key: getattr(recipe, key) for key in settings} == settings
-    assert lutlm.plan(preset).machines == Recipe(**settings).machines * recipe.layers
+    recipe = fit_recipe("best", settings, 930_000, 10_000).to_keys()
+    assert {key: recipe[key] for key in settings} == settings
+    assert lutlm.plan(preset).machines == settings["machines"] * recipe["layers"]
 
 
 @pytest.mark.slow
@@ -171,9 +178,11 @@ def test_the_commands(run, tmp_path):
 
 def test_a_large_corpus_or_a_small_vocabulary_leaves_given_keys_workable():
     for given in {"machines": 129}, {"family": "float"}:
-        assert fit_recipe("feedback-256", given, 5_000_000, 30_000).feature_bits == 8
+        assert fit_recipe("feedback-256", given, 5_000_000, 30_000).network.words.feature_bits == 8
     assert (
-        fit_recipe("feedback-256", {"embedding": 96, "machines": 128}, 10**6, 300).word_columns
+        fit_recipe(
+            "feedback-256", {"embedding": 96, "machines": 128}, 10**6, 300
+        ).network.decoder.word_columns
         == 96
     )
     with pytest.raises(lutlm.LutlmError, match="feature_bits"):
@@ -183,7 +192,30 @@ def test_a_large_corpus_or_a_small_vocabulary_leaves_given_keys_workable():
 @pytest.mark.parametrize("tokens", [3 * 10**6, 10**7, 10**9])
 def test_more_text_does_not_let_the_weights_grow(tokens):
     """AdamW's weights settle at a size that follows the root of the rate over the decay."""
-    tuned, large = (fit_recipe("feedback-256", {}, each, 10_000) for each in (930_000, tokens))
+    tuned, large = (
+        fit_recipe("feedback-256", {}, each, 10_000).learning for each in (930_000, tokens)
+    )
     assert large.learning_rate / large.weight_decay == pytest.approx(
         tuned.learning_rate / tuned.weight_decay
+    )
+
+
+def test_each_key_is_in_one_group_and_comes_back_out():
+    keys = {key: object() for key in KEY_TYPES}
+    assert Recipe.from_keys(keys).to_keys() == keys
+    assert repr(Recipe.from_keys(keys)).count("<object") == len(keys)
+    with pytest.raises(ValueError, match="unknown key, 'lr'"):
+        Recipe.from_keys({"lr": 1})
+
+
+@pytest.mark.parametrize("value", [None, "x", b"x", -1, -0.5, math.nan, math.inf, -(10**400), 1j])
+def test_every_key_refuses_a_bad_value_with_its_name_and_a_remedy(value):
+    for key in ALL_KEYS:
+        with pytest.raises(lutlm.LutlmError, match=rf"has {key} = .*; (give|choose|did you)"):
+            read_config({key: value})
+
+
+def test_a_value_stays_as_it_was_given():
+    assert json.dumps(read_config({"weight_decay": 1, "gate": np.True_})) == (
+        '{"weight_decay": 1, "gate": true}'
     )

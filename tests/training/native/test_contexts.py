@@ -32,7 +32,7 @@ def test_the_commonest_runs_are_kept_with_their_true_counts(data, rows, longest)
     assert kept and kept == {run: wanted[run] for run in kept}
     assert max((n for run, n in wanted.items() if run not in kept), default=0) <= min(kept.values())
     possible = (data.counts > 0).sum() + sum(count >= 3 for count in wanted.values())
-    assert found.worthiest(rows).sum() == min(rows, possible)
+    assert found.most_useful(rows).sum() == min(rows, possible)
     np.testing.assert_allclose(count_contexts(data, found.machine).counts, found.counts, atol=0.11)
 
 

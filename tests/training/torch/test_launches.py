@@ -8,7 +8,7 @@ import torch
 from torch.utils._python_dispatch import TorchDispatchMode
 
 from lutlm.training.torch import device
-from lutlm.training.torch.layers.softmax import Lesson, within_class_loss
+from lutlm.training.torch.layers.softmax import TeacherTargets, within_class_loss
 from lutlm.training.torch.layers.step import Step
 from tests.builders.ngrams import zipf_lines
 from tests.training.torch.stopping import stop, train
@@ -27,7 +27,7 @@ class Operations(TorchDispatchMode):
         return operation(*args, **kwargs or {})
 
 
-def loss_and_gradients(sizes, tokens, share=0.0, columns=7, spread=1.0):
+def loss_and_gradients(sizes, tokens, weight=0.0, columns=7, spread=1.0):
     generator, sizes = torch.Generator().manual_seed(tokens), torch.tensor(sizes)
     words = int(sizes.sum())
     rows = (words * torch.rand(tokens, generator=generator) ** 3).long().sort().values
@@ -38,18 +38,22 @@ def loss_and_gradients(sizes, tokens, share=0.0, columns=7, spread=1.0):
     word_class = torch.arange(len(sizes)).repeat_interleave(sizes)
     rivals = word_class[rows, None] == word_class
     taught = torch.rand(rivals.shape, generator=generator, dtype=torch.float64) * rivals
-    lesson = Lesson(share, None, (taught / taught.sum(1, True))[rivals]) if share else None
-    loss = within_class_loss(*inputs, rows, sizes, lesson)
+    targets = (
+        TeacherTargets(weight, None, (taught / taught.sum(1, True))[rivals]) if weight else None
+    )
+    loss = within_class_loss(*inputs, rows, sizes, targets)
     return loss, *torch.autograd.grad(0.3 * loss, inputs)
 
 
-@pytest.mark.parametrize(("share", "columns", "spread"), [(0, 5, 1), (0.7, 7, 1), (0.7, 5, 40)])
+@pytest.mark.parametrize(("weight", "columns", "spread"), [(0, 5, 1), (0.7, 7, 1), (0.7, 5, 40)])
 @pytest.mark.parametrize("tokens", [0, 1, 64, 700])
-def test_tiles_give_the_loss_and_gradients_of_the_loop(as_on_a_gpu, tokens, share, columns, spread):
+def test_tiles_give_the_loss_and_gradients_of_the_loop(
+    as_on_a_gpu, tokens, weight, columns, spread
+):
     sizes = np.random.default_rng(tokens).permutation([1, 1, 2, 0, 63, 64, 65, 128, 200, 9])
-    wanted = loss_and_gradients(sizes, tokens, share, columns, spread)
+    wanted = loss_and_gradients(sizes, tokens, weight, columns, spread)
     as_on_a_gpu()
-    torch.testing.assert_close(loss_and_gradients(sizes, tokens, share, columns, spread), wanted)
+    torch.testing.assert_close(loss_and_gradients(sizes, tokens, weight, columns, spread), wanted)
 
 
 def test_more_classes_take_no_more_operations(as_on_a_gpu):

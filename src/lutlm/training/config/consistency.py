@@ -28,13 +28,31 @@ _OF_SPARSE = (
 _OF_QUANTISED = ("machines", "quantiser", "codes", "bit_cost", "feature_bits", "calibrate")
 _OF_CLASSES = ("classes", "class_density", "row_cost", "shortcut")
 _HARMLESS = (("layers", 1), ("machines", 1))
+# An output gate's table needs one layer of banks on an even grid.
+_FOR_OUTPUT_GATE = {
+    "family": "sparse",
+    "layers": 1,
+    "direct": False,
+    "gate": True,
+    "tables": "bank",
+    "quantiser": "uniform",
+}
+
+
+def against_output_gate(recipe: Recipe) -> str | None:
+    """A key that rules one out."""
+    values = recipe.to_keys()
+    return next((key for key, needed in _FOR_OUTPUT_GATE.items() if values[key] != needed), None)
 
 
 def require_consistent(recipe: Recipe, given: Settings) -> None:
     """`recipe` is a preset with the `given` keys set."""
+    values, network = recipe.to_keys(), recipe.network
+    encoder, decoder, words = network.encoder, network.decoder, network.words
+    quantiser, sparsity = encoder.quantisation.quantiser, encoder.sparsity
 
     def refuse(key: str, other: str, remedy: str) -> None:
-        first, second = (show(each, getattr(recipe, each)) for each in (key, other))
+        first, second = (show(each, values[each]) for each in (key, other))
         raise OptionError(f"In the configuration, {first} contradicts {second}; {remedy}.")
 
     def rule_out(cause: str, *keys: str) -> None:
@@ -43,68 +61,68 @@ def require_consistent(recipe: Recipe, given: Settings) -> None:
             if given.get(key, False) is not False and (key, given[key]) not in _HARMLESS:
                 refuse(key, cause, f"remove {key}, or change {cause}")
 
-    if recipe.family == "sparse":
+    if encoder.family == "sparse":
         rule_out("family", "cell", "units")
     else:
-        of_layers = () if recipe.family == "cartesian" else ("layers", *_BETWEEN_LAYERS)
+        of_layers = () if encoder.family == "cartesian" else ("layers", *_BETWEEN_LAYERS)
         rule_out("family", *of_layers, *_OF_SPARSE, *_OF_FEEDBACK)
-    if cause := recipe.against_output_gate:
+    if cause := against_output_gate(recipe):
         rule_out(cause, "output_gate")
-    is_dense = recipe.layers == 1 and not recipe.feedback
-    is_one_cell = recipe.layers == 1 and recipe.family != "sparse"
+    is_dense = encoder.layers == 1 and not encoder.feedback
+    is_one_cell = encoder.layers == 1 and encoder.family != "sparse"
     for holds, cause, keys in (
-        (recipe.family == "float", "family", _OF_QUANTISED),
-        (recipe.family == "monolithic", "family", ("machines",)),
-        (is_one_cell and recipe.class_density == 1, "family", ("sparsifier",)),
-        (is_dense and recipe.class_density == 1, "feedback", ("sparsifier",)),
+        (encoder.family == "float", "family", _OF_QUANTISED),
+        (encoder.family == "monolithic", "family", ("machines",)),
+        (is_one_cell and decoder.class_density == 1, "family", ("sparsifier",)),
+        (is_dense and decoder.class_density == 1, "feedback", ("sparsifier",)),
         (
-            is_dense and not recipe.direct and recipe.machines % BANK_SIZE == 0,
+            is_dense and not encoder.direct and encoder.machines % BANK_SIZE == 0,
             "feedback",
             ("prune_by",),
         ),
-        (recipe.layers == 1, "layers", _BETWEEN_LAYERS),
-        (not recipe.feedback, "feedback", _OF_FEEDBACK),
-        (not recipe.gate, "gate", ("gate_feedback", "gate_codes")),
-        (not recipe.output_gate, "output_gate", ("output_density", "output_codes")),
-        (recipe.quantiser != "mixed", "quantiser", ("bit_cost",)),
-        (recipe.softmax == "full", "softmax", _OF_CLASSES),
+        (encoder.layers == 1, "layers", _BETWEEN_LAYERS),
+        (not encoder.feedback, "feedback", _OF_FEEDBACK),
+        (not encoder.gate, "gate", ("gate_feedback", "gate_codes")),
+        (not network.gating.output_gate, "output_gate", ("output_density", "output_codes")),
+        (quantiser != "mixed", "quantiser", ("bit_cost",)),
+        (decoder.softmax == "full", "softmax", _OF_CLASSES),
         ("inputs" in given, "inputs", ("density",)),
         ("feedback_inputs" in given, "feedback_inputs", ("feedback_density",)),
     ):
         if holds:
             rule_out(cause, *keys)
 
-    if given.get("word_columns", 0) > recipe.width:
-        size = "machines" if recipe.family == "sparse" else "units"
-        refuse("word_columns", size, f"give at most {recipe.width}")
-    if recipe.word_weights == "tied" and recipe.features < min(recipe.word_columns, recipe.width):
+    if given.get("word_columns", 0) > encoder.width:
+        size = "machines" if encoder.family == "sparse" else "units"
+        refuse("word_columns", size, f"give at most {encoder.width}")
+    if words.word_weights == "tied" and network.features < min(decoder.word_columns, encoder.width):
         refuse("embedding", "word_weights", 'give "projected", or no more word_columns than that')
-    if recipe.feature_bits == 4 and recipe.features % 2:
+    if words.feature_bits == 4 and network.features % 2:
         refuse("feature_bits", "embedding", "a byte holds two features, so give an even embedding")
     for key in ("inputs", "feedback_inputs"):
-        if given.get(key, 0) > recipe.machines:
-            refuse(key, "machines", f"give at most {recipe.machines} {key}")
-    if recipe.family == "sparse":
-        if recipe.codes > CODES:
+        if given.get(key, 0) > encoder.machines:
+            refuse(key, "machines", f"give at most {encoder.machines} {key}")
+    if encoder.family == "sparse":
+        if encoder.codes > CODES:
             refuse("codes", "family", f"give at most {CODES} codes")
-        if recipe.direct and recipe.prune_by == "block":
+        if encoder.direct and sparsity.by_block:
             refuse("prune_by", "direct", 'a direct machine has wires of its own, so give "wire"')
         for key, whole, single in (("tables", "bank", "machine"), ("prune_by", "block", "wire")):
-            if recipe.machines % BANK_SIZE and getattr(recipe, key) == whole:
+            if encoder.machines % BANK_SIZE and values[key] == whole:
                 refuse(key, "machines", f'give "{single}", or a multiple of {BANK_SIZE} machines')
         for key in ("inputs", "feedback_inputs"):
-            if given.get(key, 0) % BLOCK_COLUMNS and recipe.prune_by == "block":
+            if given.get(key, 0) % BLOCK_COLUMNS and sparsity.by_block:
                 refuse(key, "prune_by", f'give "wire", or a multiple of {BLOCK_COLUMNS} {key}')
-    elif recipe.family != "float":
-        width, left_over = divmod(recipe.units, recipe.machines)
+    elif encoder.family != "float":
+        width, left_over = divmod(encoder.units, encoder.machines)
         if left_over:
             refuse("units", "machines", "give each machine as many units")
-        if recipe.quantiser != "codebook" and round(recipe.codes ** (1 / width)) ** width != (
-            recipe.codes
+        if quantiser != "codebook" and round(encoder.codes ** (1 / width)) ** width != (
+            encoder.codes
         ):
             refuse(
                 "codes",
                 "quantiser",
                 f"a grid over a machine's {width} units has 2^{width} codes or more; "
-                f'give units = {recipe.machines}, or quantiser = "codebook"',
+                f'give units = {encoder.machines}, or quantiser = "codebook"',
             )

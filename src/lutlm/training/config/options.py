@@ -1,13 +1,13 @@
-"""The user's choices that shape the model."""
+"""The arguments of `train` that a checkpoint records, since a resumed run must repeat them."""
 
 from __future__ import annotations
 
-import math
 from dataclasses import dataclass, field
 
 from lutlm.errors import OptionError, require_at_least, require_choice
 from lutlm.text.tokenizing.tokenizers import UNITS
-from lutlm.training.config.settings import PRESETS, Settings
+from lutlm.training.config.presets import PRESETS
+from lutlm.training.config.settings import Settings
 
 _HIGHEST_SEED = (1 << 63) - 1
 
@@ -40,21 +40,12 @@ class Options:
             require_at_least("The vocabulary size", self.vocabulary_size, 3)
         if (self.teacher or self.start_from) and self.vocabulary_size is not None:
             raise OptionError("The given model settles the vocabulary; leave out its size.")
-        if not self.teacher and (idle := self.config.keys() & {"teacher_share", "drawn_streams"}):
-            raise OptionError(
-                f"The configuration sets {min(idle)}, which needs --teacher; give one."
-            )
         require_at_least("The number of new words", self.new_words, 0)
         if self.new_words and (self.teacher or not self.start_from):
             raise OptionError(
                 "--new-words adds to the vocabulary of the model to start from; give "
                 "--start-from, and no --teacher."
             )
-        if self.size is not None:
-            if not 0 < self.size < math.inf:
-                raise OptionError(f"The size is {self.size} MB; give a number above 0.")
-            if self.start_from:
-                raise OptionError("The given model settles the size; leave out --size.")
 
     @property
     def given(self) -> Settings:

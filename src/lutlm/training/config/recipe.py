@@ -1,12 +1,33 @@
-"""The typed configuration of a run. Its fields are the keys of a preset or a `--config` file."""
+"""The configuration of a PyTorch model, as one small group of keys for each part of training.
 
-from __future__ import annotations
+A field that is not itself a group is a key of a preset or a `--config` file, where all keys are at
+the top level. docs/configuration.md explains them.
+"""
 
 import dataclasses
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
-from typing import Literal
+from typing import Annotated, Any, Literal
 
-from lutlm.assembly.compiled.stages import BLOCK_COLUMNS, FEW_GATES, MAX_WIDTH
+from msgspec import Meta
+
+from lutlm.assembly.compiled.stages import (
+    BLOCK_COLUMNS,
+    FEW_GATES,
+    HIGHEST_LEVEL,
+    MANY_GATES,
+    MAX_WIDTH,
+    MOST_SYMBOLS,
+)
+from lutlm.training.config.ranges import (
+    Count,
+    Density,
+    DropoutRate,
+    Fraction,
+    NonNegative,
+    Positive,
+    Width,
+)
 
 BANK_SIZE = 64
 VALUE_CODES = 15
@@ -14,67 +35,53 @@ _FEWEST_FEATURES = 64
 
 
 @dataclass(frozen=True)
-class Recipe:
-    """Everything about a run that does not come from the text. docs/training.md explains."""
-
-    family: Literal["sparse", "monolithic", "product", "cartesian", "float"] = "sparse"
-    machines: int = 256  # in each layer
-    fit_to_corpus: bool = True
-
-    layers: int = 1
-    add_outputs: bool = True
-    scale_totals: bool = True
-    layer_pace: float = 1.0
-    direct: bool = False
-    gate: bool = True
-    gate_codes: int = FEW_GATES
-    feedback: bool = True
-    gate_feedback: bool = False
-    output_gate: bool = False
-    output_density: float = 0.0
-    output_codes: int = 29
-    tables: Literal["bank", "machine"] = "bank"
-
-    cell: Literal["elman", "gru"] = "gru"
-    units: int = 64
-
+class QuantisationConfig:
     quantiser: Literal["uniform", "codebook", "mixed"] = "uniform"
-    codes: int = 15
-    bit_cost: float = 0.02
+    codes: Annotated[int, Meta(ge=2, le=MOST_SYMBOLS)] = 15
+    bit_cost: NonNegative = 0.02
 
+
+@dataclass(frozen=True)
+class SparsityConfig:
     sparsifier: Literal["projection", "l0"] = "projection"
     prune_by: Literal["block", "wire"] = "block"
-    density: float = 0.25
-    feedback_density: float = 0.25
-    inputs: int | None = None
-    feedback_inputs: int | None = None
+    density: Density = 0.25
+    feedback_density: Density = 0.25
+    inputs: Count | None = None
+    feedback_inputs: Count | None = None
 
-    softmax: Literal["two-level", "full"] = "two-level"
-    classes: int = 64
-    class_density: float = 1.0
-    word_columns: int = MAX_WIDTH
-    row_cost: float = 0.0  # see `classes.find_classes`
-    shortcut: bool = True
+    @property
+    def by_block(self) -> bool:
+        return self.prune_by == "block"
 
-    embedding: int | None = None  # as wide as a layer if None
-    feature_bits: Literal[4, 8] = 8
-    word_weights: Literal["tied", "projected", "own"] = "tied"
 
-    epochs: int = 12
-    word_dropout: float = 0.0
-    input_dropout: float = 0.3
-    feedback_dropout: float = 0.0
-    layer_dropout: float = 0.1
-    output_dropout: float = 0.12
-    learning_rate: float = 0.01
-    weight_decay: float = 0.2
-    streams: int = 128
-    window: int = 32  # the tokens of each stream in a batch
-    validations: int = 20
-    calibrate: bool = False
+@dataclass(frozen=True)
+class EncoderConfig:
+    """The recurrent layers."""
 
-    teacher_share: float = 0.7
-    drawn_streams: float = 0.0  # for each stream of the corpus
+    family: Literal["sparse", "monolithic", "product", "cartesian", "float"] = "sparse"
+    machines: Width = 256  # in each layer
+    fit_to_corpus: bool = True
+
+    layers: Annotated[int, Meta(ge=1, le=256)] = 1
+    add_outputs: bool = True
+    scale_totals: bool = True
+    layer_pace: Positive = 1.0
+
+    # Of the sparse family.
+    direct: bool = False
+    gate: bool = True
+    gate_codes: Annotated[int, Meta(ge=2, le=MANY_GATES)] = FEW_GATES
+    feedback: bool = True
+    gate_feedback: bool = False
+    tables: Literal["bank", "machine"] = "bank"
+
+    # Of the others.
+    cell: Literal["elman", "gru"] = "gru"
+    units: Width = 64
+
+    quantisation: QuantisationConfig = QuantisationConfig()
+    sparsity: SparsityConfig = SparsityConfig()
 
     @property
     def width(self) -> int:
@@ -82,8 +89,8 @@ class Recipe:
         return self.machines if self.family == "sparse" else self.units
 
     @property
-    def features(self) -> int:
-        return self.embedding or max(_FEWEST_FEATURES, self.width)
+    def codes(self) -> int:
+        return self.quantisation.codes
 
     @property
     def has_direct_layers(self) -> bool:
@@ -105,39 +112,132 @@ class Recipe:
 
     @property
     def fed_sums(self) -> int:
+        """How many of a machine's sums have feedback."""
         return self.feedback * (1 + (self.gate and self.gate_feedback))
 
     @property
     def fan_in(self) -> int:
         """How many machines of the layer below a sum reads, once pruned."""
-        return self._whole_groups(self.inputs or self.density * self.machines)
+        return self.wires(self.sparsity.density, self.sparsity.inputs)
 
     @property
     def feedback_fan_in(self) -> int:
-        wanted = self.feedback_inputs or self.feedback_density * self.machines
-        return self.feedback * self._whole_groups(wanted)
+        sparsity = self.sparsity
+        return self.feedback * self.wires(sparsity.feedback_density, sparsity.feedback_inputs)
 
-    @property
-    def output_fan_in(self) -> int:
-        """How many of the new states an output gate reads."""
-        reads = self.output_gate and self.output_density > 0
-        return reads * self._whole_groups(self.output_density * self.machines)
-
-    @property
-    def against_output_gate(self) -> str | None:
-        """A key that rules one out. Its table needs one layer of banks on an even grid."""
-        needs = {"family": "sparse", "layers": 1, "direct": False, "gate": True, "tables": "bank"}
-        needs["quantiser"] = "uniform"
-        return next((key for key, value in needs.items() if getattr(self, key) != value), None)
+    def wires(self, density: float, count: int | None = None) -> int:
+        """`count` wires, or else that fraction of the machines, in whole blocks if need be."""
+        block = BLOCK_COLUMNS if self.sparsity.by_block else 1
+        return min(self.machines, block * max(1, round((count or density * self.machines) / block)))
 
     def total_scale(self, layers: int) -> float:
         """What a total of layers' outputs is multiplied by before it is read."""
         return float(layers**-0.5) if self.scale_totals else 1.0
 
-    def _whole_groups(self, wires: float) -> int:
-        group = BLOCK_COLUMNS if self.prune_by == "block" else 1
-        return min(self.machines, group * max(1, round(wires / group)))
+
+@dataclass(frozen=True)
+class GatingConfig:
+    """The gate between the encoder and the decoder."""
+
+    output_gate: bool = False
+    output_density: Fraction = 0.0
+    output_codes: Annotated[int, Meta(ge=2, le=HIGHEST_LEVEL)] = 29
+
+    def fan_in(self, encoder: EncoderConfig) -> int:
+        """How many of the new states a gate reads."""
+        return encoder.wires(self.output_density) if self.output_density else 0
 
 
-KEYS = tuple(field.name for field in dataclasses.fields(Recipe))
-DROPOUTS = tuple(key for key in KEYS if key.endswith("_dropout"))
+@dataclass(frozen=True)
+class WordConfig:
+    embedding: Width | None = None  # as wide as a layer if None
+    feature_bits: Literal[4, 8] = 8
+    word_weights: Literal["tied", "projected", "own"] = "tied"
+
+    def features(self, encoder: EncoderConfig) -> int:
+        return self.embedding or max(_FEWEST_FEATURES, encoder.width)
+
+
+@dataclass(frozen=True)
+class DecoderConfig:
+    softmax: Literal["two-level", "full"] = "two-level"
+    classes: Count = 64
+    class_density: Density = 1.0
+    word_columns: Count = MAX_WIDTH
+    row_cost: NonNegative = 0.0  # see `classes.find_classes`
+    shortcut: bool = True
+
+
+@dataclass(frozen=True)
+class DropoutConfig:
+    word_dropout: DropoutRate = 0.0
+    input_dropout: DropoutRate = 0.3
+    feedback_dropout: DropoutRate = 0.0
+    layer_dropout: DropoutRate = 0.1
+    output_dropout: DropoutRate = 0.12
+
+
+@dataclass(frozen=True)
+class NetworkConfig:
+    """All that the network itself depends on."""
+
+    words: WordConfig = WordConfig()
+    encoder: EncoderConfig = EncoderConfig()
+    gating: GatingConfig = GatingConfig()
+    decoder: DecoderConfig = DecoderConfig()
+    dropout: DropoutConfig = DropoutConfig()
+
+    @property
+    def features(self) -> int:
+        return self.words.features(self.encoder)
+
+
+@dataclass(frozen=True)
+class LearningConfig:
+    epochs: Count = 12
+    learning_rate: Positive = 0.01
+    weight_decay: NonNegative = 0.2
+    streams: Annotated[int, Meta(ge=1, le=1 << 16)] = 128
+    window: Annotated[int, Meta(ge=1, le=1 << 16)] = 32  # the tokens of each stream in a batch
+    validations: Count = 20
+    calibrate: bool = False
+
+    teacher_share: Fraction = 0.7
+    drawn_streams: Annotated[float, Meta(ge=0, le=100)] = 0.0  # for each stream of the corpus
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """Everything about a run that does not come from the text."""
+
+    network: NetworkConfig = NetworkConfig()
+    learning: LearningConfig = LearningConfig()
+
+    @classmethod
+    def from_keys(cls, keys: Mapping[str, Any]) -> "Recipe":
+        return cls().with_keys(keys)
+
+    def to_keys(self) -> dict[str, Any]:
+        return {field.name: value for field, value in _leaves(self)}
+
+    def with_keys(self, keys: Mapping[str, Any]) -> "Recipe":
+        if unknown := keys.keys() - KEY_TYPES.keys():
+            raise ValueError(f"it has an unknown key, {min(unknown)!r}")
+        return _replaced(self, keys)  # type: ignore[no-any-return]
+
+
+def _leaves(group: Any) -> Iterator[tuple[dataclasses.Field[Any], Any]]:
+    for field in dataclasses.fields(group):
+        value = getattr(group, field.name)
+        yield from _leaves(value) if dataclasses.is_dataclass(value) else [(field, value)]
+
+
+def _replaced(group: Any, keys: Mapping[str, Any]) -> Any:
+    fields = {
+        name: _replaced(old, keys) if dataclasses.is_dataclass(old) else keys.get(name, old)
+        for name, old in vars(group).items()
+    }
+    return type(group)(**fields)
+
+
+KEY_TYPES = {field.name: field.type for field, _ in _leaves(Recipe())}

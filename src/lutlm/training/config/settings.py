@@ -4,22 +4,24 @@ from __future__ import annotations
 
 import functools
 import itertools
-import math
-import numbers
 import os
 import re
 import sys
 import typing
 from collections.abc import Mapping
 from importlib import resources
-from typing import Any, Literal, TypeAlias
+from typing import Any, TypeAlias
 
-from lutlm.assembly.compiled.stages import HIGHEST_LEVEL, MANY_GATES, MAX_WIDTH, MOST_SYMBOLS
-from lutlm.assembly.compiled.tree_stages import LONGEST_RUN
+import msgspec
+import numpy as np
+from msgspec import inspect
+
 from lutlm.errors import OptionError, suggest
 from lutlm.text.reading import paths
-from lutlm.training.config.recipe import DROPOUTS, KEYS, Recipe
-from lutlm.training.config.tree_recipe import TREE_KEYS, TreeRecipe
+from lutlm.training.config.presets import PRESETS as PRESETS
+from lutlm.training.config.ranges import UNBOUNDED
+from lutlm.training.config.recipe import KEY_TYPES
+from lutlm.training.config.tree_recipe import TREE_KEY_TYPES
 
 if sys.version_info >= (3, 11):
     import tomllib
@@ -29,10 +31,8 @@ else:
 Settings: TypeAlias = Mapping[str, Any]
 ConfigSource: TypeAlias = str | os.PathLike[str] | Settings | None
 
-PRESETS = ("fast", "default", "best", "feedback-128", "feedback-256", "slides-4", "slides-10")
-# The two that need no PyTorch, and what each means for a request that does.
-FEEDBACK_PRESETS = {"fast": "feedback-128", "default": "feedback-256"}
-ALL_KEYS = tuple(dict.fromkeys(TREE_KEYS + KEYS))
+_TYPES = TREE_KEY_TYPES | KEY_TYPES
+ALL_KEYS = tuple(_TYPES)
 TAUGHT, LARGE = "taught", "large"
 MOST_NESTING = 32
 
@@ -40,38 +40,13 @@ _MOST_CHARACTERS = 100_000
 _STRING_OR_COMMENT = re.compile(
     r"""(?s)"{3}(?:\\.|[^\\])*?"{3}|'{3}.*?'{3}|"(?:\\.|[^"\\\n])*"?|'[^'\n]*'?|#[^\n]*"""
 )
-_SHARES = ("density", "feedback_density", "class_density")
-_RANGES: dict[str, tuple[float, float]] = {
-    "machines": (1, MAX_WIDTH),
-    "units": (1, MAX_WIDTH),
-    "embedding": (1, MAX_WIDTH),
-    "layers": (1, 256),
-    "teacher_share": (0, 1),
-    "output_density": (0, 1),
-    "output_codes": (2, HIGHEST_LEVEL),
-    "drawn_streams": (0, 100),
-    "codes": (2, MOST_SYMBOLS),
-    "gate_codes": (2, MANY_GATES),
-    "streams": (1, 1 << 16),
-    "window": (1, 1 << 16),
-    **dict.fromkeys(_SHARES, (0, 1)),
-    "rows": (1, 1 << 24),
-    "longest_run": (1, LONGEST_RUN),
-    **dict.fromkeys((*DROPOUTS, "dropout"), (0, 0.99)),
-}
-_ABOVE_ZERO = (*_SHARES, "learning_rate", "layer_pace")
-_KINDS = {bool: "true or false", int: "a whole number", float: "a number"}
 
 
 @functools.cache
 def preset_settings(preset: str, cases: tuple[str, ...] = ()) -> Settings:
     """A preset may have a section for each case, with the keys that differ in it."""
-    text = (
-        resources.files("lutlm.training.config")
-        .joinpath(f"presets/{preset}.toml")
-        .read_text("utf-8")
-    )
-    keys = tomllib.loads(text)
+    file = resources.files("lutlm.training.config.presets") / f"{preset}.toml"
+    keys = tomllib.loads(file.read_text("utf-8"))
     sections = {case: keys.pop(case, {}) for case in (TAUGHT, LARGE)}
     for case in cases:
         keys |= sections[case]
@@ -115,7 +90,7 @@ def _nesting(toml: str) -> int:
 
 
 def _checked(settings: Settings, origin: str) -> dict[str, Any]:
-    types, checked = typing.get_type_hints(TreeRecipe) | typing.get_type_hints(Recipe), {}
+    checked = {}
     for key, value in settings.items():
         if isinstance(value, Mapping):
             raise OptionError(f"{origin} has a section, [{key}]; put every key at the top level.")
@@ -126,29 +101,34 @@ def _checked(settings: Settings, origin: str) -> dict[str, Any]:
             raise OptionError(f"{origin} has an unknown key, {key!r}; {suggest(key, ALL_KEYS)}")
         if isinstance(value, list | tuple):
             raise OptionError(f"{origin} has a list for {key}; give one value.")
-        if remedy := _fault(key, value, types[key]):
-            raise OptionError(f"{origin} has {show(key, value)}; {remedy}")
-        checked[key] = value.item() if hasattr(value, "item") else value  # NumPy's numbers
+        plain = value.item() if isinstance(value, np.generic) else value
+        kind = _TYPES[key]
+        if type(None) in typing.get_args(kind):  # a user says None by leaving the key out
+            kind = typing.get_args(kind)[0]
+        try:
+            msgspec.convert(plain, kind)
+        except msgspec.ValidationError as error:
+            remedy = _remedy(key, plain, inspect.type_info(kind))
+            raise OptionError(f"{origin} has {show(key, value)}; {remedy}") from error
+        checked[key] = plain  # not the converted value, so that a model records what was given
     return checked
 
 
-def _fault(key: str, value: Any, kind: Any) -> str | None:
-    if typing.get_origin(kind) is Literal:
-        choices = typing.get_args(kind)
-        is_chosen = value in choices and not isinstance(value, float)
-        return None if is_chosen else suggest(value, choices)
-    kind = kind if kind in _KINDS else int  # `int | None`, where None is to leave the key out
-    wanted = {bool: bool, int: numbers.Integral, float: numbers.Real}[kind]
-    if not isinstance(value, wanted) or isinstance(value, bool) != (kind is bool):
-        return f"give {_KINDS[kind]}."
-    if kind is bool:
-        return None
-    number: Any = value
-    lowest, highest = _RANGES.get(key, (1 if kind is int else 0, math.inf))
-    if key in _ABOVE_ZERO and number == 0:
-        return (
-            "give more than 0" + ", or write feedback = false" * (key == "feedback_density") + "."
-        )
-    if lowest <= number <= highest and number < math.inf:
-        return None
-    return f"give {lowest} or more." if highest == math.inf else f"give {lowest} to {highest}."
+def _remedy(key: str, value: object, kind: inspect.Type) -> str:
+    """For a value that msgspec has refused."""
+    if isinstance(kind, inspect.LiteralType):
+        return suggest(value, typing.get_args(_TYPES[key]))  # msgspec sorts the choices
+    if not isinstance(kind, inspect.IntType | inspect.FloatType):
+        return "give true or false."
+    if isinstance(kind, inspect.IntType) and type(value) is not int:
+        return "give a whole number."
+    if type(value) not in (int, float):
+        return "give a number."
+    if value == kind.gt:
+        return f"give more than 0{', or write feedback = false' * (key == 'feedback_density')}."
+    lowest = kind.ge or 0
+    return (
+        f"give {lowest} or more."
+        if kind.le in (None, UNBOUNDED)
+        else f"give {lowest} to {kind.le}."
+    )

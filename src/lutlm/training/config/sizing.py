@@ -17,7 +17,7 @@ _FEWEST_ROWS = 4
 # On Penn Treebank, the last node's weights are then worth as much for their bytes as the last row.
 _NODES_PER_ROW = 1.5
 _ROWS_PER_BYTE_NODE = 12
-_SHARE_OF_USUAL_ROWS = 0.5  # with fewer, a narrower model does better
+_FRACTION_OF_USUAL_ROWS = 0.5  # with fewer, a narrower model does better
 
 
 def fit_to_size(
@@ -49,7 +49,7 @@ def fit_to_size(
         rows = bisect.bisect(
             counts, round(megabytes * 1e6), key=functools.partial(file_bytes, machines)
         )
-        if rows >= (fewest if machines == widths[-1] else _SHARE_OF_USUAL_ROWS * usual.rows):
+        if rows >= (fewest if machines == widths[-1] else _FRACTION_OF_USUAL_ROWS * usual.rows):
             return recipe_with(machines, rows)
     least = math.ceil(file_bytes(widths[-1], fewest) / 1e3) / 1e3
     raise OptionError(

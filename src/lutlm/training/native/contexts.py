@@ -15,7 +15,7 @@ from lutlm.text.corpus import Ids, as_plain
 from lutlm.training.data.corpus import TrainingData
 
 NAME = "context"
-_FEWEST_SIGHTINGS = 3
+_MINIMUM_COUNT = 3
 _WORD_WORTH = 8  # a row does a word as much good as a run that is seen this many times as often
 _TABLE_BITS = 16, 23  # of the slots that runs are counted in, each of 12 bytes
 _UNSEEN_COUNT = 0.1
@@ -30,7 +30,7 @@ class CountedContexts:
     def token_counts(self) -> Floats:
         return self.counts[: self.machine.tokens]
 
-    def worthiest(self, rows: int) -> Flags:
+    def most_useful(self, rows: int) -> Flags:
         """With each run come its prefix and its suffix, since of equals the earlier is taken."""
         chosen = np.zeros(len(self.counts), bool)
         chosen[np.argsort(-self._worth(), kind="stable")[:rows]] = True
@@ -38,7 +38,7 @@ class CountedContexts:
 
     def keeping(self, rows: int) -> CountedContexts:
         """Every token, and the runs that are worth one of so many rows."""
-        tokens, kept = self.machine.tokens, self.worthiest(rows)
+        tokens, kept = self.machine.tokens, self.most_useful(rows)
         kept[:tokens] = True
         numbers, runs = (kept.cumsum() - 1).astype(np.int32), kept[tokens:]
         prefixes, last_tokens = numbers[self.machine.prefixes[runs]], self.machine.last_tokens[runs]
@@ -48,7 +48,7 @@ class CountedContexts:
 
     def count_to_beat(self, rows: int) -> int:
         worth = np.sort(self._worth())
-        return max(_FEWEST_SIGHTINGS, int(worth[-rows]) if rows <= len(worth) else 0)
+        return max(_MINIMUM_COUNT, int(worth[-rows]) if rows <= len(worth) else 0)
 
     def _worth(self) -> Floats:
         return np.append(_WORD_WORTH * self.token_counts, self.counts[self.machine.tokens :])

@@ -1,4 +1,4 @@
-"""Gradient steps on a network, on this process's threads and its share of the text."""
+"""Gradient steps on a network, on this process's threads and its part of the text."""
 
 from __future__ import annotations
 
@@ -11,14 +11,14 @@ from lutlm.core import runtime
 from lutlm.text.corpus import Ids, as_plain
 from lutlm.training.config.tree_recipe import TreeRecipe
 from lutlm.training.group import Group
-from lutlm.training.native.joining import Joiner
 from lutlm.training.native.network import OUTPUT_ONE, Network, aligned_zeros
+from lutlm.training.native.synchronising import Synchroniser
 from lutlm.training.native.word_tree import WordTree
 
 _LONGEST_SEARCH = 1 << 10  # for the end of a sentence to cut at
 # Threads that sleep so much while they wait for each other lack cores, and one is then faster.
 _MOST_ASLEEP, _STEPS_ALONE = 0.3, 16
-_TOKENS_PER_CALL = 1 << 18  # so that Ctrl-C is heard
+_TOKENS_PER_CALL = 1 << 18  # the native trainer does not check for Ctrl-C, so calls stay short
 
 
 def cut_evenly(ids: Ids, parts: int, end: int) -> list[Ids]:
@@ -39,42 +39,42 @@ class Learner:
         if kernel == runtime.NUMPY_KERNEL:
             kernel = runtime.available_kernels()[0]
         self.trainer = network.trainer(recipe, end, kernel)
-        self._joiner = Joiner(network, group) if group.size > 1 else None
+        self._synchroniser = Synchroniser(network, group) if group.size > 1 else None
         self._balance, self._steps_alone = recipe.balance, 0
 
-    def learn(self, ids: Ids, seed: list[int], first_pace: float, last_pace: float) -> float:
-        """The loss for each token, in nats."""
+    def learn(self, ids: Ids, seed: list[int], first_scale: float, last_scale: float) -> float:
+        """The loss for each token, in nats. The rates go from the first scale to the last."""
         own = cut_evenly(ids, self._group.size, self._end)[self._group.rank]
         number = int(np.random.default_rng([*seed, self._group.rank]).integers(1 << 63))
-        loss, asleep = self.trainer.learn(own, number, first_pace, last_pace, self._threads_now())
+        loss, asleep = self.trainer.learn(own, number, first_scale, last_scale, self._threads_now())
         self._steps_alone = _STEPS_ALONE if asleep > _MOST_ASLEEP else max(0, self._steps_alone - 1)
-        if self._joiner:
-            self._joiner.after_step(len(ids), first_pace)
+        if self._synchroniser:
+            self._synchroniser.after_step(len(ids), first_scale)
         return self._group.total(loss)[0] / max(1, len(ids))
 
-    def join(self) -> None:
+    def synchronise(self) -> None:
         """Afterwards every process has the same network."""
-        if self._joiner:
-            self._joiner.join_all()
+        if self._synchroniser:
+            self._synchroniser.synchronise_all()
 
     def perplexity(self, ids: Ids) -> float:
         loss = sum(self.trainer.measure(part, self._threads_now()) for part in self._own_parts(ids))
         return math.exp(min(self._group.total(loss)[0] / len(ids), 700))
 
     def better_tree(self, text: Iterable[Ids]) -> WordTree:
-        self.join()
+        self.synchronise()
         slices, nodes, width = self.network.weights.shape
         sums = aligned_zeros((slices, nodes + 1, width), np.int64)
-        sightings = np.zeros(nodes + 1, np.int64)
+        counts = np.zeros(nodes + 1, np.int64)
         for ids in text:
-            sightings += np.bincount(as_plain(ids, self._end), minlength=len(sightings))
+            counts += np.bincount(as_plain(ids, self._end), minlength=len(counts))
             for part in self._own_parts(ids):
                 self.trainer.add_outputs(part, sums, self._threads)
         outputs = np.divide(sums.swapaxes(0, 1), OUTPUT_ONE, dtype=np.float32, order="C")
         outputs = outputs.reshape(nodes + 1, -1)
         del sums  # which for a large vocabulary are over a hundred megabytes
         self._group.add_up(outputs)
-        return self.network.tree.regrown(outputs, sightings, self._balance, self._threads)
+        return self.network.tree.regrown(outputs, counts, self._balance, self._threads)
 
     def _own_parts(self, ids: Ids) -> list[Ids]:
         parts = cut_evenly(ids, self._group.size * (1 + len(ids) // _TOKENS_PER_CALL), self._end)

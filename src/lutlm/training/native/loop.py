@@ -15,23 +15,25 @@ from lutlm.assembly.compiled.program import TreeProgram, from_stored, to_stored
 from lutlm.assembly.language_model import AssemblyModel
 from lutlm.core import container
 from lutlm.core.model import LanguageModel
+from lutlm.support.arrays import arrays_under, put_under
 from lutlm.text.corpus import Ids
-from lutlm.training.checkpoint import Arrays, Checkpoint, grouped
+from lutlm.training.checkpoint import Arrays, Checkpoint
 from lutlm.training.config.tree_recipe import TreeRecipe
-from lutlm.training.native import compiler, scouting
+from lutlm.training.native import compiler
 from lutlm.training.native.contexts import choose_contexts
 from lutlm.training.native.decompiler import decompile
+from lutlm.training.native.initial_tree import initial_tree, sample_of
 from lutlm.training.native.learner import Learner, cut_evenly
 from lutlm.training.native.network import Chains, Network
-from lutlm.training.run import PREPARING_SHARE, Job, Run, counted
+from lutlm.training.run import PREPARING_FRACTION, Job, Run, counted
 from lutlm.training.schedule import advance
 
-# The tree is grown once more, from the network itself. The pace falls to that point, and then
-# from the top again.
-_REGROWS_AT, _PACE_AT_REGROWING = 0.25, 0.3
-_PACE_POWER = 0.85  # a little below 1, which would be a straight line
+# The tree is grown once more, from the network itself. The learning rates fall until then, and
+# afterwards from their full size again.
+_REGROWS_AT, _SCALE_AT_REGROWING = 0.25, 0.3
+_DECAY_POWER = 0.85  # a little below 1, which would be a straight line
 _TOO_LATE_TO_REGROW = 0.5
-_MOST_TO_REGROW_FROM = 3  # times the tokens for scouting
+_MOST_TO_REGROW_FROM = 3  # times the tokens for the initial tree
 
 _STEP_TOKENS, _STEPS_WANTED = (64, 1 << 16), 200
 _MOST_THREADS = 256
@@ -47,22 +49,20 @@ class NativeRun(Run[TreeRecipe, Ids]):
         self._threads = min(_MOST_THREADS, job.threads or job.group.usual_threads())
         self._best: TreeProgram | None = None
         if job.saved:
-            with container.reporting_invalid(str(self._keeper.path)):
+            with container.reporting_invalid(str(self._writer.path)):
                 self._restore(job.saved)
         else:
             self._learner = self._learner_of(self._new_network())
 
     def _new_network(self) -> Network:
         data, recipe, seed = self._data, self._recipe, self._options.seed
-        if start := self._origins.start:
+        if start := self._pretrained.start:
             assert isinstance(start._program, TreeProgram)  # `choose` has seen to that
             return decompile(start._program, data, recipe.groups[-1])
-        deadline = time.monotonic() + PREPARING_SHARE * self._budget.left()
+        deadline = time.monotonic() + PREPARING_FRACTION * self._limit.left()
         rows = recipe.rows - recipe.groups[-1]  # a word with no row of its own uses its group's
         contexts = choose_contexts(data, rows, recipe.longest_run)
-        tree = scouting.first_tree(
-            data, contexts, recipe, seed, self._group, self._threads, deadline
-        )
+        tree = initial_tree(data, contexts, recipe, seed, self._group, self._threads, deadline)
         network = Network.blank(
             contexts.machine, Chains.of(contexts, tree, recipe.groups, rows), tree, recipe.machines
         )
@@ -71,9 +71,9 @@ class NativeRun(Run[TreeRecipe, Ids]):
 
     def _restore(self, saved: Checkpoint) -> None:
         self._learner = self._learner_of(
-            Network.from_arrays(saved.group("network"), self._recipe.machines)
+            Network.from_arrays(arrays_under("network", saved.arrays), self._recipe.machines)
         )
-        if best := saved.group("best"):
+        if best := arrays_under("best", saved.arrays):
             program = from_stored(json.loads(best["stages"].tobytes()), best)
             self._best = program if isinstance(program, TreeProgram) else None
 
@@ -92,32 +92,32 @@ class NativeRun(Run[TreeRecipe, Ids]):
     def _learn(self, batch: Ids) -> float:
         position = self._position
         after = advance(position.progress, self._total_steps - position.step, 0)
-        paces = self._pace(position.progress), self._pace(after)
-        return self._learner.learn(batch, [self._options.seed, 7, position.step], *paces)
+        scales = self._rate_scale(position.progress), self._rate_scale(after)
+        return self._learner.learn(batch, [self._options.seed, 7, position.step], *scales)
 
-    def _pace(self, progress: float) -> float:
-        if self._origins.start:
+    def _rate_scale(self, progress: float) -> float:
+        if self._pretrained.start:
             return 1 - progress
         if self._position.progress < _REGROWS_AT:
-            return max(0, 1 - (1 - _PACE_AT_REGROWING) * progress / _REGROWS_AT)
-        return float(((1 - progress) / (1 - _REGROWS_AT)) ** _PACE_POWER)
+            return max(0, 1 - (1 - _SCALE_AT_REGROWING) * progress / _REGROWS_AT)
+        return float(((1 - progress) / (1 - _REGROWS_AT)) ** _DECAY_POWER)
 
     def _after_step(self, progress_before: float) -> None:
         progress, size = self._position.progress, len(self._data.train)
         if (
             progress_before < _REGROWS_AT <= progress < _TOO_LATE_TO_REGROW
-            and not self._origins.start
+            and not self._pretrained.start
         ):
-            tokens = min(size, _MOST_TO_REGROW_FROM * self._recipe.scouting_tokens)
-            if self._budget.seconds < math.inf:
+            tokens = min(size, _MOST_TO_REGROW_FROM * self._recipe.tree_tokens)
+            if self._limit.seconds < math.inf:
                 tokens = min(tokens, self._position.step * self._step_tokens)
             tree = self._learner.better_tree(
-                scouting.sample_of(self._data, tokens, self._options.seed, draw=9)
+                sample_of(self._data, tokens, self._options.seed, draw=9)
             )
             self._learner = self._learner_of(self._learner.network.with_tree(tree))
 
-    def _join(self) -> None:
-        self._learner.join()
+    def _synchronise(self) -> None:
+        self._learner.synchronise()
 
     def _finishing_steps(self) -> float:
         valid = 0 if self._data.valid is None else len(self._data.valid)
@@ -126,14 +126,14 @@ class NativeRun(Run[TreeRecipe, Ids]):
 
     def _validation_perplexity(self, valid: Ids) -> float:
         if self._position.progress == 1 or self._keeps_best:
-            self._join()
+            self._synchronise()
         return self._learner.perplexity(valid)
 
     @property
     def _keeps_best(self) -> bool:
         """A preset's own schedule ends at its best, so it is spared the time that this takes."""
         is_small = len(self._data.train) < _SMALL_CORPUS
-        return is_small or bool(self._options.given or self._origins.start)
+        return is_small or bool(self._options.given or self._pretrained.start)
 
     def _keep_as_best(self) -> None:
         self._best = self._compile() if self._keeps_best and self._position.progress < 1 else None
@@ -143,13 +143,13 @@ class NativeRun(Run[TreeRecipe, Ids]):
         if self._best:
             stages, best = to_stored(self._best)
             best["stages"] = np.frombuffer(json.dumps(stages).encode(), np.uint8)
-        return grouped(network=self._learner.network.to_arrays(), best=best)
+        return put_under("network", self._learner.network.to_arrays()) | put_under("best", best)
 
     def _compile(self) -> TreeProgram:
         return compiler.compile_network(self._learner.network, self._learner.trainer, self._recipe)
 
     def _finish(self, record: dict[str, Any]) -> LanguageModel:
-        self._join()
+        self._synchronise()
         program, valid, vocabulary = self._compile(), self._data.valid, self._data.vocabulary
         carries_state = self._options.carry_state
         if valid is None:
@@ -160,7 +160,7 @@ class NativeRun(Run[TreeRecipe, Ids]):
         last, plain = {"uncompiled_perplexity": self._position.curve[-1][1]}, perplexity(program)
         # Each program with its perplexity, and what the record says of it.
         choices = [(plain, program, last)]
-        is_late = self._group.leader_says(self._budget.left() < 0)
+        is_late = self._group.leader_says(self._limit.left() < 0)
         if len(valid) >= _FEWEST_TO_CALIBRATE and not is_late:
             priors = self._learner.network.tree.prior_logits()
             scaled = compiler.calibrated(program, priors, perplexity, plain, len(valid))

@@ -45,7 +45,7 @@ class Chains:
         cls, contexts: CountedContexts, tree: WordTree, groups: tuple[int, ...], rows: int
     ) -> Chains:
         """Runs lead to their suffixes, tokens to their groups, and groups to coarser ones. Only
-        the worthiest `rows` contexts have a row of their own."""
+        the `rows` most useful contexts have a row of their own."""
         machine = contexts.machine
         parents, visits, kinds = (list[NDArray[Any]]() for _ in range(3))
         above = np.full(machine.tokens, -1)
@@ -56,7 +56,7 @@ class Chains:
             visits.append(np.bincount(group, tree.counts))
             kinds.append(np.full(count, GROUP if level else TOP))
             above = first + group
-        has_row = contexts.worthiest(rows)
+        has_row = contexts.most_useful(rows)
         first_rows = sum(groups) + has_row.cumsum() - 1
         shorter = np.append(above, np.full(len(machine.prefixes), -1))
         runs = slice(machine.tokens, None)
@@ -131,14 +131,14 @@ class Network:
 
     def trainer(self, recipe: TreeRecipe, end: int, kernel: str) -> extension.core.Trainer:
         rates, chains = recipe.rates, self.chains
-        pace = min(recipe.learning_rate / USUAL_LEARNING_RATE, _HIGHEST_RATE)
+        scale = min(recipe.learning_rate / USUAL_LEARNING_RATE, _HIGHEST_RATE)
         visits, node_visits = chains.visits + 1, np.maximum(self.tree.taken.sum(1), 1)
         by_kind = np.array([1.5 * rates.group, rates.group, rates.word, rates.run])
-        row_rates = pace * by_kind[chains.kinds] * visits**-rates.row_power
+        row_rates = scale * by_kind[chains.kinds] * visits**-rates.row_power
         cuts = np.array([0, 0, rates.word_cut, rates.run_cut])[chains.kinds]
         cuts *= np.minimum(1, _RARE / visits) ** 0.45
         decays = row_rates * rates.row_decay * np.array([0, 1.7, 1, 1.3])[chains.kinds]
-        node_rates = pace * rates.node * node_visits**-rates.node_power
+        node_rates = scale * rates.node * node_visits**-rates.node_power
         node_rates[recipe.byte_nodes + recipe.nibble_nodes :] = 0
         node_decays = (
             node_rates * rates.node_decay * (node_visits / _TYPICAL_NODE) ** -_NODE_DECAY_POWER

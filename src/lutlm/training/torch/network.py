@@ -11,14 +11,14 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from lutlm.text.corpus import RUNS_ON
-from lutlm.training.config.recipe import Recipe
+from lutlm.training.config.recipe import NetworkConfig
 from lutlm.training.data.batches import PADDING
 from lutlm.training.torch.layers.cells import Recurrent
 from lutlm.training.torch.layers.machines import Machines
 from lutlm.training.torch.layers.output_gate import OUTPUT_GAIN, OutputGate
 from lutlm.training.torch.layers.products import product, with_rows
 from lutlm.training.torch.layers.quantisers import Quantiser
-from lutlm.training.torch.layers.softmax import Lesson, within_class_loss
+from lutlm.training.torch.layers.softmax import TeacherTargets, within_class_loss
 from lutlm.training.torch.layers.sparsifiers import PrunedMatrix, Sparsifier
 from lutlm.training.torch.layers.step import Step
 
@@ -37,25 +37,26 @@ class Network(nn.Module):
 
     def __init__(
         self,
-        recipe: Recipe,
+        config: NetworkConfig,
         word_class: NDArray[np.int64],
         word_counts: NDArray[np.float64],
         end: int,
         generator: torch.Generator,
     ) -> None:
         super().__init__()
-        self.recipe, self.end = recipe, end
+        self.config, self.end = config, end
+        encoder, decoder = config.encoder, config.decoder
         order, sizes = np.argsort(word_class, kind="stable"), np.bincount(word_class)
         buffers = {"class_sizes": sizes, "word_class": word_class, "word_row": np.argsort(order)}
         for name, array in buffers.items():
             self.register_buffer(name, torch.tensor(array), persistent=False)
 
-        features, width = recipe.features, recipe.width
+        features, width = config.features, encoder.width
 
         def normal(rows: int, deviation: float, columns: int = features) -> nn.Parameter:
             return nn.Parameter(deviation * torch.randn(rows, columns, generator=generator))
 
-        def log_shares(counts: NDArray[Any]) -> nn.Parameter:
+        def log_frequencies(counts: NDArray[Any]) -> nn.Parameter:
             return nn.Parameter(torch.tensor(np.log(counts) - np.log(counts).mean()).float())
 
         self.embedding = normal(len(word_class), 0.05)
@@ -63,33 +64,35 @@ class Network(nn.Module):
         self.widen = normal(2 * features, features**-0.5)
         self.narrow = normal(features, 0.0, 2 * features)
         self.layers: Any = nn.ModuleList(
-            Machines(recipe, number == 0, generator)
-            if recipe.family == "sparse"
-            else Recurrent(recipe, generator, number == 0)
-            for number in range(recipe.layers)
+            Machines(encoder, features, number == 0, generator, config.dropout.feedback_dropout)
+            if encoder.family == "sparse"
+            else Recurrent(encoder, features, number == 0, generator)
+            for number in range(encoder.layers)
         )
         class_weights = normal(len(sizes), 0.5 * width**-0.5, width).detach()
         self.class_weights = PrunedMatrix(
-            class_weights, recipe.sparsifier, recipe.class_density, by_block=True
+            class_weights, encoder.sparsity.sparsifier, decoder.class_density, by_block=True
         )
-        self.shortcut = normal(len(sizes), 0.0) if recipe.shortcut else None
-        self.class_bias = log_shares(np.bincount(word_class, word_counts))
-        self.word_bias = log_shares(word_counts[order])
-        columns = min(width, recipe.word_columns)
+        self.shortcut = normal(len(sizes), 0.0) if decoder.shortcut else None
+        self.class_bias = log_frequencies(np.bincount(word_class, word_counts))
+        self.word_bias = log_frequencies(word_counts[order])
+        columns = min(width, decoder.word_columns)
         self.to_embedding = self.word_weights = None
-        if recipe.word_weights == "projected":
+        if config.words.word_weights == "projected":
             self.to_embedding = nn.Parameter(torch.eye(features, columns))
-        elif recipe.word_weights == "own":
+        elif config.words.word_weights == "own":
             self.word_weights = normal(len(word_class), 0.05, columns)
-        self.output_gate = OutputGate(recipe, generator) if recipe.output_gate else None
+        self.output_gate = None
+        if config.gating.output_gate:
+            self.output_gate = OutputGate(config.gating, encoder, features, generator)
 
-    def parameter_groups(self) -> list[dict[str, Any]]:
+    def parameter_groups(self, weight_decay: float) -> list[dict[str, Any]]:
         """For the optimiser, each with its weight decay."""
         matrices, others = list[Tensor](), list[Tensor]()
         for name, parameter in self.named_parameters():
             (others if name.endswith(_NOT_DECAYED) else matrices).append(parameter)
         return [
-            {"params": matrices, "weight_decay": self.recipe.weight_decay},
+            {"params": matrices, "weight_decay": weight_decay},
             {"params": others, "weight_decay": 0.0},
         ]
 
@@ -104,21 +107,21 @@ class Network(nn.Module):
                 part.prune(step)
 
     def empty_memory(self, streams: int) -> Tensor:
-        return self.embedding.new_zeros(streams, self.recipe.layers * self.recipe.width)
+        return self.embedding.new_zeros(streams, len(self.layers) * self.config.encoder.width)
 
     def features(self, words: Tensor, own: Tensor, step: Step | None = None) -> Tensor:
         """From the words' `own` rows of the embedding.
 
         Whatever depends on the word alone is tabulated, so this layer is free when scoring.
         """
-        if step and self.recipe.word_dropout:  # which leaves a word its class
-            own = own * step.dropout_mask(own[:, :1], self.recipe.word_dropout)
+        if step and self.config.dropout.word_dropout:  # which leaves a word its class
+            own = own * step.dropout_mask(own[:, :1], self.config.dropout.word_dropout)
         shared = functional.embedding(self.word_class[words], self.class_embedding)
         embedded = EMBEDDING_GAIN * (own + shared)
         if step:
-            embedded = embedded * step.dropout_mask(embedded, self.recipe.input_dropout)
+            embedded = embedded * step.dropout_mask(embedded, self.config.dropout.input_dropout)
         features = embedded + product(torch.relu(product(embedded, self.widen)), self.narrow)
-        if self.recipe.feature_bits == 8:  # too fine to matter
+        if self.config.words.feature_bits == 8:  # too fine to matter
             return features
         plain = features.detach()
         scales = plain.abs().amax(1, keepdim=True).clamp(min=1e-9) / _HIGHEST_NIBBLE
@@ -137,7 +140,7 @@ class Network(nn.Module):
             return self.word_weights
         if self.to_embedding is not None:
             return self.embedding @ self.to_embedding
-        return self.embedding[:, : self.recipe.word_columns]
+        return self.embedding[:, : self.config.decoder.word_columns]
 
     def forward(
         self,
@@ -145,11 +148,11 @@ class Network(nn.Module):
         targets: Tensor,
         memory: Tensor,
         step: Step | None = None,
-        lesson: Lesson | None = None,
+        taught: TeacherTargets | None = None,
     ) -> tuple[Tensor, Tensor]:
         """The summed loss in nats over (time, stream) ids, and the memory for the next batch.
 
-        A lesson's predictions take the place of a share of the targets.
+        With a teacher, the targets are a blend of its predictions and the true tokens.
         """
         continues = (inputs != self.end).to(memory.dtype).unsqueeze(-1)
         inputs, targets = (ids.masked_fill(ids == RUNS_ON, self.end) for ids in (inputs, targets))
@@ -161,7 +164,7 @@ class Network(nn.Module):
         outputs, scale, memory = self._run_layers(sums, continues, memory, step)
         if self.output_gate:
             outputs, scale = self.output_gate(outputs, features, word_at, step), OUTPUT_GAIN
-        outputs = _dropped(outputs, scale, self.recipe.output_dropout, step)
+        outputs = _dropped(outputs, scale, self.config.dropout.output_dropout, step)
 
         targets = targets.flatten()
         (real,) = torch.nonzero(targets != PADDING, as_tuple=True)
@@ -172,15 +175,15 @@ class Network(nn.Module):
         logits = logits.addmm(outputs, self.class_weights(step).T)
         log_probs, classes = logits.log_softmax(1), self.word_class[targets[real]]
         loss = functional.nll_loss(log_probs, classes, reduction="sum")
-        if lesson:
-            loss = torch.lerp(loss, -(lesson.classes * log_probs).sum(), lesson.share)
-        outputs = outputs[:, : self.recipe.word_columns]
+        if taught:
+            loss = torch.lerp(loss, -(taught.classes * log_probs).sum(), taught.weight)
+        outputs = outputs[:, : self.config.decoder.word_columns]
         # Projecting a batch's outputs is less work than projecting every word.
         if self.to_embedding is not None:
             outputs = product(outputs, self.to_embedding)
         weights = embedding if self.word_weights is None else self.word_weights
         within = within_class_loss(
-            outputs.contiguous(), weights, self.word_bias, rows, self.class_sizes, lesson
+            outputs.contiguous(), weights, self.word_bias, rows, self.class_sizes, taught
         )
         return loss + within, memory
 
@@ -188,19 +191,19 @@ class Network(nn.Module):
         self, sums: Tensor, continues: Tensor, memory: Tensor, step: Step | None
     ) -> tuple[Tensor, float, Tensor]:
         """The layers' outputs, the scale to read them at, and the last states."""
-        recipe, memories = self.recipe, memory.chunk(len(self.layers), 1)
+        encoder, memories = self.config.encoder, memory.chunk(len(self.layers), 1)
         levels = total = self.layers[0](sums, continues, memories[0], step)
         last, added = [levels[-1]], 1
         for layer, before in zip(self.layers[1:], memories[1:], strict=True):
             # A table is indexed by symbols, and a total of several layers is not one.
             below, scale = (
-                (levels, 1.0) if recipe.has_direct_layers else (total, recipe.total_scale(added))
+                (levels, 1.0) if encoder.has_direct_layers else (total, encoder.total_scale(added))
             )
-            sums = layer.sums(_dropped(below, scale, recipe.layer_dropout, step), step)
+            sums = layer.sums(_dropped(below, scale, self.config.dropout.layer_dropout, step), step)
             levels = layer(sums, continues, before, step)
-            total, added = (total + levels, added + 1) if recipe.add_outputs else (levels, 1)
+            total, added = (total + levels, added + 1) if encoder.add_outputs else (levels, 1)
             last.append(levels[-1])
-        return total, recipe.total_scale(added), torch.cat(last, 1).detach()
+        return total, encoder.total_scale(added), torch.cat(last, 1).detach()
 
 
 def _dropped(outputs: Tensor, scale: float, rate: float, step: Step | None) -> Tensor:

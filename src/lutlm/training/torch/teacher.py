@@ -11,7 +11,7 @@ from lutlm.support import extension
 from lutlm.text.corpus import RUNS_ON, Ids, as_plain
 from lutlm.training.data.batches import PADDING
 from lutlm.training.origins import classes_of, tree_classes
-from lutlm.training.torch.layers.softmax import Lesson
+from lutlm.training.torch.layers.softmax import TeacherTargets
 from lutlm.training.wrapped_teacher import DRAW, ROOT, WrappedEngine, WrappedTeacher
 
 
@@ -29,7 +29,7 @@ class Teacher:
         elif isinstance(model._native, extension.core.TreeEngine):
             self._engine, self._softmax = model._native, tree_classes(model)
         else:
-            assert isinstance(model._native, extension.core.FeedbackEngine)  # by `Origins.open`
+            assert isinstance(model._native, extension.core.FeedbackEngine)  # by `Pretrained.open`
             self._engine = self._softmax = model._native
         self._streams, self._carries = streams, carries
         start = np.frombuffer(self._engine.start(), np.uint8)
@@ -40,8 +40,10 @@ class Teacher:
     def start_round(self) -> None:
         self.memories[: self._streams] = np.frombuffer(self._engine.start(), np.uint8)
 
-    def teach(self, inputs: Ids, targets: Ids, share: float, seed: int) -> tuple[Ids, Ids, Lesson]:
-        """The batch with the drawn streams added, and the lesson for it."""
+    def teach(
+        self, inputs: Ids, targets: Ids, weight: float, seed: int
+    ) -> tuple[Ids, Ids, TeacherTargets]:
+        """The batch with the drawn streams added, and the teacher's targets for it."""
         asked = np.full((len(targets), len(self.last_drawn)), DRAW, np.int32)
         plain = np.where(targets == PADDING, np.int32(self._end), as_plain(targets, self._end))
         runs_on = np.hstack([targets == RUNS_ON, np.full(asked.shape, self._carries)])
@@ -59,8 +61,12 @@ class Teacher:
         words = tokens.ravel()[real]
         order = np.lexsort((words, self._nodes[words]))
         rows, nodes = real[order].astype(np.int32), self._nodes[words[order]]
-        classes = self._shares(memories, rows, np.full_like(nodes, ROOT)).view(len(real), -1)
-        return inputs, targets, Lesson(share, classes, self._shares(memories, rows, nodes))
+        classes = self._probabilities(memories, rows, np.full_like(nodes, ROOT)).view(len(real), -1)
+        return (
+            inputs,
+            targets,
+            TeacherTargets(weight, classes, self._probabilities(memories, rows, nodes)),
+        )
 
-    def _shares(self, memories: NDArray[np.uint8], rows: Ids, nodes: Ids) -> torch.Tensor:
+    def _probabilities(self, memories: NDArray[np.uint8], rows: Ids, nodes: Ids) -> torch.Tensor:
         return torch.from_numpy(self._softmax.shares(memories, rows, nodes))

@@ -14,78 +14,79 @@ from lutlm.assembly.compiled.program import Program
 from lutlm.text.corpus import Ids
 from lutlm.training.checkpoint import Arrays
 from lutlm.training.config.options import Options
-from lutlm.training.config.recipe import Recipe
+from lutlm.training.config.recipe import LearningConfig, NetworkConfig
 from lutlm.training.data.batches import PADDING, as_sentence_streams
 from lutlm.training.data.corpus import TrainingData
 from lutlm.training.group import Group
-from lutlm.training.origins import Origins
+from lutlm.training.origins import Pretrained
 from lutlm.training.torch.compiling.decompiler import load_compiled
 from lutlm.training.torch.device import choose_device
 from lutlm.training.torch.layers.products import for_products
-from lutlm.training.torch.layers.softmax import Lesson
+from lutlm.training.torch.layers.softmax import TeacherTargets
 from lutlm.training.torch.layers.step import Step
 from lutlm.training.torch.network import Network
 from lutlm.training.torch.teacher import Teacher
 
 _WARM_UP_STEPS = 50
-_WARM_UP_SHARE = 0.1  # for runs too short for those steps
-_DECAY_SHARE = 0.6
+_WARM_UP_FRACTION = 0.1  # for runs too short for those steps
+_DECAY_FRACTION = 0.6
 _GRADIENT_NORM = 0.5
 _UNSEEN_COUNT = 0.1
 _OF_STREAMS = "memory", "teacher."
-# What scoring a batch costs, as a share of a step. It is always done in float32.
+# What scoring a batch costs, as a fraction of a step. It is always done in float32.
 _FORWARD_COST, _FORWARD_COST_BESIDE_BFLOAT16 = 0.4, 1.2
 
 
 class _Objective(nn.Module):
     """All that has a gradient must lie in one `forward`, for processes to share it."""
 
-    def __init__(self, network: Network) -> None:
+    def __init__(self, network: Network, window: int) -> None:
         super().__init__()
-        self.network = network
+        self.network, self._window = network, window
 
     def forward(
-        self, batch: list[Tensor], memory: Tensor, step: Step, lesson: Lesson | None
+        self, batch: list[Tensor], memory: Tensor, step: Step, taught: TeacherTargets | None
     ) -> tuple[Tensor, Tensor, Tensor]:
         """What to minimise, the summed loss, and the memory."""
-        loss, memory = self.network(*batch, memory, step, lesson)
-        tokens = len(memory) * self.network.recipe.window
+        loss, memory = self.network(*batch, memory, step, taught)
+        tokens = len(memory) * self._window
         return loss / tokens + self.network.penalty(step), loss.detach(), memory
 
 
 class Trainer:
-    """Each process of the group takes an equal share of a batch's streams."""
+    """Each process of the group takes an equal part of a batch's streams."""
 
     def __init__(
         self,
         data: TrainingData,
-        recipe: Recipe,
+        config: NetworkConfig,
+        learning: LearningConfig,
         word_class: NDArray[np.int64],
         options: Options,
-        origins: Origins,
+        pretrained: Pretrained,
         group: Group,
     ) -> None:
-        self.recipe, self.seed, self.word_class = recipe, options.seed, word_class
+        self._learning, self.seed, self.word_class = learning, options.seed, word_class
         self.device, self._group = choose_device(), group
         counts = data.swaps.expected_counts(data.counts) + _UNSEEN_COUNT
         generator = torch.Generator().manual_seed(self.seed)
-        self.network = Network(recipe, word_class, counts, data.vocabulary.end, generator)
+        self.network = Network(config, word_class, counts, data.vocabulary.end, generator)
         self.network.to(self.device)
-        self._is_pruned = origins.start is not None
-        if origins.start:
-            assert isinstance(origins.start._program, Program)  # `choose` has seen to that
-            load_compiled(self.network, origins.start._program)
+        self._is_pruned = pretrained.start is not None
+        if pretrained.start:
+            assert isinstance(pretrained.start._program, Program)  # `choose` has seen to that
+            load_compiled(self.network, pretrained.start._program)
             self.finish_pruning()
-        self._objective = group.sharing_gradients(_Objective(self.network))
+        self._objective = group.sharing_gradients(_Objective(self.network, learning.window))
 
-        self._streams, drawn, self._teacher = recipe.streams // group.size, 0, None
-        if origins.teacher:
-            drawn = round(self._streams * recipe.drawn_streams)
-            self._teacher = Teacher(origins.teacher, self._streams, drawn, options.carry_state)
+        self._streams, drawn, self._teacher = learning.streams // group.size, 0, None
+        if pretrained.teacher:
+            drawn = round(self._streams * learning.drawn_streams)
+            self._teacher = Teacher(pretrained.teacher, self._streams, drawn, options.carry_state)
         self._memory = self.network.empty_memory(self._streams + drawn)
         is_reduced = for_products(self.network.widen).dtype == torch.bfloat16
         self.finishing_cost = _FORWARD_COST_BESIDE_BFLOAT16 if is_reduced else _FORWARD_COST
-        groups = self.network.parameter_groups()
+        groups = self.network.parameter_groups(learning.weight_decay)
         self._optimiser = torch.optim.AdamW(groups, betas=(0.9, 0.99), fused=True)
         # Adam would make these at its first step, but a checkpoint is written before that.
         for parameter in self.network.parameters():
@@ -102,19 +103,23 @@ class Trainer:
 
     def learn(self, inputs: Ids, targets: Ids, number: int, progress: float) -> float:
         """The loss for each token before the update, in nats; NaN if no update was possible."""
-        recipe, group, lesson = self.recipe, self._group, None
+        learning, group, taught = self._learning, self._group, None
         step = Step(self.seed, number, 1.0 if self._is_pruned else progress, group.rank)
-        warm_up = max((number + 1) / _WARM_UP_STEPS, progress / _WARM_UP_SHARE)
+        warm_up = max((number + 1) / _WARM_UP_STEPS, progress / _WARM_UP_FRACTION)
         for each in self._optimiser.param_groups:
-            each["lr"] = recipe.learning_rate * min(1.0, warm_up, (1 - progress) / _DECAY_SHARE)
+            each["lr"] = learning.learning_rate * min(
+                1.0, warm_up, (1 - progress) / _DECAY_FRACTION
+            )
         inputs, targets = (ids[:, group.rank :: group.size] for ids in (inputs, targets))
         if self._teacher:
-            share = recipe.teacher_share
-            inputs, targets, lesson = self._teacher.teach(inputs, targets, share, step.seed())
-            lesson = Lesson(share, lesson.classes.to(self.device), lesson.words.to(self.device))
+            weight = learning.teacher_share
+            inputs, targets, taught = self._teacher.teach(inputs, targets, weight, step.seed())
+            taught = TeacherTargets(
+                weight, taught.classes.to(self.device), taught.words.to(self.device)
+            )
 
         batch = self._on_device(inputs, targets)
-        objective, loss, self._memory = self._objective(batch, self._memory, step, lesson)
+        objective, loss, self._memory = self._objective(batch, self._memory, step, taught)
         self._optimiser.zero_grad()
         objective.backward()
         norm = torch.nn.utils.clip_grad_norm_(self.network.parameters(), _GRADIENT_NORM)
@@ -135,10 +140,10 @@ class Trainer:
     @torch.no_grad()
     def perplexity(self, ids: Ids) -> float:
         """The network's own perplexity, in floats, to set beside the compiled model's."""
-        inputs, targets = as_sentence_streams(ids, self.network.end, self.recipe.streams)
+        inputs, targets = as_sentence_streams(ids, self.network.end, self._learning.streams)
         memory, total = self.network.empty_memory(inputs.shape[1]), 0.0
-        for start in range(0, len(inputs), self.recipe.window):
-            window = slice(start, start + self.recipe.window)
+        for start in range(0, len(inputs), self._learning.window):
+            window = slice(start, start + self._learning.window)
             loss, memory = self.network(*self._on_device(inputs[window], targets[window]), memory)
             total += float(loss)
         return math.exp(total / len(ids))

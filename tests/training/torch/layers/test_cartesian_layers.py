@@ -31,8 +31,9 @@ def test_every_layers_machines_are_in_the_networks_states(keys, monkeypatch):
         vocabulary_of("abcdef", "word"),
     )
     size, generator = len(vocabulary.tokens), torch.Generator().manual_seed(0)
-    recipe = fit_recipe("feedback-128", config, 1000, size)
-    network = Network(recipe, np.arange(size), np.ones(size), vocabulary.end, generator)
+    shape = fit_recipe("feedback-128", config, 1000, size).network
+    encoder = shape.encoder
+    network = Network(shape, np.arange(size), np.ones(size), vocabulary.end, generator)
     for name, parameter in network.named_parameters():
         parameter.add_(0.2 * torch.randn(parameter.shape, generator=generator))
         parameter.mul_(4 if name.endswith("projection.weights") else 1)  # so that wires matter
@@ -42,19 +43,19 @@ def test_every_layers_machines_are_in_the_networks_states(keys, monkeypatch):
     assert (cost, cost.slides_transitions) == (planned, planned.slides_transitions)
 
     lifted = assembly.machines_of(model)
-    stages = ["machines", *(f"layer{number + 1}" for number in range(1, recipe.layers))]
-    names = [f"{stage}[{at}]" for stage in stages for at in range(recipe.machines)]
+    stages = ["machines", *(f"layer{number + 1}" for number in range(1, encoder.layers))]
+    names = [f"{stage}[{at}]" for stage in stages for at in range(encoder.machines)]
     tokens = ["</s>", *map(str, np.random.default_rng(0).choice(list("abcdef"), 40))]
     written = assembly.Assembly(lifted.alphabet, lifted.machines.values(), names).run(tokens)
-    assert len({outputs[-recipe.machines :] for outputs in written}) > 1
+    assert len({outputs[-encoder.machines :] for outputs in written}) > 1
     memory = network.empty_memory(1)
     for token, outputs in zip(tokens, written, strict=True):
         word = torch.tensor([[vocabulary.ids[token]]])
         memory = network(word, word, memory)[1]
-        codes = torch.tensor(outputs).view(recipe.layers, -1, 1)
+        codes = torch.tensor(outputs).view(encoder.layers, -1, 1)
         states = [layer.quantiser.code_at(codes[at]) for at, layer in enumerate(network.layers)]
         np.testing.assert_allclose(torch.cat(states).flatten(), memory[0], atol=1e-6)
-    if recipe.add_outputs:
-        total = model._program.memory_layout()[1][f"total{recipe.layers}"]
+    if encoder.add_outputs:
+        total = model._program.memory_layout()[1][f"total{encoder.layers}"]
         state = model.state_after(" ".join(tokens[1:]))
         assert lifted.run(tokens)[-1] == tuple(model._memory(state)[total])

@@ -3,10 +3,10 @@
 import pytest
 import torch
 
-from lutlm.training.config.recipe import Recipe
+from lutlm.training.config.recipe import EncoderConfig, Recipe
 from lutlm.training.torch.layers.cells import Recurrent
 from lutlm.training.torch.layers.machines import Machines
-from lutlm.training.torch.layers.softmax import Lesson, within_class_loss
+from lutlm.training.torch.layers.softmax import TeacherTargets, within_class_loss
 
 
 def assert_same_gradients(ours, plain, inputs):
@@ -41,25 +41,25 @@ def test_table_recurrence(keys):
     def normal(*shape):
         return torch.randn(*shape, generator=generator, dtype=torch.float64)
 
-    recipe = Recipe(machines=128, **keys)
-    layer = Machines(recipe, True, generator).double()
+    encoder = Recipe.from_keys({"machines": 128, **keys}).network.encoder
+    layer = Machines(encoder, 128, True, generator).double()
     for parameter in (layer.cell, *layer.quantiser.parameters()):
         parameter.data += 0.1 * normal(*parameter.shape)  # or round numbers make ties
-    p = layer.cell.repeat_interleave(128 // recipe.banks, 1)
-    codes = layer.quantiser.codes()[..., 0].repeat_interleave(128 // recipe.banks, 0)
+    p = layer.cell.repeat_interleave(128 // encoder.banks, 1)
+    codes = layer.quantiser.codes()[..., 0].repeat_interleave(128 // encoder.banks, 0)
     inputs, importance = normal(6, 3, 128).requires_grad_(), normal(6, 3, 128)
     continues = (normal(6, 3, 1) > -0.7).double()
     rest, state = (to_nearest(each, codes).detach() for each in (0 * p[0], normal(3, 128).tanh()))
     ours = layer(layer.sums(inputs), continues, state)
 
     plain, feedback = [], torch.zeros(len(layer.bias), 128, dtype=torch.float64)
-    if recipe.feedback:
-        feedback[: 128 * recipe.fed_sums] = layer.feedback.weights
+    if encoder.feedback:
+        feedback[: 128 * encoder.fed_sums] = layer.feedback.weights
     for features, kept in zip(inputs, continues, strict=True):
         state = kept * state + (1 - kept) * rest
         sums = features @ layer.projection.weights.T + layer.bias + state @ feedback.T
         value = rounded(7 * sums[:, :128].tanh()) / 7
-        if recipe.gate:
+        if encoder.gate:
             keep = torch.sigmoid(p[0] + p[1] * (rounded(3 * sums[:, 128:].sigmoid()) / 3 - 0.5))
         else:
             keep = torch.sigmoid(p[0] + p[1] * value + p[2] * value**2 + p[3] * state)
@@ -72,7 +72,7 @@ def test_table_recurrence(keys):
 @pytest.mark.parametrize(("cell", "peer"), [("elman", torch.nn.RNN), ("gru", torch.nn.GRU)])
 def test_a_float_cell_is_pytorchs(cell, peer):
     generator = torch.Generator().manual_seed(0)
-    layer = Recurrent(Recipe("float", machines=1, cell=cell, units=5), generator)
+    layer = Recurrent(EncoderConfig("float", machines=1, cell=cell, units=5), 64, True, generator)
     layer.bias.data.normal_(generator=generator)
     theirs, inputs = peer(64, 5), torch.randn(7, 3, 64, generator=generator)
     weights = layer.projection, layer.feedback, layer.bias, 0 * layer.bias
@@ -81,8 +81,8 @@ def test_a_float_cell_is_pytorchs(cell, peer):
     torch.testing.assert_close(ours, theirs(inputs)[0])
 
 
-@pytest.mark.parametrize("share", [0, 0.7])
-def test_within_class_loss(share):
+@pytest.mark.parametrize("weight", [0, 0.7])
+def test_within_class_loss(weight):
     generator = torch.Generator().manual_seed(0)
     sizes = torch.tensor([3, 1, 4, 2])  # the third class has no token in this batch
     rows = torch.tensor([0, 0, 2, 3, 8, 9, 9])
@@ -94,8 +94,8 @@ def test_within_class_loss(share):
     logits = (outputs @ weights.T + bias).masked_fill(word_class[rows, None] != word_class, -1e9)
     rivals = word_class[rows, None] == word_class
     taught = torch.randn(7, 10, generator=generator).masked_fill(~rivals, -1e9).softmax(1)
-    wanted = share * taught + (1 - share) * torch.nn.functional.one_hot(rows)
+    wanted = weight * taught + (1 - weight) * torch.nn.functional.one_hot(rows)
     plain = torch.nn.functional.cross_entropy(logits, wanted, reduction="sum")
-    lesson = Lesson(share, None, taught[rivals]) if share else None
-    ours = within_class_loss(outputs, weights, bias, rows, sizes, lesson)
+    targets = TeacherTargets(weight, None, taught[rivals]) if weight else None
+    ours = within_class_loss(outputs, weights, bias, rows, sizes, targets)
     assert_same_gradients(ours, plain, inputs)

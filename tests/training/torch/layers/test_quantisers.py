@@ -1,14 +1,14 @@
 import pytest
 import torch
 
-from lutlm.training.config.recipe import Recipe
+from lutlm.training.config.recipe import QuantisationConfig
 from lutlm.training.torch.layers.quantisers import QUANTISERS
 from lutlm.training.torch.layers.step import Step
 
 
 def make(kind, codes, banks=1, width=1, **keys):
     generator = torch.Generator().manual_seed(0)
-    return QUANTISERS[kind](Recipe(codes=codes, **keys), banks, width, generator)
+    return QUANTISERS[kind](QuantisationConfig(codes=codes, **keys), banks, width, generator)
 
 
 def test_a_uniform_grid():

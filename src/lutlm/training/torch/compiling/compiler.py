@@ -1,4 +1,4 @@
-"""From a trained network to a model that needs no PyTorch. `plan.py` foretells its counts."""
+"""From a trained network to a model that needs no PyTorch. `plan.py` predicts its counts."""
 
 from __future__ import annotations
 
@@ -46,20 +46,22 @@ def compile_network(
 ) -> LanguageModel:
     words = torch.arange(len(network.word_row), device=network.word_row.device)
     features = network.features(words, network.embedding[network.word_row])
-    if network.recipe.family == "float":
+    if network.config.encoder.family == "float":
         return Baseline(_float_weights(network, features), vocabulary, record, carries_state)
     return AssemblyModel(_Compiler(network, features).program(), vocabulary, record, carries_state)
 
 
 class _Compiler:
     def __init__(self, network: Network, features: Tensor) -> None:
-        self._network, self._recipe, self._features = network, network.recipe, features
-        self._feature_rows = integers.quantise_rows(to_numpy(features), self._recipe.feature_bits)
-        self._encoder: list[stages.EncoderStage] = []
+        self._network, self._config, self._features = network, network.config.encoder, features
+        self._feature_rows = integers.quantise_rows(
+            to_numpy(features), network.config.words.feature_bits
+        )
+        self._stages: list[stages.EncoderStage] = []
 
     def program(self) -> Program:
         network = self._network
-        outputs = self._add_layers() if self._recipe.family == "sparse" else self._add_cells()
+        outputs = self._add_layers() if self._config.family == "sparse" else self._add_cells()
         if network.output_gate:
             outputs = self._add_output_gate(network.output_gate, outputs)
         if network.shortcut is not None:
@@ -77,26 +79,28 @@ class _Compiler:
             addend=None if network.shortcut is None else SHORTCUT,
             addend_scale=1 / SHORTCUT_STEPS / math.log(2),
         )
-        return Program(tuple(self._encoder), decoder)
+        return Program(tuple(self._stages), decoder)
 
     def _add(self, stage: stages.EncoderStage) -> str:
-        self._encoder.append(stage)
+        self._stages.append(stage)
         return stage.name
 
     def _levels(self, name: str) -> Levels:
-        is_grid = self._recipe.family == "sparse" and self._recipe.quantiser == "uniform"
-        steps = (self._recipe.codes - 1) / 2 if is_grid else _CODE_STEPS
+        is_grid = (
+            self._config.family == "sparse" and self._config.quantisation.quantiser == "uniform"
+        )
+        steps = (self._config.codes - 1) / 2 if is_grid else _CODE_STEPS
         return Levels(name, steps, steps, round(2 * steps))
 
     def _add_cells(self) -> Levels:
-        recipe, written, below = self._recipe, list[Levels](), None
+        config, written, below = self._config, list[Levels](), None
         for number, layer in enumerate(self._network.layers, 1):
             if below is None:
                 name, levels = CELL, self._levels("levels")
-                self._add(tabulate_cell(name, layer, self._features, recipe))
+                self._add(tabulate_cell(name, layer, self._features, config))
             else:
                 name, levels = f"layer{number}", self._levels(f"layer{number}_levels")
-                self._add(tabulate_upper_cell(name, layer, *below, recipe))
+                self._add(tabulate_upper_cell(name, layer, *below, config))
             codes = levels.store(to_numpy(layer.quantiser.codes()))
             self._add(stages.Codebook(levels.name, (name,), codes))
             written.append(levels)
@@ -104,16 +108,16 @@ class _Compiler:
         return self._add_total(written, may_saturate=True)
 
     def _add_layers(self) -> Levels:
-        recipe, written = self._recipe, list[Levels]()
+        config, written = self._config, list[Levels]()
         below: tuple[str, Machines] | Tensor = self._features
         for number, trained in enumerate(self._network.layers, 1):
             # In float64, so that rounding cannot spoil the form that gives a table its quick way.
             layer, name = copy.deepcopy(trained).double(), f"layer{number}"
-            uses_banks = recipe.tables == "bank" and not recipe.direct
+            uses_banks = config.tables == "bank" and not config.direct
             levels = self._levels(name if uses_banks else f"{name}_levels")
             codes = levels.store(to_numpy(layer.quantiser.codes()))
-            if recipe.direct and (written or recipe.feedback):
-                self._add(tabulate_machines(name, layer, below, recipe))
+            if config.direct and (written or config.feedback):
+                self._add(tabulate_machines(name, layer, below, config))
             else:
                 source = self._add_total(written) if written else None
                 symbols = [self._add_symbol(name, layer, s, source, levels) for s in layer.symbols]
@@ -131,17 +135,17 @@ class _Compiler:
 
     def _add_total(self, written: list[Levels], may_saturate: bool = False) -> Levels:
         """What is read above these layers."""
-        if len(written) == 1 or not self._recipe.add_outputs:
+        if len(written) == 1 or not self._config.add_outputs:
             return written[-1]
         stage, levels = integers.total(f"total{len(written)}", written, may_saturate)
         self._add(stage)
-        return levels._replace(steps=levels.steps / self._recipe.total_scale(len(written)))
+        return levels._replace(steps=levels.steps / self._config.total_scale(len(written)))
 
     def _add_symbol(
         self, name: str, layer: Machines, symbol: Symbol, below: Levels | None, own: Levels
     ) -> str:
-        recipe, name = self._recipe, f"{name}_{symbol.name}"
-        first, by_block = layer.symbols.index(symbol) * layer.count, recipe.prune_by == "block"
+        config, name = self._config, f"{name}_{symbol.name}"
+        first, by_block = layer.symbols.index(symbol) * layer.count, config.sparsity.by_block
 
         def in_steps(weights: Tensor) -> Floats:
             return to_numpy(symbol.steps * weights[first : first + layer.count])
@@ -151,31 +155,31 @@ class _Compiler:
             integers.row_lookup(f"{name}_row", self._feature_rows, *weights)
             if below is None
             else integers.sparse_sum(
-                f"{name}_below", below, None, *weights, fan_in=recipe.fan_in, by_block=by_block
+                f"{name}_below", below, None, *weights, fan_in=config.fan_in, by_block=by_block
             )
         )
         if layer.feedback and len(feedback := in_steps(layer.feedback())):
             reads = f"{name}_sum", own, sums, feedback, 0.0
-            fan_in = recipe.feedback_fan_in
+            fan_in = config.feedback_fan_in
             sums = self._add(integers.sparse_sum(*reads, fan_in=fan_in, by_block=by_block))
         return self._add(stages.Quantiser(name, sums, _thresholds(symbol)))
 
     def _add_output_gate(self, gate: OutputGate, states: Levels) -> Levels:
-        recipe, steps = self._recipe, gate.symbol.steps
+        config, steps = self._config, gate.symbol.steps
         weights = steps * to_numpy(gate.projection), steps * to_numpy(gate.bias)
         sums = self._add(integers.row_lookup(f"{OUTPUT}_row", self._feature_rows, *weights))
         if gate.from_states:
             reads = f"{OUTPUT}_sum", states, sums, steps * to_numpy(gate.from_states()), 0.0
-            fan_in, by_block = recipe.output_fan_in, recipe.prune_by == "block"
+            fan_in, by_block = gate.fan_in, config.sparsity.by_block
             sums = self._add(integers.sparse_sum(*reads, fan_in=fan_in, by_block=by_block))
         symbols = self._add(stages.Quantiser(f"{OUTPUT}_gate", sums, _thresholds(gate.symbol)))
         self._add(stages.Gating(OUTPUT, symbols, states.name, gate.table()))
-        return Levels(OUTPUT, gate.middle / OUTPUT_GAIN, gate.middle, recipe.output_codes - 1)
+        return Levels(OUTPUT, gate.middle / OUTPUT_GAIN, gate.middle, round(2 * gate.middle))
 
     def _add_banks(self, name: str, layer: Machines, symbols: list[str], codes: Any) -> None:
         value, *gate = symbols
         if not gate:  # a table always reads one, and with no thresholds it is always 0
-            sums, none = self._encoder[-2].name, np.zeros(0, np.int8)
+            sums, none = self._stages[-2].name, np.zeros(0, np.int8)
             gate = [self._add(stages.Quantiser(f"{name}_{GATE.name}", sums, none))]
         self._add(bank_stage(name, gate[0], value, layer, codes))
 

@@ -47,7 +47,7 @@ def load_compiled(network: Network, program: Program) -> None:
         steps = 1 / (program.decoder.addend_scale * math.log(2))  # in a nat
         _set(network.shortcut, projection(found[SHORTCUT], steps)[: len(network.shortcut)])
     if layer.feedback:
-        fed = layer.symbols[: network.recipe.fed_sums]
+        fed = layer.symbols[: network.config.encoder.fed_sums]
         sums = [_dense(found[f"{LAYER}_{s.name}_sum"], layer.count) / s.steps for s in fed]
         _set(layer.feedback.weights, np.vstack(sums))
     _fit_cells(layer, found[LAYER])
@@ -88,10 +88,10 @@ def _in_nats(
 
 def _fit_cells(layer: Machines, table: stages.Table) -> None:
     """For each bank, the cell whose results lie least far outside their rounding to its table."""
-    shares, gates = torch.linspace(0, 1, VALUE_CODES), layer.symbols[1].top_code + 1
+    fractions, gates = torch.linspace(0, 1, VALUE_CODES), layer.symbols[1].top_code + 1
     symbols = (
-        2 * shares[:, None] - 1,
-        shares,
+        2 * fractions[:, None] - 1,
+        fractions,
         torch.linspace(0, 1, gates)[:, None, None],
     )
     offsets = torch.cartesian_prod(*[torch.linspace(-1, 1, _SEARCH_POINTS)] * 2).T

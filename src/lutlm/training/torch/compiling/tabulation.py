@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from torch import Tensor
 
 from lutlm.assembly.compiled.stages import CODES, Direct, Table, room_for_gates
-from lutlm.training.config.recipe import BANK_SIZE, Recipe
+from lutlm.training.config.recipe import BANK_SIZE, EncoderConfig
 from lutlm.training.torch.compiling.integers import to_numpy
 from lutlm.training.torch.layers.cells import Recurrent
 from lutlm.training.torch.layers.machines import Machines
@@ -46,24 +46,24 @@ def machine_stage(name: str, symbols: list[str], layer: Machines) -> Direct:
     return _direct_stage(name, False, symbols, positions, tables, layer.rest().states)
 
 
-def tabulate_cell(name: str, layer: Recurrent, features: Tensor, recipe: Recipe) -> Direct:
+def tabulate_cell(name: str, layer: Recurrent, features: Tensor, config: EncoderConfig) -> Direct:
     """A machine for each part of the state. It reads the token, and the parts that it needs."""
-    parts, following = recipe.machines, _next_codes(layer, layer.sums(features), recipe)
+    parts, following = config.machines, _next_codes(layer, layer.sums(features), config)
     others = np.zeros((parts, 0))
-    if recipe.family == "product":
+    if config.family == "product":
         others = np.array([np.delete(np.arange(parts), part) for part in range(parts)])
-        joint = following.reshape(parts, *[recipe.codes] * parts, -1)
+        joint = following.reshape(parts, *[config.codes] * parts, -1)
         following = np.stack([np.moveaxis(joint[at], (at, -1), (0, 1)) for at in range(parts)])
     return _direct_stage(name, True, [name] * others.shape[1], others, following, _rest(layer))
 
 
 def tabulate_upper_cell(
-    name: str, layer: Recurrent, source: str, below: Recurrent, recipe: Recipe
+    name: str, layer: Recurrent, source: str, below: Recurrent, config: EncoderConfig
 ) -> Direct:
     """Each part reads the parts of the stage `source` to which it has the strongest wires."""
     assert below.quantiser is not None
-    parts, codes, wires = recipe.machines, recipe.codes, recipe.fan_in
-    width, device = recipe.units // parts, layer.bias.device
+    parts, codes, wires = config.machines, config.codes, config.fan_in
+    width, device = config.units // parts, layer.bias.device
     weights = layer.input_weights().reshape(-1, parts, width, parts, width)
     kept = weights.square().sum((0, 2, 4)).topk(wires, 1).indices.sort(1).values
     chosen = weights.take_along_dim(kept[None, :, None, :, None], 3)
@@ -74,15 +74,15 @@ def tabulate_upper_cell(
     for first in range(0, codes**wires, at_once):
         inputs = torch.arange(first, min(first + at_once, codes**wires), device=device)
         added = terms.take_along_dim((inputs // places[:, None] % codes)[..., None], 1)
-        tables.append(_next_codes(layer, layer.bias + added.sum(0), recipe))
+        tables.append(_next_codes(layer, layer.bias + added.sum(0), config))
     reads = False, [source] * wires, kept.cpu().numpy()
     return _direct_stage(name, *reads, np.concatenate(tables, 2), _rest(layer))
 
 
-def _next_codes(layer: Recurrent, sums: Tensor, recipe: Recipe) -> NDArray[np.uint8]:
+def _next_codes(layer: Recurrent, sums: Tensor, config: EncoderConfig) -> NDArray[np.uint8]:
     """(part, state, row of `sums`). A product's state is that of all its parts."""
     assert layer.quantiser is not None
-    parts, codes, is_joint = recipe.machines, recipe.codes, recipe.family == "product"
+    parts, codes, is_joint = config.machines, config.codes, config.family == "product"
     # Parts that do not read each other can all be tried at their n-th code together.
     count = codes**parts if is_joint else codes
     places = codes ** (is_joint * torch.arange(parts - 1, -1, -1, device=sums.device))
@@ -103,7 +103,7 @@ def _rest(layer: Recurrent) -> Tensor:
 
 
 def tabulate_machines(
-    name: str, layer: Machines, below: tuple[str, Machines] | Tensor, recipe: Recipe
+    name: str, layer: Machines, below: tuple[str, Machines] | Tensor, config: EncoderConfig
 ) -> Direct:
     """`below` is the layer below with its stage's name, or for the first layer the features."""
     count, states = layer.count, layer.tables().states.to(torch.uint8)
@@ -116,8 +116,8 @@ def tabulate_machines(
         sources.extend([source] * fan_in)
         positions.append(kept.cpu())
         chosen = weights.take_along_dim(kept[None], 2).permute(1, 2, 0)
-        chosen = torch.nn.functional.pad(chosen, (0, recipe.sums - len(weights)))
-        codes = writer.quantiser.codes()[..., 0].repeat_interleave(count // recipe.banks, 0)
+        chosen = torch.nn.functional.pad(chosen, (0, config.sums - len(weights)))
+        codes = writer.quantiser.codes()[..., 0].repeat_interleave(count // config.banks, 0)
         return chosen[..., None] * codes[kept][:, :, None]
 
     gains = layer.gains()
@@ -126,19 +126,19 @@ def tabulate_machines(
         from_below = gains.new_zeros(count, 0)
     else:
         first = (gains * layer.bias).view(-1, count).T[..., None]
-        from_below = terms(gains[:, None] * layer.projection(), recipe.fan_in, *below)
+        from_below = terms(gains[:, None] * layer.projection(), config.fan_in, *below)
     fed = gains.new_zeros(count, 0)
-    if recipe.feedback:
-        fed = terms(layer.feedback_weights(), recipe.feedback_fan_in, name, layer)
+    if config.feedback:
+        fed = terms(layer.feedback_weights(), config.feedback_fan_in, name, layer)
 
     limits, tables = layer.limits()[::count, None], []
     tops = gains.new_tensor([symbol.top_code for symbol in layer.symbols])[:, None]
     for machine in range(count):
         sums = _add_every_code(first[machine], from_below[machine])
-        if recipe.feedback:
+        if config.feedback:
             sums = _add_every_code(sums.clamp(-limits, limits), fed[machine])
         value, *gate = (torch.sigmoid(sums) * tops).round().long()
-        own = states[machine * recipe.banks // count].transpose(0, 1)
+        own = states[machine * config.banks // count].transpose(0, 1)
         tables.append(to_numpy(own[:, gate[0] if gate else 0, value], np.uint8))
     reads = isinstance(below, Tensor), sources, torch.cat(positions, 1).numpy()
     return _direct_stage(name, *reads, np.stack(tables), layer.rest().states)

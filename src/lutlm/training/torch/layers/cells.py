@@ -5,9 +5,9 @@ from __future__ import annotations
 import torch
 from torch import Tensor, nn
 
-from lutlm.training.config.recipe import Recipe
+from lutlm.training.config.recipe import EncoderConfig
 from lutlm.training.torch.layers.products import for_products, product
-from lutlm.training.torch.layers.quantisers import NEAR_ZERO, QUANTISERS
+from lutlm.training.torch.layers.quantisers import NEAR_ZERO, make_quantiser
 from lutlm.training.torch.layers.sparsifiers import PrunedMatrix
 from lutlm.training.torch.layers.step import Step
 
@@ -17,12 +17,14 @@ class Recurrent(nn.Module):
 
     projection: nn.Parameter | PrunedMatrix
 
-    def __init__(self, recipe: Recipe, generator: torch.Generator, is_first: bool = True) -> None:
+    def __init__(
+        self, config: EncoderConfig, features: int, is_first: bool, generator: torch.Generator
+    ) -> None:
         super().__init__()
-        self.is_gru, self.parts, units = recipe.cell == "gru", recipe.machines, recipe.units
+        self.is_gru, self.parts, units = config.cell == "gru", config.machines, config.units
         sums = 3 * units if self.is_gru else units
         part = torch.arange(units) * self.parts // units
-        apart = (part.repeat(sums // units)[:, None] != part) & (recipe.family == "cartesian")
+        apart = (part.repeat(sums // units)[:, None] != part) & (config.family == "cartesian")
         self.apart: Tensor
         self.register_buffer("apart", apart, persistent=False)
 
@@ -31,23 +33,24 @@ class Recurrent(nn.Module):
             return nn.Parameter(weights * scale / columns**0.5)
 
         if is_first:
-            self.projection = normal(recipe.features, 1.0)
+            self.projection = normal(features, 1.0)
         else:
             self.projection = PrunedMatrix(
                 normal(units, 1.0).detach(),
-                recipe.sparsifier,
-                recipe.fan_in / self.parts,
+                config.sparsity.sparsifier,
+                config.fan_in / self.parts,
                 by_block=False,
                 tied=sums // units,
-                pace=recipe.layer_pace,
+                scale=config.layer_pace,
                 units=units // self.parts,
             )
         self.feedback = normal(units, 0.5)
         self.bias = nn.Parameter(torch.zeros(sums))
         self.quantiser = None
-        if recipe.family != "float":
-            kind = QUANTISERS[recipe.quantiser]
-            self.quantiser = kind(recipe, self.parts, units // self.parts, generator)
+        if config.family != "float":
+            self.quantiser = make_quantiser(
+                config.quantisation, config.layers, self.parts, units // self.parts, generator
+            )
 
     def sums(self, inputs: Tensor, step: Step | None = None) -> Tensor:
         return product(inputs, self.input_weights(step)) + self.bias

@@ -8,9 +8,9 @@ from typing import NamedTuple
 import torch
 from torch import Tensor, nn
 
-from lutlm.training.config.recipe import VALUE_CODES, Recipe
+from lutlm.training.config.recipe import VALUE_CODES, EncoderConfig
 from lutlm.training.torch.layers.products import product
-from lutlm.training.torch.layers.quantisers import NEAR_ZERO, QUANTISERS
+from lutlm.training.torch.layers.quantisers import NEAR_ZERO, make_quantiser
 from lutlm.training.torch.layers.recurrence import Start, Tables, run_tables
 from lutlm.training.torch.layers.sparsifiers import PrunedMatrix
 from lutlm.training.torch.layers.step import Step
@@ -27,11 +27,11 @@ class Symbol(NamedTuple):
 
 # This is tanh in 15 levels. With 21 steps, its first thresholds fall almost midway between two.
 VALUE = Symbol("value", VALUE_CODES - 1, gain=2.0, steps=21)
-GATE = Symbol("gate", 0, gain=1.0, steps=16)  # the recipe gives its top code
+GATE = Symbol("gate", 0, gain=1.0, steps=16)  # the configuration gives its top code
 
 
 def cell(p: Tensor, state: Tensor, value: Tensor, gate: Tensor | None = None) -> Tensor:
-    """The next state before rounding. The symbols come as shares of their top codes.
+    """The next state before rounding. The symbols come as fractions of their top codes.
 
     Any other function would train and run as well, as it only fills a table; but the AVX2 and NEON
     kernels have a far quicker way for the one with a gate, on a uniform grid.
@@ -47,34 +47,41 @@ def cell(p: Tensor, state: Tensor, value: Tensor, gate: Tensor | None = None) ->
 class Machines(nn.Module):
     """Each machine rounds one sum to its value symbol, and perhaps another to its gate symbol."""
 
-    def __init__(self, recipe: Recipe, is_first: bool, generator: torch.Generator) -> None:
+    def __init__(
+        self,
+        config: EncoderConfig,
+        features: int,
+        is_first: bool,
+        generator: torch.Generator,
+        feedback_dropout: float = 0.0,
+    ) -> None:
         super().__init__()
-        self.count, banks = recipe.machines, recipe.banks
-        self.feedback_dropout = recipe.feedback_dropout
-        self.symbols = (VALUE, GATE._replace(top_code=recipe.gates - 1))[: recipe.sums]
+        self.count, banks = config.machines, config.banks
+        self.feedback_dropout = feedback_dropout
+        self.symbols = (VALUE, GATE._replace(top_code=config.gates - 1))[: config.sums]
 
         def matrix(
-            sums: int, columns: int, scale: float, fan_in: int, pace: float = 1.0
+            sums: int, columns: int, deviation: float, fan_in: int, scale: float = 1.0
         ) -> PrunedMatrix:
             weights = torch.randn(sums * self.count, columns, generator=generator)
-            pruning = recipe.sparsifier, fan_in / columns, recipe.prune_by == "block"
-            tied = sums if recipe.direct else 1
-            return PrunedMatrix(weights * scale / columns**0.5, *pruning, tied, pace)
+            pruning = config.sparsity.sparsifier, fan_in / columns, config.sparsity.by_block
+            tied = sums if config.direct else 1
+            return PrunedMatrix(weights * deviation / columns**0.5, *pruning, tied, scale)
 
         if is_first:
-            self.projection = matrix(recipe.sums, recipe.features, 1.0, recipe.features)
+            self.projection = matrix(config.sums, features, 1.0, features)
         else:
-            self.projection = matrix(recipe.sums, self.count, 1.0, recipe.fan_in, recipe.layer_pace)
+            self.projection = matrix(config.sums, self.count, 1.0, config.fan_in, config.layer_pace)
         self.feedback = None
-        if recipe.feedback:
-            self.feedback = matrix(recipe.fed_sums, self.count, 0.3, recipe.feedback_fan_in)
-        self.bias = nn.Parameter(torch.zeros(recipe.sums * self.count))
+        if config.feedback:
+            self.feedback = matrix(config.fed_sums, self.count, 0.3, config.feedback_fan_in)
+        self.bias = nn.Parameter(torch.zeros(config.sums * self.count))
         # Banks start with memories of different lengths.
         memories = torch.linspace(-2, 1, banks) if banks > 1 else torch.tensor([-0.5])
         # More gate symbols can span a wider range without growing coarser.
-        others = [2 * math.log2(recipe.gates)] if recipe.gate else [0.0, 0.0, 0.0]
+        others = [2 * math.log2(config.gates)] if config.gate else [0.0, 0.0, 0.0]
         self.cell = nn.Parameter(torch.stack([memories, *(0 * memories + p for p in others)]))
-        self.quantiser = QUANTISERS[recipe.quantiser](recipe, banks, 1, generator)
+        self.quantiser = make_quantiser(config.quantisation, config.layers, banks, 1, generator)
 
     def tables(self) -> Tables:
         codes = self.quantiser.codes().detach()[:, None]
@@ -140,9 +147,9 @@ class Machines(nn.Module):
         feedback, levels = nn.functional.pad(feedback, (0, 0, 0, len(tops) - len(feedback))), []
         for now, kept in zip(sums, continues, strict=True):
             level = level * kept
-            shares = torch.sigmoid(now.addmm(level, feedback.T) if self.feedback else now)
-            shares = shares + ((shares * tops).round() / tops - shares).detach()
-            moved = cell(p, level, *shares.split(self.count, 1))
+            fractions = torch.sigmoid(now.addmm(level, feedback.T) if self.feedback else now)
+            fractions = fractions + ((fractions * tops).round() / tops - fractions).detach()
+            moved = cell(p, level, *fractions.split(self.count, 1))
             level = self._by_machine(self.quantiser(self._by_bank(moved), step))
             levels.append(level)
         return torch.stack(levels)

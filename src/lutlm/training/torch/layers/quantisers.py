@@ -5,23 +5,26 @@ States lie in [-1, 1]. Points are (bank, point, width), and each bank has its ow
 
 from __future__ import annotations
 
+import dataclasses
 import math
 from abc import ABC, abstractmethod
 
 import torch
 from torch import Tensor, nn
 
-from lutlm.training.config.recipe import Recipe
+from lutlm.training.config.recipe import QuantisationConfig
 from lutlm.training.torch.layers.step import Step
 
 # Adam moves a parameter by about the learning rate, whatever it stands for.
-_CODE_PACE, _PRECISION_PACE = 0.25, 2.0
+_CODE_SCALE, _PRECISION_SCALE = 0.25, 2.0
 # Machines rest at the code nearest to this. At 0, rounding errors would choose between two.
 NEAR_ZERO = -1e-4
 
 
 class Quantiser(nn.Module, ABC):
-    def __init__(self, recipe: Recipe, banks: int, width: int, generator: torch.Generator) -> None:
+    def __init__(
+        self, config: QuantisationConfig, banks: int, width: int, generator: torch.Generator
+    ) -> None:
         super().__init__()
 
     @abstractmethod
@@ -56,11 +59,13 @@ class Quantiser(nn.Module, ABC):
 class Uniform(Quantiser):
     """An even grid."""
 
-    def __init__(self, recipe: Recipe, banks: int, width: int, generator: torch.Generator) -> None:
-        super().__init__(recipe, banks, width, generator)
-        self.most_levels: int = round(recipe.codes ** (1 / width))
+    def __init__(
+        self, config: QuantisationConfig, banks: int, width: int, generator: torch.Generator
+    ) -> None:
+        super().__init__(config, banks, width, generator)
+        self.most_levels: int = round(config.codes ** (1 / width))
         places = self.most_levels ** torch.arange(width)
-        digits = torch.arange(recipe.codes)[:, None] // places % self.most_levels
+        digits = torch.arange(config.codes)[:, None] // places % self.most_levels
         self.digits: Tensor
         self.register_buffer("digits", digits.float().repeat(banks, 1, 1), persistent=False)
 
@@ -71,16 +76,18 @@ class Uniform(Quantiser):
 class Codebook(Quantiser):
     """Learnt codes. The gradient goes both to the point and to its code."""
 
-    def __init__(self, recipe: Recipe, banks: int, width: int, generator: torch.Generator) -> None:
-        super().__init__(recipe, banks, width, generator)
+    def __init__(
+        self, config: QuantisationConfig, banks: int, width: int, generator: torch.Generator
+    ) -> None:
+        super().__init__(config, banks, width, generator)
         if width == 1:
-            first = torch.linspace(-1, 1, recipe.codes)[:, None].repeat(banks, 1, 1)
+            first = torch.linspace(-1, 1, config.codes)[:, None].repeat(banks, 1, 1)
         else:
-            first = torch.rand(banks, recipe.codes, width, generator=generator) - 0.5
-        self.points = nn.Parameter(first / _CODE_PACE)
+            first = torch.rand(banks, config.codes, width, generator=generator) - 0.5
+        self.points = nn.Parameter(first / _CODE_SCALE)
 
     def codes(self) -> Tensor:
-        codes = _CODE_PACE * self.points
+        codes = _CODE_SCALE * self.points
         codes = codes + (codes.clamp(-1, 1) - codes).detach()
         return codes.sort(1).values if codes.shape[2] == 1 else codes
 
@@ -92,14 +99,16 @@ class MixedPrecision(Uniform):
     bit costs something. From then on it rounds.
     """
 
-    def __init__(self, recipe: Recipe, banks: int, width: int, generator: torch.Generator) -> None:
-        super().__init__(recipe, banks, width, generator)
-        self.bit_cost = recipe.bit_cost / recipe.layers
-        self.precision = nn.Parameter(torch.full((banks, 1, 1), 1 / _PRECISION_PACE))
+    def __init__(
+        self, config: QuantisationConfig, banks: int, width: int, generator: torch.Generator
+    ) -> None:
+        super().__init__(config, banks, width, generator)
+        self.bit_cost = config.bit_cost
+        self.precision = nn.Parameter(torch.full((banks, 1, 1), 1 / _PRECISION_SCALE))
 
     def bits(self) -> Tensor:
         """log2(1/δ)."""
-        return math.log2(self.most_levels - 1) * torch.sigmoid(_PRECISION_PACE * self.precision)
+        return math.log2(self.most_levels - 1) * torch.sigmoid(_PRECISION_SCALE * self.precision)
 
     def codes(self) -> Tensor:
         gaps = self.bits().detach().exp2().round()
@@ -122,3 +131,11 @@ QUANTISERS: dict[str, type[Uniform | Codebook]] = {
     "codebook": Codebook,
     "mixed": MixedPrecision,
 }
+
+
+def make_quantiser(
+    config: QuantisationConfig, layers: int, banks: int, width: int, generator: torch.Generator
+) -> Quantiser:
+    """For one of so many layers. The loss has the mean of their bits' costs."""
+    own = dataclasses.replace(config, bit_cost=config.bit_cost / layers)
+    return QUANTISERS[config.quantiser](own, banks, width, generator)

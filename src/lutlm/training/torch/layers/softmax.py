@@ -15,10 +15,10 @@ _TILE = 64  # tokens, and words
 _FEWEST_CLASSES_TO_TILE = 8  # fewer take few launches, and are so large that tiles waste memory
 
 
-class Lesson(NamedTuple):
+class TeacherTargets(NamedTuple):
     """A teacher's probabilities for a batch's targets, which are sorted by class and then id."""
 
-    share: float
+    weight: float  # of these in the loss; the true tokens have the rest
     classes: Tensor  # (target, class)
     words: Tensor  # for each target in turn, the words of its class
 
@@ -29,13 +29,13 @@ def within_class_loss(
     bias: Tensor,
     rows: Tensor,
     class_sizes: Tensor,
-    lesson: Lesson | None = None,
+    taught: TeacherTargets | None = None,
 ) -> Tensor:
     """The summed cross-entropy of the words at `rows`, which ascend. Words are sorted by class.
 
     Only as many columns of `weights` are read as `outputs` has.
     """
-    arguments = outputs, weights, bias, rows, class_sizes, lesson
+    arguments = outputs, weights, bias, rows, class_sizes, taught
     if device.is_launch_bound(outputs) and len(class_sizes) >= _FEWEST_CLASSES_TO_TILE:
         return _tiled_loss(*arguments)
     loss: Tensor = _WithinClassLoss.apply(*arguments)  # type: ignore[no-untyped-call]
@@ -48,7 +48,7 @@ def _tiled_loss(
     bias: Tensor,
     rows: Tensor,
     class_sizes: Tensor,
-    lesson: Lesson | None,
+    taught: TeacherTargets | None,
 ) -> Tensor:
     """All classes in one batch of products: each one's tokens by words is cut into equal tiles."""
     stops = class_sizes.cumsum(0)
@@ -64,10 +64,10 @@ def _tiled_loss(
     totals = torch.zeros_like(peaks).index_add(0, owners, scores.exp().sum(2).flatten())
 
     wanted = (rows[tokens, None] == words[:, None]).to(scores.dtype)
-    if lesson:
+    if taught:
         classes = torch.searchsorted(stops, rows, right=True)
         places = (class_sizes[classes].cumsum(0) - stops[classes])[tokens, None] + words[:, None]
-        wanted = wanted.lerp(lesson.words[places.masked_fill(is_outside, 0)], lesson.share)
+        wanted = wanted.lerp(taught.words[places.masked_fill(is_outside, 0)], taught.weight)
     return totals.log().sum() - (wanted * scores.masked_fill(is_outside, 0)).sum()
 
 
@@ -103,7 +103,7 @@ class _WithinClassLoss(torch.autograd.Function):
         bias: Tensor,
         rows: Tensor,
         class_sizes: Tensor,
-        lesson: Lesson | None,
+        taught: TeacherTargets | None,
     ) -> Tensor:
         context.shape, weights = weights.shape, weights[:, : inputs.shape[1]]
         stops = class_sizes.cumsum(0)
@@ -123,18 +123,18 @@ class _WithinClassLoss(torch.autograd.Function):
         for block, each in zip(blocks, factors, strict=True):
             if _has_a_choice(block):
                 torch.log_softmax(torch.addmm(*each), 1, out=block)
-        context.parts = inputs, weights, log_probs, blocks, targets, tokens, words, lesson
+        context.parts = inputs, weights, log_probs, blocks, targets, tokens, words, taught
         loss = -log_probs[targets].sum()
-        return torch.lerp(loss, -(lesson.words @ log_probs), lesson.share) if lesson else loss
+        return torch.lerp(loss, -(taught.words @ log_probs), taught.weight) if taught else loss
 
     @staticmethod
     def backward(context: Any, *gradients: Tensor) -> tuple[Tensor | None, ...]:
-        inputs, weights, log_probs, blocks, targets, tokens, words, lesson = context.parts
+        inputs, weights, log_probs, blocks, targets, tokens, words, taught = context.parts
         del context.parts  # they are overwritten below
         errors = log_probs.exp_()
-        errors[targets] -= 1 - (lesson.share if lesson else 0)
-        if lesson:
-            errors.sub_(lesson.words, alpha=lesson.share)
+        errors[targets] -= 1 - (taught.weight if taught else 0)
+        if taught:
+            errors.sub_(taught.words, alpha=taught.weight)
         errors *= gradients[0]
         to_inputs, to_weights = torch.zeros_like(inputs), weights.new_zeros(context.shape)
         to_bias = weights.new_zeros(len(weights))

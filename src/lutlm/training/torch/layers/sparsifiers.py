@@ -18,7 +18,7 @@ from lutlm.training.torch.layers.step import Step
 # The hard concrete distribution's, from Louizos, Welling & Kingma (2018).
 _TEMPERATURE, _STRETCH = 2 / 3, 0.1
 _FIRST_LOGIT, _CERTAIN_LOGIT = 3.0, 30.0
-_LOGIT_PACE = 10.0  # Adam's steps are too short for a logit to cross its range in time
+_LOGIT_SCALE = 10.0  # Adam's steps are too short for a logit to cross its range in time
 
 
 @dataclass(frozen=True)
@@ -85,17 +85,17 @@ class Projection(Sparsifier):
 class L0(Sparsifier):
     """Learns the probability of each wire, through a relaxed Bernoulli mask.
 
-    The loss counts the wires that a row expects to have beyond its share. Once the run settles,
+    The loss counts the wires that a row expects to have beyond its target. Once the run settles,
     each row keeps its likeliest.
     """
 
     def __init__(self, groups: Groups, density: float) -> None:
         super().__init__(groups, density)
         by_group = groups.strengths(torch.zeros(groups.shape))
-        self.logits = nn.Parameter(by_group + _FIRST_LOGIT / _LOGIT_PACE)
+        self.logits = nn.Parameter(by_group + _FIRST_LOGIT / _LOGIT_SCALE)
 
     def forward(self, matrix: Tensor, step: Step | None = None) -> Tensor:
-        logits = _LOGIT_PACE * self.logits
+        logits = _LOGIT_SCALE * self.logits
         if step is not None and not step.settled:
             logits = (logits + step.uniform(logits).logit(1e-6)) / _TEMPERATURE
         mask = (torch.sigmoid(logits) * (1 + 2 * _STRETCH) - _STRETCH).clamp(0, 1)
@@ -104,21 +104,21 @@ class L0(Sparsifier):
     def penalty(self, step: Step) -> Tensor | float:
         if step.settled:
             return 0.0
-        share = density_at(step.progress, self.density)
-        excess = torch.relu(torch.sigmoid(_LOGIT_PACE * self.logits).mean(1) - share)
-        return excess.square().mean() / share
+        target = density_at(step.progress, self.density)
+        excess = torch.relu(torch.sigmoid(_LOGIT_SCALE * self.logits).mean(1) - target)
+        return excess.square().mean() / target
 
     def prune(self, matrix: Tensor, step: Step) -> None:
         if step.settled and step.prunes:
             kept = self._best(self.logits, step)
             matrix.copy_(self(matrix))
-            self.logits.copy_((2 * kept - 1) * _CERTAIN_LOGIT / _LOGIT_PACE)
+            self.logits.copy_((2 * kept - 1) * _CERTAIN_LOGIT / _LOGIT_SCALE)
 
 
 class PrunedMatrix(nn.Module):
     """Weights with their sparsifier, or with none if all are to stay.
 
-    They are `pace` times their parameters, and so start smaller and learn more slowly by as much.
+    They are `scale` times their parameters, and so start smaller and learn more slowly by as much.
     """
 
     def __init__(
@@ -128,16 +128,16 @@ class PrunedMatrix(nn.Module):
         density: float,
         by_block: bool,
         tied: int = 1,
-        pace: float = 1.0,
+        scale: float = 1.0,
         units: int = 1,
     ) -> None:
         super().__init__()
-        self.weights, self.pace = nn.Parameter(weights), pace
+        self.weights, self.scale = nn.Parameter(weights), scale
         groups = Groups((len(weights), weights.shape[1]), by_block, tied, units)
         self.sparsifier = SPARSIFIERS[sparsifier](groups, density) if density < 1 else None
 
     def forward(self, step: Step | None = None) -> Tensor:
-        weights = self.weights if self.pace == 1 else self.pace * self.weights
+        weights = self.weights if self.scale == 1 else self.scale * self.weights
         return self.sparsifier.forward(weights, step) if self.sparsifier else weights
 
     @torch.no_grad()

@@ -1,4 +1,4 @@
-"""A first tree, from small networks that are trained briefly. Each grows the next one's."""
+"""The tree that training starts with, grown from small networks that are trained briefly."""
 
 from __future__ import annotations
 
@@ -19,7 +19,7 @@ from lutlm.training.native.network import Chains, Network
 from lutlm.training.native.word_tree import WordTree
 
 _MACHINES = 128
-_ROUNDS = (0.3, 1.0)  # each one's share of the recipe's tokens for scouting
+_ROUNDS = (0.3, 1.0)  # each one's fraction of the recipe's `tree_tokens`
 _MOST_EPOCHS = 1.5
 _TOKENS_PER_ROW = 150
 _TOKENS_PER_STEP = 1 << 16
@@ -34,7 +34,7 @@ def sample_of(data: TrainingData, tokens: int, seed: int, draw: int) -> Iterator
             return
 
 
-def first_tree(
+def initial_tree(
     data: TrainingData,
     contexts: CountedContexts,
     recipe: TreeRecipe,
@@ -47,8 +47,8 @@ def first_tree(
     end, vocabulary_size = data.vocabulary.end, len(data.vocabulary.tokens)
     random = np.random.default_rng([seed, 4])
     tree = WordTree.at_random(contexts.token_counts, random, threads)
-    for number, share in enumerate(_ROUNDS):
-        tokens = int(share * min(recipe.scouting_tokens, _MOST_EPOCHS * len(data.train))) + 1
+    for number, fraction in enumerate(_ROUNDS):
+        tokens = int(fraction * min(recipe.tree_tokens, _MOST_EPOCHS * len(data.train))) + 1
         rows = 1 + tokens // _TOKENS_PER_ROW + min(vocabulary_size, 1000)
         # A single pass over new text has nothing to overfit, so it learns as a large corpus does.
         own = fit_tree_recipe("fast", {"machines": _MACHINES}, 1 << 30, vocabulary_size)
@@ -62,8 +62,8 @@ def first_tree(
             for part in cut_evenly(ids, 1 + len(ids) // _TOKENS_PER_STEP, end):
                 if group.leader_says(time.monotonic() > deadline):
                     return tree
-                paces = 1 - done / tokens, 1 - (done + len(part)) / tokens
-                learner.learn(part, [seed, 5, number, done], *paces)
+                scales = 1 - done / tokens, 1 - (done + len(part)) / tokens
+                learner.learn(part, [seed, 5, number, done], *scales)
                 done += len(part)
         tree = learner.better_tree(sample_of(data, min(tokens, len(data.train)), seed, number))
     return tree

@@ -42,10 +42,12 @@ def test_its_classes_share_out_its_own_distribution(tokens):
     classes, state = tree_classes(model), model.state_after(likely_lines(model.vocabulary, 0)[1])
     of_token, whole = classes.token_classes(), model.distribution(state)
     groups = np.arange(of_token.max() + 2, dtype=np.int32)
-    shares = classes.shares(np.frombuffer(model._memory(state), np.uint8), 0 * groups, groups)
+    probabilities = classes.shares(
+        np.frombuffer(model._memory(state), np.uint8), 0 * groups, groups
+    )
     totals, order = np.bincount(of_token, whole), of_token.argsort(kind="stable")
     np.testing.assert_allclose(
-        shares, np.append(totals, (whole / totals[of_token])[order]), 1e-5, 1e-30
+        probabilities, np.append(totals, (whole / totals[of_token])[order]), 1e-5, 1e-30
     )
 
 

@@ -24,7 +24,7 @@ rank, attempt, learn = os.environ["RANK"], os.environ["TORCHELASTIC_RESTART_COUN
 def learn_or_die(self, ids, seed, *paces):
     if (rank, attempt, seed[1:]) == ("1", "0", [7, 80]):
         os.kill(os.getpid(), signal.SIGKILL)
-    checkpointing.Keeper.is_due = (rank, seed[1:]) == ("0", [7, 70])
+    checkpointing.CheckpointWriter.is_due = (rank, seed[1:]) == ("0", [7, 70])
     return learn(self, ids, seed, *paces)
 
 Learner.learn = learn_or_die
