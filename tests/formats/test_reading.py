@@ -9,7 +9,9 @@ import pytest
 
 import lutlm
 from lutlm.core import container
+from lutlm.core.kinds import KINDS
 from lutlm.errors import ModelFileError, OptionError
+from lutlm.formats.reading import _MAPPED_KINDS
 from tests.builders.assemblies import random_lines, random_model
 from tests.formats.kenlm.making import FILES
 from tests.paths import FIXTURES
@@ -213,3 +215,7 @@ def test_a_model_in_a_wrapper_or_another_programs_form_is_named(opening, words, 
 def test_a_version_2_file_with_a_kenlm_binary_gives_the_score_it_always_gave():
     expected = peer("kenlm").Model(str(FILES / "bigram-trie.bin")).score("kaka loka stranger")
     assert lutlm.load(FIXTURES / "v2-kenlm.lutlm").score("KAKA loka stranger") == expected
+
+
+def test_the_kinds_that_are_mapped_are_kinds_that_exist():
+    assert set(_MAPPED_KINDS) <= set(KINDS)
