@@ -35,12 +35,14 @@ def test_it_is_a_proper_model(base):
     model = lutlm.personalise(base, WORDS, SENTENCES)
     line, state = "The otter meets a quokka in New Zealand, xq.", model.start()
     for token in *model.tokenize(line), "</s>":
-        shares = model.distribution(state)
-        among = np.arange(2, len(shares), dtype=np.int32)
-        assert model._ranker(state)(5, among, 0)[0][1] == pytest.approx(shares[2:].max())
+        probabilities = model.distribution(state)
+        among = np.arange(2, len(probabilities), dtype=np.int32)
+        assert model._ranker(state)(5, among, 0)[0][1] == pytest.approx(probabilities[2:].max())
         score, state = model.step(state, token)
         number = model.vocabulary.index(token if token in model.vocabulary else "<unk>")
-        assert (shares.sum(), 10**score) == pytest.approx((1, shares[number]), rel=1e-5)
+        assert (probabilities.sum(), 10**score) == pytest.approx(
+            (1, probabilities[number]), rel=1e-5
+        )
     assert state == model.start()
     assert model.score(line) == pytest.approx(stepped_score(model, line))
 

@@ -32,10 +32,11 @@ class PerplexityFilter(BaseFilter):
     `model` is a file that every worker can reach, and each opens it for itself. A URL is fetched
     once into datatrove's cache. A model object works too, and travels with the pipeline. `case`,
     `tokenizer`, `fold`, `max_unknown` and `max_repeated` are as for `lutlm filter`. With either of
-    the last two, both shares go into the metadata too.
+    the last two, both fractions go into the metadata too.
     """
 
     name = "lutlm perplexity"
+    _scorer: Judge | None = None  # made on first use, in each worker
 
     def __init__(
         self,
@@ -70,33 +71,32 @@ class PerplexityFilter(BaseFilter):
         self.max_unknown, self.max_repeated = max_unknown, max_repeated
         self._bounds()
         require_case(case)
-        self._judge: Judge | None = None
 
     def __getstate__(self) -> dict[str, Any]:
-        return vars(self) | {"_judge": None}
+        return vars(self) | {"_scorer": None}
 
     def run(self, data: Any, rank: int = 0, world_size: int = 1) -> Iterator[Document]:
         yield from super().run(data, rank, world_size)
-        if self._judge is not None:
-            self._judge.finish()
+        if self._scorer is not None:
+            self._scorer.finish()
 
     def filter(self, doc: Document) -> bool | tuple[bool, str]:
         return self.filter_batch([doc])[0]
 
     def filter_batch(self, batch: list[Document]) -> list[bool | tuple[bool, str]]:
-        self._judge = self._judge or Judge(self._opened(), self.case)
-        bounds, verdicts = self._bounds(), list[bool | tuple[bool, str]]()
-        documents = [self._judge.sentences_in(doc.text) for doc in batch]
-        measures = self._judge.measure(documents, bounds.needs_shares)
+        self._scorer = self._scorer or Judge(self._opened(), self.case)
+        bounds, decisions = self._bounds(), list[bool | tuple[bool, str]]()
+        documents = [self._scorer.sentences_in(doc.text) for doc in batch]
+        measures = self._scorer.measure(documents, bounds.needs_shares)
         for doc, *row in zip(batch, *(each.tolist() for each in measures), strict=True):
-            perplexity, *shares = row
+            perplexity, *fractions = row
             # JSON has no infinity, and datatrove's writer would put null in its place.
             doc.metadata[self.key] = min(perplexity, sys.float_info.max)
             if bounds.needs_shares:
-                doc.metadata.update(zip(measures._fields[1:], shares, strict=True))
-            fault = bounds.fault_in(perplexity) or bounds.fault_in_shares(*shares)
-            verdicts.append((False, fault) if fault else True)
-        return verdicts
+                doc.metadata.update(zip(measures._fields[1:], fractions, strict=True))
+            fault = bounds.fault_in(perplexity) or bounds.fault_in_shares(*fractions)
+            decisions.append((False, fault) if fault else True)
+        return decisions
 
     def _opened(self) -> LanguageModel:
         if isinstance(self._model, LanguageModel):

@@ -94,15 +94,15 @@ def rescore(
     """
     if tune is not None and weights is not None:
         raise OptionError("The weights are both given and to be tuned; choose one way.")
-    judge, lists = Judge(model, case, threads), read_nbest(existing_path(nbest), encoding)
+    scorer, lists = Judge(model, case, threads), read_nbest(existing_path(nbest), encoding)
     errors = None if reference is None else count_errors(lists, existing_path(reference), encoding)
     weights, wer_tuning = weights or Weights(), None
     if tune is not None:
         development = read_nbest(existing_path(tune[0]), encoding)
         development_errors = count_errors(development, existing_path(tune[1]), encoding)
-        weights, wer_tuning = _tune(_Candidates(development, judge), development_errors)
-    chosen = _Candidates(lists, judge).choose(np.array(astuple(weights)))
-    judge.finish()
+        weights, wer_tuning = _tune(_Candidates(development, scorer), development_errors)
+    chosen = _Candidates(lists, scorer).choose(np.array(astuple(weights)))
+    scorer.finish()
     transcripts = {name: lists.texts[at] for name, at in zip(lists.utterances, chosen, strict=True)}
     if errors is None:
         return Rescoring(transcripts, weights, wer_tuning=wer_tuning)
@@ -113,8 +113,8 @@ def rescore(
 
 
 class _Candidates:
-    def __init__(self, lists: NBest, judge: Judge) -> None:
-        scored, self.lists = judge.score(lists.texts), lists
+    def __init__(self, lists: NBest, scorer: Judge) -> None:
+        scored, self.lists = scorer.score(lists.texts), lists
         words = [len(words_of(text)) for text in lists.texts]
         self.scores = _finite(lists.scores)
         self.features = np.array(
