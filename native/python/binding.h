@@ -13,6 +13,7 @@
 #include "engine.h"
 #include "python/gil.h"
 #include "support/checks.h"
+#include "text/tokenizer.h"
 
 // Any contiguous array of the right type, or bytes, may be passed as a View.
 template <typename T>
@@ -111,8 +112,8 @@ inline void check_stops(View<int32_t> ids, View<int64_t> stops) {
       throw std::invalid_argument("each line must hold some of the ids");
 }
 
-// From the start. It checks the ids, and releases the GIL if they are many.
-double score_ids(const Engine& engine, View<int32_t> ids);
+// From the start of a sentence through its end. It releases the GIL if the line is long.
+double score_line(const Engine& engine, const Tokenizer& tokenizer, std::string_view line);
 
 void bind_text(nb::module_& module);
 void bind_engine(nb::module_& module);

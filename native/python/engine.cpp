@@ -27,9 +27,8 @@ double score(const Engine& engine, const uint8_t* memory, View<int32_t> ids, uin
   return engine.score(memory, ids, next);
 }
 
-double score_line(const Engine& engine, const Tokenizer& tokenizer, const nb::str& line) {
-  nb::object spare;
-  return score_ids(engine, view_of(tokenizer.encode(utf8_of(line, spare)).ids));
+double score_ids(const Engine& engine, View<int32_t> ids) {
+  return score(engine, engine.start().data(), ids, nullptr);
 }
 
 nb::tuple score_from(const Engine& engine, const nb::bytes& memory, View<int32_t> ids) {
@@ -84,20 +83,20 @@ nb::tuple follow(const AssemblyEngine& engine, View<uint8_t> first, View<int32_t
 
 // `Source` is FeedbackEngine or TreeClasses.
 template <typename Source>
-auto shares_of(const Source& source, size_t bytes, View<uint8_t> memories, View<int32_t> rows,
-               View<int32_t> nodes) {
+auto child_probabilities(const Source& source, size_t bytes, View<uint8_t> memories,
+                         View<int32_t> rows, View<int32_t> nodes) {
   require(rows.size == nodes.size, "each memory needs a node");
   require_range(rows, 0, memories.size / bytes);
   require_range(nodes, 0, source.node_count());
   std::vector<const uint8_t*> chosen;
   for (const int32_t row : rows) chosen.push_back(memories.data + row * bytes);
-  return released([&] { return source.shares(view_of(chosen), nodes.data); });
+  return released([&] { return source.child_probabilities(view_of(chosen), nodes.data); });
 }
 
 }  // namespace
 
-double score_ids(const Engine& engine, View<int32_t> ids) {
-  return score(engine, engine.start().data(), ids, nullptr);
+double score_line(const Engine& engine, const Tokenizer& tokenizer, std::string_view line) {
+  return score_ids(engine, view_of(tokenizer.encode(line).ids));
 }
 
 void bind_engine(nb::module_& module) {
@@ -114,7 +113,11 @@ void bind_engine(nb::module_& module) {
       .def("distribution", &distribution)
       .def("score_from", &score_from)
       .def("score_ids", &score_ids)
-      .def("score_line", &score_line)
+      .def("score_line",
+           [](const Engine& engine, const Tokenizer& tokenizer, const nb::str& line) {
+             nb::object spare;
+             return score_line(engine, tokenizer, utf8_of(line, spare));
+           })
       .def("score_lines", &score_many<Totals::kByLine>)
       .def("score_tokens", &score_many<Totals::kByToken>)
       .def("band", [](const Engine& engine,
@@ -141,7 +144,7 @@ void bind_engine(nb::module_& module) {
   nb::class_<FeedbackEngine, AssemblyEngine>(module, "FeedbackEngine")
       .def("shares", [](const FeedbackEngine& engine, View<uint8_t> memories, View<int32_t> rows,
                         View<int32_t> nodes) {
-        return shares_of(engine, engine.start().size(), memories, rows, nodes);
+        return child_probabilities(engine, engine.start().size(), memories, rows, nodes);
       });
 
   nb::class_<TreeEngine, AssemblyEngine>(module, "TreeEngine");
@@ -151,7 +154,7 @@ void bind_engine(nb::module_& module) {
            [](const TreeClasses& classes) { return to_numpy(classes.token_classes()); })
       .def("shares", [](const TreeClasses& classes, View<uint8_t> memories, View<int32_t> rows,
                         View<int32_t> nodes) {
-        return shares_of(classes, classes.engine().start().size(), memories, rows, nodes);
+        return child_probabilities(classes, classes.engine().start().size(), memories, rows, nodes);
       });
 }
 

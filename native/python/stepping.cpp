@@ -2,6 +2,7 @@
 // again. A state is the model's fingerprint, and then the engine's state.
 #include "ngram/backoff_engine.h"
 #include "python/binding.h"
+#include "text/spaces.h"
 #include "text/tokenizer.h"
 
 namespace lutlm {
@@ -126,8 +127,8 @@ class KenlmCalls : public Stepping {
   double total(const nb::str& sentence, bool bos, bool eos) const {
     nb::object spare;
     const std::string_view text = utf8_of(sentence, spare);
-    if (bos && eos && text.find("s>") == kNowhere)
-      return score_ids(engine_, view_of(tokenizer_.encode(text).ids));
+    // KenLM scores a marker in the text as a word, where lutlm's own scoring drops it.
+    if (bos && eos && text.find("s>") == kNowhere) return score_line(engine_, tokenizer_, text);
     double total = 0;
     walk(text, bos, eos, [&](Scored word) { total += word.log10_prob; });
     return total;
@@ -189,15 +190,10 @@ class KenlmCalls : public Stepping {
 
   template <typename Take>
   void walk(std::string_view text, bool bos, bool eos, Take take) const {
-    const auto is_space = [](char byte) { return byte == ' ' || (byte >= '\t' && byte <= '\r'); };
     State context = bos ? start_ : empty_;
-    for (size_t first = 0, at = 0; at <= text.size(); at++) {
-      if (at < text.size() && !is_space(text[at])) continue;
-      if (at > first)
-        take(step(context.data(), vocabulary_.id_of(text.substr(first, at - first)),
-                  context.data()));
-      first = at + 1;
-    }
+    for_each_word(text, [&](std::string_view word) {
+      take(step(context.data(), vocabulary_.id_of(word), context.data()));
+    });
     if (eos) take(step(context.data(), vocabulary_.end(), context.data()));
   }
 

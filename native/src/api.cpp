@@ -132,8 +132,10 @@ const char* lutlm_token(const lutlm_model* model, int32_t id, size_t* bytes) {
 
 int32_t lutlm_token_id(const lutlm_model* model, const char* token, size_t bytes) {
   const Vocabulary& vocabulary = model_of(model).vocabulary();
-  if (const int32_t id = vocabulary.id_of({token, bytes}); id != vocabulary.unknown()) return id;
-  return or_else(vocabulary.unknown(), [&] {
+  const int32_t id = vocabulary.id_of({token, bytes});
+  if (id != vocabulary.unknown() || valid_bytes({token, bytes}) == bytes) return id;
+  // Stray bytes that no token holds as they are, read as they would be in a line.
+  return or_else(id, [&] {
     std::string spare;
     return vocabulary.id_of(as_text({token, bytes}, spare));
   });

@@ -4,7 +4,7 @@
 #include <cmath>
 
 #include "completion/sentences.h"
-#include "text/markers.h"
+#include "text/spaces.h"
 
 namespace lutlm {
 namespace {
@@ -15,11 +15,7 @@ constexpr double kSurelyEnds = 0.8;
 
 String with_single_spaces(StringView text) {
   String result;
-  while (!(text = without_opening(text, kAsciiSpaces)).empty()) {
-    const StringView word = text.substr(0, text.find_first_of(kAsciiSpaces));
-    result.append(!result.empty(), U' ').append(word);
-    text.remove_prefix(word.size());
-  }
+  for_each_word(text, [&](StringView word) { result.append(!result.empty(), U' ').append(word); });
   return result;
 }
 

@@ -1,4 +1,6 @@
-// Lets the host stop a long loop, as Ctrl-C should.
+// The one way in which native code hears Ctrl-C: a long loop now and then lets the host stop it.
+// The trainer needs no check. Python calls it for one short step at a time, and holds the signal
+// back until the step has ended, so that the checkpoint is whole.
 #pragma once
 
 #include <chrono>

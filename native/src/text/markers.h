@@ -1,11 +1,10 @@
 // The `<s>` and `</s>` that prepared text may have around a line.
 #pragma once
 
+#include "text/spaces.h"
 #include "text/utf8.h"
 
 namespace lutlm {
-
-constexpr StringView kAsciiSpaces = U" \t\n\v\f\r";
 
 inline StringView without_ending(StringView text, StringView characters) {
   return text.substr(0, text.find_last_not_of(characters) + 1);

@@ -82,13 +82,11 @@ void Tokenizer::cut(StringView line, const std::function<void(std::string_view)>
     for (const std::string& piece : subwords_->cut(encoded(line))) take(piece);
   } else if (unit_ == Unit::kWord) {
     StringView held;  // since a last `</s>` is no word
-    while (!(line = without_opening(line, kAsciiSpaces)).empty()) {
-      const StringView word = line.substr(0, line.find_first_of(kAsciiSpaces));
-      line.remove_prefix(word.size());
-      if (word == U"<s>") continue;
+    for_each_word(line, [&](StringView word) {
+      if (word == U"<s>") return;
       if (!held.empty()) give(held);
       held = word;
-    }
+    });
     if (!held.empty() && held != U"</s>") give(held);
   } else {
     line = without_markers(line);

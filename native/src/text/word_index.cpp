@@ -6,6 +6,7 @@
 #include "support/checks.h"
 #include "support/interrupt_check.h"
 #include "text/hashed_words.h"
+#include "text/spaces.h"
 
 namespace lutlm {
 namespace {
@@ -13,8 +14,6 @@ namespace {
 constexpr size_t kWordsPerPart = 64, kWordsAhead = 16;
 constexpr uint64_t kEachByte = 0x0101010101010101;
 constexpr uint64_t kGoldenRatio = 0x9E3779B97F4A7C15;
-
-bool is_space(char byte) { return byte == ' ' || (byte >= '\t' && byte <= '\r'); }
 
 // Up to eight bytes from the start of a word that is not empty, and zeros after them. The first is
 // the lowest: the build refuses big-endian CPUs.
@@ -41,7 +40,7 @@ const char* next_space(const char* at) {
     }
     const uint64_t bytes_before = ((marks - 1) & ~marks) >> 7 & kEachByte;
     at += (bytes_before * kEachByte) >> 56;
-    if (is_space(*at)) return at;
+    if (is_ascii_space(*at)) return at;
     at++;
   }
 }
@@ -132,7 +131,7 @@ void WordIndex::split(const Text& text, std::vector<int32_t>& ids, std::vector<i
     for (const char *at = line.data(), *stop = at + line.size(); at < stop; interrupts.check()) {
       size_t count = 0;
       for (; at < stop && count < kWordsPerPart; at++) {
-        if (is_space(*at)) continue;
+        if (is_ascii_space(*at)) continue;
         const char* opening = std::exchange(at, next_space(at));
         const Key& word = words[count++] = key_of<true>({opening, size_t(at - opening)});
         LUTLM_TOUCH(&slots_[word.hash >> shift_]);
