@@ -54,7 +54,7 @@ void log_sparsemax(double* logits, size_t size, double highest, std::vector<doub
     logits[at] = logits[at] - cut > kSparsemaxFloor ? std::log(logits[at] - cut) : kImpossible;
 }
 
-void log_shares(double* amounts, size_t size) {
+void log_normalise(double* amounts, size_t size) {
   double total = 0;
   for (size_t at = 0; at < size; at++) total += std::max(amounts[at], 0.0);
   require_in_range(total);
@@ -178,7 +178,7 @@ void Elman::log_probabilities(const Activities& hidden, double* logs) const {
     case Projection::kSparsemax:
       return log_sparsemax(logs, tokens(), highest, scratch.dense);
     case Projection::kNormalise:
-      return log_shares(logs, tokens());
+      return log_normalise(logs, tokens());
   }
 }
 

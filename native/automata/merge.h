@@ -1,4 +1,5 @@
-// Learning a deterministic automaton's shape by state merging. automata/learning/merging.py explains it.
+// Learning a deterministic automaton's shape by state merging. automata/learning/merging.py
+// explains it.
 #pragma once
 
 #include <cstdint>

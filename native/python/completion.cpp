@@ -71,9 +71,10 @@ class HostedEngine final : public Engine {
 
 class BoundCompleter {
  public:
-  BoundCompleter(const Tokenizer& tokenizer, const nb::dict& habits, const BoundCompleter* earlier)
+  BoundCompleter(const Tokenizer& tokenizer, const nb::dict& spellings,
+                 const BoundCompleter* earlier)
       : vocabulary_(tokenizer.vocabulary()),
-        spellings_(arrays_of(habits)),
+        spellings_(arrays_of(spellings)),
         completer_(tokenizer, spellings_, earlier ? &earlier->completer_ : nullptr) {}
 
   nb::list complete(nb::handle model, bool forgets, const nb::str& text, size_t count) const {

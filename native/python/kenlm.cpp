@@ -53,7 +53,8 @@ void bind_kenlm(nb::module_& module) {
   module.def("hashed_token", &token_for_hash_of);
   nb::class_<KenlmEngine, BackoffEngine>(module, "KenlmEngine")
       .def("type", [](const KenlmEngine& engine) { return +engine.binary().header().type; })
-      .def("has_strings", [](const KenlmEngine& engine) { return engine.binary().header().has_strings; })
+      .def("has_strings",
+           [](const KenlmEngine& engine) { return engine.binary().header().has_strings; })
       .def("rest_bytes", [](const KenlmEngine& engine) { return engine.binary().rest().size(); })
       .def("counts", &counts_of)
       .def("ngrams", &ngrams_of);

@@ -39,12 +39,12 @@ class BoundTrainer {
     trainer_ = std::make_unique<Trainer>(std::move(network), parameters, find_kernel(kernel).name);
   }
 
-  nb::tuple learn(View<int32_t> ids, uint64_t seed, float first_pace, float last_pace,
+  nb::tuple learn(View<int32_t> ids, uint64_t seed, float first_scale, float last_scale,
                   int threads) {
     Trainer::Result result;
     {
       const ReleasedGil released;
-      result = trainer_->learn(ids, seed, first_pace, last_pace, threads);
+      result = trainer_->learn(ids, seed, first_scale, last_scale, threads);
     }
     return nb::make_tuple(result.loss, result.asleep);
   }

@@ -33,7 +33,8 @@ TreeClasses::TreeClasses(const TreeEngine& engine, size_t count)
   }
 }
 
-std::vector<float> TreeClasses::shares(View<const uint8_t*> memories, const int32_t* groups) const {
+std::vector<float> TreeClasses::child_probabilities(View<const uint8_t*> memories,
+                                                    const int32_t* groups) const {
   std::vector<float> all;
   std::vector<double> turns, storage;
   for (size_t at = 0; at < memories.size; at++) {

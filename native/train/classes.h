@@ -15,8 +15,9 @@ class TreeClasses {
   const TreeEngine& engine() const { return engine_; }
   size_t node_count() const { return groups_.size(); }
   const std::vector<int32_t>& token_classes() const { return token_classes_; }
-  // For each memory in turn, how its group shares its probability among its members.
-  std::vector<float> shares(View<const uint8_t*> memories, const int32_t* groups) const;
+  // For each memory in turn, the probabilities of its group's members within that group.
+  std::vector<float> child_probabilities(View<const uint8_t*> memories,
+                                         const int32_t* groups) const;
 
  private:
   struct Group {

@@ -16,7 +16,7 @@ struct RowRule {
   int32_t parent;  // an earlier row, or -1
   float rate;
   float cut;    // the chance that a visit passes over this row, and starts at its parent
-  float decay;  // the share that a visit takes away, at the full pace
+  float decay;  // the share that a visit takes away, at the full rate
 };
 
 struct NodeRule {

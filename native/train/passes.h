@@ -101,13 +101,13 @@ struct Passes {
   void (*products)(const Slices&, const Visit* turns, int count, const Activation*, uint32_t* sums);
   // Returns the loss, in kLossSteps to a nat. `outcomes` has 2 * kLastOutcome + 1.
   int32_t (*choose_node_steps)(const Visit* turns, int count, const Outcome* outcomes,
-                               float to_logit, float pace, int chance, NodeSteps&);
+                               float to_logit, float rate_scale, int chance, NodeSteps&);
   void (*update_nodes)(const Slices&, const Visit* turns, const NodeSteps&, int count, Activation*);
   // Writes the sum of the squares of each token's gradients.
   void (*backward)(const Slices&, const Input*, int count, Activation*, uint64_t* squares);
   // `squares` has each token's mean square gradient.
   void (*choose_row_steps)(const Visit* rows, const float* rates, int count, const float* squares,
-                           Moment*, float pace, int chance, RowSteps&);
+                           Moment*, float rate_scale, int chance, RowSteps&);
   void (*update_rows)(const Slices&, const Visit* rows, const RowSteps&, int count,
                       const Activation*);
   // Adds each token's outputs to its target's `sums`, which are (slice, token, machine).

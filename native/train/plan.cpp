@@ -5,8 +5,8 @@
 namespace lutlm {
 namespace {
 
-// Threads meet less often in longer windows, but a window's rows and weights must stay in the
-// second-level cache between the passes.
+// Threads wait for each other less often in longer windows, but a window's rows and weights must
+// stay in the second-level cache between the passes.
 constexpr size_t kShortestWindow = 28, kShortestWithTwoSlices = 64;
 constexpr size_t kPathsAhead = 8, kTokensPerNodeDecay = 8;
 
@@ -25,7 +25,7 @@ std::vector<uint32_t> cut_windows(View<int32_t> ids, int32_t end, int slices) {
   return offsets;
 }
 
-void Plan::make(const Network& network, View<int32_t> ids, View<uint32_t> offsets, float pace,
+void Plan::make(const Network& network, View<int32_t> ids, View<uint32_t> offsets, float rate_scale,
                 Random random) {
   const size_t first = offsets[0], count = offsets[offsets.size - 1] - first;
   const auto plain = [&](int32_t id) { return id == kRunsOn ? network.end : id; };
@@ -53,7 +53,7 @@ void Plan::make(const Network& network, View<int32_t> ids, View<uint32_t> offset
   inputs.assign(count + kInputsAhead, Input{}), turns.resize(turn_count + 2 * kNodesAhead);
   rows.resize(std::max(rows.size(), count * kLongestChain + 2 * kRowsAhead));
   row_rates.resize(rows.size());
-  const float shrinks = pace * (1 << 15) / kShrinkShare;
+  const float shrinks = rate_scale * (1 << 15) / kShrinkShare;
   uint32_t turn = 0, visit = 0, at = 0;
   uint16_t mask = 0;
   for (size_t window = 0; window + 1 < offsets.size; window++) {
@@ -68,7 +68,8 @@ void Plan::make(const Network& network, View<int32_t> ids, View<uint32_t> offset
       inputs[at].is_first = read == network.end;
 
       int32_t row = starts[at];
-      while (pace > 0 && random.uniform() < network.rows[row].cut) row = network.rows[row].parent;
+      while (rate_scale > 0 && random.uniform() < network.rows[row].cut)
+        row = network.rows[row].parent;
       const float draw = random.uniform();
       for (; row >= 0; row = network.rows[row].parent, visit++) {
         rows[visit] = visit_of(row, place);

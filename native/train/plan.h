@@ -28,8 +28,9 @@ struct Plan {
   // A visit's decay would be lost in rounding, so now and then one takes kShrinkShare at once.
   std::vector<uint32_t> shrunk_rows, shrunk_nodes;
 
-  // `offsets` are those of its windows and of their end. At a pace of 0, no chain is cut.
-  void make(const Network&, View<int32_t> ids, View<uint32_t> offsets, float pace, Random random);
+  // `offsets` are those of its windows and of their end. At a `rate_scale` of 0, no chain is cut.
+  void make(const Network&, View<int32_t> ids, View<uint32_t> offsets, float rate_scale,
+            Random random);
 };
 
 }  // namespace lutlm

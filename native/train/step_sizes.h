@@ -12,7 +12,7 @@ namespace {
 
 constexpr int kMostFineBits = 10;
 constexpr float kMomentVisits = 200;
-constexpr float kBiasPace = 0.3f;  // of the weights'
+constexpr float kBiasRate = 0.3f;  // of the weights'
 
 // Written so that NaN gives the lowest.
 inline float held(float value, float lowest, float highest) {
@@ -39,7 +39,8 @@ inline Twice dither_of(uint32_t chance, uint32_t visit, int bits) {
 inline Twice unit_of(int bits) { return twice((1 << (15 - bits)) - (bits == 0)); }
 
 int32_t choose_node_steps(const Visit* __restrict turns, int count, const Outcome* __restrict table,
-                          float to_logit, float pace, int chance, NodeSteps& __restrict steps) {
+                          float to_logit, float rate_scale, int chance,
+                          NodeSteps& __restrict steps) {
   for (int n = 0; n < count; n++) {
     const float logit = static_cast<int32_t>(steps.products[n]) * to_logit + steps.nodes[n].bias;
     const float against = index_of(turns[n]) % 2 ? -logit : logit;
@@ -52,12 +53,12 @@ int32_t choose_node_steps(const Visit* __restrict turns, int count, const Outcom
   const float to_factor = float{1 << 15} * kWeightOne / (kOutputOne * kOutputGain);
   for (int n = 0; n < count; n++) {
     const float slope = steps.outcomes[n].slope, error = index_of(turns[n]) % 2 ? -slope : slope;
-    const float factor = error * held(pace * to_factor * steps.nodes[n].rate, 0, INT16_MAX);
+    const float factor = error * held(rate_scale * to_factor * steps.nodes[n].rate, 0, INT16_MAX);
     const int bits = fine_bits(factor, 15);
     steps.errors[n] = twice(static_cast<int32_t>(error * INT16_MAX));
     steps.factors[n] = twice(static_cast<int32_t>(factor * (1 << bits)));
     steps.dithers[n] = dither_of(chance, n, bits), steps.units[n] = unit_of(bits);
-    steps.of_biases[n] = factor * (kBiasPace / to_factor);
+    steps.of_biases[n] = factor * (kBiasRate / to_factor);
     loss += steps.outcomes[n].loss;
   }
   return loss;
@@ -65,7 +66,7 @@ int32_t choose_node_steps(const Visit* __restrict turns, int count, const Outcom
 
 // Each is divided by the root of its row's mean square gradient.
 void choose_row_steps(const Visit* __restrict rows, const float* __restrict rates, int count,
-                      const float* __restrict squares, Moment* __restrict moments, float pace,
+                      const float* __restrict squares, Moment* __restrict moments, float rate_scale,
                       int chance, RowSteps& __restrict steps) {
   float means[kMostRows];
   for (int n = 0; n < count; n++) {
@@ -74,7 +75,7 @@ void choose_row_steps(const Visit* __restrict rows, const float* __restrict rate
     means[n] = moment.mean += (squares[place_of(rows[n])] - moment.mean) / visits;
   }
   for (int n = 0; n < count; n++) {
-    const float factor = pace * rates[n] * kWeightOne / sqrtf(means[n] + 1);
+    const float factor = rate_scale * rates[n] * kWeightOne / sqrtf(means[n] + 1);
     const int bits = fine_bits(factor, 3);
     const auto fixed =
         static_cast<int32_t>(held(factor, 0, kLargestRowFactor) * (1 << (15 + bits)));

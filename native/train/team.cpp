@@ -6,7 +6,7 @@
 namespace lutlm {
 namespace {
 
-// Members that all have a core come within microseconds. One that is later needs ours.
+// Workers that all have a core arrive within microseconds. One that is later needs ours.
 constexpr std::chrono::microseconds kLongestSpin{200};
 constexpr int kSpinsBetweenLooks = 64;
 
@@ -31,8 +31,8 @@ double Team::run(int size, const std::function<void(Team&, int)>& work) {
   const Clock::time_point began = Clock::now();
   std::vector<std::thread> others;
   guarded([&] {
-    for (int member = 1; member < size; member++)
-      others.emplace_back([&, member] { guarded([&] { work(team, member); }); });
+    for (int worker = 1; worker < size; worker++)
+      others.emplace_back([&, worker] { guarded([&] { work(team, worker); }); });
     work(team, 0);
   });
   for (std::thread& other : others) other.join();
@@ -40,8 +40,8 @@ double Team::run(int size, const std::function<void(Team&, int)>& work) {
   return team.asleep_.count() / (size * ((Clock::now() - began).count() + 1.0));
 }
 
-// A meeting is known by the count of arrivals that completes it.
-Team::Meeting Team::arrive() {
+// A phase of the barrier is known by the count of arrivals that completes it.
+Team::Phase Team::arrive() {
   if (size_ == 1) return 0;
   const uint64_t arrived = ++arrivals_, complete = (arrived + size_ - 1) / size_ * size_;
   if (arrived != complete) return complete;
@@ -52,7 +52,7 @@ Team::Meeting Team::arrive() {
   return 0;
 }
 
-void Team::wait_for(Meeting complete) {
+void Team::wait_for(Phase complete) {
   if (!complete) return;
   Clock::time_point began{};
   do {

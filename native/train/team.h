@@ -1,4 +1,4 @@
-// Threads that do one piece of work together, and meet often.
+// Threads that do one piece of work together, with a barrier that spins and then sleeps.
 #pragma once
 
 #include <atomic>
@@ -12,17 +12,17 @@ namespace lutlm {
 
 class Team {
  public:
-  // Calls `work(team, member)` on each of `size` threads, this one among them, and passes on the
-  // first exception. Returns the share of their time that the members spent asleep at meetings.
+  // Calls `work(team, worker)` on each of `size` threads, this one among them, and passes on the
+  // first exception. Returns the share of their time that the workers spent asleep at the barrier.
   static double run(int size, const std::function<void(Team&, int)>& work);
 
   int size() const { return size_; }
-  // Waits until every member has come. All that they wrote before is then visible.
-  void meet() { wait_for(arrive()); }
-  // The same in two halves, between which a member may do work of its own.
-  using Meeting = uint64_t;
-  Meeting arrive();
-  void wait_for(Meeting meeting);
+  // Waits until every worker has arrived. All that they wrote before is then visible.
+  void barrier() { wait_for(arrive()); }
+  // The same in two halves, between which a worker may do work of its own.
+  using Phase = uint64_t;
+  Phase arrive();
+  void wait_for(Phase phase);
 
  private:
   using Clock = std::chrono::steady_clock;

@@ -41,8 +41,8 @@ const Passes& passes_for([[maybe_unused]] std::string_view kernel) {
 }  // namespace
 
 struct Trainer::Job {
-  // What one member hands to the others.
-  struct alignas(kVectorBytes) Desk {
+  // What one worker hands to the others.
+  struct alignas(kVectorBytes) Buffers {
     std::array<Plan, 2> plans;  // one is written while the other may still be read
     Aligned<uint32_t> sums = allocate<uint32_t>(kMostTurns);
     Aligned<uint64_t> squares = allocate<uint64_t>(kLongestWindow);
@@ -50,18 +50,18 @@ struct Trainer::Job {
 
   View<int32_t> ids;
   uint64_t seed;
-  float first_pace, last_pace;
+  float first_scale, last_scale;
   bool learns;
   int64_t* output_sums;  // or null
   std::vector<uint32_t> offsets{};
   std::vector<int16_t> masks{};
-  std::vector<Desk> desks{};
+  std::vector<Buffers> buffers{};
   double loss = 0;
 };
 
-class Trainer::Member {
+class Trainer::Worker {
  public:
-  Member(const Trainer& trainer, Job& job, Team& team, int number)
+  Worker(const Trainer& trainer, Job& job, Team& team, int number)
       : network_(trainer.network_),
         passes_(trainer.passes_),
         job_(job),
@@ -87,22 +87,23 @@ class Trainer::Member {
   }
 
   void work() {
-    const size_t windows = job_.offsets.size() - 1, members = team_.size();
+    const size_t windows = job_.offsets.size() - 1, workers = team_.size();
     const size_t plans = (windows + kWindowsPerPlan - 1) / kWindowsPerPlan;
-    const auto pace_of = [&](size_t plan) {
-      const float share = (plan + 0.5f) / plans;
-      return job_.first_pace + share * (job_.last_pace - job_.first_pace);
+    const auto scale_of = [&](size_t plan) {
+      const float fraction = (plan + 0.5f) / plans;
+      return job_.first_scale + fraction * (job_.last_scale - job_.first_scale);
     };
-    for (size_t first = 0; first < plans; first += members) {
-      const size_t own = first + number_, start = own * kWindowsPerPlan, side = first / members % 2;
+    for (size_t first = 0; first < plans; first += workers) {
+      const size_t own = first + number_, start = own * kWindowsPerPlan, side = first / workers % 2;
       if (own < plans) {
         const size_t count = std::min(windows - start, kWindowsPerPlan);
-        job_.desks[number_].plans[side].make(network_, job_.ids, {&job_.offsets[start], count + 1},
-                                             pace_of(own), Random(job_.seed, own + 1));
+        job_.buffers[number_].plans[side].make(network_, job_.ids,
+                                               {&job_.offsets[start], count + 1}, scale_of(own),
+                                               Random(job_.seed, own + 1));
       }
-      team_.meet();
-      for (size_t plan = first; plan < std::min(plans, first + members); plan++)
-        follow(job_.desks[plan - first].plans[side], pace_of(plan));
+      team_.barrier();
+      for (size_t plan = first; plan < std::min(plans, first + workers); plan++)
+        follow(job_.buffers[plan - first].plans[side], scale_of(plan));
     }
     if (number_) return;
     job_.loss = loss_;
@@ -113,7 +114,7 @@ class Trainer::Member {
   }
 
  private:
-  void follow(const Plan& plan, float pace) {
+  void follow(const Plan& plan, float rate_scale) {
     for (const Plan::Window* window = plan.windows.data(); window != &plan.windows.back();
          window++) {
       const Input* inputs = &plan.inputs[window->first_input];
@@ -128,18 +129,18 @@ class Trainer::Member {
       }
       const Visit* turns = &plan.turns[window->first_turn];
       const int turn_count = window[1].first_turn - window->first_turn;
-      predict(turns, turn_count, pace, inputs->mask);
+      predict(turns, turn_count, rate_scale, inputs->mask);
       if (!job_.learns) {
-        team_.meet();
+        team_.barrier();
         continue;
       }
       passes_.update_nodes(slices_, turns, node_steps_, turn_count, activations_.get());
       passes_.backward(slices_, inputs, count, activations_.get(),
-                       job_.desks[number_].squares.get());
-      const Team::Meeting meeting = team_.arrive();
+                       job_.buffers[number_].squares.get());
+      const Team::Phase phase = team_.arrive();
       for (int n = 0; n < turn_count; n++)
         nodes_[index_of(turns[n]) / 2].bias -= node_steps_.of_biases[n];
-      update_rows(plan, inputs, count, pace, meeting);
+      update_rows(plan, inputs, count, rate_scale, phase);
     }
     for (int slice = 0; slice < slices_.count; slice++) {
       int16_t* deltas = slices_.deltas + slice * slices_.delta_stride;
@@ -151,10 +152,10 @@ class Trainer::Member {
     }
   }
 
-  // Here and below, what needs nothing from the others is done while they come.
-  void predict(const Visit* turns, int count, float pace, int chance) {
-    passes_.products(slices_, turns, count, activations_.get(), job_.desks[number_].sums.get());
-    const Team::Meeting meeting = team_.arrive();
+  // Here and below, what needs nothing from the others is done while they arrive.
+  void predict(const Visit* turns, int count, float rate_scale, int chance) {
+    passes_.products(slices_, turns, count, activations_.get(), job_.buffers[number_].sums.get());
+    const Team::Phase phase = team_.arrive();
     const NodeState* nodes = nodes_.data();
     for (int n = 0; n < count; n += kVectorBytes / sizeof(Visit))
       prefetch(turns + 2 * kNodesAhead + n);
@@ -162,21 +163,21 @@ class Trainer::Member {
       prefetch(&nodes[index_of(turns[n + kNodesAhead]) / 2]);
       node_steps_.nodes[n] = nodes[index_of(turns[n]) / 2];
     }
-    team_.wait_for(meeting);
-    std::copy_n(job_.desks[0].sums.get(), count, node_steps_.products);
-    for (size_t other = 1; other < job_.desks.size(); other++) {
-      const uint32_t* part = job_.desks[other].sums.get();
+    team_.wait_for(phase);
+    std::copy_n(job_.buffers[0].sums.get(), count, node_steps_.products);
+    for (size_t other = 1; other < job_.buffers.size(); other++) {
+      const uint32_t* part = job_.buffers[other].sums.get();
       for (int n = 0; n < count; n++) node_steps_.products[n] += part[n];
     }
     const float to_logit =
         1 / (float{kOutputOne} * kWeightOne * (1 - job_.learns * network_.dropout));
-    const int32_t loss = passes_.choose_node_steps(turns, count, outcomes().data(), to_logit, pace,
-                                                   chance, node_steps_);
+    const int32_t loss = passes_.choose_node_steps(turns, count, outcomes().data(), to_logit,
+                                                   rate_scale, chance, node_steps_);
     loss_ += double{1} * loss / kLossSteps;
   }
 
-  void update_rows(const Plan& plan, const Input* inputs, int tokens, float pace,
-                   Team::Meeting meeting) {
+  void update_rows(const Plan& plan, const Input* inputs, int tokens, float rate_scale,
+                   Team::Phase phase) {
     const uint32_t first = inputs[0].first_row;
     const int count = inputs[tokens].first_row - first;
     const Visit* rows = &plan.rows[first];
@@ -184,14 +185,14 @@ class Trainer::Member {
     for (int n = 0; n < count; n += kVectorBytes / sizeof(Visit))
       prefetch(rows + 2 * kRowsAhead + n), prefetch(rates + kRowsAhead + n);
     for (int n = 0; n < count; n++) prefetch(&moments_[index_of(rows[n + kRowsAhead])]);
-    team_.wait_for(meeting);
+    team_.wait_for(phase);
     int64_t totals[kLongestWindow] = {};
-    for (const Job::Desk& desk : job_.desks)
-      for (int place = 0; place < tokens; place++) totals[place] += desk.squares[place];
+    for (const Job::Buffers& each : job_.buffers)
+      for (int place = 0; place < tokens; place++) totals[place] += each.squares[place];
     float squares[kLongestWindow];
     for (int place = 0; place < tokens; place++)
       squares[place] = static_cast<float>(totals[place]) / (network_.slices * kRowSize);
-    passes_.choose_row_steps(rows, rates, count, squares, moments_.data(), pace, inputs->mask,
+    passes_.choose_row_steps(rows, rates, count, squares, moments_.data(), rate_scale, inputs->mask,
                              row_steps_);
     passes_.update_rows(slices_, rows, row_steps_, count, activations_.get());
   }
@@ -203,7 +204,7 @@ class Trainer::Member {
   const int number_, first_slice_;
   Slices slices_;
   const Parameters parameters_;
-  // Every member makes the same changes to these, each in its own copy, so that none waits.
+  // Every worker makes the same changes to these, each in its own copy, so that none waits.
   std::vector<Moment> moments_;
   std::vector<NodeState> nodes_;
   const Aligned<int16_t> states_;
@@ -232,11 +233,11 @@ Trainer::Trainer(Network network, Parameters parameters, std::string_view kernel
   for (const NodeRule& node : n.nodes) require(node.rate >= 0, "a rate is negative");
 }
 
-Trainer::Result Trainer::learn(View<int32_t> ids, uint64_t seed, float first_pace, float last_pace,
-                               int threads) {
-  require(std::isfinite(first_pace + last_pace) && first_pace >= 0 && last_pace >= 0,
-          "a pace is out of range");
-  Job job{ids, seed, first_pace, last_pace, true, nullptr};
+Trainer::Result Trainer::learn(View<int32_t> ids, uint64_t seed, float first_scale,
+                               float last_scale, int threads) {
+  require(std::isfinite(first_scale + last_scale) && first_scale >= 0 && last_scale >= 0,
+          "a scale of the rates is out of range");
+  Job job{ids, seed, first_scale, last_scale, true, nullptr};
   Random random(seed, 0);
   job.masks.resize(kMasks + network_.slices * kSlice);
   for (int16_t& mask : job.masks) mask = random.uniform() < network_.dropout ? 0 : -1;
@@ -259,10 +260,10 @@ Trainer::Result Trainer::run(Job& job, int threads) const {
     require(id == kRunsOn || static_cast<uint32_t>(id) < network_.paths.tokens(), "no such token");
   job.masks.resize(kMasks + network_.slices * kSlice, -1);
   job.offsets = cut_windows(job.ids, network_.end, network_.slices);
-  job.desks.resize(std::clamp(threads, 1, network_.slices));
-  const double asleep = Team::run(static_cast<int>(job.desks.size()), [&](Team& team, int number) {
-    std::make_unique<Member>(*this, job, team, number)->work();
-  });
+  job.buffers.resize(std::clamp(threads, 1, network_.slices));
+  const double asleep = Team::run(
+      static_cast<int>(job.buffers.size()),
+      [&](Team& team, int number) { std::make_unique<Worker>(*this, job, team, number)->work(); });
   return {job.loss, asleep};
 }
 

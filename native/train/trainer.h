@@ -1,5 +1,6 @@
-// Sparse gradient steps. Each thread owns some slices of the machines, and the threads meet twice
-// in a window to add up their parts of its sums. The result is the same for any number of them.
+// Sparse gradient steps. Each thread owns some slices of the machines, and the threads pass two
+// barriers in a window to add up their parts of its sums. The result is the same for any number of
+// them.
 #pragma once
 
 #include <string_view>
@@ -18,9 +19,9 @@ class Trainer {
   // `kernel` is one of `available_kernels()`. Throws std::invalid_argument if the parts do not fit.
   Trainer(Network network, Parameters parameters, std::string_view kernel);
 
-  // One pass over `ids`, which start a sentence. The rates are multiplied by a pace, which goes
+  // One pass over `ids`, which start a sentence. The rates are multiplied by a scale, which goes
   // evenly from the first to the last.
-  Result learn(View<int32_t> ids, uint64_t seed, float first_pace, float last_pace, int threads);
+  Result learn(View<int32_t> ids, uint64_t seed, float first_scale, float last_scale, int threads);
   // The loss alone, with no dropout.
   Result measure(View<int32_t> ids, int threads) const;
   // Adds the machines' outputs before each token to its row of `sums`, and changes nothing else.
@@ -33,7 +34,7 @@ class Trainer {
 
  private:
   struct Job;
-  class Member;
+  class Worker;
 
   Result run(Job& job, int threads) const;
 

@@ -119,7 +119,7 @@ class KenlmCalls:
 
 class Completer:
     def __init__(
-        self, tokenizer: Tokenizer, habits: dict[str, _Array], earlier: Completer | None, /
+        self, tokenizer: Tokenizer, spellings: dict[str, _Array], earlier: Completer | None, /
     ) -> None: ...
     def complete(
         self, model: object, forgets: bool, text: str, count: int, /
@@ -155,7 +155,7 @@ class Trainer:
         kernel: str,
     ) -> None: ...
     def learn(
-        self, ids: _Ids, seed: int, first_pace: float, last_pace: float, threads: int, /
+        self, ids: _Ids, seed: int, first_scale: float, last_scale: float, threads: int, /
     ) -> tuple[float, float]: ...
     def measure(self, ids: _Ids, threads: int, /) -> float: ...
     def add_outputs(self, ids: _Ids, sums: _Array, threads: int) -> None: ...

@@ -50,7 +50,7 @@ class FeedbackEngine::Batch {
     size_t total;  // the one that it adds to
     Probability probability;
   };
-  // A held prediction that needs one row's share of a node.
+  // A held prediction that needs one row's probability within a node.
   struct Request {
     int32_t held, row;
   };

@@ -18,14 +18,14 @@ constexpr size_t kNodesPerPart = 256;
 struct Sigmoids {
   static constexpr int kMiddle = 2 * kLargestLogit, kSize = 2 * kMiddle + 2;
   std::array<int32_t, kSize> scores;
-  std::array<double, kSize> shares;
+  std::array<double, kSize> probabilities;
 
   Sigmoids() {
     for (int at = 0; at < kSize; at++) {
       const double against = (at % 2 ? -1.0 : 1.0) * (at / 2 - kLargestLogit) / kLogitSteps;
       const double log10 = -std::log1p(std::exp(against)) / std::log(10.0);
       scores[at] = static_cast<int32_t>(std::llround(log10 / Decoder::kScoreUnit));
-      shares[at] = std::pow(10.0, scores[at] * Decoder::kScoreUnit);
+      probabilities[at] = std::pow(10.0, scores[at] * Decoder::kScoreUnit);
     }
   }
 };
@@ -177,8 +177,8 @@ void Decoder::fetch_node(uint32_t node) const {
   for (size_t at = 0; at < width; at += kVectorBytes) prefetch(&weights_[weighted * width + at]);
 }
 
-void Decoder::split(View<int32_t> nodes, const uint8_t* cells, double* shares) const {
-  const double* table = &sigmoids().shares[Sigmoids::kMiddle];
+void Decoder::split(View<int32_t> nodes, const uint8_t* cells, double* probabilities) const {
+  const double* table = &sigmoids().probabilities[Sigmoids::kMiddle];
   for (size_t first = 0; first < nodes.size; first += kNodesPerPart) {
     uint32_t turns[kNodesPerPart];
     int32_t entries[kNodesPerPart];
@@ -191,7 +191,7 @@ void Decoder::split(View<int32_t> nodes, const uint8_t* cells, double* shares) c
     for (size_t n = 0; n < count; n++) {
       const uint32_t node = nodes[first + n];
       const double* both = table + (node < weighted_ ? entries[n] : constant_entry(2 * node));
-      *shares++ = both[0], *shares++ = both[1];
+      *probabilities++ = both[0], *probabilities++ = both[1];
     }
   }
 }
@@ -199,15 +199,15 @@ void Decoder::split(View<int32_t> nodes, const uint8_t* cells, double* shares) c
 void Decoder::distribution(const uint8_t* cells, double* probabilities) const {
   // Those of the tokens in reverse and then of the nodes, so that a child is its own index.
   const Aligned<double> all = allocate<double>(2 * tokens());
-  double *reached = &all[tokens()], shares[2 * kNodesPerPart];
+  double *reached = &all[tokens()], of_turns[2 * kNodesPerPart];
   int32_t nodes[kNodesPerPart];
   reached[0] = 1;
   for (size_t first = 0; first < biases_.size(); first += kNodesPerPart) {
     const size_t count = std::min(biases_.size() - first, kNodesPerPart);
     std::iota(nodes, nodes + count, static_cast<int32_t>(first));
-    split({nodes, count}, cells, shares);
+    split({nodes, count}, cells, of_turns);
     for (size_t turn = 0; turn < 2 * count; turn++)
-      reached[children_[2 * first + turn]] = reached[first + turn / 2] * shares[turn];
+      reached[children_[2 * first + turn]] = reached[first + turn / 2] * of_turns[turn];
   }
   std::reverse_copy(all.get(), reached, probabilities);
 }
@@ -244,16 +244,16 @@ Ranking Decoder::search(const uint8_t* cells, size_t count, double least,
     }
     // The kernel takes several nodes in the time of one.
     int32_t nodes[kTurnsAtOnce];
-    double reached[kTurnsAtOnce], shares[2 * kTurnsAtOnce];
+    double reached[kTurnsAtOnce], of_turns[2 * kTurnsAtOnce];
     size_t taken = 0;
     for (; taken < kTurnsAtOnce && !open.empty() && open.top().second >= 0; open.pop(), taken++) {
       std::tie(reached[taken], nodes[taken]) = open.top();
       fetch_node(nodes[taken]);
     }
-    split({nodes, taken}, cells, shares);
+    split({nodes, taken}, cells, of_turns);
     for (size_t turn = 0; turn < 2 * taken; turn++) {
       const int32_t child = children_[2 * nodes[turn / 2] + turn % 2];
-      const double probability = reached[turn / 2] * shares[turn];
+      const double probability = reached[turn / 2] * of_turns[turn];
       if (probability >= least && is_wanted(child)) open.emplace(probability, child);
     }
   }
@@ -263,10 +263,10 @@ Ranking Decoder::search(const uint8_t* cells, size_t count, double least,
 int32_t Decoder::draw(const uint8_t* cells, double uniform) const {
   int32_t node = 0;
   do {
-    double shares[2];
-    split({&node, 1}, cells, shares);
-    const int side = uniform >= shares[0];
-    uniform = (side ? uniform - shares[0] : uniform) / shares[side];
+    double of_turns[2];
+    split({&node, 1}, cells, of_turns);
+    const int side = uniform >= of_turns[0];
+    uniform = (side ? uniform - of_turns[0] : uniform) / of_turns[side];
     node = children_[2 * node + side];
   } while (node >= 0);
   return ~node;

@@ -33,7 +33,7 @@ class Decoder {
   void fetch_nodes(const Leg& leg) const;
 
   // For each of some nodes: the probabilities of its two turns.
-  void split(View<int32_t> nodes, const uint8_t* cells, double* shares) const;
+  void split(View<int32_t> nodes, const uint8_t* cells, double* probabilities) const;
   void distribution(const uint8_t* cells, double* probabilities) const;
   // A best-first search. Of tokens that are as likely, the lower comes first.
   Ranking top(const uint8_t* cells, size_t count) const;

@@ -1,5 +1,5 @@
 // The stages that are the same on every CPU: each machine has a table of its own, so no vector
-// instruction can step several. `src/lutlm/assembly/compiled/stepper.py` defines the answers.
+// instruction can step several. `assembly/compiled/stepper.py` defines the answers.
 #pragma once
 
 #include "kernels/kernel.h"

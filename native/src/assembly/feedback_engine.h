@@ -28,8 +28,8 @@ class FeedbackEngine final : public AssemblyEngine {
               uint8_t* memories) const override;
 
   size_t node_count() const { return program_.nodes.size(); }
-  // For each memory in turn, how its node shares its probability among its children.
-  std::vector<float> shares(View<const uint8_t*> memories, const int32_t* nodes) const;
+  // For each memory in turn, the probabilities of its node's children.
+  std::vector<float> child_probabilities(View<const uint8_t*> memories, const int32_t* nodes) const;
 
  private:
   class Batch;
@@ -46,7 +46,8 @@ class FeedbackEngine final : public AssemblyEngine {
   // Each token's probability after the memory at the start of its frame.
   void predict(const Frames& frames, const int32_t* tokens, float* logits,
                Probability* probabilities) const;
-  void to_shares(const Node& node, const float* logits, float sum, float* shares) const;
+  void to_probabilities(const Node& node, const float* logits, float sum,
+                        float* probabilities) const;
 
   Program program_;
   const Rows rows_;

@@ -31,12 +31,12 @@ class FeedbackEngine::Drawer {
 
   int32_t draw_child(const Node& node, const uint8_t* memory) {
     const uint8_t* input = memory + program_.decoder_source;
-    float sum, *shares = &logits_[node.rows()];
+    float sum, *probabilities = &logits_[node.rows()];
     engine_.kernel_.softmax(node.softmax, &input, 1, logits_.get(), &sum);
-    engine_.to_shares(node, logits_.get(), sum, shares);
+    engine_.to_probabilities(node, logits_.get(), sum, probabilities);
     double left = uniform(random_);
     int row = 0;
-    while (row + 1 < node.children && (left -= shares[row]) >= 0) row++;
+    while (row + 1 < node.children && (left -= probabilities[row]) >= 0) row++;
     return children_[node.first_row + row];
   }
 
@@ -47,17 +47,17 @@ class FeedbackEngine::Drawer {
   std::mt19937_64 random_;
 };
 
-void FeedbackEngine::to_shares(const Node& node, const float* logits, float sum,
-                               float* shares) const {
+void FeedbackEngine::to_probabilities(const Node& node, const float* logits, float sum,
+                                      float* probabilities) const {
   const Probability scale = normaliser(node, logits, sum);
   const auto factor = static_cast<float>(1 / scale.divisor);
   if (scale.bits == 0) {
-    kernel_.powers(logits, node.rows(), shares);
+    kernel_.powers(logits, node.rows(), probabilities);
   } else {
     for (int row = 0; row < node.children; row++)
-      shares[row] = static_cast<float>(std::exp2(logits[row] + scale.bits));
+      probabilities[row] = static_cast<float>(std::exp2(logits[row] + scale.bits));
   }
-  for (int row = 0; row < node.children; row++) shares[row] *= factor;
+  for (int row = 0; row < node.children; row++) probabilities[row] *= factor;
 }
 
 std::vector<int32_t> FeedbackEngine::sample(size_t count, size_t longest, uint64_t seed) const {
@@ -98,8 +98,8 @@ void FeedbackEngine::follow(size_t streams, size_t times, int32_t* tokens, const
   }
 }
 
-std::vector<float> FeedbackEngine::shares(View<const uint8_t*> memories,
-                                          const int32_t* nodes) const {
+std::vector<float> FeedbackEngine::child_probabilities(View<const uint8_t*> memories,
+                                                       const int32_t* nodes) const {
   size_t total = 0;
   for (size_t at = 0; at < memories.size; at++) total += program_.nodes[nodes[at]].children;
   std::vector<float> all(total + kBlockRows);  // a node's last block may run past its children
@@ -115,7 +115,7 @@ std::vector<float> FeedbackEngine::shares(View<const uint8_t*> memories,
       inputs[count++] = memories[at++] + program_.decoder_source;
     kernel_.softmax(node.softmax, inputs, count, logits.get(), sums);
     for (int n = 0; n < count; n++, next += node.children)
-      to_shares(node, &logits[n * node.rows()], sums[n], next);
+      to_probabilities(node, &logits[n * node.rows()], sums[n], next);
   }
   all.resize(total);
   return all;

@@ -65,7 +65,8 @@ Pieces::Words Pieces::search(const Engine& engine, const State& state,
       if (path.token != kOutside) engine.step(path.state.data(), path.token, path.state.data());
       engine.distribution(path.state.data(), probabilities.data());
       const std::string rest(path.target.substr(std::min(path.spelt.size(), path.target.size())));
-      if (const String word = rest.empty() ? judge(path.spelt + ' ').word : U""; !word.empty()) {
+      if (const String word = rest.empty() ? word_spelt_by(path.spelt + ' ').word : U"";
+          !word.empty()) {
         double closes = 0;
         for (size_t token = 0; token < bytes_.size(); token++)
           closes += closing_[token] * probabilities[token];
@@ -74,7 +75,7 @@ Pieces::Words Pieces::search(const Engine& engine, const State& state,
       for (const auto& [token, own] :
            likeliest(probabilities.data(), width, view_of(matching(rest)))) {
         const std::string more = path.spelt + bytes_[token];
-        if (const Spelt spelt = judge(more); spelt.is_open)
+        if (const Spelt spelt = word_spelt_by(more); spelt.is_open)
           longer.push_back({path.probability * own, more, path.target, path.state, token});
         else if (!spelt.word.empty())
           found[spelt.word] += path.probability * own;
@@ -110,7 +111,7 @@ bool Pieces::may_be_in_word(std::string_view piece) const {
   return !valid_bytes(piece) || finder_.words_in(String{U'a', decoded(piece)[0], U'a'}).size() == 1;
 }
 
-Pieces::Spelt Pieces::judge(std::string_view bytes) const {
+Pieces::Spelt Pieces::word_spelt_by(std::string_view bytes) const {
   bytes = without_space(bytes);
   const size_t valid = valid_bytes(bytes);
   if (!begins_character(bytes.substr(valid))) return {{}, false};

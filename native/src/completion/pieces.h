@@ -33,7 +33,7 @@ class Pieces {
   // The tokens that spell a first part of `rest`, or all of it and perhaps more.
   std::vector<int32_t> matching(const std::string& rest) const;
   bool may_be_in_word(std::string_view piece) const;
-  Spelt judge(std::string_view bytes) const;
+  Spelt word_spelt_by(std::string_view bytes) const;
 
   const WordFinder& finder_;
   bool opens_with_space_;

@@ -6,7 +6,7 @@
 namespace lutlm {
 
 // Whether the word after this punctuation and white space surely starts a sentence. Training
-// judges so too, in `text/tokenizing/words.py`.
+// uses the same rule, in `text/tokenizing/words.py`.
 bool parts_sentences(StringView gap, const WordFinder& finder);
 // Whether it ends in quotes or brackets that the next word follows without a space.
 bool opens_word(StringView text, const WordFinder& finder);

@@ -13,9 +13,9 @@ class Spellings {
   using Table = std::unordered_map<std::string_view, std::string_view>;
 
   // From the arrays under `habits/`.
-  explicit Spellings(const Arrays& habits)
-      : folded_(habits.has("folded") ? habits.bytes("folded") : ""),
-        written_(habits.has("written") ? habits.bytes("written") : "") {
+  explicit Spellings(const Arrays& arrays)
+      : folded_(arrays.has("folded") ? arrays.bytes("folded") : ""),
+        written_(arrays.has("written") ? arrays.bytes("written") : "") {
     require(count_strings(folded_) == count_strings(written_), "a word lacks its spelling");
   }
 

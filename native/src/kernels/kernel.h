@@ -1,4 +1,4 @@
-// What a kernel is given and must do. `src/lutlm/assembly/compiled/stepper.py` defines the answers.
+// What a kernel is given and must do. `assembly/compiled/stepper.py` defines the answers.
 //
 // Each kernel file is compiled for its own instruction set. The linker keeps any one copy of an
 // inline function, so those files use only plain data from here and keep all else unnamed.

@@ -1,4 +1,5 @@
-// Makes variants of the same text alike, by a model's own tables. `text/tokenizing/folding.py` defines it.
+// Makes variants of the same text alike, by a model's own tables. `text/tokenizing/folding.py`
+// defines it.
 #pragma once
 
 #include <functional>

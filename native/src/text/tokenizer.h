@@ -1,4 +1,5 @@
-// From lines of text to ids, by a model's unit and folding. `text/tokenizing/tokenizers.py` defines the units.
+// From lines of text to ids, by a model's unit and folding. `text/tokenizing/tokenizers.py` defines
+// the units.
 #pragma once
 
 #include <functional>

@@ -1,4 +1,5 @@
-// Finds the words and the punctuation in text as it is written. `text/tokenizing/words.py` defines them.
+// Finds the words and the punctuation in text as it is written. `text/tokenizing/words.py` defines
+// them.
 #pragma once
 
 #include "text/characters.h"
