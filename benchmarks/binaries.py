@@ -1,9 +1,19 @@
-"""Set lutlm beside the `kenlm` module on the same KenLM binaries: opening, speed and agreement."""
+"""Compare lutlm with the `kenlm` module on the same KenLM binaries: opening, speed and agreement.
+
+    make benchmark-binaries DATA=path/to/ptb    # about 3 minutes
+
+It estimates a 5-gram of train.txt, and builds a binary with each of several options of
+build_binary. With --binaries it measures your own files instead.
+
+Opening is timed with the file in the system's cache. Speeds are in millions of tokens a second on
+test.txt, on one thread, and are medians of rounds in which the calls take turns. KenLM's is that of
+`kenlm.Model.score`. The last column is the largest difference between the two programs' scores of
+a test sentence.
+"""
 
 from __future__ import annotations
 
 import argparse
-import time
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
@@ -23,7 +33,7 @@ def parse_arguments() -> argparse.Namespace:
     parser = common.parser_for_kenlm(__doc__)
     parser.add_argument("--binaries", type=Path, nargs="+", help="measure these, and build none")
     parser.add_argument("--rounds", type=int, default=15)
-    return parser.parse_args()
+    return common.parse(parser)
 
 
 def built(arguments: argparse.Namespace) -> Iterator[tuple[str, Path]]:
@@ -37,14 +47,17 @@ def built(arguments: argparse.Namespace) -> Iterator[tuple[str, Path]]:
         yield f"`{options}`", path
 
 
-def timed(call: Callable[[str], Any], path: Path) -> tuple[Any, str]:
+def opened(call: Callable[[str], Any], path: Path) -> tuple[Any, str]:
     call(str(path))  # so that both find the file in the system's cache
-    started = time.perf_counter()
-    return call(str(path)), f"{time.perf_counter() - started:.3f}"
+    seconds, model = common.timed(lambda: call(str(path)))
+    return model, f"{seconds:.3f}"
 
 
 def row_for(name: str, path: Path, lines: list[str], rounds: int) -> list[str]:
-    (theirs, their_opening), (ours, our_opening) = timed(kenlm.Model, path), timed(lutlm.load, path)
+    (theirs, their_opening), (ours, our_opening) = (
+        opened(kenlm.Model, path),
+        opened(lutlm.load, path),
+    )
     jobs: dict[str, Callable[[], Any]] = {
         "batch": lambda: ours.score_batch(lines),
         "single": lambda: list(map(ours.score, lines)),
@@ -59,7 +72,6 @@ def row_for(name: str, path: Path, lines: list[str], rounds: int) -> list[str]:
 
 def main() -> None:
     arguments = parse_arguments()
-    arguments.work.mkdir(parents=True, exist_ok=True)
     lines = list(common.lines_of(common.find_split(arguments.data, "test")))
     files = [(path.name, path) for path in arguments.binaries or ()] or list(built(arguments))
     rows = [row_for(name, path, lines, arguments.rounds) for name, path in files]
@@ -68,4 +80,4 @@ def main() -> None:
 
 
 if __name__ == "__main__":
-    main()
+    common.run(main)

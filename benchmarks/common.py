@@ -1,9 +1,10 @@
-"""What the benchmarks share: finding the text, training, timing and printing."""
+"""What the benchmarks share: arguments, finding the text, training, timing and printing."""
 
 from __future__ import annotations
 
 import argparse
 import dataclasses
+import io
 import json
 import os
 import platform
@@ -12,15 +13,56 @@ import statistics
 import subprocess
 import sys
 import time
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TypeVar
 
-from lutlm import LanguageModel
+from lutlm import LanguageModel, LutlmError
 from lutlm.text.sources import read_lines
 
 Key = TypeVar("Key")
+Result = TypeVar("Result")
+SPLITS = "train", "valid", "test"
+
+
+def run(main: Callable[[], None]) -> None:
+    try:
+        main()
+    except LutlmError as error:
+        sys.exit(f"error: {error}")
+
+
+def new_parser(method: str | None) -> argparse.ArgumentParser:
+    """`method` is the script's docstring, which `--help` shows as it is laid out."""
+    return argparse.ArgumentParser(
+        description=method, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
+
+
+def parser_with_work(
+    method: str | None, work: str = "build/benchmark", reuse: bool = True
+) -> argparse.ArgumentParser:
+    parser = new_parser(method)
+    parser.add_argument("--work", type=Path, default=Path(work), help="for models and results")
+    if reuse:
+        parser.add_argument("--reuse", action="store_true", help="keep the models in --work")
+    return parser
+
+
+def parser_for_kenlm(method: str | None, reuse: bool = True) -> argparse.ArgumentParser:
+    parser = parser_with_work(method, reuse=reuse)
+    parser.add_argument("data", type=Path, help="a folder with train.*, valid.* and test.*")
+    parser.add_argument("--kenlm-programs", type=Path, required=True, help="the folder of lmplz")
+    return parser
+
+
+def parse(parser: argparse.ArgumentParser) -> argparse.Namespace:
+    """It also makes the `--work` folder, if the parser has one."""
+    arguments = parser.parse_args()
+    if "work" in arguments:
+        arguments.work.mkdir(parents=True, exist_ok=True)
+    return arguments
 
 
 @dataclass(frozen=True)
@@ -73,6 +115,14 @@ def change_from_compiling(model: LanguageModel) -> float:
     return float(compiled / record["uncompiled_perplexity"] - 1)
 
 
+def timed(
+    work: Callable[[], Result], clock: Callable[[], float] = time.perf_counter
+) -> tuple[float, Result]:
+    started = clock()
+    result = work()
+    return clock() - started, result
+
+
 def time_in_turn(
     jobs: Mapping[Key, Callable[[], object]], rounds: int, enough_seconds: float = 5
 ) -> dict[Key, float]:
@@ -89,15 +139,6 @@ def time_in_turn(
     return {key: statistics.median(each) for key, each in seconds.items()}
 
 
-def parser_for_kenlm(description: str | None) -> argparse.ArgumentParser:
-    parser = argparse.ArgumentParser(description=description)
-    parser.add_argument("data", type=Path, help="a folder with train.*, valid.* and test.*")
-    parser.add_argument("--kenlm-programs", type=Path, required=True, help="the folder of lmplz")
-    parser.add_argument("--work", type=Path, default=Path("build/benchmark"))
-    parser.add_argument("--reuse", action="store_true", help="keep the models already in --work")
-    return parser
-
-
 def find_split(folder: Path, name: str) -> Path:
     return next(folder.glob(f"{name}.*"), None) or sys.exit(f"{folder} has no {name}.txt; add one.")
 
@@ -106,8 +147,16 @@ def lines_of(path: Path) -> Iterator[str]:
     return read_lines([path], keep_empty_lines=False)
 
 
-def table(header: list[str], rows: list[list[str]]) -> str:
-    return "\n".join(f"| {' | '.join(row)} |" for row in [header, ["---"] * len(header), *rows])
+def table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
+    """In Markdown."""
+    # Only now, since a child's peak memory starts from its parent's.
+    from rich import box, console, table
+
+    grid, text = table.Table(*header, box=box.MARKDOWN), io.StringIO()
+    for row in rows:
+        grid.add_row(*map(str, row))
+    console.Console(file=text, width=1000, markup=False, emoji=False, color_system=None).print(grid)
+    return text.getvalue().strip()
 
 
 def publish(parts: list[str], path: Path) -> None:

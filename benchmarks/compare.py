@@ -1,4 +1,45 @@
-"""Set lutlm beside KenLM's 5-gram in one run, and write the tables and the plot for the docs."""
+"""Compare lutlm with KenLM's 5-gram: perplexity, size, building, speed and memory.
+
+    make benchmark DATA=path/to/ptb OPTIONS="--models fast default 3-mb"
+    make benchmark DATA=path/to/novels
+    make benchmark DATA=path/to/books OPTIONS="--no-trie"    # 16 minutes, and 5 GB for KenLM
+
+It writes results.md and plot.svg in --work. The make target first builds KenLM 0.3.0, which on
+Debian needs libboost-{program-options,system,thread,test}-dev, zlib1g-dev, libbz2-dev and
+liblzma-dev.
+
+Data. The folder has train.txt, valid.txt and test.txt, which may be compressed. The manual uses:
+  - Penn Treebank, in Mikolov's version: 0.9 million words, and a vocabulary of 10,000.
+  - The novels: 98 of the Computational Stylistics Group's 100 English novels, in upper case, with
+    13.7 million words and a vocabulary of 30,000. LibriSpeech's test sets read from the other two.
+  - The books: Project Gutenberg's, in upper case, with 103 million words and a vocabulary of
+    65,000. The test text is from books that training never sees.
+KenLM gets the same text and vocabulary. lmplz refuses <unk>, so for it all unknown words become
+one ordinary word.
+
+Models. The presets are as they come, with one seed, and are measured after compiling. A taught
+model's teacher is `best`, whose training is not counted. The state is reset at each sentence,
+except in `best-carried`, whose perplexity therefore does not compare with the others'.
+
+Building is the CPU time from text to file; for KenLM, that of lmplz and build_binary together.
+"From compiling" is the change in validation perplexity from the trained network to its tables.
+
+Speed is on one thread, from Python strings to scores. The headline figure is lutlm's `score_batch`
+over the probing model's `score`, which is KenLM's fastest call. Word by word, `step` stands beside
+`BaseScore`, and `step_batch` takes 64 states at once. Every call and kernel must first give the
+same perplexity. The calls then take turns for up to --rounds rounds, each timed straight after an
+untimed pass, and the tables have the medians.
+
+Resident memory is a fresh process's growth from loading the model and scoring the test set. KenLM
+only maps its file, while lutlm checks the checksum and lays the weights out, which its load time
+shows.
+
+Caveats. On a virtual machine, neighbours that share the cache move either side's speed by a third
+or more, and the ratio of building times moves by a fifth from run to run. The default model mostly
+waits for rows and deep nodes that have left the second-level cache, which is why AVX-512 gains
+little, and why a larger model is slower. The feedback models spend half of their time on products
+and softmaxes and little on any one other thing, so tuning their kernels cannot gain much.
+"""
 
 from __future__ import annotations
 
@@ -13,9 +54,10 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 import lutlm
-from benchmarks import common, contenders, entrants, plot
+from benchmarks import common
 from benchmarks.common import Cost, find_split, lines_of, table
-from benchmarks.contenders import CALLS, Scorer
+from benchmarks.support import contenders, entrants
+from benchmarks.support.contenders import CALLS, Scorer
 from lutlm.core.runtime import available_kernels
 
 PROBING, TRIE = "KenLM 5-gram, probing", "KenLM 5-gram, trie"
@@ -53,7 +95,7 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument("--kernels", nargs="+", help="by default, all that use vectors")
     parser.add_argument("--no-trie", action="store_true", help="leave KenLM's trie out")
     parser.add_argument("--rounds", type=int, default=15)
-    arguments = parser.parse_args()
+    arguments = common.parse(parser)
     arguments.kernels = arguments.kernels or available_kernels()[:-2] or ["plain"]
     return arguments
 
@@ -165,7 +207,14 @@ def cost_table(everyone: list[Entrant]) -> str:
 def footprint(entrant: Entrant) -> tuple[float, float]:
     text = contenders.write_lines(entrant.lines, entrant.path.with_suffix(".test"))
     library = "kenlm" if entrant.is_kenlm else "lutlm"
-    command = [sys.executable, "-m", "benchmarks.footprint", library, str(entrant.path), str(text)]
+    command = [
+        sys.executable,
+        "-m",
+        "benchmarks.support.footprint",
+        library,
+        str(entrant.path),
+        str(text),
+    ]
     runs = [json.loads(subprocess.check_output(command)) for _ in range(LOADS)]
     seconds, resident = (statistics.median(run[k] for run in runs) for k in ("seconds", "bytes"))
     return seconds, resident
@@ -200,8 +249,9 @@ def whole_runs(entrant: Entrant, work: Path, tokens: int, rounds: int) -> str:
 
 def main() -> None:
     arguments = parse_arguments()
+    from benchmarks.support import plot  # so that `--help` needs no matplotlib
+
     work, test = arguments.work, find_split(arguments.data, "test")
-    work.mkdir(parents=True, exist_ok=True)
     everyone = enter_all(arguments, list(lines_of(test)))
     first_of_ours = next(each for each in everyone if not each.is_kenlm)
     tokens = lutlm.load(first_of_ours.path).evaluate(test).tokens
@@ -230,7 +280,4 @@ def main() -> None:
 
 
 if __name__ == "__main__":
-    try:
-        main()
-    except lutlm.LutlmError as error:
-        sys.exit(f"error: {error}")
+    common.run(main)

@@ -1,17 +1,27 @@
-"""The `default` preset beside KenLM at its best order, on any text and by words or characters."""
+"""Compare the `default` preset with KenLM at its best order, on any text, by words or characters.
+
+    make benchmark-corpus DATA=path/to/wikitext-2
+    make benchmark-corpus DATA=input.txt OPTIONS="--unit char"
+
+The data is a folder with train.txt, valid.txt and test.txt, or one file, whose lines are split in
+order into 90%, 5% and 5%. Each line is a sentence, and its end counts as a token. Both models get
+the same tokens. KenLM's order rises from 2 until the validation perplexity stops falling, up to 12.
+
+Lines of a fixed length, such as a genome's, favour lutlm: a recurrent model can learn to expect
+their ends, and n-grams cannot.
+"""
 
 from __future__ import annotations
 
 import math
-import sys
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 import lutlm
-from benchmarks import common, contenders
-from benchmarks.common import find_split, lines_of, table
+from benchmarks import common
+from benchmarks.common import SPLITS, find_split, lines_of, table
+from benchmarks.support import contenders
 
-SPLITS = "train", "valid", "test"
 HIGHEST_ORDER = 12
 
 
@@ -44,9 +54,8 @@ def best_order(texts: list[Path], programs: Path, work: Path) -> tuple[int, floa
 def main() -> None:
     parser = common.parser_for_kenlm(__doc__)
     parser.add_argument("--unit", choices=("word", "char"), default="word")
-    arguments = parser.parse_args()
+    arguments = common.parse(parser)
     data, work, path = arguments.data, arguments.work, arguments.work / "corpus.lutlm"
-    work.mkdir(parents=True, exist_ok=True)
     texts = split_up(data, work) if data.is_file() else [find_split(data, name) for name in SPLITS]
     if not (arguments.reuse and path.exists()):
         common.train_lutlm(texts[0], texts[1], "default", path, "--unit", arguments.unit)
@@ -62,7 +71,4 @@ def main() -> None:
 
 
 if __name__ == "__main__":
-    try:
-        main()
-    except lutlm.LutlmError as error:
-        sys.exit(f"error: {error}")
+    common.run(main)

@@ -1,4 +1,12 @@
-"""Set `lutlm ngram --memory` beside `lmplz`: a 5-gram of a large text within one budget."""
+"""Compare `lutlm ngram --memory` with lmplz: a 5-gram of a large text, within one budget of memory.
+
+    make benchmark-counting DATA=path/to/books    # about 15 minutes, and 20 GB of disk
+
+Each program runs once on train.txt. "Disk" is the most that the temporary files and the output took
+together. It is sampled twice a second from the whole disk, so nothing else should be writing there.
+The perplexity on test.txt shows that the models agree. lmplz refuses <unk>, so for it that becomes
+an ordinary word.
+"""
 
 from __future__ import annotations
 
@@ -7,15 +15,15 @@ import contextlib
 import functools
 import multiprocessing
 import shutil
-import sys
 import threading
 from collections.abc import Callable, Iterator
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
 import lutlm
-from benchmarks import common, contenders
+from benchmarks import common
 from benchmarks.common import Cost, find_split, lines_of, run_lutlm, table
+from benchmarks.support import contenders
 from lutlm.formats.writing import LUTLM, format_of
 
 ORDER = 5
@@ -23,12 +31,9 @@ HEADER = "seconds", "against `lmplz`", "CPU seconds", "peak, MB", "disk, GB", "f
 
 
 def parse_arguments() -> argparse.Namespace:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("data", type=Path, help="a folder with train.txt and test.txt")
-    parser.add_argument("--kenlm-programs", type=Path, required=True, help="the folder of lmplz")
-    parser.add_argument("--work", type=Path, default=Path("build/benchmark"))
+    parser = common.parser_for_kenlm(__doc__, reuse=False)
     parser.add_argument("--memory", default="2G", help="the budget of both programs")
-    return parser.parse_args()
+    return common.parse(parser)
 
 
 @contextlib.contextmanager
@@ -77,7 +82,6 @@ def perplexity_of(path: Path, lines: list[str]) -> float:
 def main() -> None:
     arguments = parse_arguments()
     work, memory = arguments.work, arguments.memory
-    work.mkdir(parents=True, exist_ok=True)
     train, test = (find_split(arguments.data, name) for name in ("train", "test"))
     text = contenders.write_lines(lines_for_lmplz(train), work / "counted.txt")
     theirs = functools.partial(contenders.run_lmplz, arguments.kenlm_programs, text, memory=memory)
@@ -107,7 +111,4 @@ def main() -> None:
 
 
 if __name__ == "__main__":
-    try:
-        main()
-    except lutlm.LutlmError as error:
-        sys.exit(f"error: {error}")
+    common.run(main)

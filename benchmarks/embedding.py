@@ -1,4 +1,20 @@
-"""The C library, the WebAssembly build and the KenLM adapter, each beside KenLM."""
+"""Compare the C library, the WebAssembly build and `lutlm.adapters.kenlm` with KenLM.
+
+    make benchmark-embedding DATA=path/to/novels    # it needs micromamba, and what KenLM needs
+
+The models are `fast` and two 5-grams, KenLM's probing one and lutlm's, all with one vocabulary.
+Speeds are on test.txt, on one thread, and are medians of up to 15 rounds in which the calls take
+turns. `lutlm_step` and KenLM's C++ `Score` are given token ids, and the other calls are given text.
+WebAssembly is called through the JavaScript module, under Node. Every total from C and WebAssembly
+must equal Python's exactly.
+
+A single step mostly waits for memory. When neighbouring machines crowd the cache, it loses more
+than KenLM's does, and its lead can vanish or turn into a lag of a tenth.
+
+Opening is the median of 21 times, for every .lutlm file in --work, with the file in the page cache.
+It stands beside reading the file for its SHA-256 with `hashlib`, since opening must do that too.
+The library gives the checksum to a second core if there is one, so it is also timed on one core.
+"""
 
 from __future__ import annotations
 
@@ -21,8 +37,9 @@ from typing import Any
 import kenlm
 
 import lutlm
-from benchmarks import common, contenders
+from benchmarks import common
 from benchmarks.common import find_split, lines_of, table
+from benchmarks.support import contenders
 from lutlm.adapters import kenlm as adapter
 
 ROUNDS, OPENINGS, READ_BYTES = 15, 21, 1 << 18
@@ -155,7 +172,6 @@ def size_table(options: argparse.Namespace) -> str:
 def prepare(options: argparse.Namespace) -> int:
     """Builds the models and writes the test text for each. Gives its number of tokens."""
     work, train = options.work, find_split(options.data, "train")
-    work.mkdir(parents=True, exist_ok=True)
     model = lutlm.load(common.trained_assembly(options.data, work, options.reuse, "fast"))
     if not (options.reuse and (work / "kenlm.bin").exists()):
         lines = contenders.in_vocabulary_of(model, lines_of(train))
@@ -175,7 +191,7 @@ def main() -> None:
     parser.add_argument("--library", type=Path, required=True, help="liblutlm.so")
     parser.add_argument("--wasm", type=Path, required=True, help="the folder of lutlm.js")
     parser.add_argument("--node", default="node")
-    options = parser.parse_args()
+    options = common.parse(parser)
     tokens = prepare(options)
     parts = [
         common.describe_machine(),
@@ -188,4 +204,4 @@ def main() -> None:
 
 
 if __name__ == "__main__":
-    main()
+    common.run(main)

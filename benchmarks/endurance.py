@@ -1,19 +1,27 @@
-"""Memory over long use, time on huge lines, and how soon Ctrl-C is heard. It needs Linux."""
+"""Measure memory over long use, time on huge lines, and how soon Ctrl-C is heard.
+
+    make benchmark-endurance DATA=test.txt MODELS="news.lutlm 5-gram.lutlm"
+
+Each model scores the text again and again, for 100 million tokens by `score_batch` and 10 million
+by `step`. The growth of resident memory is counted from after the first pass, which fills the
+caches. It then scores the text repeated as one line, of 25 MB and of 100 MB. "Ctrl-C" is the
+longest of eight waits, for signals that are sent at several moments into calls on the longer line.
+"""
 
 from __future__ import annotations
 
-import argparse
 import contextlib
+import functools
 import itertools
 import signal
-import sys
 import time
 from collections.abc import Callable
 from pathlib import Path
 
 import lutlm
+from benchmarks import common
 from benchmarks.common import describe_machine, lines_of, table
-from benchmarks.footprint import resident_bytes
+from benchmarks.support.footprint import resident_bytes
 
 SCORED_TOKENS, STEPS = 100_000_000, 10_000_000
 LINE_MEGABYTES = 25, 100
@@ -27,12 +35,6 @@ def growth(one_pass: Callable[[], object], passes: int) -> str:
     for _ in range(passes):
         one_pass()
     return f"{(resident_bytes() - before) / 1e6:+.1f}"
-
-
-def seconds_to_score(model: lutlm.LanguageModel, line: str) -> float:
-    started = time.perf_counter()
-    model.score(line)
-    return time.perf_counter() - started
 
 
 def seconds_to_stop(work: Callable[[], object], delay: float) -> float:
@@ -60,17 +62,17 @@ def measure(model: lutlm.LanguageModel, lines: list[str]) -> list[str]:
     text = " ".join(lines) + " "
     for size in (megabytes * 10**6 for megabytes in LINE_MEGABYTES):
         line = (text * -(-size // len(text)))[:size]
-        cells.append(f"{seconds_to_score(model, line):.1f}")
+        cells.append(f"{common.timed(functools.partial(model.score, line))[0]:.1f}")
     calls = lambda: model.score(line), lambda: model.score_batch([line])
     stops = itertools.starmap(seconds_to_stop, itertools.product(calls, INTERRUPT_DELAYS))
     return [*cells, f"{max(stops):.2f}"]
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
+    parser = common.new_parser(__doc__)
     parser.add_argument("text", type=Path)
     parser.add_argument("models", type=Path, nargs="+")
-    arguments = parser.parse_args()
+    arguments = common.parse(parser)
     lines = list(lines_of(arguments.text))
     rows = [[path.stem, *measure(lutlm.load(path), lines)] for path in arguments.models]
     header = [
@@ -84,7 +86,4 @@ def main() -> None:
 
 
 if __name__ == "__main__":
-    try:
-        main()
-    except lutlm.LutlmError as error:
-        sys.exit(f"error: {error}")
+    common.run(main)

@@ -1,4 +1,24 @@
-"""How often a clean document gets a lower perplexity than junk, beside KenLM's 5-gram."""
+"""Measure how often a clean document gets a lower perplexity than junk, beside KenLM's 5-gram.
+
+    make benchmark-filtering DATA="de ru bg" OPTIONS="--foreign english.txt chinese.txt"
+
+Data. Each folder has files of raw text in one language. Its smallest file is held out, and the
+figures are for the second half of that; --validation uses the second quarter, for tuning. Nothing
+is tuned for any one language, and KenLM reads the same raw text. The manual uses:
+  - de: three novels by Fontane and Raabe (321,000 words). Spyri's "Heidi" is held out.
+  - ru: "Anna Karenina" (290,000 words). "Fathers and Sons" is held out, with its footnotes.
+  - bg: the PARSEME shared task's training text (131,000 words), from the Bulgarian National Corpus
+    (Stoyanova and others). Its test text is held out.
+  - As more foreign text: an English novel, and the Chinese passages of CMRC 2018 (Cui and others).
+
+A document is some whole lines, with at least 40 words or 300 characters, and up to 300 are taken
+from each text. The junk in other languages and scripts comes from the other folders and --foreign.
+The rest is made from the clean documents: words of random letters, at the text's own frequencies;
+one letter replaced in 30% of the words; base64; and each line's words shuffled.
+
+Each figure is the fraction of all pairs of a clean document and a piece of junk in which the clean
+one has the lower perplexity. So 1 is perfect, and 0.5 is chance.
+"""
 
 from __future__ import annotations
 
@@ -14,8 +34,9 @@ import kenlm
 import numpy as np
 
 import lutlm
-from benchmarks import common, contenders
-from benchmarks.raw_text import Language, parser_for_languages
+from benchmarks import common
+from benchmarks.support import contenders
+from benchmarks.support.raw_text import Language, parser_for_languages
 from lutlm.tasks import document_perplexities
 
 DOCUMENTS, WORDS, CHARACTERS = 300, 40, 300
@@ -93,10 +114,10 @@ def rows_for(
     junk = junk_for(clean, foreign)
 
     def row(name: str, seconds: float, measure: Perplexities) -> list[str]:
-        shares = (
+        fractions = (
             f"{ranked_rightly(measure, clean, each):.3f}" if each else "" for each in junk.values()
         )
-        return [language.name, name, f"{seconds:.0f} s", *shares]
+        return [language.name, name, f"{seconds:.0f} s", *fractions]
 
     def our_row(unit: str) -> list[str]:
         path = work / f"{language.name}-{unit}.lutlm"
@@ -116,8 +137,7 @@ def main() -> None:
     parser = parser_for_languages(__doc__)
     parser.add_argument("--foreign", type=Path, nargs="*", default=[], help="more text, as junk")
     parser.add_argument("--kenlm-programs", type=Path, required=True, help="the folder of lmplz")
-    arguments = parser.parse_args()
-    arguments.work.mkdir(parents=True, exist_ok=True)
+    arguments = common.parse(parser)
     languages = [Language.in_folder(each, arguments.validation) for each in arguments.folders]
     more, rows = [documents_in(common.lines_of(path)) for path in arguments.foreign], []
     for language in languages:
@@ -129,4 +149,4 @@ def main() -> None:
 
 
 if __name__ == "__main__":
-    main()
+    common.run(main)

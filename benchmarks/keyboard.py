@@ -1,4 +1,20 @@
-"""The keystrokes that three suggestions save, and how long `complete` takes to give them."""
+"""Measure the keystrokes that three suggestions save, and how long `complete` takes to give them.
+
+    make benchmark-keyboard DATA="de ru bg en"
+
+Data. Each folder has files of raw text in one language. Its smallest file is held out, and the
+second half of that is typed; --validation types the second quarter, for tuning. Nothing is tuned
+for any one language. `filtering.py` describes the manual's de, ru and bg. Its en is 14 novels by
+five authors (2.6 million words), with "The Hound of the Baskervilles" held out.
+
+A simulated typist gets three suggestions before each letter, and takes a right one at once. That
+costs one key, and brings the space after the word. The saving is a fraction of all the keys,
+punctuation's too. Every model has the `text` unit. Each call of `complete` gets the line so far.
+
+A history is a user's layer over the model of 5 MB. It starts with the held-out lines before those
+that are typed, and learns each line once that is typed. Its slowest calls are the first after each
+line, which index the vocabulary with the user's new words.
+"""
 
 from __future__ import annotations
 
@@ -12,7 +28,7 @@ import numpy as np
 
 import lutlm
 from benchmarks import common
-from benchmarks.raw_text import Language, parser_for_languages
+from benchmarks.support.raw_text import Language, parser_for_languages
 
 SUGGESTIONS, MEGABYTES = 3, 5
 _WORD = re.compile(r"\w+(?:['\u2019-]\w+)*")
@@ -83,8 +99,7 @@ def rows_for(language: Language, arguments: argparse.Namespace) -> list[list[str
 
 
 def main() -> None:
-    arguments = parser_for_languages(__doc__).parse_args()
-    arguments.work.mkdir(parents=True, exist_ok=True)
+    arguments = common.parse(parser_for_languages(__doc__))
     languages = (Language.in_folder(each, arguments.validation) for each in arguments.folders)
     rows = [row for language in languages for row in rows_for(language, arguments)]
     times = "median, ms", "99th percentile, ms", "learning a line, ms"
@@ -94,4 +109,4 @@ def main() -> None:
 
 
 if __name__ == "__main__":
-    main()
+    common.run(main)

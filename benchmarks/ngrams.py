@@ -1,4 +1,23 @@
-"""Set lutlm's 5-gram beside KenLM's: estimation, agreement, queries, mixing and ARPA export."""
+"""Compare lutlm's 5-gram with KenLM's: estimation, agreement, queries, mixing and export to ARPA.
+
+    make benchmark-ngrams DATA=path/to/ptb                            # about 10 minutes
+    make benchmark-ngrams DATA=path/to/novels OPTIONS="--no-mixture"  # about 45
+
+Most of that time trains a `feedback-256` assembly, which --reuse keeps. Both estimators get the
+same text in that model's vocabulary, with all unknown words made one ordinary word.
+
+Estimation is the median wall time of whole commands, and the largest peak of memory. lmplz gets
+`-S 4G`. The two ARPA files must list the same n-grams, and the largest difference between their
+numbers is reported. It can exceed rounding, because of a quirk in how lmplz finds its discounts.
+With --arpa, lutlm also scores other tools' files, against totals that KenLM gave.
+
+Queries are on one thread, from Python strings to scores, and are medians of rounds in which the
+calls take turns. A whole distribution is timed in 100 contexts drawn from the test text; KenLM has
+no such call, so it loops over `BaseScore`.
+
+The mixture's weights are tuned on valid.txt. The last rows show what the assembly and the mixture
+lose when `lutlm convert` approximates them by n-grams.
+"""
 
 from __future__ import annotations
 
@@ -13,11 +32,12 @@ import kenlm
 import numpy as np
 
 import lutlm
-from benchmarks import arpa_checks, common, contenders
+from benchmarks import common
 from benchmarks.common import Cost, find_split, lines_of, run_lutlm, table
+from benchmarks.support import arpa_checks, contenders
 from lutlm.core.runtime import available_kernels
 
-LMPLZ_MEMORY = "4G"  # as much as lutlm's target allows
+LMPLZ_MEMORY = "4G"
 CONTEXTS = 100
 
 
@@ -27,7 +47,7 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument("--no-mixture", action="store_true", help="leave out mixing and export")
     parser.add_argument("--estimations", type=int, default=3, help="rounds of estimation")
     parser.add_argument("--rounds", type=int, default=15, help="rounds of queries")
-    return parser.parse_args()
+    return common.parse(parser)
 
 
 def estimation_table(text: Path, programs: Path, work: Path, rounds: int) -> str:
@@ -114,7 +134,7 @@ def _kenlm_state(model: kenlm.Model, words: list[str]) -> kenlm.State:
 
 
 def mixture_table(data: Path, work: Path, assembly: Path) -> str:
-    train, valid, test = (find_split(data, name) for name in ("train", "valid", "test"))
+    train, valid, test = (find_split(data, name) for name in common.SPLITS)
     paths = {
         "5-gram": work / "plain.lutlm",
         "`feedback-256` assembly": assembly,
@@ -139,7 +159,6 @@ def mixture_table(data: Path, work: Path, assembly: Path) -> str:
 def main() -> None:
     arguments = parse_arguments()
     data, work, programs = arguments.data, arguments.work, arguments.kenlm_programs
-    work.mkdir(parents=True, exist_ok=True)
     assembly = common.trained_assembly(data, work, arguments.reuse, "feedback-256")
     train, test = (
         contenders.in_vocabulary_of(lutlm.load(assembly), lines_of(find_split(data, name)))
@@ -162,7 +181,4 @@ def main() -> None:
 
 
 if __name__ == "__main__":
-    try:
-        main()
-    except lutlm.LutlmError as error:
-        sys.exit(f"error: {error}")
+    common.run(main)

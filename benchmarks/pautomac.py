@@ -1,17 +1,37 @@
-"""Score each way of learning on the PAutomaC problems, and print the tables for the docs."""
+"""Score each way of learning on the problems of the PAutomaC competition.
+
+    make benchmark-automata DATA=path/to/pautomac    # about an hour
+
+The folder holds PAutomaC's files and problems.tsv, with the columns `problem`, `kind`, `states` and
+`minimal_score`. The manual uses the 24 odd-numbered problems. "Excess" is how far a model's score
+on the test strings is above the minimal score, in per cent. As a check, the true models and the
+networks that `lutlm encode` makes of them should reproduce that minimum.
+
+On all the problems, it compares state merging (`lutlm learn`), a trained assembly, and the
+automaton that `lutlm extract --states 200` makes of that assembly. "Its KL" is that automaton's
+measured divergence from the assembly, in nats for each token. The assemblies have the
+`feedback-128` preset, untuned for this data, and enough epochs for 2.5 million tokens. They are
+kept in --work.
+
+On the deterministic problems, state merging stands beside AALpy 2.0's Alergia. lutlm's seconds
+include reading the file and choosing its threshold, and Alergia's are for its final run alone.
+Alergia has no smoothing and no tuning, so the benchmark adds both. It spreads a fraction of each
+state's probability evenly, and chooses that fraction, epsilon and the kind of machine on a tenth of
+the strings, giving up on a setting after 120 s.
+"""
 
 from __future__ import annotations
 
-import argparse
 import csv
+import functools
 import math
 import statistics
-import time
 from dataclasses import dataclass
 from pathlib import Path
 
 import lutlm
-from benchmarks import alergia
+from benchmarks import common
+from benchmarks.support import alergia
 from lutlm import automata, formats, rnn
 from lutlm.text.sources import read_lines
 
@@ -58,16 +78,6 @@ def trained_assembly(problem: Problem, work: Path) -> lutlm.LanguageModel:
     return lutlm.load(path)
 
 
-def row(*cells: object) -> None:
-    print("| " + " | ".join(map(str, cells)) + " |", flush=True)
-
-
-def heading(*titles: str) -> None:
-    print()
-    row(*titles)
-    row(*["---"] * len(titles))
-
-
 def report_true_models(problems: list[Problem]) -> None:
     models = [lutlm.load(problem.file("_model")) for problem in problems]
     for name, scored in ("true models", models), ("networks", list(map(rnn.encode, models))):
@@ -76,63 +86,52 @@ def report_true_models(problems: list[Problem]) -> None:
 
 
 def report_against_alergia(problems: list[Problem]) -> None:
-    titles = "states", "excess", "seconds"
-    heading(
-        "problem",
-        "true states",
-        *(f"{who}: {title}" for who in ("lutlm", "Alergia") for title in titles),
-    )
-    excesses: list[list[float]] = [[], []]
+    rows, excesses = [], list[list[float]]([[], []])
     for problem in problems:
-        started = time.perf_counter()
-        ours = automata.learn(problem.file(".train"))
-        results = (
-            (ours, time.perf_counter() - started),
-            alergia.learn(problem.training_lines(), ours.alphabet),
-        )
-        cells = []
+        our_seconds, ours = common.timed(functools.partial(automata.learn, problem.file(".train")))
+        results = (ours, our_seconds), alergia.learn(problem.training_lines(), ours.alphabet)
+        rows.append([problem.number, f"{problem.states}"])
         for (model, seconds), found in zip(results, excesses, strict=True):
             found.append(problem.excess(model))
-            cells += [f"{model.states}", f"{found[-1]:.2f}", f"{seconds:.1f}"]
-        row(problem.number, problem.states, *cells)
-    row(
-        "median",
-        "",
-        *(cell for found in excesses for cell in ("", f"{statistics.median(found):.2f}", "")),
-    )
+            rows[-1] += [f"{model.states}", f"{found[-1]:.2f}", f"{seconds:.1f}"]
+    medians = (cell for found in excesses for cell in ("", f"{statistics.median(found):.2f}", ""))
+    titles = "states", "excess", "seconds"
+    header = (f"{who}: {title}" for who in ("lutlm", "Alergia") for title in titles)
+    rows.append(["median", "", *medians])
+    print("", common.table(["problem", "true states", *header], rows), sep="\n")
 
 
 def report_all(problems: list[Problem], work: Path) -> None:
-    titles = "merging", "assembly", "extracted", "merging's states", "extracted states", "its KL"
-    heading("problem", "kind", "minimal score", *titles)
-    excesses = []
+    rows, excesses = [], []
     for problem in problems:
         learnt, assembly = automata.learn(problem.file(".train")), trained_assembly(problem, work)
         extracted = automata.approximate(assembly, EXTRACTED_STATES)
         excesses.append(
             [problem.excess(model) for model in (learnt, assembly, extracted.automaton)]
         )
-        row(
-            problem.number,
-            problem.kind,
-            f"{problem.minimal_score:.3f}",
-            *(f"{excess:.2f}" for excess in excesses[-1]),
-            learnt.states,
-            extracted.automaton.states,
-            f"{extracted.divergence:.4f}",
+        rows.append(
+            [
+                problem.number,
+                problem.kind,
+                f"{problem.minimal_score:.3f}",
+                *(f"{excess:.2f}" for excess in excesses[-1]),
+                learnt.states,
+                extracted.automaton.states,
+                f"{extracted.divergence:.4f}",
+            ]
         )
     medians = (f"{statistics.median(column):.2f}" for column in zip(*excesses, strict=True))
-    row("median", "", "", *medians, "", "", "")
+    rows.append(["median", "", "", *medians])
+    titles = "merging", "assembly", "extracted", "merging's states", "extracted states", "its KL"
+    print(
+        "", common.table(["problem", "kind", "minimal score", *titles], rows), sep="\n", flush=True
+    )
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
+    parser = common.parser_with_work(__doc__, "build/pautomac", reuse=False)
     parser.add_argument("data", type=Path, help="a folder with the problems and problems.tsv")
-    parser.add_argument(
-        "--work", type=Path, default=Path("build/pautomac"), help="keeps assemblies"
-    )
-    arguments = parser.parse_args()
-    arguments.work.mkdir(parents=True, exist_ok=True)
+    arguments = common.parse(parser)
     problems = read_problems(arguments.data)
     report_true_models(problems)
     report_all(problems, arguments.work)
@@ -140,4 +139,4 @@ def main() -> None:
 
 
 if __name__ == "__main__":
-    main()
+    common.run(main)

@@ -1,11 +1,31 @@
-"""Word error rates with lutlm inside a CTC decoder, inside Whisper, and on n-best lists."""
+"""Measure word error rates with lutlm inside a CTC decoder, inside Whisper, and on n-best lists.
+
+    make benchmark-speech DATA=path/to/novels OPTIONS="--audio CLIPS --books BOOKS... --nbest LISTS"
+
+The language models are trained on train.txt with one vocabulary, and the mixture is tuned on
+valid.txt. The manual uses the novels of `compare.py`, and 50 clips of LibriSpeech's test-other
+(Panayotov et al. 2015). Their 922 words are too few to rank the models.
+
+CTC (--audio). facebook/wav2vec2-base-960h goes through pyctcdecode's `decode`, with its default
+weights, and the time is the median of the rounds. lutlm's rows use its own `build_ctcdecoder`,
+whose skipping of frames speeds up any model; the last row shows the cost without it. For KenLM,
+unknown words are unseen and so less likely, which is one reason why the two 5-grams differ.
+
+Whisper (--audio and --books). openai/whisper-tiny has 5 beams, and is fused at several weights with
+a 4-gram over its own tokens, from the books as they were printed. A clip is cut off at 6 tokens a
+second, which ends a beam that has fallen into a loop. The adapter's default weight comes from this
+table, so the result at that weight is not on held-out clips.
+
+Rescoring (--nbest). The folder has lists and references for dev-clean, dev-other, test-clean and
+test-other; the manual's are an ESPnet2 recogniser's. Each test set's weights are tuned on its
+development set. The interval is from a paired bootstrap of 5,000 draws of the utterances.
+"""
 
 from __future__ import annotations
 
 import argparse
 import functools
 import re
-import sys
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -13,15 +33,15 @@ from typing import Any
 
 import numpy as np
 import pyctcdecode
-import soundfile
 import torch
 import transformers
 from numpy.typing import NDArray
 from rapidfuzz.distance import Levenshtein
 
 import lutlm
-from benchmarks import common, contenders
+from benchmarks import common
 from benchmarks.common import find_split, lines_of, table
+from benchmarks.support import contenders
 from lutlm import ngram, tasks
 from lutlm.adapters.pyctcdecode import LanguageModel, build_ctcdecoder
 from lutlm.adapters.transformers import LogitsProcessor
@@ -40,6 +60,8 @@ class Clips:
 
     @classmethod
     def read(cls, folder: Path) -> Clips:
+        import soundfile  # so that `--help` and `--nbest` do not need it
+
         rows = [line.split() for line in lines_of(find_split(folder, "transcripts"))]
         sounds = [soundfile.read(folder / f"{row[0]}.flac", dtype="float32")[0] for row in rows]
         return cls(sounds, [row[1:] for row in rows])
@@ -64,7 +86,7 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument("--books", type=Path, nargs="+", help="cased text, for Whisper on --audio")
     parser.add_argument("--nbest", type=Path, help="a folder of SET.nbest.tsv and SET.ref.txt")
     parser.add_argument("--rounds", type=int, default=7)
-    arguments = parser.parse_args()
+    arguments = common.parse(parser)
     if not arguments.audio and (arguments.books or not arguments.nbest):
         parser.error("give --audio, --nbest or both; --books needs --audio")
     return arguments
@@ -178,7 +200,6 @@ def rescoring_table(folder: Path, models: dict[str, lutlm.LanguageModel]) -> str
 
 def main() -> None:
     arguments = parse_arguments()
-    arguments.work.mkdir(parents=True, exist_ok=True)
     clips = arguments.audio and Clips.read(arguments.audio)
     models, report = make_models(arguments), [f"{common.describe_machine()}."]
     if clips:
@@ -192,7 +213,4 @@ def main() -> None:
 
 
 if __name__ == "__main__":
-    try:
-        main()
-    except lutlm.LutlmError as error:
-        sys.exit(f"error: {error}")
+    common.run(main)

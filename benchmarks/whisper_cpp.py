@@ -1,8 +1,14 @@
-"""Word error rates of whisper.cpp, alone and fused with a model through the C library."""
+"""Measure the word error rate of whisper.cpp, alone and fused with a model through the C library.
+
+    make example-whisper AUDIO=CLIPS BOOKS="BOOKS..."
+
+It has the same Whisper, beams, clips and books as `speech.py`, but the model is a `fast` assembly
+over Whisper's tokens. The manual's figures are from whisper.cpp 1.8.3, built for the machine's own
+CPU. conda-forge's build, which the make target fetches, is several times slower.
+"""
 
 from __future__ import annotations
 
-import argparse
 import subprocess
 import time
 from pathlib import Path
@@ -13,16 +19,13 @@ from benchmarks.speech import WHISPER, Clips, sentences_of
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
+    parser = common.parser_with_work(__doc__)
     parser.add_argument("transcribe", type=Path, help="built from examples/whisper")
     parser.add_argument("whisper", type=Path, help=f"{WHISPER}, converted")
     parser.add_argument("--audio", type=Path, required=True, help="ID.flac and transcripts.txt")
     parser.add_argument("--books", type=Path, nargs="+", required=True, help="cased text")
     parser.add_argument("--weights", nargs="+", default=["0", "0.1"])
-    parser.add_argument("--work", type=Path, default=Path("build/benchmark"))
-    parser.add_argument("--reuse", action="store_true", help="keep the model already in --work")
-    options = parser.parse_args()
-    options.work.mkdir(parents=True, exist_ok=True)
+    options = common.parse(parser)
     model = options.work / "for-whisper.lutlm"
     if not (options.reuse and model.exists()):
         lutlm.train(list(sentences_of(options.books)), preset="fast", tokenizer=WHISPER).save(model)
@@ -41,4 +44,4 @@ def main() -> None:
 
 
 if __name__ == "__main__":
-    main()
+    common.run(main)

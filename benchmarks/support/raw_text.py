@@ -6,7 +6,7 @@ import argparse
 from dataclasses import dataclass
 from pathlib import Path
 
-from benchmarks.common import lines_of
+from benchmarks.common import lines_of, parser_with_work
 
 
 @dataclass(frozen=True)
@@ -25,10 +25,8 @@ class Language:
         return cls(folder.name, sorted(others), lines[len(lines) // 2 :], lines[: len(lines) // 2])
 
 
-def parser_for_languages(description: str | None) -> argparse.ArgumentParser:
-    parser = argparse.ArgumentParser(description=description)
+def parser_for_languages(method: str | None) -> argparse.ArgumentParser:
+    parser = parser_with_work(method)
     parser.add_argument("folders", type=Path, nargs="+", help="of raw text, one for each language")
-    parser.add_argument("--work", type=Path, default=Path("build/benchmark"))
-    parser.add_argument("--reuse", action="store_true", help="keep the models already in --work")
     parser.add_argument("--validation", action="store_true", help="use the text that is for tuning")
     return parser

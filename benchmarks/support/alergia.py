@@ -18,7 +18,7 @@ END = "</s>"
 KINDS = "mc", "smm"
 EPSILONS = "auto", 0.005, 0.05, 0.5
 SMOOTHINGS = 1e-5, 1e-4, 1e-3, 1e-2, 1e-1
-MOST_SECONDS = 120  # for one setting; twice what lutlm is allowed for all of its own
+MOST_SECONDS = 120  # for one setting
 
 
 @contextlib.contextmanager
