@@ -140,7 +140,9 @@ def time_in_turn(
 
 
 def find_split(folder: Path, name: str) -> Path:
-    return next(folder.glob(f"{name}.*"), None) or sys.exit(f"{folder} has no {name}.txt; add one.")
+    """NAME.txt, which may be compressed, or else the only NAME.* in the folder."""
+    found = sorted(folder.glob(f"{name}.txt*"))[:1] or list(folder.glob(f"{name}.*"))
+    return found[0] if len(found) == 1 else sys.exit(f"{folder} has no {name}.txt; add one.")
 
 
 def lines_of(path: Path) -> Iterator[str]:
