@@ -1,3 +1,12 @@
+// Adds a lutlm model's costs to Kaldi's lattices, through the FST of `lutlm_fst.h`. Take the first
+// pass's costs away before, as for Kaldi's own rescoring:
+//
+//   make example-kaldi
+//   lattice-lmrescore --lm-scale=-1 ark:in.lats "fstproject --project_type=output G.fst |" ark:- |
+//     build/example-kaldi/lattice-lmrescore-lutlm news.lutlm words.txt ark:- ark:rescored.lats
+//
+// Recurrent states seldom merge, so it prunes as it composes. Each path that it keeps has its exact
+// cost, which the make target checks against scoring the paths one by one.
 #include <lat/compose-lattice-pruned.h>
 #include <lat/kaldi-lattice.h>
 #include <lat/lattice-functions.h>

@@ -1,4 +1,17 @@
 // Prints a line of English for each clip. A clip is raw 32-bit floats, at 16 kHz in one channel.
+//
+// `fusion.h` adds a weight, here 0.1, times the model's log probability to each of Whisper's
+// logits. Train the model on Whisper's own tokens, and on text with capitals and punctuation, as
+// Whisper writes it:
+//
+//   lutlm train sentences.txt --tokenizer openai/whisper-tiny -o for-whisper.lutlm
+//   make transcriber
+//   ffmpeg -i talk.wav -ar 16000 -ac 1 -f f32le talk.f32
+//   build/example-whisper/transcribe build/whisper-tiny.bin for-whisper.lutlm 0.1 talk.f32
+//
+// `make example-whisper` does all that for a folder of clips, and counts the errors. Both targets
+// take whisper.cpp from conda-forge. That build uses no AVX, and is several times slower than one
+// for your own CPU.
 #include <cstring>
 #include <fstream>
 #include <iostream>

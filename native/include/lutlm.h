@@ -1,8 +1,16 @@
-/* liblutlm: scores text with a .lutlm model or a KenLM binary. C99; see docs/c-library.md.
+/* liblutlm: scores text with a .lutlm model or a KenLM binary. C99; see docs/embedding.md.
+ * The library exports only these functions, and later versions keep every one of them.
  *
- * A model never changes, so any number of threads may use one at once. No call prints, exits or
- * throws. Scores are log10 probabilities. Text is UTF-8, of `bytes` bytes, and needs no NUL.
- * A call that fails gives NaN or -1, and lutlm_last_error() then tells why.
+ * A model never changes, so any number of threads may use one at once. Each needs 128 kB of stack.
+ * No call prints, exits or throws. A call that fails gives NaN or -1, and lutlm_last_error() then
+ * tells why.
+ *
+ * Scores are log10 probabilities. The default model's equal Python's bit for bit, on every
+ * platform. Other models' are within 1e-4 for a sentence.
+ *
+ * Text is UTF-8, of `bytes` bytes, and needs no NUL. A stray byte is read as Windows-1252, as in
+ * Python. A byte-order mark is the caller's to remove. The calls on lines apply the model's unit
+ * and folding, which docs/text.md explains.
  */
 #ifndef LUTLM_H
 #define LUTLM_H
@@ -25,10 +33,19 @@ LUTLM_API const char *lutlm_version(void);
 /* The cause and the remedy of the last failure on this thread. */
 LUTLM_API const char *lutlm_last_error(void);
 
-/* ---- Opening ---- */
+/* ---- Opening ----
+ * Files of every format version open. Opening checks the checksum, and every size and index. A
+ * KenLM binary or scorer has no checksum and is not read through, so a later call fails if it meets
+ * damage there.
+ *
+ * For a .lutlm file of 256 kB or more, opening starts one thread for the checksum, which has ended
+ * when the call returns. If the host allows no thread, opening only takes longer.
+ *
+ * LUTLM_KERNEL in the environment forces a kernel, such as "plain" or "avx2". */
 
 /* On failure these give NULL, and write a message to `error` unless that is NULL.
- * The path is UTF-8 on Windows. */
+ * The path is UTF-8 on Windows. An assembly is copied into memory. N-grams stay mapped, so that
+ * processes share them; replace such a file only by renaming another over it. */
 LUTLM_API lutlm_model *lutlm_open(const char *path, char *error, size_t error_size);
 /* The data may be freed as soon as the call returns. */
 LUTLM_API lutlm_model *lutlm_open_memory(const void *data, size_t bytes, char *error, size_t error_size);
@@ -62,13 +79,16 @@ LUTLM_API double lutlm_score_spelling(const lutlm_model *model, const char *text
 
 /* ---- States ----
  * A state is plain bytes at any alignment: copy, compare and hash them. It is for its own model
- * alone. Where a call writes `next`, that may be `state` itself. */
+ * alone. Wrong bytes give a meaningless score, but do no other harm. Where a call writes `next`,
+ * that may be `state` itself. */
 
 LUTLM_API size_t lutlm_state_size(const lutlm_model *model);
 /* The state after <s>. */
 LUTLM_API void lutlm_start(const lutlm_model *model, void *state);
 /* The token's score. "</s>" ends the sentence. It allocates nothing, and so leaves no message when
- * it gives NaN for an id that lutlm_token_id never gives. Damage in a KenLM file gives both. */
+ * it gives NaN for an id that lutlm_token_id never gives. Damage in a KenLM file gives both.
+ * It works on the stack. A feedback model that needs over 48 kB for that, as one with a softmax of
+ * 12,000 tokens does, has one buffer for its steps instead, and threads take turns at it. */
 LUTLM_API double lutlm_step(const lutlm_model *model, const void *state, int32_t token, void *next);
 /* A whole beam, each state on its own token. next[i] may be states[i], but no other of the states.
  * It gives 0 on success. */
@@ -90,7 +110,8 @@ LUTLM_API int32_t lutlm_sample(const lutlm_model *model, const void *state, doub
 /* Up to `count` whole words to continue a text, spelt as they would be typed there, likeliest
  * first. If the text ends inside a word, they are that word finished. It writes them one after
  * another, each with a NUL, and gives their number. It fails if they need over `room` bytes.
- * `probabilities` may be NULL. */
+ * `probabilities` may be NULL. The first call sorts the vocabulary, so a keyboard should make one
+ * as it starts. */
 LUTLM_API ptrdiff_t lutlm_complete(const lutlm_model *model, const char *text, size_t bytes, size_t count, char *words, size_t room, double *probabilities);
 
 #ifdef __cplusplus

@@ -1,4 +1,5 @@
-// lutlm for browsers and Node: a thin layer over `lutlm.h`. Scores are log10 probabilities.
+// lutlm for browsers and Node: a thin layer over `lutlm.h`. Scores are log10 probabilities,
+// and equal the C library's. A failure throws an Error with the cause and the remedy.
 // @ts-ignore: Emscripten writes this file, and it has no types.
 import createRuntime from "./runtime.js";
 
@@ -90,7 +91,11 @@ function requireCount(count) {
 }
 
 /**
- * Opens a .lutlm file, from its bytes or from a URL to fetch.
+ * Opens a .lutlm file or a KenLM binary, from its bytes or from a URL to fetch. A string is a URL,
+ * so in Node give the file's bytes. A model of subwords can be used only by token.
+ *
+ * All models share 2 GB of memory, and opening one needs about three times its size. Every call
+ * runs on the caller's thread, so open a large model in a worker.
  * @param {ArrayBuffer | Uint8Array | Blob | URL | string} source
  * @returns {Promise<Model>}
  */
@@ -112,7 +117,7 @@ export async function load(source) {
   return new Model(handle);
 }
 
-/** Get one from `load`. A state is a Uint8Array, which may be copied and compared. */
+/** Get one from `load`. A state is a Uint8Array, which may be compared, and copied by `slice`. */
 export class Model {
   #handle;
   #stateBytes;

@@ -2,6 +2,7 @@
 
 import ctypes
 import dataclasses
+import doctest
 import math
 import os
 import re
@@ -15,6 +16,7 @@ import numpy as np
 import pytest
 
 import lutlm
+from examples.sample_data import write_samples
 from lutlm.core import container
 from lutlm.core.runtime import KERNEL_VARIABLE, available_kernels
 from tests.builders.assemblies import random_lines, random_model
@@ -133,18 +135,26 @@ def test_a_c_program_links_it_by_cmake_and_by_pkg_config(prefix, tmp_path):
         )
 
 
-def test_the_manuals_example_runs_and_the_manual_names_every_call(prefix, tmp_path):
-    page = text_of("docs/c-library.md")
+def test_the_manual_names_every_call():
+    page = text_of("docs/embedding.md")
     assert [name for _, name, _ in functions() if f"`{name}`" not in page] == []
-    (example,) = re.findall(r"```c\n(.*?)```", page, re.DOTALL)
-    includes = "".join(f"#include <{name}.h>\n" for name in ("lutlm", "stdio", "stdlib"))
-    (tmp_path / "main.c").write_text(f"{includes}int main(void) {{{example}}}")
+
+
+@pytest.mark.slow
+def test_the_manuals_example_prints_what_the_page_shows(prefix, tmp_path):
+    (example,) = re.findall(r"```c\n(.*?)```", text_of("docs/embedding.md"), re.DOTALL)
+    (tmp_path / "main.c").write_text(example, "utf-8")
     libraries = *prefix.glob("lib*/liblutlm.a"), "-lstdc++", "-lm", "-pthread"
-    subprocess.check_call(["cc", "main.c", f"-I{prefix}/include", *libraries], cwd=tmp_path)
-    (model := estimate(["the market fell"] * 3)).save(tmp_path / "news.lutlm")
-    scores = map(float, subprocess.check_output(["./a.out"], cwd=tmp_path).split())
+    command = ["cc", "-Wall", "-Werror", "main.c", f"-I{prefix}/include", *libraries]
+    subprocess.check_call(command, cwd=tmp_path)
+    write_samples(tmp_path)
+    model = lutlm.train(tmp_path / "train.txt", tmp_path / "valid.txt", progress=False)
+    model.save(tmp_path / "news.lutlm")
+    printed = subprocess.check_output(["./a.out"], cwd=tmp_path, text=True)
+    shown = "".join(re.findall(r"// → (.*\n)", example))
+    assert doctest.OutputChecker().check_output(shown, printed, doctest.ELLIPSIS), printed
     expected = model.score("the market fell"), model.step(model.start(), "the")[0]
-    assert tuple(scores) == pytest.approx(expected, abs=1e-5)
+    assert tuple(map(float, printed.split())) == pytest.approx(expected, abs=1e-5)
 
 
 @pytest.mark.slow
