@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import argparse
 import dataclasses
-import io
 import json
 import os
 import platform
@@ -150,15 +149,9 @@ def lines_of(path: Path) -> Iterator[str]:
 
 
 def table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
-    """In Markdown."""
-    # Only now, since a child's peak memory starts from its parent's.
-    from rich import box, console, table
+    from tabulate import tabulate  # only now, so that it adds nothing to a measured peak of memory
 
-    grid, text = table.Table(*header, box=box.MARKDOWN), io.StringIO()
-    for row in rows:
-        grid.add_row(*map(str, row))
-    console.Console(file=text, width=1000, markup=False, emoji=False, color_system=None).print(grid)
-    return text.getvalue().strip()
+    return tabulate(rows, header, "github", disable_numparse=True)
 
 
 def publish(parts: list[str], path: Path) -> None:

@@ -121,7 +121,7 @@ def report_all(problems: list[Problem], work: Path) -> None:
             ]
         )
     medians = (f"{statistics.median(column):.2f}" for column in zip(*excesses, strict=True))
-    rows.append(["median", "", "", *medians])
+    rows.append(["median", "", "", *medians, "", "", ""])
     titles = "merging", "assembly", "extracted", "merging's states", "extracted states", "its KL"
     print(
         "", common.table(["problem", "kind", "minimal score", *titles], rows), sep="\n", flush=True

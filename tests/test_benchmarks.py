@@ -25,8 +25,7 @@ def test_a_missing_or_doubtful_split_is_refused(tmp_path, names):
         common.find_split(tmp_path, "test")
 
 
-def test_a_table_is_markdown_whose_cells_are_not_wrapped_or_read_as_markup():
-    long = "[bold] :smile:" + " word" * 30
-    lines = common.table(["a", "b"], [[long, 1], ["", ""]]).split("\n")
+def test_a_table_is_markdown_whose_cells_stay_as_they_are_given():
+    lines = common.table(["a", "b"], [["1.50", 1], ["0.000", ""]]).split("\n")
     cells = [[cell.strip(" -") for cell in line.split("|")[1:-1]] for line in lines]
-    assert cells == [["a", "b"], ["", ""], [long, "1"], ["", ""]]
+    assert cells == [["a", "b"], ["", ""], ["1.50", "1"], ["0.000", ""]]

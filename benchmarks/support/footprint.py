@@ -18,6 +18,8 @@ def main(library_name: str, model_path: str, text_path: str) -> None:
     lines = Path(text_path).read_text(encoding="utf-8").split("\n")
     library = importlib.import_module(library_name)
     load = library.Model if library_name == "kenlm" else library.load
+    if library_name == "lutlm":  # or the first load would be timed importing this
+        importlib.import_module("lutlm.assembly.language_model")
     before, started = resident_bytes(), time.perf_counter()
     model = load(model_path)
     seconds = time.perf_counter() - started

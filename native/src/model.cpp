@@ -37,7 +37,8 @@ std::unique_ptr<Engine> load_within(int depth, const Contents& contents,
   if (contents.kind == "assembly") return load_assembly(contents, vocabulary, kernel);
   if (contents.kind == "ngram") return std::make_unique<Trie>(contents, vocabulary);
   if (contents.kind == "kenlm") return std::make_unique<KenlmEngine>(contents, vocabulary);
-  require(depth < kDeepestMixture, "its mixtures lie too deep within each other");
+  static_assert(kDeepestMixture == 32);
+  require(depth < kDeepestMixture, "its mixtures lie over 32 deep within each other");
   auto mixture = std::make_unique<Mixture>(vocabulary);
   const std::vector<Json> entries = contents.description["models"].items();
   require(!entries.empty(), "a mixture has no models");

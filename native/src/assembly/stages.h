@@ -1,6 +1,5 @@
 // The stages of an assembly with feedback, checked, and the signals that pass between them.
-// `docs/file-format.md` says what each does, and `assembly/compiled/stages.py` what its fields
-// mean.
+// `assembly/compiled/stages.py` says what each does, and what its fields mean.
 #pragma once
 
 #include <variant>

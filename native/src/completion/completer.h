@@ -1,4 +1,4 @@
-// Suggests whole words for a text that is being typed. `docs/keyboards.md` says what is offered.
+// Suggests whole words for a text that is being typed, as `LanguageModel.complete` describes.
 #pragma once
 
 #include <optional>
