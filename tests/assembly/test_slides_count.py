@@ -8,7 +8,7 @@ import pytest
 import lutlm
 from lutlm import assembly
 from lutlm.assembly import INPUT, Assembly, Cost, Delayed, Machine, Sum, Transducer
-from lutlm.cli.cost import cost as cost_command
+from lutlm.cli.commands.cost import cost as cost_command
 
 SMALL = {"layers": 2, "machines": 8, "codes": 4, "inputs": 2}
 DIRECT = SMALL | {"direct": True, "gate": False}

@@ -73,11 +73,11 @@ class LayerStack(Recurrence):
         sizes = [0, *itertools.accumulate(layer.memory_size for layer in layers)]
         self._parts = [slice(*span) for span in itertools.pairwise(sizes)]
         self.top = slice(sizes[-2], sizes[-2] + layers[-1].outputs)
-        self.first = initial[None] if opening is None else self._feed(initial[None], opening[None])
+        self.first = initial[None] if opening is None else self.feed(initial[None], opening[None])
         self.units, self.lines_at_once = initial.size, lines_at_once(len(embedding))
 
     def advance(self, rows: Rows, tokens: Ids) -> Rows:
-        return self._feed(rows, self.embedding[tokens])
+        return self.feed(rows, self.embedding[tokens])
 
     def log_probabilities(self, rows: Rows) -> Floats:
         with np.errstate(over="ignore", invalid="ignore"):
@@ -92,7 +92,7 @@ class LayerStack(Recurrence):
         logits -= np.log(totals)
         return logits
 
-    def _feed(self, rows: Rows, inputs: Floats) -> Rows:
+    def feed(self, rows: Rows, inputs: Floats) -> Rows:
         following = np.empty_like(rows)
         with np.errstate(over="ignore", invalid="ignore"):  # `log_probabilities` reports it
             for layer, part in zip(self.layers, self._parts, strict=True):
@@ -117,7 +117,8 @@ class RecurrentModel(WrappedModel):
         return self._recurrence.first.tobytes()
 
     def _next_memory(self, memory: bytes, symbol: int) -> Hashable:
-        return self._recurrence.advance(np.frombuffer(memory)[None], np.array([symbol])).tobytes()
+        stack = self._recurrence
+        return stack.feed(np.frombuffer(memory)[None], stack.embedding[symbol, None]).tobytes()
 
     def _log_probability(self, memory: bytes, token: int) -> float:
         return float(self._recurrence.log_probabilities(np.frombuffer(memory)[None])[0, token])
