@@ -47,7 +47,7 @@ class Cost:
       wire from a total of layers counts as one wire.
     - For a machine built by hand, its states times the size of each alphabet that it reads.
 
-    The Cartesian family stores those very tables. The others store something else: a first layer
+    The Cartesian family stores those very tables. Sparse layers store others: the first layer
     looks a token up as one of 15 values for each machine, and has tables over those values, and the
     decoder's shortcut adds a row of classes for each token. A summing machine rounds its wires to
     one symbol, so its table stays small while the slides' count grows exponentially. A model with
