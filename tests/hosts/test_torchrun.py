@@ -17,7 +17,8 @@ from lutlm.cli.main import main
 from lutlm.training import checkpointing
 from lutlm.training.torch.trainer import Trainer
 
-checkpointing._SECONDS_BETWEEN_CHECKPOINTS, checkpointing._CHECKPOINT_SHARE = 0, float("inf")
+checkpointing._SECONDS_BETWEEN_CHECKPOINTS = 0
+checkpointing._CHECKPOINT_TIME_FRACTION = float("inf")
 rank, learn, is_first = os.environ["RANK"], Trainer.learn, not Path("killed").exists()
 Path(f"restarts-{rank}").write_text(os.environ["TORCHELASTIC_RESTART_COUNT"])
 

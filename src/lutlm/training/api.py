@@ -83,23 +83,41 @@ def train(
             "slides-4" or "slides-10".
         unit: "word", "text", "char" or "subword".
         seed: On one machine, the same seed gives the same model, unless `minutes` cuts it short.
+            With PyTorch, that also needs the same version, device and number of threads.
         config: A TOML file or a mapping, whose keys take the place of the preset's.
         tokenizer: In place of `unit`: a Hugging Face tokenizer, SentencePiece file or lutlm model.
         ngram: Mix the assembly with an n-gram model of this order, tuned on the validation text.
+            The n-grams are counted in memory.
         teacher: A trained assembly, or one of `from_functions`, to learn from. It gives the tokens.
-        start_from: A trained assembly to train on from. It keeps its shape and its tokens.
+            The student also learns from text that the teacher draws as training goes.
+        start_from: A trained assembly to train on from. It keeps its shape, its tokens and its
+            `carry_state`, and its kind decides what "fast" and "default" mean.
         carry_state: Keep the state from sentence to sentence, up to a blank line or a file's end.
         epochs: Passes over the corpus, in place of the preset's choice.
-        minutes: A limit on the whole call. The schedule is compressed to fit it.
+        minutes: A limit on the whole call. The schedule is compressed to fit it. It cannot cut the
+            reading short, and never lengthens a run.
         vocabulary_size: The most tokens to keep; the rest become `<unk>`.
         keep_empty_lines: Learn from blank lines, as empty sentences.
-        checkpoint: A file that keeps the run's state, written every 30 seconds and on Ctrl-C.
+        checkpoint: A file that keeps the run's state, written every 30 seconds (less often for a
+            large network) and on Ctrl-C or SIGTERM. Deleting it is left to you. Without `resume`,
+            an earlier one is renamed to end in `.old`.
         resume: Go on from `checkpoint`, with the same text and options.
         progress: Show progress on standard error.
         threads: By default, one for each core. `fast` and `default` give the same model on any.
-        size: The most megabytes for the file of a `fast` or `default` model.
+            They use at most one for each 64 machines, and only one while the cores are busy.
+        size: The most millions of bytes for the file of a `fast` or `default` model. It keeps as
+            many rows as fit, and takes fewer machines if under half of the usual rows would.
         fold: Steps that the model applies to all text before it cuts it, such as "nfc,lower".
         new_words: With `start_from`, take on up to so many of the corpus's frequent new tokens.
+
+    The default model's perplexity rises once, a quarter of the way through, when its tree of words
+    is grown again. With any key set, with `start_from`, under 200,000 tokens, or with PyTorch, the
+    result is the model that did best at any validation.
+
+    Under `torchrun`, every process returns the model, and the first writes the checkpoint. For the
+    default model each trains a copy on its part of the text, and the copies are synchronised from
+    time to time. The PyTorch models split each batch, which does not grow with the number of
+    processes, so with many of them raise the key `streams`.
     """
     started = time.monotonic()
     epochs, vocabulary_size = (n and operator.index(n) for n in (epochs, vocabulary_size))

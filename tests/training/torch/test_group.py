@@ -20,7 +20,8 @@ from lutlm.cli.main import main
 from lutlm.training import checkpointing
 from lutlm.training.torch.trainer import Trainer
 
-checkpointing._SECONDS_BETWEEN_CHECKPOINTS, checkpointing._CHECKPOINT_SHARE = 0, float("inf")
+checkpointing._SECONDS_BETWEEN_CHECKPOINTS = 0
+checkpointing._CHECKPOINT_TIME_FRACTION = float("inf")
 rank, attempt, learn = os.environ["RANK"], os.environ["TORCHELASTIC_RESTART_COUNT"], Trainer.learn
 
 def learn_or_die(self, inputs, targets, number, progress):

@@ -1,7 +1,8 @@
 """The configuration of a PyTorch model, as one small group of keys for each part of training.
 
 A field that is not itself a group is a key of a preset or a `--config` file, where all keys are at
-the top level. docs/configuration.md explains them.
+the top level. docs/configuration.md explains them. The defaults here give way to a preset's values,
+and those to what `fitting.py` makes of the other keys and the corpus.
 """
 
 import dataclasses
@@ -36,6 +37,12 @@ _FEWEST_FEATURES = 64
 
 @dataclass(frozen=True)
 class QuantisationConfig:
+    """The sparse family has at most 16 codes. The others have learnt codes by default.
+
+    A grid over a part of w units needs a w-th power of codes. Tables have room for all the codes,
+    even where "mixed" uses fewer.
+    """
+
     quantiser: Literal["uniform", "codebook", "mixed"] = "uniform"
     codes: Annotated[int, Meta(ge=2, le=MOST_SYMBOLS)] = 15
     bit_cost: NonNegative = 0.02
@@ -43,6 +50,12 @@ class QuantisationConfig:
 
 @dataclass(frozen=True)
 class SparsityConfig:
+    """A wire is a weight that pruning keeps. Every sum ends with the same number of them.
+
+    A block is 16 sums by 4 inputs, so a density is rounded to a multiple of 4 inputs. Single wires
+    are stored singly, but run as the blocks that hold them.
+    """
+
     sparsifier: Literal["projection", "l0"] = "projection"
     prune_by: Literal["block", "wire"] = "block"
     density: Density = 0.25
@@ -57,7 +70,15 @@ class SparsityConfig:
 
 @dataclass(frozen=True)
 class EncoderConfig:
-    """The recurrent layers."""
+    """The recurrent layers.
+
+    Banks and blocks need a multiple of 64 machines; any other number gets "machine" and "wire".
+
+    For m machines of k codes and V tokens, "monolithic" has kV transitions, "product" k^m V for
+    each machine, and "cartesian" mkV. There, m must divide `units`. Above the first layer, a
+    Cartesian or direct machine with s inputs (2 by default) has k^(1+s). A direct machine has
+    feedback only if asked; it then reads one more wire, and its first tables are V times as large.
+    """
 
     family: Literal["sparse", "monolithic", "product", "cartesian", "float"] = "sparse"
     machines: Width = 256  # in each layer
@@ -71,6 +92,7 @@ class EncoderConfig:
     # Of the sparse family.
     direct: bool = False
     gate: bool = True
+    # Over 4 cost time with AVX2 and NEON.
     gate_codes: Annotated[int, Meta(ge=2, le=MANY_GATES)] = FEW_GATES
     feedback: bool = True
     gate_feedback: bool = False
@@ -137,7 +159,7 @@ class EncoderConfig:
 
 @dataclass(frozen=True)
 class GatingConfig:
-    """The gate between the encoder and the decoder."""
+    """The gate before the decoder. It needs one layer of gated banks on a uniform grid."""
 
     output_gate: bool = False
     output_density: Fraction = 0.0
@@ -150,6 +172,8 @@ class GatingConfig:
 
 @dataclass(frozen=True)
 class WordConfig:
+    """A word's features cost room in the file, but no time when scoring."""
+
     embedding: Width | None = None  # as wide as a layer if None
     feature_bits: Literal[4, 8] = 8
     word_weights: Literal["tied", "projected", "own"] = "tied"
@@ -160,6 +184,8 @@ class WordConfig:
 
 @dataclass(frozen=True)
 class DecoderConfig:
+    """Up to 128 tokens, each is a class of its own, so both kinds of softmax are the same."""
+
     softmax: Literal["two-level", "full"] = "two-level"
     classes: Count = 64
     class_density: Density = 1.0
@@ -200,7 +226,7 @@ class LearningConfig:
     streams: Annotated[int, Meta(ge=1, le=1 << 16)] = 128
     window: Annotated[int, Meta(ge=1, le=1 << 16)] = 32  # the tokens of each stream in a batch
     validations: Count = 20
-    calibrate: bool = False
+    calibrate: bool = False  # it needs 10,000 tokens of validation text, and time left
 
     teacher_share: Fraction = 0.7
     drawn_streams: Annotated[float, Meta(ge=0, le=100)] = 0.0  # for each stream of the corpus

@@ -44,7 +44,7 @@ _STRING_OR_COMMENT = re.compile(
 
 @functools.cache
 def preset_settings(preset: str, cases: tuple[str, ...] = ()) -> Settings:
-    """A preset may have a section for each case, with the keys that differ in it."""
+    """A preset may have sections of keys for a run with a teacher, and for a large corpus."""
     file = resources.files("lutlm.training.config.presets") / f"{preset}.toml"
     keys = tomllib.loads(file.read_text("utf-8"))
     sections = {case: keys.pop(case, {}) for case in (TAUGHT, LARGE)}
