@@ -147,3 +147,12 @@ def test_a_preset_that_needs_pytorch_says_what_to_install(run):
     )
     assert result.returncode == 1
     assert 'pip install ".[train]"' in result.stderr
+
+
+def test_cost_counts_what_train_would_build(run, echo_path):
+    def cost(*options):
+        return json.loads(run("cost", "--json", *options).stdout)
+
+    assert cost("--size", 3)["array_bytes"] <= 3e6 < cost()["array_bytes"]
+    assert cost("--start-from", echo_path)["machines"] == lutlm.load(echo_path).info()["machines"]
+    assert "feedback-256" in run("cost", "--teacher", echo_path).stderr

@@ -85,7 +85,12 @@ def _options(
         bool, typer.Option("--version", callback=_print_version, help="Print the version.")
     ] = False,
 ) -> None:
-    """Train like an RNN, run like a lookup table, check like an automaton."""
+    """Train like an RNN, run like a lookup table, check like an automaton.
+
+    No command replaces a file that it reads. The exceptions are those that give back the model
+    that they were given: an exact convert, train --start-from, and automaton's trim, push,
+    minimise, determinise and separate.
+    """
     if not gc.isenabled():  # `main` paused the collector, and by now the command is imported
         gc.freeze()
         gc.enable()

@@ -3,18 +3,17 @@
 from __future__ import annotations
 
 import sys
+from pathlib import Path
 from typing import Annotated
 
 from typer import Option
 
-import lutlm
 from lutlm.assembly.costs import cost_facts
 from lutlm.cli.arguments import AsJson
 from lutlm.cli.commands.train import Config, Preset
 from lutlm.cli.printing import print_facts
 from lutlm.training.config.fitting import TUNED_TOKENS, TUNED_VOCABULARY
-from lutlm.training.config.resolve import Request, choose
-from lutlm.training.config.settings import read_config
+from lutlm.training.plan import plan_with_notice
 
 
 def cost(
@@ -26,15 +25,25 @@ def cost(
     tokens: Annotated[
         int, Option(help="The number of tokens in the corpus, which a preset fits itself to.")
     ] = TUNED_TOKENS,
+    teacher: Annotated[
+        Path | None, Option(metavar="MODEL", help="Count a student of this model.")
+    ] = None,
+    start_from: Annotated[
+        Path | None, Option(metavar="MODEL", help="Count a model that is adapted from this one.")
+    ] = None,
+    size: Annotated[
+        float | None, Option(metavar="MB", help="Estimate the model that fits in this size.")
+    ] = None,
     as_json: AsJson = False,
 ) -> None:
     """Count what a model will cost, without training it.
 
     The counts are those that `lutlm info` gives for a trained model: its size, and its work for
-    each token.
+    each token. For fast and default they are upper bounds, since those depend on the text itself.
     """
-    settings = read_config(config)
-    counts = lutlm.plan(preset, settings, vocabulary_size=vocabulary_size, tokens=tokens)
-    if notice := choose(Request(preset, settings)).notice:
+    counts, notice = plan_with_notice(
+        preset, config, vocabulary_size, tokens, teacher, start_from, size
+    )
+    if notice:
         print(notice, file=sys.stderr)
     print_facts(cost_facts(counts), as_json)

@@ -22,7 +22,7 @@ from lutlm.cli.overlap import checkpoint_of
 from lutlm.errors import require_threads
 from lutlm.formats.writing import check_model_output
 from lutlm.text.sources import corpus_at
-from lutlm.training.config.settings import PRESETS
+from lutlm.training.config.presets import PRESETS
 from lutlm.training.group import Group
 
 _PRESETS = ", ".join(PRESETS)
@@ -150,6 +150,8 @@ def train(
       best          the lowest perplexity, at any cost in time
       slides-4      Shopov and Mihov's four layers, for study
       slides-10     their ten layers, for study
+
+    The output replaces an earlier model, but no other kind of file unless its name ends in .lutlm.
     """
     check_model_output(output)
     require_threads(1 if threads is None else threads)

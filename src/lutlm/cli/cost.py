@@ -1,3 +1,0 @@
-"""The old place of `lutlm cost`."""
-
-from lutlm.cli.commands.cost import cost as cost
