@@ -5,7 +5,6 @@ from __future__ import annotations
 import codecs
 import io
 import itertools
-import operator
 import re
 from collections.abc import Iterable, Iterator
 
@@ -66,7 +65,7 @@ def is_blank(line: str) -> bool:
 
 
 def not_blank(lines: Iterable[str]) -> Iterator[str]:
-    return filter(operator.methodcaller("strip", ASCII_SPACE), lines)
+    return (line for line in lines if line.strip(ASCII_SPACE))
 
 
 def codec_named(encoding: str) -> str:
