@@ -7,10 +7,10 @@ from lutlm.training.schedule import advance, density_at
 
 def run(shares_of_time, steps=10):
     progress = [0.0]
-    for step, share in zip(
+    for step, fraction in zip(
         range(steps), itertools.chain(shares_of_time, [0] * steps), strict=False
     ):
-        progress.append(advance(progress[-1], steps - step, share))
+        progress.append(advance(progress[-1], steps - step, fraction))
     return progress
 
 

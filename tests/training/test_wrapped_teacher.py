@@ -12,12 +12,12 @@ from tests.training.torch.stopping import train
 
 @pytest.mark.slow
 @pytest.mark.parametrize("symbols", [3, 200])
-def test_a_lesson_holds_the_teachers_own_distributions(symbols):
+def test_the_targets_are_the_teachers_own_distributions(symbols):
     truth = random_automaton(4, symbols, mean_length=3)
-    outside = WrappedTeacher(wrapped(truth))
-    word_class, teacher = classes_of(outside), Teacher(outside, 2, 3, carries=False)
+    model = WrappedTeacher(wrapped(truth))
+    word_class, teacher = classes_of(model), Teacher(model, 2, 3, carries=False)
     given = np.random.default_rng(0).integers(symbols + 1, size=(6, 2)).astype(np.int32)
-    _, targets, lesson = teacher.teach(given, given, 0.5, 0)
+    _, targets, predicted = teacher.teach(given, given, 0.5, 0)
     rows = np.zeros((*targets.shape, symbols + 2))
     for stream in range(5):
         state = truth.start()
@@ -31,8 +31,8 @@ def test_a_lesson_holds_the_teachers_own_distributions(symbols):
     within = [
         row[word_class == n] / row[word_class == n].sum() for row, n in zip(rows, own, strict=True)
     ]
-    assert lesson.classes.numpy() == pytest.approx(classes, abs=1e-6)
-    assert lesson.words.numpy() == pytest.approx(np.concatenate(within), abs=1e-6)
+    assert predicted.classes.numpy() == pytest.approx(classes, abs=1e-6)
+    assert predicted.words.numpy() == pytest.approx(np.concatenate(within), abs=1e-6)
 
 
 def test_a_student_learns_from_a_wrapped_model_what_its_corpus_lacks():

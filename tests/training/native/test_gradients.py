@@ -12,7 +12,7 @@ from lutlm.training.native.network import WEIGHT_ONE
 from tests.builders.trees import longest_run, random_children, random_contexts, runs_of
 
 TOKENS, SLICES, SHARED_ROWS = 12, 2, 3
-NODE_RATE, ROW_RATE, BIAS_PACE = 0.05, 0.02, 0.3
+NODE_RATE, ROW_RATE, BIAS_SCALE = 0.05, 0.02, 0.3
 
 
 def through(exact, rounded):
@@ -97,7 +97,7 @@ def test_a_step_follows_the_gradient(seed, kernel):
 
     _, of_weights, of_biases = step(0, NODE_RATE)
     assert relative_error(of_weights, NODE_RATE * leaves[1].grad.numpy()) < 0.02
-    assert relative_error(of_biases, NODE_RATE * BIAS_PACE * leaves[2].grad.numpy()) < 0.02
+    assert relative_error(of_biases, NODE_RATE * BIAS_SCALE * leaves[2].grad.numpy()) < 0.02
 
     wanted, squares = np.zeros(before[0].shape), [[] for _ in parents]
     for chain, each in zip(chains, sums, strict=True):

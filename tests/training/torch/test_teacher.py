@@ -20,7 +20,7 @@ def carrying():
 
 
 @pytest.mark.parametrize("drawn", [0, 3])
-def test_a_lesson_holds_the_teachers_own_distributions(carrying, drawn):
+def test_the_targets_are_the_teachers_own_distributions(carrying, drawn):
     model, random = carrying, np.random.default_rng(0)
     tokens, classes = model.vocabulary, model._program.decoder.token_parents - 1
     assert 1 < classes.max() < len(tokens) / 2
@@ -29,7 +29,7 @@ def test_a_lesson_holds_the_teachers_own_distributions(carrying, drawn):
     for seed in range(2):
         given = random.choice([0, RUNS_ON, *random.integers(len(tokens), size=9)], (6, 9))
         given[-1, 0] = PADDING
-        inputs, targets, lesson = teacher.teach(*[given.astype(np.int32)] * 2, 0.5, seed)
+        inputs, targets, predicted = teacher.teach(*[given.astype(np.int32)] * 2, 0.5, seed)
         assert (inputs[:, 9:] == np.vstack([last_targets, targets[:-1, 9:]])).all()
         last_targets, wanted = targets[-1, 9:], []
         for (_, stream), target in np.ndenumerate(targets):
@@ -41,8 +41,8 @@ def test_a_lesson_holds_the_teachers_own_distributions(carrying, drawn):
         wanted.sort(key=lambda each: each[:2])
         by_class = [np.bincount(classes, whole) for *_, whole in wanted]
         within = [whole[classes == own] / whole[classes == own].sum() for own, _, whole in wanted]
-        np.testing.assert_allclose(lesson.classes, by_class, rtol=1e-4)
-        np.testing.assert_allclose(lesson.words, np.concatenate(within), rtol=1e-4)
+        np.testing.assert_allclose(predicted.classes, by_class, rtol=1e-4)
+        np.testing.assert_allclose(predicted.words, np.concatenate(within), rtol=1e-4)
 
 
 def test_a_student_learns_from_its_teacher_what_its_corpus_lacks(echo_model):

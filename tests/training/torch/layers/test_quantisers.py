@@ -35,8 +35,8 @@ def test_a_codebook_passes_the_gradient_to_the_point_and_to_its_code():
     quantiser, points = make("codebook", 3), torch.tensor([[[0.9], [0.8], [0.1]]])
     quantiser(points.requires_grad_()).sum().backward()
     assert points.grad.flatten().tolist() == [1, 1, 1]
-    (pace,) = torch.autograd.grad(quantiser.codes().sum(), quantiser.points)
-    assert (quantiser.points.grad / pace).flatten().tolist() == [0, 1, 2]
+    (scale,) = torch.autograd.grad(quantiser.codes().sum(), quantiser.points)
+    assert (quantiser.points.grad / scale).flatten().tolist() == [0, 1, 2]
 
 
 def test_mixed_precision_gives_its_bits_to_the_machine_that_needs_them():
