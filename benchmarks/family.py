@@ -1,8 +1,32 @@
-"""Train the members of the family that the docs compare, and print their tables."""
+"""Train members of Shopov & Mihov's family of assemblies, and print three tables.
+
+    make benchmark-family DATA=path/to/ptb    # about two hours of one core; it keeps its models
+
+Figures are for the test set, after compiling, from one seed and on one thread.
+
+`published` stands beside the figures of Shopov & Mihov (2023), with these differences:
+  - They do not name their corpus. Their figures look like Penn Treebank's, but may not be.
+  - Their machines are direct: one with 51 inputs would have 16^52 transitions, which no one can
+    store. Ours first round a sum of those inputs to one of 15 symbols, so we count its
+    multiply-adds, and a lookup for that rounding. Their costs leave the decoder out.
+  - Our layers' outputs are added, the cell is our own, words pass through a feature layer, and the
+    softmax has two levels, for the GRU as well.
+  - `direct` has two layers of 256 direct machines, which read the token or two machines below. It
+    multiplies nothing before the decoder.
+The counts are for one token, and the decoder's is the mean over the test tokens. Single wires run
+as whole blocks, so the kernels also multiply by many zeros. NumPy scores the GRU.
+
+`choices` trains `feedback-128` for 6 epochs with each quantiser and sparsifier, and a table for
+each machine. "Bits" is the mean log2 of the states that a machine uses, and the wires are those of
+the feedback. The presets take the uniform quantiser and projection, which no other pair beats.
+Mixed precision saves bits but no bytes, as tables keep room for every code.
+
+`families` rounds the state of a GRU whole or in parts, beside networks in floats. Each has 64 units
+and 3 epochs, untuned.
+"""
 
 from __future__ import annotations
 
-import argparse
 import itertools
 import statistics
 import sys
@@ -14,6 +38,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 import lutlm
+from benchmarks import common
 from benchmarks.common import (
     change_from_compiling,
     describe_machine,
@@ -177,12 +202,10 @@ TABLES: dict[str, tuple[dict[str, Run], Callable[[list[Trained]], str]]] = {
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
+    parser = common.parser_with_work(__doc__, "build/family", reuse=False)
     parser.add_argument("data", type=Path, help="a folder with train.*, valid.* and test.*")
     parser.add_argument("--tables", nargs="+", choices=TABLES, default=list(TABLES))
-    parser.add_argument("--work", type=Path, default=Path("build/family"), help="keeps the models")
-    arguments = parser.parse_args()
-    arguments.work.mkdir(parents=True, exist_ok=True)
+    arguments = common.parse(parser)
     print(describe_machine())
     for runs, make_table in map(TABLES.__getitem__, arguments.tables):
         models = [Trained(*item, arguments.data, arguments.work) for item in runs.items()]
@@ -190,7 +213,4 @@ def main() -> None:
 
 
 if __name__ == "__main__":
-    try:
-        main()
-    except lutlm.LutlmError as error:
-        sys.exit(f"error: {error}")
+    common.run(main)

@@ -1,4 +1,14 @@
-"""Training on more threads and more processes, and training on to a new domain."""
+"""Measure training on more threads and more processes, and training on to a new domain.
+
+    make benchmark-scale DATA=path/to/novels OPTIONS="--new-domain BOOK"
+
+It trains `default` once in each way, and says whether the file is the same as on one thread. Two
+processes pay for starting PyTorch, and each reads the text and grows the tree itself. The last row
+shows how well the machine itself runs two things at once; its speed can drift by a fifth.
+
+The text of --new-domain is split by lines into 90%, 5% and 5%. The model trains on with
+--start-from on the first part, and the perplexity before and after is on the last.
+"""
 
 from __future__ import annotations
 
@@ -17,12 +27,10 @@ BESIDE_ANOTHER = "one thread, beside another such run"
 
 
 def parse_arguments() -> argparse.Namespace:
-    parser = argparse.ArgumentParser(description=__doc__)
+    parser = common.parser_with_work(__doc__)
     parser.add_argument("data", type=Path, help="a folder with train.*, valid.* and test.*")
     parser.add_argument("--new-domain", type=Path, help="text to adapt the `default` model to")
-    parser.add_argument("--work", type=Path, default=Path("build/benchmark"))
-    parser.add_argument("--reuse", action="store_true", help="keep the `default` model in --work")
-    return parser.parse_args()
+    return common.parse(parser)
 
 
 def sharing_table(data: Path, work: Path) -> str:
@@ -90,7 +98,6 @@ def adaptation_table(base: Path, text: Path, work: Path) -> str:
 def main() -> None:
     arguments = parse_arguments()
     data, work = arguments.data, arguments.work
-    work.mkdir(parents=True, exist_ok=True)
     report = [f"{common.describe_machine()}.", sharing_table(data, work)]
     if arguments.new_domain:
         base = common.trained_assembly(data, work, arguments.reuse)
@@ -99,7 +106,4 @@ def main() -> None:
 
 
 if __name__ == "__main__":
-    try:
-        main()
-    except lutlm.LutlmError as error:
-        sys.exit(f"error: {error}")
+    common.run(main)

@@ -10,7 +10,7 @@ import pytest
 import lutlm
 from lutlm.automata import Automaton
 from lutlm.tasks import document_perplexities
-from lutlm.tasks.scorer import Judge
+from lutlm.tasks.scorer import Scorer
 from tests.builders.ngrams import estimate
 from tests.builders.raw_text import raw_lines
 from tests.requirements import peer
@@ -74,12 +74,12 @@ def test_subwords_cover_every_character_where_there_is_room():
     tokenizer = roomy._vocabulary.tokenizer
     assert tokenizer.join(tokenizer.split("The 水 😀")) == "The 水 😀"
     assert (roomy.evaluate(["水"]).unknown, tight.evaluate(["水"]).unknown) == (0, 1)
-    assert Judge(roomy).measure([["The 水"]], True).unknown_share[0] >= 0.5
+    assert Scorer(roomy).measure([["The 水"]], True).unknown_share[0] >= 0.5
 
 
 def test_the_shares_are_as_counted_by_hand():
     documents = [["a a a a a"], ["a b c", "x a b c"], ["p q r s t u"], ["p q r p q r"], [""], ["a"]]
-    found = Judge(estimate(["a b c"], 2)).measure(documents, True)
+    found = Scorer(estimate(["a b c"], 2)).measure(documents, True)
     assert found.unknown_share == pytest.approx([0, 1 / 7, 1, 1, 0, 0])
     assert found.repeated_share == pytest.approx([4 / 5, 3 / 7, 0, 1 / 2, 0, 0])
 

@@ -3,7 +3,7 @@ import pytest
 
 import lutlm
 from lutlm.automata.algorithms.generation import random_automaton
-from lutlm.training.origins import classes_of
+from lutlm.training.pretrained import classes_of
 from lutlm.training.torch.teacher import Teacher
 from lutlm.training.wrapped_teacher import WrappedTeacher
 from tests.builders.wrapped import wrapped

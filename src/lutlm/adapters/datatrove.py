@@ -13,7 +13,7 @@ from lutlm.core.tokenizer_sources import TokenizerSource
 from lutlm.errors import ModelFileError, OptionError, import_extra
 from lutlm.formats.reading import load
 from lutlm.tasks.documents import Bounds
-from lutlm.tasks.scorer import Judge, require_case
+from lutlm.tasks.scorer import Scorer, require_case
 from lutlm.text.tokenizing.folding import Folding, FoldSteps
 
 import_extra("datatrove.pipeline.filters", "This adapter", "datatrove")
@@ -36,7 +36,7 @@ class PerplexityFilter(BaseFilter):
     """
 
     name = "lutlm perplexity"
-    _scorer: Judge | None = None  # made on first use, in each worker
+    _scorer: Scorer | None = None  # made on first use, in each worker
 
     def __init__(
         self,
@@ -84,7 +84,7 @@ class PerplexityFilter(BaseFilter):
         return self.filter_batch([doc])[0]
 
     def filter_batch(self, batch: list[Document]) -> list[bool | tuple[bool, str]]:
-        self._scorer = self._scorer or Judge(self._opened(), self.case)
+        self._scorer = self._scorer or Scorer(self._opened(), self.case)
         bounds, decisions = self._bounds(), list[bool | tuple[bool, str]]()
         documents = [self._scorer.sentences_in(doc.text) for doc in batch]
         measures = self._scorer.measure(documents, bounds.needs_shares)

@@ -16,14 +16,13 @@ from lutlm.assembly.compiled.program import AnyProgram, TreeProgram, from_stored
 from lutlm.assembly.compiled.stepper import Stepper
 from lutlm.assembly.compiled.tightness import expected_length_bound
 from lutlm.assembly.compiled.tree_stepper import TreeStepper
-from lutlm.assembly.costs import cost_facts, program_cost
 from lutlm.core import container, runtime
 from lutlm.core.guarantees import Guarantees
 from lutlm.core.hooks import DEFAULT_MAX_TOKENS, Ranker, State, refuse_foreign_state
 from lutlm.core.model import paired
 from lutlm.core.trained_model import TrainedModel
 from lutlm.support import extension
-from lutlm.text.corpus import Ids, Stops
+from lutlm.text.id_arrays import Ids, Stops
 from lutlm.text.sources import as_text
 from lutlm.text.tokenizing.tokenizers import BEGIN
 from lutlm.text.vocabulary import OUTSIDE, Vocabulary
@@ -163,6 +162,8 @@ class AssemblyModel(TrainedModel):
         return Guarantees(True, True, True, expected_length_at_most=bound)
 
     def _details(self) -> dict[str, Any]:
+        from lutlm.assembly.costs import cost_facts, program_cost  # scoring starts sooner without
+
         program = self._program
         cost = cost_facts(program_cost(program))
         return {

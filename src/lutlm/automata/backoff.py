@@ -205,6 +205,11 @@ class BackoffAutomaton(ExactModel):
         }
 
     def _to_contents(self) -> container.Contents:
+        """As in `Graph.to_stored`, with the arcs of weight 0 kept.
+
+        `fallbacks` (int32, -1 for none) and `fallback_weights` (float64) have an entry for each
+        state.
+        """
         description, arrays = self._graph.to_stored()
         arrays["fallbacks"] = self._fallbacks.astype(np.int32)
         arrays["fallback_weights"] = self._fallback_weights

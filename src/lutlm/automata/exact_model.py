@@ -15,7 +15,7 @@ from lutlm.core import container
 from lutlm.core.hooks import State, refuse_foreign_state
 from lutlm.core.model import LanguageModel
 from lutlm.support.arrays import LN_10, Floats
-from lutlm.text.corpus import Ids, Stops
+from lutlm.text.id_arrays import Ids, Stops
 from lutlm.text.sources import as_text
 from lutlm.text.tokenizing.tokenizers import BEGIN
 from lutlm.text.vocabulary import OUTSIDE

@@ -188,6 +188,11 @@ class Graph:
         )
 
     def to_stored(self) -> tuple[dict[str, Any], dict[str, NDArray[Any]]]:
+        """The description has the states' `names`, or null.
+
+        `initial` and `final` (float64) have an entry for each state. `sources`, `symbols` and
+        `targets` (int32) and `weights` (float64) have one for each arc, sorted in that order.
+        """
         description = {"unit": self.vocabulary.tokenizer.unit, "names": self.names}
         arrays = {
             name: array.astype(_STORED.get(name, np.float64), copy=False)

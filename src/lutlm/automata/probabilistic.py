@@ -114,6 +114,7 @@ class Automaton(WeightedAutomaton, ExactModel):
         return details | {name: dict(record) for name, record in self._origin.items()}
 
     def _to_contents(self) -> container.Contents:
+        """As in `Graph.to_stored`, with `origin`, a record of learning or approximation."""
         description, arrays = self._graph.to_stored()
         description |= {"origin": self._origin}
         return container.Contents(

@@ -13,9 +13,9 @@ from typing import IO, Any
 from lutlm.errors import OutputError, TextError
 from lutlm.text.reading import paths
 from lutlm.text.reading.decoding import NotTextError
-from lutlm.text.reading.lookalikes import model_format_of
 from lutlm.text.reading.paths import FileIdentity, FilePath, identity_of
 from lutlm.text.reading.records import is_parquet
+from lutlm.text.reading.sniffing import model_format_of
 
 _OUTPUTS = "output", "target"
 # Any other argument that is a `Path` is an input too.

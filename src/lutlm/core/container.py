@@ -11,6 +11,7 @@ import itertools
 import json
 import math
 import mmap
+import os
 import re
 import struct
 import sys
@@ -125,7 +126,7 @@ def read(path: Path, mapped_kinds: Collection[str] = ()) -> Contents:
         _check_opening(head, str(path))  # before reading what may be a huge corpus
         kind = _KIND_FIELD.match(head, _FIXED_BYTES)
         mapped = _map(stream) if kind and kind[1].decode() in mapped_kinds else None
-        data = mapped or head + stream.read()
+        data = mapped or _whole(stream, head)
     return from_bytes(data, str(path))
 
 
@@ -156,6 +157,14 @@ def is_container(path: Path) -> bool:
     """Whether a file starts as ours do, whole or not."""
     with path.open("rb") as stream:
         return stream.read(_CHECKSUM_START)[_LENGTH.size :] == _OPENING
+
+
+def _whole(stream: BinaryIO, head: bytes) -> bytes:
+    if not stream.seekable():
+        return head + stream.read()
+    size = stream.seek(0, os.SEEK_END)
+    stream.seek(0)
+    return stream.read(size)  # with its size known, nothing is copied
 
 
 def _map(stream: BinaryIO) -> mmap.mmap | None:

@@ -12,8 +12,8 @@ from lutlm.core.hooks import ModelHooks
 from lutlm.core.scores import Evaluation, LineScores, Sums, in_parts
 from lutlm.errors import require_threads
 from lutlm.text import sources
-from lutlm.text.fitness import Watcher
 from lutlm.text.id_arrays import Ids, Stops
+from lutlm.text.mismatch import MismatchCheck
 from lutlm.text.sources import empty_text_error
 from lutlm.text.speller import plain_speller
 from lutlm.text.vocabulary import Vocabulary
@@ -33,10 +33,10 @@ def evaluate_text(
     if model._traits.carries_state:
         total = _evaluate_documents(model, text)
     else:
-        total, watcher = Sums(), Watcher(model._vocabulary)
+        total, mismatch = Sums(), MismatchCheck(model._vocabulary)
         evaluate = functools.partial(_evaluate_lines, model, in_full)
         for lines, sums in in_parts(evaluate, text.lines, threads):
-            watcher.see(lines)
+            mismatch.see(lines)
             total = _total_of([total, sums])
     if not total.tokens:
         raise empty_text_error(text.name)
@@ -64,7 +64,7 @@ def _evaluate_ids(model: ModelHooks, ids: Ids, stops: Stops) -> Sums:
 def _evaluate_documents(model: ModelHooks, text: sources.Text) -> Sums:
     """A document may be longer than memory, so the ends of a part are scored as a stream."""
     state, vocabulary, parts = model.start(), model._vocabulary, list[Sums]()
-    watcher = Watcher(vocabulary)
+    mismatch = MismatchCheck(vocabulary)
 
     def read_on(state: Hashable, ids: Ids) -> Hashable:
         places = np.flatnonzero(ids == vocabulary.unknown)
@@ -74,7 +74,7 @@ def _evaluate_documents(model: ModelHooks, text: sources.Text) -> Sums:
         return state
 
     for part in text.parts():
-        watcher.see(part.sentences)
+        mismatch.see(part.sentences)
         ids, line_stops, written = _encode(vocabulary, part.sentences)
         parts.append(written)
         stops = line_stops[part.closes]

@@ -25,7 +25,7 @@ from lutlm.core.guarantees import Guarantees
 from lutlm.errors import AutomatonError, StateError
 from lutlm.support import extension
 from lutlm.support.arrays import Floats, highest
-from lutlm.text.corpus import Ids, Stops
+from lutlm.text.id_arrays import Ids, Stops
 from lutlm.text.tokenizing.tokenizers import UNKNOWN
 from lutlm.text.vocabulary import Vocabulary
 

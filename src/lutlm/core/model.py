@@ -90,6 +90,16 @@ class LanguageModel(ModelHooks):
 
         If the text ends inside a word, they are that word finished. Each has its probability of
         coming at that place.
+
+        That probability is the sum over the tokens that are the word, such as `said` and
+        `said,`. Inside a sentence, a token in another case counts a hundredth. A straight
+        apostrophe and a curly one match each other. No word comes twice, and none has the space
+        that it may need before it.
+
+        A line end starts a new sentence. So does a full stop, for a model that has learnt from
+        one sentence a line. A model of words that folds text knows one spelling for each folded
+        word; one of subwords or characters cannot put back what it has folded. The first call
+        sorts the vocabulary.
         """
         require_at_least("The number of words", count, 0)
         self._vocabulary.require_spellings("it cannot suggest any")

@@ -12,7 +12,7 @@ from lutlm.core.hooks import DEFAULT_MAX_TOKENS, ModelHooks, State, draw_from
 from lutlm.errors import AutomatonError, LutlmWarning, OptionError, require_at_least
 from lutlm.support.arrays import Indices
 from lutlm.text import sources
-from lutlm.text.corpus import Ids
+from lutlm.text.id_arrays import Ids
 from lutlm.text.tokenizing.text_unit import TextTokenizer
 from lutlm.text.tokenizing.tokenizers import END
 

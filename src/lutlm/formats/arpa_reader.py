@@ -24,9 +24,9 @@ from lutlm.ngram.language_model import NgramModel
 from lutlm.ngram.levels import HIGHEST_ORDER
 from lutlm.ngram.tables import NEVER_PREDICTED, NEVER_SEEN, NO_BACKING_OFF, Table, build_levels
 from lutlm.support import extension
+from lutlm.support.arrays import to_utf8
 from lutlm.text.reading.paths import read_file
 from lutlm.text.tokenizing.tokenizers import BEGIN, END, UNKNOWN, Tokenizer
-from lutlm.text.tokenizing.unicode_tables import to_utf8
 from lutlm.text.vocabulary import OUTSIDE, Vocabulary
 
 _OPENING, _CLOSING = "\\data\\", "\\end\\"

@@ -15,7 +15,7 @@ from lutlm.formats.labels import labels_of
 from lutlm.ngram.backoff_model import BackoffModel
 from lutlm.ngram.tables import NO_BACKING_OFF, Table
 from lutlm.support import extension
-from lutlm.text.tokenizing.unicode_tables import to_utf8
+from lutlm.support.arrays import to_utf8
 from lutlm.text.vocabulary import OUTSIDE, Vocabulary
 
 _KENLMS_HIGHEST_ORDER = 6  # unless it is compiled for more

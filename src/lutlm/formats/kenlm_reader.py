@@ -11,9 +11,9 @@ from lutlm.formats.fields import warn
 from lutlm.formats.spellings import tokens_for
 from lutlm.ngram.kenlm_model import KenlmModel
 from lutlm.support import extension
+from lutlm.support.arrays import unpack_strings
 from lutlm.text.reading.paths import read_file
 from lutlm.text.tokenizing.tokenizers import Tokenizer, split_at_spaces
-from lutlm.text.tokenizing.unicode_tables import unpack_strings
 from lutlm.text.vocabulary import TokenTuple, Vocabulary
 
 SIGNATURE = b"mmap lm "

@@ -17,7 +17,7 @@ from lutlm.errors import OptionError
 from lutlm.ngram.backoff_model import BackoffModel
 from lutlm.support import extension
 from lutlm.support.arrays import Flags, Floats
-from lutlm.text.corpus import Ids, Stops
+from lutlm.text.id_arrays import Ids, Stops
 from lutlm.text.vocabulary import OUTSIDE, Vocabulary
 
 Scored: TypeAlias = tuple[Floats, NDArray[np.uint8]]  # each token's score and band

@@ -11,7 +11,7 @@ from lutlm.core import container
 from lutlm.core.kinds import model_from
 from lutlm.core.model import LanguageModel
 from lutlm.errors import LutlmError
-from lutlm.text.tokenizing.unicode_tables import arrays_under
+from lutlm.support.arrays import arrays_under
 
 DEEPEST_MIXTURE = 100
 

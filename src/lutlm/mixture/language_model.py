@@ -19,11 +19,10 @@ from lutlm.errors import ModelFileError, OptionError
 from lutlm.mixture.components import Component, joint_vocabulary
 from lutlm.mixture.composite import CompositeModel, fingerprint_of, require_shallow, stored_depth
 from lutlm.mixture.scoring import mixed_scores
-from lutlm.support.arrays import Floats, log
-from lutlm.text.corpus import Ids, Stops
+from lutlm.support.arrays import Floats, log, put_under
+from lutlm.text.id_arrays import Ids, Stops
 from lutlm.text.sources import as_text
 from lutlm.text.tokenizing.tokenizers import BEGIN, UNKNOWN
-from lutlm.text.tokenizing.unicode_tables import put_under
 
 _SETTINGS = "weight", "unknown_share", "band_factors"
 

@@ -19,12 +19,11 @@ from lutlm.core.model import LanguageModel
 from lutlm.mixture.cache import SMOOTHING_BY_UNIT, Cache, Context
 from lutlm.mixture.composite import CompositeModel, fingerprint_of
 from lutlm.mixture.layer import Layer
-from lutlm.support.arrays import Floats, highest
-from lutlm.text.corpus import Ids
+from lutlm.support.arrays import Floats, highest, put_under, to_utf8
+from lutlm.text.id_arrays import Ids
 from lutlm.text.sources import as_text
 from lutlm.text.tokenizing.habits import HabitCounter
 from lutlm.text.tokenizing.tokenizers import BEGIN, END, UNKNOWN
-from lutlm.text.tokenizing.unicode_tables import put_under, to_utf8
 from lutlm.text.vocabulary import OUTSIDE, Vocabulary
 
 # The rest of each boosted word that may be under way, and the probability that it is.

@@ -9,7 +9,7 @@ import numpy as np
 from lutlm.mixture.components import Component, ComponentScores, Scored
 from lutlm.mixture.composite import CompositeModel
 from lutlm.support.arrays import Floats
-from lutlm.text.corpus import Ids, Stops
+from lutlm.text.id_arrays import Ids, Stops
 
 _TOKENS_PER_PIECE = 1 << 17  # mixing takes about 40 bytes a token for each model
 

@@ -13,7 +13,7 @@ from lutlm.errors import TextError
 from lutlm.mixture.components import Component, ComponentScores
 from lutlm.mixture.language_model import Mixture
 from lutlm.support.arrays import Floats, sum_by
-from lutlm.text.corpus import Ids, as_plain, sentence_stops
+from lutlm.text.id_arrays import Ids, as_plain, sentence_stops
 from lutlm.text.vocabulary import Vocabulary
 
 _MOST_ROUNDS, _TOLERANCE = 1000, 1e-6

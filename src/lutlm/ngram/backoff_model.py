@@ -12,7 +12,7 @@ from lutlm.core.hooks import State, Traits
 from lutlm.ngram.tables import Table
 from lutlm.support import extension
 from lutlm.support.arrays import LN_10, Floats
-from lutlm.text.corpus import Ids, Stops
+from lutlm.text.id_arrays import Ids, Stops
 from lutlm.text.sources import as_text
 from lutlm.text.tokenizing.tokenizers import BEGIN
 

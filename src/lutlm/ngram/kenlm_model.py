@@ -20,7 +20,7 @@ from lutlm.ngram.backoff_model import BackoffModel
 from lutlm.ngram.language_model import NgramModel, exact_ngram
 from lutlm.ngram.tables import Table
 from lutlm.support import extension
-from lutlm.text.tokenizing.unicode_tables import Arrays
+from lutlm.support.arrays import Arrays
 from lutlm.text.vocabulary import Vocabulary
 
 _TYPES = "probing", "rest-probing", "trie", "quantised trie", "array trie", "quantised array trie"

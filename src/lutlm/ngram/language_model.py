@@ -28,7 +28,57 @@ from lutlm.text.vocabulary import Vocabulary
 _BYTES_PER_LISTED_NGRAM = 80  # at the peak
 
 
-class NgramModel(BackoffModel):
+class NgramTrie(BackoffModel):
+    """N-grams with no engine to score by. They can be written, even if their arrays are on disk."""
+
+    kind = "ngram"
+
+    def __init__(self, vocabulary: Vocabulary, levels: Levels, checksum: bytes | None) -> None:
+        super().__init__(vocabulary)
+        self._levels, self._checksum = list(levels), checksum
+
+    def _counts(self) -> list[int]:
+        return [len(level.words) for level in self._levels]
+
+    def _table(self, order: int, part: slice) -> Table:
+        level = self._levels[order - 1]
+        rows = rows_of(self._levels, order - 1, part)
+        return Table(rows, level.log_probs[part], level.backoffs[part])
+
+    def _own_contents(self) -> container.Contents:
+        """All but the vocabulary's arrays. The description has `order`.
+
+        Each order N has the arrays of its `Level`: `N/words`, `N/log_probs`, `N/backoffs` and
+        `N/children`.
+        """
+        arrays = {
+            f"{order}/{name}": array
+            for order, level in enumerate(self._levels, 1)
+            for name, array in level._asdict().items()
+        }
+        description = {"unit": self._vocabulary.tokenizer.unit, "order": self.order}
+        return container.Contents(self.kind, description, arrays)
+
+    def _to_contents(self) -> container.Contents:
+        own, vocabulary = self._own_contents(), self._vocabulary
+        arrays = {**own.arrays, **vocabulary.to_arrays()}
+        return container.Contents(
+            self.kind, own.description, arrays, self._checksum, vocabulary.format_version
+        )
+
+    @classmethod
+    def _from_contents(cls, contents: container.Contents) -> NgramTrie:
+        description, arrays = contents.description, contents.arrays
+        if description["order"] not in range(1, HIGHEST_ORDER + 1):
+            raise ValueError("the order is out of range")
+        levels = [
+            Level(*(arrays[f"{order}/{name}"] for name in Level._fields))
+            for order in range(1, description["order"] + 1)
+        ]
+        return cls(Vocabulary.from_arrays(description["unit"], arrays), levels, contents.checksum)
+
+
+class NgramModel(NgramTrie):
     """Get one from `lutlm.ngram.estimate`, or from `lutlm.load` on an ARPA file.
 
     It scores as it is, normalised or not. The algorithms on automata take only a normalised one,
@@ -36,13 +86,10 @@ class NgramModel(BackoffModel):
     by as much as the file's rounding.
     """
 
-    kind = "ngram"
-
     def __init__(self, lexicon: Vocabulary, levels: Levels, checksum: bytes | None = None) -> None:
         """`checksum` is that of the file that it came from, which saves hashing it again."""
         extension.require("An n-gram model")
-        super().__init__(lexicon)
-        self._levels, self._checksum = list(levels), checksum
+        super().__init__(lexicon, levels, checksum)
         self._native = runtime.load_engine(self._own_contents(), lexicon)
         self._state_bytes = len(self._native.start())
 
@@ -60,14 +107,6 @@ class NgramModel(BackoffModel):
         if type(state) is tuple and len(state) == 2 and state[0] == self._fingerprint:
             return bytes.ljust(state[1], self._state_bytes, b"\xff")
         refuse_foreign_state()
-
-    def _counts(self) -> list[int]:
-        return [len(level.words) for level in self._levels]
-
-    def _table(self, order: int, part: slice) -> Table:
-        level = self._levels[order - 1]
-        rows = rows_of(self._levels, order - 1, part)
-        return Table(rows, level.log_probs[part], level.backoffs[part])
 
     def _failure_graph(self) -> FailureGraph:
         return to_failure_graph(self._vocabulary, self._levels)
@@ -93,38 +132,6 @@ class NgramModel(BackoffModel):
         can_stop = backs_off and not any(end in words for words in barred)
         full_support = backs_off and all((words == begin).all() for words in barred)
         return Guarantees(True, can_stop, full_support, sums=range_of_sums(self._levels, end))
-
-    def _own_contents(self) -> container.Contents:
-        """All but the vocabulary's arrays. The description has `order`.
-
-        Each order N has the arrays of its `Level`: `N/words`, `N/log_probs`, `N/backoffs` and
-        `N/children`.
-        """
-        arrays = {
-            f"{order}/{name}": array
-            for order, level in enumerate(self._levels, 1)
-            for name, array in level._asdict().items()
-        }
-        description = {"unit": self._vocabulary.tokenizer.unit, "order": self.order}
-        return container.Contents(self.kind, description, arrays)
-
-    def _to_contents(self) -> container.Contents:
-        own, vocabulary = self._own_contents(), self._vocabulary
-        arrays = {**own.arrays, **vocabulary.to_arrays()}
-        return container.Contents(
-            self.kind, own.description, arrays, self._checksum, vocabulary.format_version
-        )
-
-    @classmethod
-    def _from_contents(cls, contents: container.Contents) -> NgramModel:
-        description, arrays = contents.description, contents.arrays
-        if description["order"] not in range(1, HIGHEST_ORDER + 1):
-            raise ValueError("the order is out of range")
-        levels = [
-            Level(*(arrays[f"{order}/{name}"] for name in Level._fields))
-            for order in range(1, description["order"] + 1)
-        ]
-        return cls(Vocabulary.from_arrays(description["unit"], arrays), levels, contents.checksum)
 
 
 def exact_ngram(model: object) -> NgramModel | None:

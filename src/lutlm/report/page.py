@@ -21,8 +21,8 @@ from lutlm.report.small_models import small_model_sections
 from lutlm.report.surprise import comparison_section, surprise_section
 from lutlm.report.trace import opening_of, own_text, trace_of
 from lutlm.text import sources
-from lutlm.text.corpus import empty_text_error
-from lutlm.text.fitness import Watcher
+from lutlm.text.mismatch import MismatchCheck
+from lutlm.text.sources import empty_text_error
 
 _POLICY = "default-src 'none'; img-src data:; style-src 'unsafe-inline'"
 
@@ -66,7 +66,7 @@ def _sections(
         origin = f"This is {'' if is_whole else 'the start of '}{sources.describe([text])}."
         if not any(lines):
             raise empty_text_error(sources.describe([text]))
-        Watcher.of_scoring(model._vocabulary).see(lines)
+        MismatchCheck(model._vocabulary).see(lines)
     ours = trace_of(model, lines, keeps_empty_lines=text is None)
 
     yield section("Size and cost", side_by_side(_fact_tables("model", model.info())))

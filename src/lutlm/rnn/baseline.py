@@ -14,7 +14,7 @@ from lutlm.core.guarantees import Guarantees
 from lutlm.core.hooks import State
 from lutlm.rnn.recurrence import BatchedModel, Recurrence, Rows
 from lutlm.support.arrays import Floats
-from lutlm.text.corpus import Ids
+from lutlm.text.id_arrays import Ids
 from lutlm.text.vocabulary import Vocabulary
 
 Singles = NDArray[np.float32]
@@ -152,6 +152,10 @@ class Baseline(BatchedModel):
         }
 
     def _contents_with(self, training: Mapping[str, Any]) -> container.Contents:
+        """The arrays are the fields of `BaselineWeights`.
+
+        The description has `training` and perhaps `carries_state`, as an assembly's has.
+        """
         arrays = self._weights._asdict() | self._vocabulary.to_arrays()
         return container.Contents(
             self.kind, self._description(training), arrays, version=self._vocabulary.format_version

@@ -14,7 +14,7 @@ from lutlm.rnn.stepper import activate, in_range, pack, project, unpack
 from lutlm.rnn.weights import Matrix, Weights
 from lutlm.support.arrays import Floats
 from lutlm.support.memory import require_memory
-from lutlm.text.corpus import Ids, Stops
+from lutlm.text.id_arrays import Ids, Stops
 
 _SMALL_MATRIX = 1 << 14
 

@@ -26,7 +26,7 @@ from lutlm.rnn.wrapped.pytorch import from_torch
 from lutlm.support import extension
 from lutlm.support.arrays import Floats
 from lutlm.support.memory import require_memory
-from lutlm.text.corpus import Ids
+from lutlm.text.id_arrays import Ids
 from lutlm.text.tokenizing.tokenizers import END
 from lutlm.text.vocabulary import Vocabulary
 
@@ -272,6 +272,11 @@ class ElmanNetwork(ExactModel):
         }
 
     def _to_contents(self) -> container.Contents:
+        """As in `Weights.to_stored`, with the `method` that built it, or null.
+
+        The vocabulary ends with `</s>`. With sigmoid or tanh units the kind is `smooth-network`,
+        so that a lutlm without them asks to be upgraded.
+        """
         description, arrays = self._weights.to_stored()
         description |= {"unit": self._vocabulary.tokenizer.unit, "method": self._method}
         arrays |= self._vocabulary.to_arrays()

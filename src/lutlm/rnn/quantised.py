@@ -24,9 +24,8 @@ from lutlm.rnn.quantisers import Codebook, Grid, Product, Quantiser, values_of
 from lutlm.rnn.recurrence import BatchedModel, Recurrence, Rows
 from lutlm.rnn.wrapped import conversion
 from lutlm.rnn.wrapped.recurrent import RecurrentModel
-from lutlm.support.arrays import Floats
-from lutlm.text.corpus import Ids, sentence_stops
-from lutlm.text.tokenizing.unicode_tables import arrays_under, put_under
+from lutlm.support.arrays import Floats, arrays_under, put_under
+from lutlm.text.id_arrays import Ids, sentence_stops
 
 _NETWORK_KINDS = ElmanNetwork.kind, smooth.STORED_KIND, threshold.STORED_KIND, Baseline.kind
 _KMEANS_ROUNDS = 30
@@ -123,6 +122,12 @@ class QuantisedNetwork(BatchedModel):
         }
 
     def _contents_with(self, training: Mapping[str, Any]) -> container.Contents:
+        """The description has the original `model`'s `kind` and `description`, and `units`.
+
+        That model's arrays have `model/` before their names. `units` lists how many units each
+        quantiser takes. The float64 arrays `quantiser0`, `quantiser1` and so on are a grid's
+        levels if they have one dimension, and a codebook's rows if they have two.
+        """
         own, parts = _contents_of(self._original), self._product.parts
         description = {
             "unit": self._vocabulary.tokenizer.unit,

@@ -14,7 +14,7 @@ from lutlm.core.hooks import State, line_totals
 from lutlm.core.sampling import lines_at_once, side_by_side
 from lutlm.core.trained_model import TrainedModel
 from lutlm.support.arrays import LN_10, Floats, Indices
-from lutlm.text.corpus import Ids, Stops
+from lutlm.text.id_arrays import Ids, Stops
 from lutlm.text.sources import as_text
 from lutlm.text.tokenizing.tokenizers import BEGIN
 from lutlm.text.vocabulary import OUTSIDE

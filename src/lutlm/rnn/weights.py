@@ -86,6 +86,13 @@ class Weights:
         return as_matrix("input", self.input @ self.symbol_codes)
 
     def to_stored(self) -> tuple[dict[str, Any], dict[str, NDArray[Any]]]:
+        """The arrays have the names of `ElmanNetwork`'s arguments.
+
+        The readout's are `readout0`, `readout0_bias` and so on. A vector is float64. A matrix is
+        in compressed columns: `NAME/offsets` (int64), `NAME/rows` (int32) and `NAME/weights`
+        (float64). The description has `activation`, `projection`, `substeps`, `rescale`,
+        `readout_layers`, and each matrix's number of `rows`.
+        """
         arrays, rows = {}, {}
         for name, values, shape in self._parts():
             if len(shape) == 1:

@@ -42,6 +42,9 @@ def to_ngram(
     By default the order is 4, and n-grams of three tokens or more are pruned if they were drawn
     once. A model that is made of n-grams is only cut to the `order`, if one is given. So it is in
     a mixture, whose parts are merged.
+
+    By default an assembly draws 20 million tokens, and any slower kind 500,000. A mixture's
+    parts are merged under fixed weights, and those that are n-grams are not pruned.
     """
     drawn_order = DEFAULT_ORDER if order is None else order
     thresholds = thresholds_for(drawn_order, (0, 0, 1)[:drawn_order] if prune is None else prune)

@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 from collections.abc import Sequence
 from pathlib import Path
+from typing import cast
 
 from lutlm.core.tokenizer_sources import TokenizerSource, choose_tokenizer
 from lutlm.errors import OutputError
@@ -12,7 +13,8 @@ from lutlm.formats import writing
 from lutlm.ngram.estimation.budget import MemoryBudget
 from lutlm.ngram.estimation.estimator import DEFAULT_ORDER, text_to_count, thresholds_for
 from lutlm.ngram.estimation.kneser_ney import kneser_ney_in
-from lutlm.ngram.estimation.taped_model import TapedModel
+from lutlm.ngram.language_model import NgramTrie
+from lutlm.ngram.levels import Level
 from lutlm.text.ids import in_own_vocabulary
 from lutlm.text.sources import TextSource
 from lutlm.text.tokenizing.folding import FoldSteps
@@ -36,6 +38,10 @@ def write_ngram(
 
     `output` is a .lutlm or ARPA file. `memory` is the most to use: "2G", "500M", "80%", or a number
     of bytes. The counts wait in the system's temporary folder, which TMPDIR sets.
+
+    The budget covers the whole process, apart from what a large Python program holds already.
+    Learning subwords, or reading one huge line, can pass it before the error comes. The
+    temporary files vanish however the program ends.
     """
     budget, output = MemoryBudget(memory), Path(output)
     thresholds = thresholds_for(order, prune)
@@ -54,6 +60,8 @@ def write_ngram(
         space, encoded.ids, encoded.vocabulary, len(thresholds), thresholds
     )
     del encoded
-    writing.write(TapedModel(vocabulary, levels), output)
+    # The writers only slice the higher orders' arrays, so those can stay on disk.
+    on_disk = cast(list[Level], levels[1:])
+    writing.write(NgramTrie(vocabulary, [levels[0].read(), *on_disk], None), output)
     budget.warn_if_passed()
     return sum(len(level.words) for level in levels)

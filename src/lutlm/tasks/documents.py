@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from lutlm.core.model import LanguageModel, refuse_single_line
 from lutlm.errors import OptionError
 from lutlm.support.arrays import Floats
-from lutlm.tasks.scorer import Judge
+from lutlm.tasks.scorer import Scorer
 from lutlm.text.sources import as_text
 
 
@@ -38,9 +38,9 @@ def document_perplexities(
     have none; `lutlm train --start-from` gives it one.
     """
     refuse_single_line(documents)
-    judge = Judge(model, case, threads)
-    result = judge.measure([judge.sentences_in(as_text(each)) for each in documents]).perplexity
-    judge.finish()
+    scorer = Scorer(model, case, threads)
+    result = scorer.measure([scorer.sentences_in(as_text(each)) for each in documents]).perplexity
+    scorer.finish()
     return result
 
 

@@ -17,7 +17,7 @@ import numpy as np
 
 from lutlm.errors import LutlmWarning, OptionError, TextError
 from lutlm.tasks.documents import Bounds
-from lutlm.tasks.scorer import Judge, Measures
+from lutlm.tasks.scorer import Measures, Scorer
 from lutlm.text.reading import paths
 from lutlm.text.reading.corpus_file import open_corpus_file
 from lutlm.text.reading.decoding import JSON_START
@@ -53,9 +53,9 @@ class Filter:
         if len(set(self.keys)) < len(self.keys):
             raise OptionError(f"A share has the key {self.keys[0]!r}; change --key.")
 
-    def run(self, judge: Judge, path: Path) -> Iterator[list[str]]:
+    def run(self, scorer: Scorer, path: Path) -> Iterator[list[str]]:
         """The lines to write, in their order. Without a percentile, as soon as they are read."""
-        batches = self._scored(judge, path)
+        batches = self._scored(scorer, path)
         if self.percentile is not None:
             batches = self._after_ranking(batches, self.percentile)
         for batch in batches:
@@ -63,18 +63,18 @@ class Filter:
             self.kept += len(lines)
             yield lines
 
-    def _scored(self, judge: Judge, path: Path) -> Iterator[_Batch]:
+    def _scored(self, scorer: Scorer, path: Path) -> Iterator[_Batch]:
         """Those whose shares are within bounds."""
         with_shares = self.bounds.needs_shares or len(self.keys) > 1
         for records in _batches(self.reader, path):
-            documents = [judge.sentences_in(record.text) for record in records]
-            rows = np.stack(judge.measure(documents, with_shares), 1).tolist()
+            documents = [scorer.sentences_in(record.text) for record in records]
+            rows = np.stack(scorer.measure(documents, with_shares), 1).tolist()
             yield [
                 (record.written(dict(zip(self.keys, row, strict=False))), row[0])
                 for record, row in zip(records, rows, strict=True)
                 if not self.bounds.fault_in_shares(*row[1:])
             ]
-        judge.finish()
+        scorer.finish()
 
     def _after_ranking(self, batches: Iterable[_Batch], percentile: float) -> Iterator[_Batch]:
         """The same records, once the upper bound is known. Meanwhile they wait on disk."""

@@ -14,8 +14,14 @@ from lutlm.core.scores import in_parts
 from lutlm.errors import require_choice, require_threads
 from lutlm.support.arrays import Floats
 from lutlm.tasks.measures import Documents, with_plain_spaces
-from lutlm.text.fitness import DOTLESS_I, DOTTED_CAPITAL_I, ENOUGH_TOKENS, Watcher, warn_of_unknown
 from lutlm.text.id_arrays import Ids, Stops
+from lutlm.text.mismatch import (
+    DOTLESS_I,
+    DOTTED_CAPITAL_I,
+    ENOUGH_TOKENS,
+    MismatchCheck,
+    warn_of_unknown,
+)
 from lutlm.text.sources import lines_in
 
 CASES: dict[str, Callable[[str], str]] = {"lower": str.lower, "upper": str.upper}
@@ -57,7 +63,7 @@ class _Part(NamedTuple):
     unknown: list[str]
 
 
-class Judge:
+class Scorer:
     """Scores lines, and warns once if most of their tokens are unknown."""
 
     def __init__(self, model: LanguageModel, case: str | None = None, threads: int = 1) -> None:
@@ -67,7 +73,7 @@ class Judge:
         self._tokens = self._unknown = 0
         self._sample: list[str] = []
         self._warned = False
-        self._watcher = Watcher(model._vocabulary)
+        self._mismatch = MismatchCheck(model._vocabulary)
 
     def sentences_in(self, document: str) -> list[str]:
         """To give datatrove's figures, n-grams with its folding take a document as one sentence."""
@@ -111,7 +117,7 @@ class Judge:
         return totals
 
     def finish(self) -> None:
-        if self._warned or self._watcher.warned or 2 * self._unknown <= self._tokens:
+        if self._warned or self._mismatch.warned or 2 * self._unknown <= self._tokens:
             return
         self._warned = True
         rates = {name: self._unknown_rate(change) for name, change in CASES.items()}
@@ -141,7 +147,7 @@ class Judge:
             change, letters = CASES[self._case], _TURKISH[self._case][0]
             composed = (line.replace("I\u0307", DOTTED_CAPITAL_I) for line in lines)
             cased = self._better_known(cased, [change(x.translate(letters)) for x in composed])
-        self._watcher.see(cased)
+        self._mismatch.see(cased)
         return cased
 
     @functools.cached_property

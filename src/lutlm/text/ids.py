@@ -10,8 +10,8 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from lutlm.text.fitness import Watcher
 from lutlm.text.id_arrays import RUNS_ON, IdFile, Ids, join_into_documents
+from lutlm.text.mismatch import MismatchCheck
 from lutlm.text.sources import Text, empty_text_error
 from lutlm.text.speller import learn_speller
 from lutlm.text.tokenizing.tokenizers import END, UNKNOWN, SubwordTokenizer
@@ -101,9 +101,9 @@ def vocabulary_with_speller(corpus: Corpus, counts: NDArray[np.int64]) -> Vocabu
 
 
 def _encode(text: Text, vocabulary: Vocabulary) -> Iterator[Ids]:
-    watcher = Watcher(vocabulary)
+    mismatch = MismatchCheck(vocabulary)
     for part in text.parts():
-        watcher.see(part.sentences)
+        mismatch.see(part.sentences)
         ids, stops = vocabulary.encode(part.sentences)
         if part.closes:
             join_into_documents(ids, stops, part.closes, vocabulary.end)

@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any, NamedTuple, TypeAlias
 
 from lutlm.errors import LutlmWarning, OptionError, TextError
-from lutlm.text.reading import empty_strings, lookalikes, paths, pautomac
+from lutlm.text.reading import empty_strings, paths, pautomac, sniffing
 from lutlm.text.reading.corpus_file import open_corpus_file
 from lutlm.text.reading.decoding import NotTextError, is_blank, not_blank
 from lutlm.text.reading.decoding import as_text as as_text
@@ -198,12 +198,12 @@ def _are_paths(items: list[Any] | tuple[Any, ...]) -> bool:
     def may_be_path(item: Any) -> bool:
         return isinstance(item, os.PathLike) or (
             isinstance(item, str)
-            and bool(lookalikes.FILE_NAME.fullmatch(item) or os.path.exists(item))
+            and bool(sniffing.FILE_NAME.fullmatch(item) or os.path.exists(item))
         )
 
     def is_like_file_name(item: Any) -> bool:
         return isinstance(item, os.PathLike) or (
-            isinstance(item, str) and lookalikes.is_like_file_name(item)
+            isinstance(item, str) and sniffing.is_like_file_name(item)
         )
 
     if not all(map(may_be_path, items)):  # but beside a file, a missing name may have spaces
@@ -215,8 +215,8 @@ def _are_paths(items: list[Any] | tuple[Any, ...]) -> bool:
 def _all_lines(source: Resolved, documents: bool) -> Iterator[str]:
     def parts() -> Iterator[Iterable[str]]:
         items = iter(source)
-        opening = list(itertools.islice(items, lookalikes.OPENING_LINES))
-        lookalikes.check_lines([_line_of(x) for x in opening if not isinstance(x, os.PathLike)])
+        opening = list(itertools.islice(items, sniffing.OPENING_LINES))
+        sniffing.check_lines([_line_of(x) for x in opening if not isinstance(x, os.PathLike)])
         warn_of_encoding([item for item in opening if isinstance(item, bytes)])
         for item in itertools.chain(opening, items):
             if isinstance(item, os.PathLike):

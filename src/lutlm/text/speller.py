@@ -33,6 +33,10 @@ class Speller:
 
     An n-gram's key has its last symbol in the lowest bits. A character outside the alphabet is
     ESCAPE, and costs eight more bits for each of its bytes in UTF-8.
+
+    It is a 4-gram over symbols of 7 bits: 1 is a word's start or end, 2 is ESCAPE, and 3 onwards
+    are the alphabet's. Costs are in eighths of a bit. If `spells_marker` is 0, a written `<unk>`
+    costs nothing.
     """
 
     alphabet: NDArray[np.int32]  # code points, in order

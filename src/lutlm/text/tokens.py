@@ -19,8 +19,8 @@ from numpy.typing import NDArray
 from lutlm.errors import OutputError
 from lutlm.support import extension
 from lutlm.support.arrays import to_utf8
-from lutlm.text.fitness import Watcher
 from lutlm.text.id_arrays import IdFile, Ids, Stops, join_into_documents
+from lutlm.text.mismatch import MismatchCheck
 from lutlm.text.sources import Text, empty_text_error
 from lutlm.text.tokenizing.choosing import tokenizer_for
 from lutlm.text.tokenizing.habits import HabitCounter
@@ -74,9 +74,9 @@ def _cut(text: Text, tokenizer: Tokenizer) -> Tokens:
     habits = None
     if isinstance(tokenizer, TextTokenizer) or (tokenizer.folding and not tokenizer.cuts_words):
         habits = HabitCounter(tokenizer.finder, tokenizer.folding)
-    stream, watcher = IdFile(), Watcher(tokenizer)
+    stream, mismatch = IdFile(), MismatchCheck(tokenizer)
     for part in text.parts():
-        watcher.see(part.sentences)
+        mismatch.see(part.sentences)
         if habits:
             habits.add_sample(part.lines)
         numbers, stops = numbering.encode(part.sentences)

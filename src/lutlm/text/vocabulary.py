@@ -191,6 +191,26 @@ class Vocabulary:
         return 2 if self.tokenizer.folding or isinstance(self.tokenizer, TextTokenizer) else 1
 
     def to_arrays(self) -> dict[str, NDArray[Any]]:
+        """`vocabulary` has the tokens in UTF-8, separated by the byte 0xFF, as any list of
+        strings is.
+
+        A subword model also has `sentencepiece`, its serialised tokenizer, or `hugging_face`,
+        its tokenizer.json compressed by zlib. A token such as `<hash 00758639bd217e70>` stands
+        for the word with that MurmurHash64A.
+
+        In the other arrays, code points are int32, and a set of characters is an array of
+        ranges, each a first and a last code point. Ranges, and tables of single characters, are
+        in ascending order.
+
+        - `characters/` has, for the `text` unit, the sets `letters`, `digits`, `marks`,
+          `joiners` and `spaces`. `tokenizing/words.py` has the pattern that uses them.
+        - `fold/` has the names of the `steps`, and of the `rules` that they come to. The i-th
+          rule has its tables under `fold/i/`, as `tokenizing/rewriting.py` specifies.
+        - `habits/` affects no score. It has the punctuation `marks`, and for each its `spacing`
+          (uint8): 1 for a space before, plus 2 for one after, or 4 if it opens and closes in
+          turn. It also has the `folded` words, and how each is `written`.
+        - `speller/` has the fields of `Speller`.
+        """
         arrays = self._arrays_for_cutting() | put_under("habits", self.tokenizer.habits.to_arrays())
         return arrays | put_under("speller", self.speller.to_arrays() if self.speller else {})
 

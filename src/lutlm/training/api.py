@@ -29,7 +29,7 @@ from lutlm.ngram.levels import require_order
 from lutlm.support import extension, files
 from lutlm.tasks.mixing import mix
 from lutlm.text import sources
-from lutlm.text.corpus import as_plain
+from lutlm.text.id_arrays import as_plain
 from lutlm.text.tokenizing.folding import FoldSteps, names_of
 from lutlm.text.tokenizing.subwords import SubwordPlan
 from lutlm.text.tokenizing.tokenizers import Tokenizer
@@ -42,8 +42,8 @@ from lutlm.training.config.settings import ConfigSource, read_config
 from lutlm.training.config.tree_recipe import TreeRecipe
 from lutlm.training.data.corpus import TrainingData, read_training_data
 from lutlm.training.group import Group
-from lutlm.training.origins import Pretrained
 from lutlm.training.plan import require_room
+from lutlm.training.pretrained import Pretrained
 from lutlm.training.progress import reporting
 from lutlm.training.run import Job
 from lutlm.training.schedule import TimeLimit

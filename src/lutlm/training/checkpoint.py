@@ -1,4 +1,20 @@
-"""A run's whole state, kept in the same container as a model."""
+"""A run's whole state, kept in the same container as a model.
+
+The description has the run's `options`, its `position`, and a SHA-256 of its text as
+`text_fingerprint`. No random state is stored, because each step's follows from the seed and the
+step's number.
+
+For the default model it has the whole `tree_recipe`. The arrays under `network/` are then those
+of `Network` in `training/native/network.py`, and any under `best/` are the stages of the best
+model so far.
+
+For another model it has the whole `recipe`. The arrays are `word_class` and three groups:
+`weights/`, `best_weights/` and `learning_state/`, which has Adam's moments, the pruning masks,
+and the streams' states in the network and any teacher.
+
+If the recipe has no `family` the arrays have older names, and in version 1 the presets `fast`
+and `default` mean `feedback-128` and `feedback-256`. Loading translates both.
+"""
 
 from __future__ import annotations
 

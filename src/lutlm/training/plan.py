@@ -15,7 +15,7 @@ from lutlm.training.config.recipe import VALUE_CODES, EncoderConfig, NetworkConf
 from lutlm.training.config.resolve import choose, resolve
 from lutlm.training.config.settings import ConfigSource, read_config
 from lutlm.training.config.tree_recipe import TreeRecipe
-from lutlm.training.origins import Pretrained
+from lutlm.training.pretrained import Pretrained
 
 _COPIES_OF_TABLES = 5  # while compiling: the arrays, the engine's, and those made to hash and save
 _BYTES_PER_TRAINED_WEIGHT = 40  # with its gradient, Adam's moments, and a checkpoint's copies

@@ -16,7 +16,7 @@ from typing import Any, Generic, TypeVar
 from lutlm.core.model import LanguageModel
 from lutlm.core.trained_model import CURVE
 from lutlm.errors import LutlmWarning, TrainingError
-from lutlm.text.corpus import Ids
+from lutlm.text.id_arrays import Ids
 from lutlm.training.checkpoint import Arrays, Checkpoint, Position
 from lutlm.training.checkpointing import CheckpointWriter
 from lutlm.training.config.options import Options
@@ -26,7 +26,7 @@ from lutlm.training.data.corpus import TrainingData
 from lutlm.training.divergence import Divergence
 from lutlm.training.group import Group
 from lutlm.training.interrupts import deferred_interrupts
-from lutlm.training.origins import Pretrained
+from lutlm.training.pretrained import Pretrained
 from lutlm.training.progress import Reporter, Status
 from lutlm.training.schedule import TimeLimit, advance
 

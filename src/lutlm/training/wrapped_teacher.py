@@ -10,10 +10,9 @@ from numpy.typing import NDArray
 from lutlm.core import container
 from lutlm.core.hooks import State
 from lutlm.core.model import LanguageModel
-from lutlm.support.arrays import Floats
-from lutlm.text.corpus import Ids
+from lutlm.support.arrays import Floats, to_utf8
+from lutlm.text.id_arrays import Ids
 from lutlm.text.tokenizing.tokenizers import UNKNOWN
-from lutlm.text.tokenizing.unicode_tables import to_utf8
 
 DRAW = -1  # asks a teacher for a token of its own
 ROOT = 0  # of the student's softmax. A class is the node after its number.

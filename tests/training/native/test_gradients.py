@@ -6,7 +6,7 @@ import torch
 
 from lutlm.core.runtime import available_kernels
 from lutlm.support import extension
-from lutlm.text.corpus import RUNS_ON
+from lutlm.text.id_arrays import RUNS_ON
 from lutlm.training.native.contexts import native_contexts
 from lutlm.training.native.network import WEIGHT_ONE
 from tests.builders.trees import longest_run, random_children, random_contexts, runs_of

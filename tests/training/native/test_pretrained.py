@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import lutlm
-from lutlm.training.origins import tree_classes
+from lutlm.training.pretrained import tree_classes
 from tests.builders.assemblies import ECHO_PERPLEXITY, FORGETFUL_PERPLEXITY, echo_lines
 from tests.builders.ngrams import zipf_lines
 from tests.builders.trees import likely_lines, random_tree_model

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import lutlm
-from lutlm.text import corpus
+from lutlm.text import sources
 from tests.builders.assemblies import ANIMALS
 from tests.training.torch.stopping import train
 
@@ -46,7 +46,7 @@ def test_it_remembers_across_sentences_and_not_across_documents(model):
 
 @pytest.mark.parametrize("part_size", [1, 40, 150, 1 << 18])
 def test_perplexity_is_that_of_stepping(model, kernel, part_size, monkeypatch):
-    monkeypatch.setattr(corpus, "_CHARACTERS_PER_PART", part_size)
+    monkeypatch.setattr(sources, "_CHARACTERS_PER_PART", part_size)
     loaded, lines = pickle.loads(pickle.dumps(model)), ["", *LINES[:23], "", "", *LINES[23:42]]
     assert loaded.info()["carries_state"]
     assert loaded.perplexity(lines) == pytest.approx(by_steps(loaded, lines), rel=1e-6)

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import lutlm
-from lutlm.text.corpus import RUNS_ON, as_plain
+from lutlm.text.id_arrays import RUNS_ON, as_plain
 from lutlm.training.data.batches import PADDING
 from lutlm.training.torch.teacher import Teacher
 from tests.builders.assemblies import CASES, ECHO_PERPLEXITY, FORGETFUL_PERPLEXITY, echo_lines

@@ -129,7 +129,19 @@ AnyProgram: TypeAlias = Program | TreeProgram
 
 
 def to_stored(program: AnyProgram) -> tuple[list[dict[str, Any]], dict[str, NDArray[Any]]]:
-    """A JSON object for each stage, and the arrays they name. A shared array is stored once."""
+    """A JSON object for each stage, and the arrays they name. A shared array is stored once.
+
+    A file's description has these objects as `stages`. Each has a `type`, which is its class's
+    `tag`, then its plain fields, and `arrays`, which maps its other fields to arrays in the
+    file. The output stage is the last. An `embedding` that is stored as uint8 has two signed
+    4-bit features in each byte: the first half of a row in the low nibbles, and the second in
+    the high.
+
+    The description also has `training`, a record that affects no score. If `carries_state` is
+    there and true, `</s>` is stepped like any token; otherwise it leads back to the start state.
+    That is every machine at its `initial_cell` or `initial_states`, or for a `Blend` at 7,
+    stepped once on `</s>`.
+    """
     stages, arrays, names = [], {}, dict[int, str]()
     stage: Any
     for stage in (*program.encoder, program.decoder):

@@ -1,6 +1,9 @@
 """The stages of an assembly. Each writes one named signal, a vector of bytes, for every token.
 
 The runtime checks them, in `native/src/assembly/stages.cpp`, when a model is made of them.
+
+A signal holds sums (int8), symbols, or levels from 0 to 127, and is up to MAX_WIDTH wide. In the
+definitions below, `sat8` and `sat16` clip to int8 and int16, and `>>` rounds down.
 """
 
 from __future__ import annotations
@@ -31,7 +34,12 @@ MAX_SUM_BIAS = 1 << 30
 
 @dataclass(frozen=True, eq=False)
 class RowLookup(FrozenStage):
-    """A row of sums for each token, defined from a small embedding in exact integers."""
+    """A row of sums for each token, defined from a small embedding in exact integers.
+
+    With `x = (embedding[token] @ projection[i]) * token_multipliers[token] * multipliers[i]`,
+    sum i is `sat8(((x >> shift) + bias[i] + 8) >> 4)`. So the rows are the same on every CPU,
+    and take no room in the file.
+    """
 
     tag: ClassVar[str] = "row_lookup"
     name: str
@@ -69,6 +77,9 @@ class SparseSum(FrozenStage):
     """`addend` plus a block-sparse product with `source`, rescaled and saturated to int8.
 
     `source` may be a later stage's: that edge is delayed by one token.
+
+    With `x = sat16(bias[i] + weights[i] @ source)`, sum i is `sat8(((x * multipliers[i] + 2^14)
+    >> 15) + addend[i])`.
     """
 
     tag: ClassVar[str] = "sparse_sum"
@@ -116,7 +127,12 @@ class Quantiser(FrozenStage):
 
 @dataclass(frozen=True, eq=False)
 class Table(FrozenStage):
-    """Machines in equal banks. A machine's cell is a byte: 16 * its state + its output code."""
+    """Machines in equal banks. A machine's cell is a byte: 16 * its state + its output code.
+
+    The next cell is `transitions[bank, gate, cell >> 4, value]`, and the level that it writes is
+    `levels[bank, cell & 15]`. A bank is a multiple of 64 machines. There is room for 4 or 16
+    gate symbols.
+    """
 
     tag: ClassVar[str] = "table"
     name: str
@@ -141,7 +157,10 @@ class Table(FrozenStage):
 
 @dataclass(frozen=True, eq=False)
 class Gating(FrozenStage):
-    """Gives each of a table's outputs a new level, which depends on a gate symbol."""
+    """Gives each of a table's outputs a new level, which depends on a gate symbol.
+
+    It writes `levels[gate, source]`, for a source of up to 16 levels and 4 or 16 gate symbols.
+    """
 
     tag: ClassVar[str] = "gating"
     name: str
@@ -156,7 +175,12 @@ class Gating(FrozenStage):
 @dataclass(frozen=True, eq=False)
 class Direct(FrozenStage):
     """Machines with a table each, which is indexed by the state, perhaps the token, and a symbol
-    from each of `sources`. All the machines read before any writes."""
+    from each of `sources`. All the machines read before any writes.
+
+    The next state is `transitions[machine, state, input]`. `input` numbers the token, if it is
+    read, and then the symbol at `positions[machine]` in each source. A machine writes `outputs`
+    at the same entry.
+    """
 
     tag: ClassVar[str] = "direct"
     name: str
@@ -205,7 +229,11 @@ class Codebook(FrozenStage):
 
 @dataclass(frozen=True, eq=False)
 class Total(FrozenStage):
-    """Adds its sources' levels, takes `floor` away, drops `shift` bits, and saturates."""
+    """Adds its sources' levels, takes `floor` away, drops `shift` bits, and saturates.
+
+    That is, it divides by 2^`shift` with halves rounded up, and clips to 0 to 127. A file may
+    lack `floor`.
+    """
 
     tag: ClassVar[str] = "total"
     name: str
@@ -231,6 +259,8 @@ class OutputTree(FrozenStage):
     Node 0 is the root, and branch i is node i + 1. A child's logit, in bits, is
     `scale * (weights @ source) + bias`. Weights narrower than the source read its start, and
     blocks of zeros cost nothing. The root's i-th child also gets `addend_scale * addend[i]`.
+
+    A node's children are its branches and then its tokens.
     """
 
     tag: ClassVar[str] = "output_tree"

@@ -1,6 +1,9 @@
 """The stages of the default model: a context machine, machines that blend, and a binary tree.
 
 They come only together, in that order. The runtime checks them when a model is made of them.
+
+Machines are stored in slices of 64. A slice's nibbles fill 32 bytes, with its first 32 machines
+in the low halves.
 """
 
 from __future__ import annotations
@@ -39,6 +42,8 @@ class ContextMachine(FrozenStage):
 
     Context i is token i alone, and the runs follow the tokens. A run is an earlier context, its
     prefix, and one more token. Without its first token, it must be an earlier context too.
+
+    A run has at most 8 tokens, and its last is never `</s>`.
     """
 
     tag: ClassVar[str] = "context"
@@ -132,6 +137,10 @@ class BinaryTree(FrozenStage):
     A node's logit for its second child, in 64ths of a nat and held to 16 nats, is
     `round((weights @ source) * multiplier / 2^16) + bias`, wrapped to 16 bits. The first nodes
     have a byte for each weight, the next a nibble, and the rest none. A turn is 2 * node + side.
+
+    The rounding adds 2^15 and shifts right. Each log10 sigmoid on the path is rounded to a
+    multiple of 2^-26, and they are added. A path has at most 128 nodes. Weights stand for zero
+    for the machines that pad the last slice.
     """
 
     tag: ClassVar[str] = "binary_tree"

@@ -18,7 +18,7 @@ from lutlm.automata.probabilistic import Automaton
 from lutlm.automata.walkers import DEFAULT_BUDGET
 from lutlm.errors import AutomatonError, BudgetError, TooLargeError, require_at_least
 from lutlm.support.arrays import Indices
-from lutlm.text.corpus import sentence_stops
+from lutlm.text.id_arrays import sentence_stops
 
 DEFAULT_SAMPLE_TOKENS = 500_000
 # For a short run of L*, which tells whether the model may fit in the states allowed.

@@ -19,7 +19,7 @@ from lutlm.automata.probabilistic import Automaton
 from lutlm.errors import require_at_least
 from lutlm.support.arrays import Indices
 from lutlm.support.memory import require_memory
-from lutlm.text.corpus import Ids
+from lutlm.text.id_arrays import Ids
 
 DEFAULT_MAX_STATES = 500
 _USUAL_TOKENS = 50_000

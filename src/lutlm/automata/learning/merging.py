@@ -22,7 +22,7 @@ from lutlm.automata.graph import BYTES_PER_ARC, Graph
 from lutlm.support import extension
 from lutlm.support.arrays import Floats, Indices
 from lutlm.support.memory import require_memory
-from lutlm.text.corpus import Ids
+from lutlm.text.id_arrays import Ids
 from lutlm.text.vocabulary import Vocabulary
 
 # In nats of evidence against a merge. A higher one merges more.

@@ -14,7 +14,7 @@ from lutlm.automata.walkers import with_end_last
 from lutlm.core.hooks import DEFAULT_MAX_TOKENS, State
 from lutlm.core.model import LanguageModel
 from lutlm.support.arrays import Floats
-from lutlm.text.corpus import Ids
+from lutlm.text.id_arrays import Ids
 
 Word: TypeAlias = tuple[int, ...]  # symbols, with no `</s>`
 

@@ -15,7 +15,7 @@ from lutlm.automata.learning.lstar import Learner, support_gaps
 from lutlm.automata.learning.merging import states_along
 from lutlm.automata.learning.oracle import Oracle
 from lutlm.support.arrays import Flags, Indices
-from lutlm.text.corpus import Ids
+from lutlm.text.id_arrays import Ids
 
 _MOST_STATES = 500
 _QUERIES_PER_TOKEN = 5

@@ -21,7 +21,7 @@ from lutlm.core.hooks import DEFAULT_MAX_TOKENS
 from lutlm.core.sampling import lines_at_once
 from lutlm.errors import LutlmWarning
 from lutlm.support.arrays import Flags, Floats, Indices, log, sum_by
-from lutlm.text.corpus import Ids, sentence_stops
+from lutlm.text.id_arrays import Ids, sentence_stops
 
 # In counts. The model's own predictions leave nothing to smooth, but a state may yet meet a token
 # that was all but impossible in the samples.

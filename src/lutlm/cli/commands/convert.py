@@ -20,7 +20,7 @@ from lutlm.ngram.backoff_model import BackoffModel
 from lutlm.ngram.language_model import NgramModel, exact_ngram
 from lutlm.tasks.approximation import DEFAULT_ORDER, perplexities_on_samples, to_ngram
 from lutlm.text import sources
-from lutlm.text.corpus import empty_text_error
+from lutlm.text.sources import empty_text_error
 
 
 def convert(

@@ -22,7 +22,7 @@ from lutlm.cli.arguments import (
 from lutlm.cli.printing import counted
 from lutlm.tasks.documents import Bounds
 from lutlm.tasks.filtering import SHARE_KEYS, Filter
-from lutlm.tasks.scorer import Judge
+from lutlm.tasks.scorer import Scorer
 from lutlm.text.reading.paths import STANDARD_INPUT, existing_path
 from lutlm.text.reading.records import RECORD_FORMATS, RecordReader
 
@@ -104,8 +104,8 @@ def filter_corpus(
     reader = RecordReader(field, format, encoding)
     run = Filter(reader, bounds, percentile, keys)
     path = existing_path(file)
-    judge = Judge(lutlm.load(model, unit=unit, tokenizer=tokenizer, fold=fold), case, threads)
-    for lines in run.run(judge, path):
+    scorer = Scorer(lutlm.load(model, unit=unit, tokenizer=tokenizer, fold=fold), case, threads)
+    for lines in run.run(scorer, path):
         print("".join(f"{line}\n" for line in lines), end="", flush=True)
     if chooses or reader.malformed:
         summary = f"kept {run.kept:,} of {counted(reader.read, 'record')}"

@@ -24,7 +24,7 @@ from lutlm.cli.arguments import (
 from lutlm.cli.printing import print_facts
 from lutlm.core.hooks import DEFAULT_MAX_TOKENS
 from lutlm.errors import require_at_least
-from lutlm.text.fitness import warn_if_most_are_unknown
+from lutlm.text.mismatch import warn_if_most_are_unknown
 from lutlm.text.reading.paths import STANDARD_INPUT
 from lutlm.text.sources import corpus_at
 from lutlm.text.tokenizing.text_unit import TextTokenizer

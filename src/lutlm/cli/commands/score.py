@@ -22,7 +22,7 @@ from lutlm.core.model import LanguageModel
 from lutlm.core.scores import in_parts
 from lutlm.errors import require_threads
 from lutlm.support.arrays import Floats
-from lutlm.text.fitness import ENOUGH_TOKENS, Watcher, warn_if_most_are_unknown
+from lutlm.text.mismatch import ENOUGH_TOKENS, MismatchCheck, warn_if_most_are_unknown
 from lutlm.text.reading.paths import STANDARD_INPUT
 from lutlm.text.sources import corpus_at, lines_in, read_texts
 
@@ -55,7 +55,7 @@ def _print_scores(
     """One for each line, or each record. A record that cannot be read gets `nan`."""
     require_threads(threads)
     vocabulary, tokens, unknown = model._vocabulary, 0, 0
-    watcher = Watcher.of_scoring(vocabulary)
+    mismatch = MismatchCheck(vocabulary)
 
     def score(lines: list[str]) -> Floats:
         nonlocal tokens, unknown
@@ -67,7 +67,7 @@ def _print_scores(
         return np.concatenate(scores)
 
     for texts, are_records in read_texts(corpus_at(file, field, encoding)):
-        watcher.see(list(filter(None, texts)))
+        mismatch.see(list(filter(None, texts)))
         if are_records and texts:
             records = [lines_in(text or "") for text in texts]
             scores = score([line for lines in records for line in lines])
@@ -76,7 +76,7 @@ def _print_scores(
         else:
             totals = score(texts)
         print("".join(f"{total:.6f}\n" for total in totals), end="", flush=True)
-        if tokens >= ENOUGH_TOKENS and not watcher.warned:  # a pipe may never end
-            watcher.warned = warn_if_most_are_unknown(vocabulary, unknown, tokens)
-    if not watcher.warned:
+        if tokens >= ENOUGH_TOKENS and not mismatch.warned:  # a pipe may never end
+            mismatch.warned = warn_if_most_are_unknown(vocabulary, unknown, tokens)
+    if not mismatch.warned:
         warn_if_most_are_unknown(vocabulary, unknown, tokens)

@@ -39,6 +39,11 @@ def elman_arguments(model: RecurrentModel) -> dict[str, Any]:
 
 
 def to_contents(model: RecurrentModel) -> container.Contents:
+    """The kind is `torch`, which occurs only inside a quantised network.
+
+    The description lists each layer's type in `cells`. The float64 arrays are `embedding`,
+    `initial`, `output`, `output_bias`, and under `layer0/` and so on the fields of `Layer`.
+    """
     stack = model._recurrence
     arrays = {
         f"layer{number}/{name}": array

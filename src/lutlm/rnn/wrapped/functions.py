@@ -20,7 +20,7 @@ from lutlm.errors import OptionError, StateError
 from lutlm.rnn.wrapped.language_model import WrappedModel
 from lutlm.rnn.wrapped.values import copied, frozen, is_tensor
 from lutlm.support.arrays import LN_10, Floats, log
-from lutlm.text.corpus import Ids, Stops
+from lutlm.text.id_arrays import Ids, Stops
 from lutlm.text.tokenizing.tokenizers import BEGIN
 from lutlm.text.vocabulary import OUTSIDE
 

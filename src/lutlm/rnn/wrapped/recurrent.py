@@ -15,7 +15,7 @@ from lutlm.errors import NetworkError
 from lutlm.rnn.recurrence import Recurrence, Rows, with_restarts
 from lutlm.rnn.wrapped.language_model import WrappedModel
 from lutlm.support.arrays import LN_10, Floats
-from lutlm.text.corpus import Ids, Stops
+from lutlm.text.id_arrays import Ids, Stops
 
 
 class Layer(NamedTuple):

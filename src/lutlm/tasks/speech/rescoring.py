@@ -11,7 +11,7 @@ import numpy as np
 from lutlm.core.model import LanguageModel
 from lutlm.errors import OptionError
 from lutlm.support.arrays import Floats, Indices
-from lutlm.tasks.scorer import Judge
+from lutlm.tasks.scorer import Scorer
 from lutlm.tasks.speech.nbest import NBest, read_nbest
 from lutlm.tasks.speech.references import Errors, count_errors
 from lutlm.tasks.speech.tables import words_of
@@ -94,7 +94,7 @@ def rescore(
     """
     if tune is not None and weights is not None:
         raise OptionError("The weights are both given and to be tuned; choose one way.")
-    scorer, lists = Judge(model, case, threads), read_nbest(existing_path(nbest), encoding)
+    scorer, lists = Scorer(model, case, threads), read_nbest(existing_path(nbest), encoding)
     errors = None if reference is None else count_errors(lists, existing_path(reference), encoding)
     weights, wer_tuning = weights or Weights(), None
     if tune is not None:
@@ -113,7 +113,7 @@ def rescore(
 
 
 class _Candidates:
-    def __init__(self, lists: NBest, scorer: Judge) -> None:
+    def __init__(self, lists: NBest, scorer: Scorer) -> None:
         scored, self.lists = scorer.score(lists.texts), lists
         words = [len(words_of(text)) for text in lists.texts]
         self.scores = _finite(lists.scores)

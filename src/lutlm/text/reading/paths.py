@@ -17,7 +17,7 @@ from typing import TypeAlias, cast
 from lutlm.errors import LutlmWarning, TextError
 from lutlm.text.reading import pautomac
 from lutlm.text.reading.decoding import NotTextError, read_line_batches
-from lutlm.text.reading.lookalikes import ModelAsTextError
+from lutlm.text.reading.sniffing import ModelAsTextError
 
 FilePath: TypeAlias = str | os.PathLike[str]
 FileIdentity: TypeAlias = tuple[int, int]

@@ -15,7 +15,7 @@ from pathlib import Path
 from typing import Any, NamedTuple, TypeAlias, cast
 
 from lutlm.errors import LutlmWarning, TextError, import_extra, require_choice, suggest
-from lutlm.text.reading import lookalikes, tables
+from lutlm.text.reading import sniffing, tables
 from lutlm.text.reading.decoding import (
     ASCII_SPACE,
     JSON_START,
@@ -154,7 +154,7 @@ class RecordReader:
     def check_plain(self, name: str, opening: list[str]) -> None:
         """Of a file that is about to be read as lines, unless those were asked for."""
         if self.format is None and not tables.warn_if_table(opening, name):
-            lookalikes.check_file(opening, name)
+            sniffing.check_file(opening, name)
 
     def rows_under(
         self, header: tables.Header, batches: Iterable[list[str]], name: str

@@ -7,16 +7,14 @@ import re
 from collections.abc import Iterator
 from typing import Any, cast
 
-from xopen import xopen
-
 from lutlm.errors import TextError
 
 MOST_COMPRESSIONS = 8
 _CHUNK_BYTES = 1 << 18
 _SIGNATURE_BYTES = 10
-# xopen does not know the frame that pzstd opens with, and takes a line that starts "BZh" for bzip2.
-_SKIPPED_FRAME = re.compile(rb"[\x50-\x5f]\x2a\x4d\x18")
-_WORD_LIKE_BZIP2 = re.compile(rb"BZh(?![1-9](1AY&SY|\x17rE8P\x90))")
+# gzip, bzip2, xz and zstd. xopen would take any line that starts "BZh" for bzip2.
+_COMPRESSED = re.compile(rb"\x1f\x8b|BZh[1-9](1AY&SY|\x17rE8P\x90)|\xfd7zXZ\0|\x28\xb5\x2f\xfd")
+_SKIPPED_FRAME = re.compile(rb"[\x50-\x5f]\x2a\x4d\x18")  # pzstd's, which xopen does not know
 
 
 def unpacked(stream: io.BufferedIOBase, name: str) -> Iterator[bytes]:
@@ -51,17 +49,18 @@ def _chunks(stream: io.BufferedIOBase, name: str, compressions_left: int) -> Ite
         head += chunk
         if len(head) >= _SIGNATURE_BYTES or b"\n" in head:
             break
-    if head and not _WORD_LIKE_BZIP2.match(head):
+    if (is_framed := _SKIPPED_FRAME.match(head)) or _COMPRESSED.match(head):
+        from xopen import xopen  # here, so that plain text does not wait for every decompressor
+
+        if not compressions_left:
+            raise TextError(
+                f"{name} is compressed over {MOST_COMPRESSIONS} times, one inside the other; "
+                "unpack it first."
+            )
         whole = io.BufferedReader(_Rewound(head, stream))
-        with xopen(whole, "rb", threads=0, format=_SKIPPED_FRAME.match(head) and "zst") as inner:
-            if inner is not whole:
-                if not compressions_left:
-                    raise TextError(
-                        f"{name} is compressed over {MOST_COMPRESSIONS} times, one inside the "
-                        "other; unpack it first."
-                    )
-                yield from _chunks(cast(io.BufferedIOBase, inner), name, compressions_left - 1)
-                return
+        with xopen(whole, "rb", threads=0, format="zst" if is_framed else None) as inner:
+            yield from _chunks(cast(io.BufferedIOBase, inner), name, compressions_left - 1)
+        return
     yield head
     # A terminal reports its end only once.
     while chunk and (chunk := stream.read1(_CHUNK_BYTES)):

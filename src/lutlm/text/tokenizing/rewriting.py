@@ -1,4 +1,16 @@
-"""The five ways in which folding rewrites text. Each is driven by its tables, and nothing else."""
+"""The five ways in which folding rewrites text. Each is driven by its tables, and nothing else.
+
+A model's rules apply in order, to the text between markers:
+
+- `replace` replaces each character in `from` by its string in `to`, of up to 32 characters.
+- `normalise` decomposes by `from` and `to`, and sorts marks by the combining classes in `ranks`.
+  If it has `pairs` (first, second, whole), it then composes. Hangul follows Unicode's formula.
+- `sigma` makes a capital sigma a final one where Unicode's rule for lower case does, by the sets
+  `cased` and `ignored`.
+- `numbers` makes `0` of a run of `digits`, with at most one of the `points` and the digits after
+  it.
+- `strip` removes the `spaces` from both ends.
+"""
 
 from __future__ import annotations
 

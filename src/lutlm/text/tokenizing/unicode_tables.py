@@ -15,12 +15,11 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from lutlm.support.arrays import Arrays as Arrays
-from lutlm.support.arrays import arrays_under as arrays_under
-from lutlm.support.arrays import pack_strings
-from lutlm.support.arrays import put_under as put_under
-from lutlm.support.arrays import to_utf8 as to_utf8
-from lutlm.support.arrays import unpack_strings as unpack_strings
+from lutlm.support.arrays import (
+    Arrays,
+    pack_strings,
+    unpack_strings,
+)
 
 Ranges: TypeAlias = NDArray[np.int32]  # (ranges, 2): the first and last code point of each
 

@@ -31,7 +31,7 @@ from lutlm.assembly.compiled.tree_stages import (
 from lutlm.core import container, runtime
 from lutlm.core.scores import Evaluation
 from lutlm.support import extension
-from lutlm.text.corpus import Ids, as_plain, sentence_stops
+from lutlm.text.id_arrays import Ids, as_plain, sentence_stops
 from lutlm.text.vocabulary import Vocabulary
 from lutlm.training.config.tree_recipe import TreeRecipe
 from lutlm.training.native.network import WEIGHT_ONE, Network

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from lutlm.assembly.compiled.tree_stages import ContextMachine
 from lutlm.support import extension
 from lutlm.support.arrays import Flags, Floats
-from lutlm.text.corpus import Ids, as_plain
+from lutlm.text.id_arrays import Ids, as_plain
 from lutlm.training.data.corpus import TrainingData
 
 NAME = "context"

@@ -9,7 +9,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from lutlm.text.corpus import Ids
+from lutlm.text.id_arrays import Ids
 from lutlm.training.config.tree_recipe import TreeRecipe, fit_tree_recipe
 from lutlm.training.data.corpus import TrainingData
 from lutlm.training.group import Group

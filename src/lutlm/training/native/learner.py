@@ -8,7 +8,7 @@ from collections.abc import Iterable
 import numpy as np
 
 from lutlm.core import runtime
-from lutlm.text.corpus import Ids, as_plain
+from lutlm.text.id_arrays import Ids, as_plain
 from lutlm.training.config.tree_recipe import TreeRecipe
 from lutlm.training.group import Group
 from lutlm.training.native.network import OUTPUT_ONE, Network, aligned_zeros

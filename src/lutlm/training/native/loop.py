@@ -16,7 +16,7 @@ from lutlm.assembly.language_model import AssemblyModel
 from lutlm.core import container
 from lutlm.core.model import LanguageModel
 from lutlm.support.arrays import arrays_under, put_under
-from lutlm.text.corpus import Ids
+from lutlm.text.id_arrays import Ids
 from lutlm.training.checkpoint import Arrays, Checkpoint
 from lutlm.training.config.tree_recipe import TreeRecipe
 from lutlm.training.native import compiler

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from torch import Tensor, nn
 from torch.nn import functional
 
-from lutlm.text.corpus import RUNS_ON
+from lutlm.text.id_arrays import RUNS_ON
 from lutlm.training.config.recipe import NetworkConfig
 from lutlm.training.data.batches import PADDING
 from lutlm.training.torch.layers.cells import Recurrent

@@ -8,9 +8,9 @@ from numpy.typing import NDArray
 
 from lutlm.assembly.language_model import AssemblyModel
 from lutlm.support import extension
-from lutlm.text.corpus import RUNS_ON, Ids, as_plain
+from lutlm.text.id_arrays import RUNS_ON, Ids, as_plain
 from lutlm.training.data.batches import PADDING
-from lutlm.training.origins import classes_of, tree_classes
+from lutlm.training.pretrained import classes_of, tree_classes
 from lutlm.training.torch.layers.softmax import TeacherTargets
 from lutlm.training.wrapped_teacher import DRAW, ROOT, WrappedEngine, WrappedTeacher
 

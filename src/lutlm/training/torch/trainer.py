@@ -11,14 +11,14 @@ from numpy.typing import NDArray
 from torch import Tensor, nn
 
 from lutlm.assembly.compiled.program import Program
-from lutlm.text.corpus import Ids
+from lutlm.text.id_arrays import Ids
 from lutlm.training.checkpoint import Arrays
 from lutlm.training.config.options import Options
 from lutlm.training.config.recipe import LearningConfig, NetworkConfig
 from lutlm.training.data.batches import PADDING, as_sentence_streams
 from lutlm.training.data.corpus import TrainingData
 from lutlm.training.group import Group
-from lutlm.training.origins import Pretrained
+from lutlm.training.pretrained import Pretrained
 from lutlm.training.torch.compiling.decompiler import load_compiled
 from lutlm.training.torch.device import choose_device
 from lutlm.training.torch.layers.products import for_products

@@ -11,7 +11,7 @@ from lutlm.assembly.compiled.program import Program
 from lutlm.assembly.language_model import AssemblyModel
 from lutlm.core.model import LanguageModel
 from lutlm.core.scores import Evaluation
-from lutlm.text.corpus import Ids, as_plain, sentence_stops
+from lutlm.text.id_arrays import Ids, as_plain, sentence_stops
 from lutlm.training.scaling import best_scale
 
 FEWEST_TOKENS = 10_000  # with fewer, chance would move the scales as far as the text does

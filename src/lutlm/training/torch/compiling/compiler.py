@@ -19,7 +19,7 @@ from lutlm.core.model import LanguageModel
 from lutlm.rnn.baseline import Baseline, BaselineWeights
 from lutlm.support.arrays import Floats
 from lutlm.text.vocabulary import Vocabulary
-from lutlm.training.origins import OUTPUT, SHORTCUT
+from lutlm.training.pretrained import OUTPUT, SHORTCUT
 from lutlm.training.torch.compiling import integers
 from lutlm.training.torch.compiling.integers import Levels, to_numpy
 from lutlm.training.torch.compiling.tabulation import (

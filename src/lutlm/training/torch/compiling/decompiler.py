@@ -1,4 +1,4 @@
-"""From a compiled model back to a network's weights, to train on from. See `origins.py`."""
+"""From a compiled model back to a network's weights, to train on from. See `pretrained.py`."""
 
 from __future__ import annotations
 
@@ -14,7 +14,7 @@ from lutlm.assembly.compiled.blocks import dense_weights
 from lutlm.assembly.compiled.program import Program
 from lutlm.support.arrays import Floats
 from lutlm.training.config.recipe import VALUE_CODES
-from lutlm.training.origins import LAYER, OUTPUT, SHORTCUT, named_stages
+from lutlm.training.pretrained import LAYER, OUTPUT, SHORTCUT, named_stages
 from lutlm.training.torch.layers.machines import Machines, cell
 from lutlm.training.torch.layers.output_gate import OUTPUT_GAIN
 from lutlm.training.torch.network import EMBEDDING_GAIN, Network

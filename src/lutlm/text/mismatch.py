@@ -31,7 +31,7 @@ _USUAL_REMEDY = (
 DOTLESS_I, DOTTED_CAPITAL_I = "\u0131", "\u0130"
 
 
-class Watcher:
+class MismatchCheck:
     """Warns, once, of a text that does not suit a model's vocabulary, or a new model's tokenizer.
 
     It samples ever fewer of the text's batches, so that it costs next to nothing.
@@ -41,10 +41,6 @@ class Watcher:
         self._reader = reader
         self._seen = self._next = 0
         self.warned = False
-
-    @classmethod
-    def of_scoring(cls, vocabulary: Vocabulary) -> Watcher:
-        return cls(vocabulary)
 
     def see(self, lines: list[str]) -> None:
         if lines and not self.warned and self._seen >= self._next:

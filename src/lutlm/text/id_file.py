@@ -1,1 +1,0 @@
-"""Empty. `IdFile` is in `id_arrays`."""
