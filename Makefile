@@ -13,7 +13,7 @@ unexport PYTHONDONTWRITEBYTECODE
 .DELETE_ON_ERROR:
 .PHONY: demo test quick format fuzz races benchmark wasm browser
 .PHONY: example-kaldi example-laboratory example-whisper fuzz-library test-cpus test-kenlm test-sentencepiece test-torchrun test-wasm test-windows transcriber
-.PHONY: $(addprefix benchmark-,automata binaries corpus counting embedding endurance extraction family filtering keyboard ngrams scale speech)
+.PHONY: $(addprefix benchmark-,automata binaries corpus counting embedding endurance extraction family filtering keyboard ngrams scale speech startup)
 
 demo: $(VENV)/.lutlm
 	$(BIN)/python examples/demo.py $(if $(CORPUS),"$(CORPUS)")
@@ -126,6 +126,10 @@ benchmark-scale: $(VENV)/.dev
 benchmark-speech: $(VENV)/.soundfile build/kenlm/bin/lmplz
 	$(if $(DATA),,$(error Give DATA=folder, which holds train.txt and valid.txt))
 	$(BIN)/python -m benchmarks.speech "$(DATA)" --kenlm-programs build/kenlm/bin $(OPTIONS)
+
+benchmark-startup: $(VENV)/.lutlm
+	$(if $(MODELS),,$(error Give MODELS="files..."))
+	$(BIN)/python -m benchmarks.startup $(MODELS)
 
 format: $(VENV)/.dev
 	$(BIN)/ruff check --fix .

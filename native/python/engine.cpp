@@ -142,8 +142,8 @@ void bind_engine(nb::module_& module) {
       .def("follow", &follow);
 
   nb::class_<FeedbackEngine, AssemblyEngine>(module, "FeedbackEngine")
-      .def("shares", [](const FeedbackEngine& engine, View<uint8_t> memories, View<int32_t> rows,
-                        View<int32_t> nodes) {
+      .def("probabilities", [](const FeedbackEngine& engine, View<uint8_t> memories,
+                               View<int32_t> rows, View<int32_t> nodes) {
         return child_probabilities(engine, engine.start().size(), memories, rows, nodes);
       });
 
@@ -152,8 +152,8 @@ void bind_engine(nb::module_& module) {
       .def(nb::init<const TreeEngine&, size_t>(), nb::keep_alive<1, 2>())
       .def("token_classes",
            [](const TreeClasses& classes) { return to_numpy(classes.token_classes()); })
-      .def("shares", [](const TreeClasses& classes, View<uint8_t> memories, View<int32_t> rows,
-                        View<int32_t> nodes) {
+      .def("probabilities", [](const TreeClasses& classes, View<uint8_t> memories,
+                               View<int32_t> rows, View<int32_t> nodes) {
         return child_probabilities(classes, classes.engine().start().size(), memories, rows, nodes);
       });
 }

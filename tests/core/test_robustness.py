@@ -92,13 +92,18 @@ def endless_work(kind):
     models = {"automaton": loop, "network": rnn.encode(loop, "minsky"), "ngram": fixture("ngram")}
     models["tree"] = fixture("tree")
     model, ids = models.get(kind) or random_model(0), np.zeros(50_000_000, np.int32)
+    if kind.endswith("samples"):
+        model = models.get(kind.split()[0], model)
+        return lambda: model._sample_ids(len(ids), np.random.default_rng(0))
     if kind == "line":
         return lambda: model._native.score_ids(ids)
     return lambda: model._score_ids(ids, np.array([len(ids)]))
 
 
 @on_linux
-@pytest.mark.parametrize("kind", ["line", "batch", "tree", "ngram", "automaton", "network"])
+@pytest.mark.parametrize(
+    "kind", ["line", "batch", "tree", "ngram", "automaton", "network", "samples", "tree samples"]
+)
 def test_signals_are_heard_within_a_native_call(kind):
     """Python alone would run the handler once before the call, and once after it."""
     work, heard = endless_work(kind), []

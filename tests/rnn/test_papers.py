@@ -17,7 +17,7 @@ from tests.manual import ROOT, text_of
 ROWS = [
     line.strip("|").split(" | ")
     for line in text_of("docs/automata/papers.md").splitlines()
-    if line.startswith("| ") and not line.startswith(("| ---", "| in the "))
+    if line.startswith("| ") and not line.startswith(("| ---", "| in the ", "| **"))
 ]
 
 

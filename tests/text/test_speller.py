@@ -18,7 +18,7 @@ def test_without_an_alphabet_a_word_costs_its_bytes():
 
 
 def by_backing_off(speller, word):
-    """As docs/file-format.md has it."""
+    """As the docstring of Speller has it."""
     table = dict(
         zip(speller.keys.tolist(), zip(speller.costs, speller.backoffs, strict=True), strict=True)
     )

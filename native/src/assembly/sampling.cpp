@@ -1,5 +1,6 @@
 // Drawing text, and what else a student needs of its teacher.
 #include "assembly/feedback_engine.h"
+#include "support/interrupt_check.h"
 
 namespace lutlm {
 
@@ -64,9 +65,10 @@ std::vector<int32_t> FeedbackEngine::sample(size_t count, size_t longest, uint64
   Drawer drawer(*this, seed);
   const auto frame = allocate<uint8_t>(program_.frame_bytes);
   std::vector<int32_t> tokens;
-  while (tokens.size() < count) {
+  for (InterruptCheck interrupts; tokens.size() < count;) {
     restart(frame.get());
     for (size_t length = 0; length < longest; length++) {
+      interrupts.check();
       const int32_t token = drawer.draw(frame.get());
       if (token == end_) break;
       tokens.push_back(token);

@@ -195,9 +195,10 @@ int32_t TreeEngine::draw(const uint8_t* memory, double temperature, double unifo
 std::vector<int32_t> TreeEngine::sample(size_t count, size_t longest, uint64_t seed) const {
   std::mt19937_64 random(seed);
   std::vector<int32_t> tokens;
-  while (tokens.size() < count) {
+  for (InterruptCheck interrupts; tokens.size() < count;) {
     std::vector<uint8_t> memory = start_;
     for (size_t length = 0; length < longest; length++) {
+      interrupts.check();
       const int32_t token = decoder_.draw(memory.data(), uniform(random));
       if (token == end_) break;
       tokens.push_back(token);

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import functools
-import itertools
 import math
 import types
 from collections.abc import Iterable, Mapping, Sequence
@@ -27,7 +26,6 @@ from lutlm.text.sources import as_text
 from lutlm.text.tokenizing.tokenizers import BEGIN
 from lutlm.text.vocabulary import OUTSIDE, Vocabulary
 
-_SAMPLED_PER_CALL = 100_000  # few enough that Ctrl-C stops it soon
 _MOST_REJECTIONS = 100  # after which the whole distribution is the quicker way
 
 
@@ -143,10 +141,7 @@ class AssemblyModel(TrainedModel):
     def _sample_ids(self, count: int, random: np.random.Generator) -> Ids:
         if self._native is None:
             return super()._sample_ids(count, random)
-        sizes = np.diff([*range(0, count, _SAMPLED_PER_CALL), count]).tolist()
-        seeds = random.integers(1 << 63, size=len(sizes)).tolist()
-        limits = itertools.repeat(DEFAULT_MAX_TOKENS)
-        return np.concatenate(list(map(self._native.sample, sizes, limits, seeds)))
+        return self._native.sample(count, DEFAULT_MAX_TOKENS, int(random.integers(1 << 63)))
 
     def _native_for(self, ids: Ids) -> extension.core.AssemblyEngine | None:
         """A model built by hand may have no `<unk>`, and only `step` takes what it lacks."""

@@ -63,7 +63,11 @@ class ModelHooks(ABC):
 
     @abstractmethod
     def step(self, state: State, token: str) -> tuple[float, State]:
-        """The token's log10 probability, and the state after it. `"</s>"` ends the sentence."""
+        """The token's log10 probability, and the state after it. `"</s>"` ends the sentence.
+
+        After that comes `start()`, unless the model carries its state. Another model's state raises
+        `StateError`.
+        """
 
     @abstractmethod
     def distribution(self, state: State) -> NDArray[np.float64]:

@@ -31,7 +31,7 @@ class LanguageModel(ModelHooks):
 
     @property
     def vocabulary(self) -> tuple[str, ...]:
-        """Every token that the model can predict, `</s>` included."""
+        """Every token that the model can predict, `</s>` included. `in` and `index` are quick."""
         return self._vocabulary.tokens
 
     def tokenize(self, line: str | bytes) -> list[str]:
@@ -53,11 +53,18 @@ class LanguageModel(ModelHooks):
         return np.array([each for each, _ in steps], np.float64), [state for _, state in steps]
 
     def score(self, line: str | bytes) -> float:
-        """The log10 probability of a line, from `<s>` through `</s>`."""
+        """The log10 probability of a line, from `<s>` through `</s>`.
+
+        It is -inf if the line is impossible. `<s>` is passed over, and in a model of words a `</s>`
+        inside the line ends one sentence and starts the next.
+        """
         return float(score_lines(self, [sources.as_text(line)]).log10_probs[0])
 
     def score_batch(self, lines: Lines, threads: int = 1) -> NDArray[np.float64]:
-        """`score` for each line, much faster, and with the same result on any number of threads."""
+        """`score` for each line, much faster, and with the same result on any number of threads.
+
+        It releases the GIL.
+        """
         refuse_single_line(lines)
         parts = in_parts(lambda part: score_lines(self, part).log10_probs, lines, threads)
         return np.concatenate([np.zeros(0), *parts])
@@ -116,7 +123,10 @@ class LanguageModel(ModelHooks):
         temperature: float = 1.0,
         max_tokens: int = DEFAULT_MAX_TOKENS,
     ) -> str:
-        """Draw a sentence that starts with `prefix`, cut off after `max_tokens` more tokens."""
+        """Draw a sentence that starts with `prefix`, cut off after `max_tokens` more tokens.
+
+        A sentence that is cut off at 10,000 tokens or more gives a warning.
+        """
         return sample_sentence(self, seed, prefix, temperature, max_tokens)
 
     def info(self) -> dict[str, Any]:

@@ -33,11 +33,16 @@ def choose_kernel() -> str:
     return available[0]
 
 
+def native_kernel(kernel: str) -> str:
+    """For work that NumPy cannot do, the fastest native kernel stands in for it."""
+    return available_kernels()[0] if kernel == NUMPY_KERNEL else kernel
+
+
 def load_engine(
     contents: container.Contents, vocabulary: Vocabulary, kernel: str = NUMPY_KERNEL
 ) -> Any:
-    """Raises ValueError unless every size and index is sound. For NumPy's kernel, any will do."""
-    kernel = available_kernels()[0] if kernel == NUMPY_KERNEL else kernel
+    """Raises ValueError unless every size and index is sound."""
+    kernel = native_kernel(kernel)
     description = json.dumps(contents.description, ensure_ascii=False)
     arrays = dict(contents.arrays)
     return extension.core.load_engine(contents.kind, description, arrays, vocabulary.native, kernel)

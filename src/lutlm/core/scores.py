@@ -20,7 +20,7 @@ from lutlm.text.sources import as_text
 Lines: TypeAlias = Iterable[str] | Iterable[bytes]
 _Result = TypeVar("_Result")
 
-# Long enough to hide the cost of a call; short enough that Ctrl-C is heard and memory stays flat.
+# Long enough to hide the cost of a call; short enough that memory stays flat.
 _LINES_PER_CALL = 4096
 
 

@@ -26,7 +26,8 @@ def read_acceptor(
     """The acceptor in OpenFst text, or the support of any other model that `read` opens.
 
     Weights count only as zero or not. An epsilon arc reads nothing, where `read` would take it for
-    a failure arc. `symbols` and `unit` are as for `lutlm.load`.
+    a failure arc. In a back-off model that lutlm wrote, it is still a failure arc. `symbols` and
+    `unit` are as for `lutlm.load`.
     """
     path = Path(path)
     if path.is_file() and not path.stat().st_size:

@@ -111,10 +111,6 @@ class Component:
         factors[self.vocabulary.unknown] = stays
         return factors
 
-    @property
-    def shares(self) -> Floats:
-        return self.token_factors
-
     @cached_property
     def log10_token_factors(self) -> Floats:
         """With an entry for OUTSIDE too."""

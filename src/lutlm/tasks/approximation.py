@@ -61,8 +61,8 @@ def to_ngram(
         for part in model._components:
             ngram = to_ngram(part.model, order, tokens=tokens, prune=prune, seed=seed)
             # A token that the part finds impossible is left the little that its n-grams smooth in.
-            shares = np.where(part.shares > 0, part.shares, 1 / (part.lacking + 1))
-            terms.append(Term(ngram, part.weight * np.append(shares, 1)[: len(vocabulary.tokens)]))
+            factors = np.where(part.token_factors > 0, part.token_factors, 1 / (part.lacking + 1))
+            terms.append(Term(ngram, part.weight * np.append(factors, 1)[: len(vocabulary.tokens)]))
         return interpolate(vocabulary, terms)
     usual = _NATIVE_TOKENS if isinstance(model, AssemblyModel) else _STEPPED_TOKENS
     ids = model._sample_ids(tokens or usual, np.random.default_rng([seed, 0]))

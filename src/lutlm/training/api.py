@@ -89,7 +89,8 @@ def train(
         ngram: Mix the assembly with an n-gram model of this order, tuned on the validation text.
             The n-grams are counted in memory.
         teacher: A trained assembly, or one of `from_functions`, to learn from. It gives the tokens.
-            The student also learns from text that the teacher draws as training goes.
+            The student also learns from text that the teacher draws as training goes. A checkpoint
+            does not hold a wrapped teacher's states, so a resumed run is then not identical.
         start_from: A trained assembly to train on from. It keeps its shape, its tokens and its
             `carry_state`, and its kind decides what "fast" and "default" mean.
         carry_state: Keep the state from sentence to sentence, up to a blank line or a file's end.
@@ -97,7 +98,8 @@ def train(
         minutes: A limit on the whole call. The schedule is compressed to fit it. It cannot cut the
             reading short, and never lengthens a run.
         vocabulary_size: The most tokens to keep; the rest become `<unk>`.
-        keep_empty_lines: Learn from blank lines, as empty sentences.
+        keep_empty_lines: Learn from blank lines, as empty sentences. Without it, blank lines in
+            what looks like a formal language's strings give a warning.
         checkpoint: A file that keeps the run's state, written every 30 seconds (less often for a
             large network) and on Ctrl-C or SIGTERM. Deleting it is left to you. Without `resume`,
             an earlier one is renamed to end in `.old`.

@@ -69,7 +69,7 @@ class WrappedEngine:
     def follow(
         self, memories: NDArray[np.uint8], asked: Ids, runs_on: NDArray[np.uint8], seed: int
     ) -> tuple[Ids, NDArray[np.uint8]]:
-        """Step every stream through its tokens, and keep the predictions for `shares`."""
+        """Step every stream through its tokens, and keep the predictions for `probabilities`."""
         tokens, random = asked.reshape(-1, len(memories)).copy(), np.random.default_rng(seed)
         self._states |= dict.fromkeys(np.flatnonzero(memories).tolist(), self._model.start())
         predictions = np.zeros((*tokens.shape, len(self._by_class)), np.float32)
@@ -78,7 +78,9 @@ class WrappedEngine:
         self._predictions = predictions.reshape(tokens.size, -1)
         return tokens.ravel(), np.zeros(memories.size, np.uint8)
 
-    def shares(self, memories: NDArray[np.uint8], rows: Ids, nodes: Ids) -> NDArray[np.float32]:
+    def probabilities(
+        self, memories: NDArray[np.uint8], rows: Ids, nodes: Ids
+    ) -> NDArray[np.float32]:
         """For each row, the probabilities of the classes, or else of the words in one class."""
         if (nodes == ROOT).all():
             return np.add.reduceat(self._predictions[rows], self._bounds[:-1], axis=1).ravel()

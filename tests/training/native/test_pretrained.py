@@ -42,7 +42,7 @@ def test_its_classes_share_out_its_own_distribution(tokens):
     classes, state = tree_classes(model), model.state_after(likely_lines(model.vocabulary, 0)[1])
     of_token, whole = classes.token_classes(), model.distribution(state)
     groups = np.arange(of_token.max() + 2, dtype=np.int32)
-    probabilities = classes.shares(
+    probabilities = classes.probabilities(
         np.frombuffer(model._memory(state), np.uint8), 0 * groups, groups
     )
     totals, order = np.bincount(of_token, whole), of_token.argsort(kind="stable")

@@ -37,6 +37,14 @@ def learn(
 ) -> Automaton:
     """Learn by state merging. Every string over the alphabet gets a probability above 0.
 
+    The method is ALERGIA's red-blue state merging (Carrasco & Oncina 1994), with a Bayes factor in
+    place of Hoeffding's test. A node merges into the state that best predicts its subtree, unless
+    the evidence against every state passes the threshold. Each state has an arc for every symbol,
+    and its counts are smoothed towards the symbols' overall frequencies.
+
+    It needs many strings: a few long ones give one state. For a vocabulary of words, a model from
+    `train` is far better.
+
     Args:
         corpus: A file or folder, a list of them, or lines. An empty line is the empty string.
         valid: Strings on which to choose the threshold and the smoothing. Without them a tenth

@@ -18,7 +18,6 @@ from msgspec import inspect
 
 from lutlm.errors import OptionError, suggest
 from lutlm.text.reading import paths
-from lutlm.training.config.presets import PRESETS as PRESETS
 from lutlm.training.config.ranges import UNBOUNDED
 from lutlm.training.config.recipe import KEY_TYPES
 from lutlm.training.config.tree_recipe import TREE_KEY_TYPES

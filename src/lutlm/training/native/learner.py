@@ -18,7 +18,7 @@ from lutlm.training.native.word_tree import WordTree
 _LONGEST_SEARCH = 1 << 10  # for the end of a sentence to cut at
 # Threads that sleep so much while they wait for each other lack cores, and one is then faster.
 _MOST_ASLEEP, _STEPS_ALONE = 0.3, 16
-_TOKENS_PER_CALL = 1 << 18  # the native trainer does not check for Ctrl-C, so calls stay short
+_TOKENS_PER_CALL = 1 << 18  # training stops for Ctrl-C between calls, where nothing is lost
 
 
 def cut_evenly(ids: Ids, parts: int, end: int) -> list[Ids]:
@@ -35,9 +35,7 @@ class Learner:
         self, network: Network, recipe: TreeRecipe, end: int, group: Group, threads: int
     ) -> None:
         self.network, self._end, self._group, self._threads = network, end, group, threads
-        kernel = runtime.choose_kernel()
-        if kernel == runtime.NUMPY_KERNEL:
-            kernel = runtime.available_kernels()[0]
+        kernel = runtime.native_kernel(runtime.choose_kernel())
         self.trainer = network.trainer(recipe, end, kernel)
         self._synchroniser = Synchroniser(network, group) if group.size > 1 else None
         self._balance, self._steps_alone = recipe.balance, 0

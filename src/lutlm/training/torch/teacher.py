@@ -69,4 +69,4 @@ class Teacher:
         )
 
     def _probabilities(self, memories: NDArray[np.uint8], rows: Ids, nodes: Ids) -> torch.Tensor:
-        return torch.from_numpy(self._softmax.shares(memories, rows, nodes))
+        return torch.from_numpy(self._softmax.probabilities(memories, rows, nodes))
