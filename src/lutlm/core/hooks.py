@@ -59,7 +59,10 @@ class ModelHooks(ABC):
 
     @abstractmethod
     def start(self) -> State:
-        """The state after `<s>`. States are immutable, hashable and picklable."""
+        """The state after `<s>`. States are immutable, hashable and picklable.
+
+        What is inside one is not part of the interface.
+        """
 
     @abstractmethod
     def step(self, state: State, token: str) -> tuple[float, State]:

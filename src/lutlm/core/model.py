@@ -125,7 +125,9 @@ class LanguageModel(ModelHooks):
     ) -> str:
         """Draw a sentence that starts with `prefix`, cut off after `max_tokens` more tokens.
 
-        A sentence that is cut off at 10,000 tokens or more gives a warning.
+        A sentence that is cut off at 10,000 tokens or more gives a warning. With the text unit,
+        `<unk>` is never drawn. The default model needs the whole distribution for each token at a
+        `temperature` above 1, and is then slower.
         """
         return sample_sentence(self, seed, prefix, temperature, max_tokens)
 

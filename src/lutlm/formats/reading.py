@@ -61,7 +61,8 @@ def load(
     Args:
         symbols: For OpenFst text, its symbol table, by default X.syms beside X.fst.txt. For a KenLM
             binary that keeps only hashes of its words, any text that has those words.
-        unit: "word" (the default) or "char". ARPA and KenLM binaries also take "text".
+        unit: "word" (the default) or "char". ARPA and KenLM binaries also take "text". For a
+            model of subword pieces, "word" says that your text is cut into them already.
         tokenizer: For those two, in place of `unit`: the tokenizer that cut the model's corpus.
         fold: For those two: steps to apply to all text before it is cut, such as "ccnet".
     """

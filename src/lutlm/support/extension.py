@@ -1,4 +1,7 @@
-"""The native extension. Scoring does without it, slowly; some algorithms cannot."""
+"""The native extension. Scoring does without it, slowly; some algorithms cannot.
+
+Without it nothing checks an assembly's stages, so such a file is checked only by its checksum.
+"""
 
 from __future__ import annotations
 

@@ -34,7 +34,8 @@ def mix(
 
     Args:
         models: Two or more models, or their files. They must cut text into tokens alike.
-        tune: Held-out text to choose the weights on: files, or any iterable of lines.
+        tune: Held-out text to choose the weights on: files, or any iterable of lines. It also sets
+            how much of each model's probability for `<unk>` goes to the tokens that it lacks.
         weights: In place of `tune`; they are scaled to sum to 1. With neither, all are equal.
         keep_empty_lines: Count the tuning text's blank lines, as empty sentences.
     """

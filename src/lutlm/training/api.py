@@ -92,7 +92,9 @@ def train(
             The student also learns from text that the teacher draws as training goes. A checkpoint
             does not hold a wrapped teacher's states, so a resumed run is then not identical.
         start_from: A trained assembly to train on from. It keeps its shape, its tokens and its
-            `carry_state`, and its kind decides what "fast" and "default" mean.
+            `carry_state`, and its kind decides what "fast" and "default" mean. By default the run
+            gets a quarter of the preset's learning rate and a third of its epochs, and a feedback
+            model gets no weight decay.
         carry_state: Keep the state from sentence to sentence, up to a blank line or a file's end.
         epochs: Passes over the corpus, in place of the preset's choice.
         minutes: A limit on the whole call. The schedule is compressed to fit it. It cannot cut the
@@ -114,12 +116,14 @@ def train(
 
     The default model's perplexity rises once, a quarter of the way through, when its tree of words
     is grown again. With any key set, with `start_from`, under 200,000 tokens, or with PyTorch, the
-    result is the model that did best at any validation.
+    result is the model that did best at any validation. With PyTorch, every validation is of the
+    compiled model. A model that was at its best before pruning had ended scores more slowly.
 
     Under `torchrun`, every process returns the model, and the first writes the checkpoint. For the
     default model each trains a copy on its part of the text, and the copies are synchronised from
     time to time. The PyTorch models split each batch, which does not grow with the number of
-    processes, so with many of them raise the key `streams`.
+    processes, so with many of them raise the key `streams`. For the default model, the processes
+    on a machine divide its cores among them, unless `threads` is given.
     """
     started = time.monotonic()
     epochs, vocabulary_size = (n and operator.index(n) for n in (epochs, vocabulary_size))

@@ -51,7 +51,7 @@ def approximate(
 ) -> Approximation:
     """A deterministic automaton of at most `states` states, from a sample of about `tokens`.
 
-    It first asks a few thousand queries, to see whether the model may fit in that many states. If
+    It first asks up to 20,000 queries, to see whether the model may fit in that many states. If
     so, and `extract` confirms it, that exact automaton is the answer. `extract` gets `tolerance`,
     and lists at most 20,000 + 4 * `states` states, unless `budget` is raised above its default.
 

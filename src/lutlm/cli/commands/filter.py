@@ -49,7 +49,7 @@ def filter_corpus(
         Option(
             metavar="SHARE",
             help="Keep records in which at most this fraction of the tokens, from 0 to 1, is "
-            "unknown.",
+            "unknown. A subword that is a bare byte counts as unknown.",
         ),
     ] = None,
     max_repeated: Annotated[

@@ -108,6 +108,7 @@ def info(model: Model, as_json: AsJson = False) -> None:
 
     Every model has a kind, a unit, a vocabulary size and a size in bytes. A trained model adds its
     machines, kernel, cost and training; an n-gram model its order and counts; a mixture its weights
-    and models; an automaton its states; and a network its units.
+    and models; an automaton its states; and a network its units. It also shows whether the model
+    has a speller, folds its text or carries its state.
     """
     print_facts(lutlm.load(model).info(), as_json)

@@ -133,8 +133,8 @@ def train(
         Option(
             "--resume",
             help="Go on from MODEL.checkpoint, which is written about every 30 seconds and on "
-            "Ctrl-C. The text and options must be the same, except for --minutes, --threads "
-            "and the learning rate.",
+            "Ctrl-C. The text and options must be the same, except for --minutes, --threads, "
+            "--ngram and the learning rate.",
         ),
     ] = False,
     quiet: Annotated[bool, Option("--quiet", "-q", help="Show no progress.")] = False,

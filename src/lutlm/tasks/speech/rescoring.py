@@ -86,6 +86,10 @@ def rescore(
     - A hypothesis: hypothesis, hyp or pred_text, or else text, transcript or words.
     - A reference: reference, ref or ground_truth, or else text, transcript or words.
 
+    Two columns of text need headings. Cells past the last heading are joined to the words, if those
+    come last, and are otherwise left out with a warning. Quotes around a whole transcript do not
+    count as a word error.
+
     Where spaces separate the columns, a number beside every line's words may be a score or may have
     been spoken. lutlm guesses which, and warns. Tabs leave no doubt.
 

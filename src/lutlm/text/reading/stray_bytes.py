@@ -1,4 +1,8 @@
-"""Bytes that are not UTF-8: Windows-1252's are read as that, and another encoding's are refused."""
+"""Bytes that are not UTF-8: Windows-1252's are read as that, and another encoding's are refused.
+
+Text is never read by a guess at its encoding. A word or two may be too little to tell another
+encoding by, and there is then only the warning.
+"""
 
 from __future__ import annotations
 

@@ -40,7 +40,8 @@ class QuantisationConfig:
     """The sparse family has at most 16 codes. The others have learnt codes by default.
 
     A grid over a part of w units needs a w-th power of codes. Tables have room for all the codes,
-    even where "mixed" uses fewer.
+    even where "mixed" uses fewer. Any quantiser works with any family but "float", and with either
+    sparsifier.
     """
 
     quantiser: Literal["uniform", "codebook", "mixed"] = "uniform"
@@ -76,8 +77,9 @@ class EncoderConfig:
 
     For m machines of k codes and V tokens, "monolithic" has kV transitions, "product" k^m V for
     each machine, and "cartesian" mkV. There, m must divide `units`. Above the first layer, a
-    Cartesian or direct machine with s inputs (2 by default) has k^(1+s). A direct machine has
-    feedback only if asked; it then reads one more wire, and its first tables are V times as large.
+    Cartesian or direct machine with s inputs (2 by default) has k^(1+s). It reads only the layer
+    below. A direct machine has feedback only if asked; it then reads one more wire, and its first
+    tables are V times as large.
     """
 
     family: Literal["sparse", "monolithic", "product", "cartesian", "float"] = "sparse"

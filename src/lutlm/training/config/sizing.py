@@ -1,4 +1,9 @@
-"""The best default model that fits in a file of a given size."""
+"""The best default model that fits in a file of a given size.
+
+It keeps as many rows as fit, which may be more than the preset's own number. The nodes that have
+weights are in proportion to the rows, so at the smallest sizes the rarest nodes have none. The
+vocabulary and the speller always stay whole.
+"""
 
 from __future__ import annotations
 

@@ -53,7 +53,7 @@ class TreeRecipe:
     machines: Width
     epochs: Count
     learning_rate: Positive
-    dropout: DropoutRate
+    dropout: DropoutRate  # the machines hidden from the tree are drawn anew for each sentence
     rows: Annotated[int, Meta(ge=1, le=1 << 24)]  # at most
     longest_run: Annotated[int, Meta(ge=1, le=LONGEST_RUN)]
 
@@ -92,7 +92,8 @@ class TreeRecipe:
 
 TREE_KEY_TYPES = {field.name: field.type for field in dataclasses.fields(TreeRecipe)[:6]}
 
-# The best values at some sizes of corpus, for 256 machines. Those between are interpolated.
+# The values that did best on validation text at some sizes of corpus, for 256 machines. Those
+# between are interpolated.
 _SIZES = (2e4, 1.5e5, 9.3e5, 9.3e6, 5e7)
 _TUNED = {
     "epochs": (14, 12, 8, 3.4, 2),

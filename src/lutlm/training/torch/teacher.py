@@ -1,4 +1,8 @@
-"""Distillation: what a teacher predicts for a batch, and more text of its own."""
+"""Distillation: what a teacher predicts for a batch, and more text of its own.
+
+The teacher runs compiled, beside the student, which takes its classes. It gives the probabilities
+of the classes, and of the words in the true token's class alone.
+"""
 
 from __future__ import annotations
 

@@ -1,4 +1,7 @@
-"""Writing out machines as tables: running a layer on every input that it can meet."""
+"""Writing out machines as tables: running a layer on every input that it can meet.
+
+A table therefore adds no error of its own.
+"""
 
 from __future__ import annotations
 

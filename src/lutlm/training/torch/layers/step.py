@@ -13,7 +13,10 @@ _STEPS_BETWEEN_PRUNINGS = 10
 
 
 class Step:
-    """Its randomness follows from the seed and its number, so a resumed run repeats exactly."""
+    """Its randomness follows from the seed and its number, so a resumed run repeats exactly.
+
+    A GPU draws its own random numbers, so a seed gives another model there than on the CPU.
+    """
 
     def __init__(self, seed: int, number: int, progress: float, rank: int = 0) -> None:
         self.progress = progress
