@@ -126,3 +126,14 @@ def test_check_finds_a_model_that_cannot_stop(tmp_path):
     found = automata.check(model_of(entries, tmp_path))
     assert (found.normalised, found.tight, found.trim) == (True, False, False)
     assert found.lost_mass == pytest.approx(0.5)
+
+
+def test_after_an_impossible_word_nothing_is_possible_until_the_sentence_ends(tmp_path):
+    unigrams = "-99 <s>\n-0.30103 </s>\n-0.30103 a\n-inf <unk>"
+    (path := tmp_path / "closed.arpa").write_text(
+        f"\\data\\\nngram 1=4\n\n\\1-grams:\n{unigrams}\n\n\\end\\\n"
+    )
+    model = lutlm.load(path)
+    state = model.state_after("a b")
+    assert model.step(state, "a")[0] == -np.inf and not model.distribution(state).any()
+    assert model.step(state, "</s>")[1] == model.start()

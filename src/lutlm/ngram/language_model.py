@@ -105,7 +105,7 @@ class NgramModel(NgramTrie):
     def _memory(self, state: State) -> Any:
         """Version 1's states, which may have been pickled, are not padded to the full length."""
         if type(state) is tuple and len(state) == 2 and state[0] == self._fingerprint:
-            return bytes.ljust(state[1], self._state_bytes, b"\xff")
+            return None if state[1] is None else bytes.ljust(state[1], self._state_bytes, b"\xff")
         refuse_foreign_state()
 
     def _failure_graph(self) -> FailureGraph:

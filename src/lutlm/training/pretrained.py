@@ -18,6 +18,7 @@ from lutlm.errors import OptionError
 from lutlm.formats.reading import ModelSource, as_loaded
 from lutlm.support import extension
 from lutlm.text.vocabulary import OUTSIDE, Vocabulary
+from lutlm.training.config.consistency import ONE_GATED_LAYER
 from lutlm.training.config.fitting import count_classes
 from lutlm.training.config.recipe import VALUE_CODES, DecoderConfig
 from lutlm.training.config.resolve import Request, choose
@@ -33,12 +34,7 @@ _NEEDED_STAGES = {
 _FEEDBACK_STAGES = [f"{LAYER}_value_sum", f"{LAYER}_gate_sum"]
 _OUTPUT_STAGES = [f"{OUTPUT}{part}" for part in ("", "_row", "_sum", "_gate")]
 _USUAL_MACHINES: dict[str, Any] = {
-    "family": "sparse",
-    "layers": 1,
-    "direct": False,
-    "gate": True,
-    "tables": "bank",
-    "quantiser": "uniform",
+    **ONE_GATED_LAYER,
     "codes": VALUE_CODES,
     "prune_by": "block",
     "sparsifier": "projection",

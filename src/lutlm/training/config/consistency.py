@@ -29,7 +29,7 @@ _OF_QUANTISED = ("machines", "quantiser", "codes", "bit_cost", "feature_bits", "
 _OF_CLASSES = ("classes", "class_density", "row_cost", "shortcut")
 _HARMLESS = (("layers", 1), ("machines", 1))
 # An output gate's table needs one layer of banks on an even grid.
-_FOR_OUTPUT_GATE = {
+ONE_GATED_LAYER = {
     "family": "sparse",
     "layers": 1,
     "direct": False,
@@ -42,7 +42,7 @@ _FOR_OUTPUT_GATE = {
 def against_output_gate(recipe: Recipe) -> str | None:
     """A key that rules one out."""
     values = recipe.to_keys()
-    return next((key for key, needed in _FOR_OUTPUT_GATE.items() if values[key] != needed), None)
+    return next((key for key, needed in ONE_GATED_LAYER.items() if values[key] != needed), None)
 
 
 def require_consistent(recipe: Recipe, given: Settings) -> None:
