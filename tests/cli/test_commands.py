@@ -10,6 +10,7 @@ import pytest
 
 import lutlm
 from tests.builders.assemblies import echo_lines
+from tests.paths import FIXTURES
 
 pytestmark = pytest.mark.slow
 
@@ -156,3 +157,10 @@ def test_cost_counts_what_train_would_build(run, echo_path):
     assert cost("--size", 3)["array_bytes"] <= 3e6 < cost()["array_bytes"]
     assert cost("--start-from", echo_path)["machines"] == lutlm.load(echo_path).info()["machines"]
     assert "feedback-256" in run("cost", "--teacher", echo_path).stderr
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("command", ["score", "perplexity"])
+def test_the_fraction_of_unknown_words_leaves_out_the_ends_of_lines(command, run):
+    said = run(command, FIXTURES / "v1-word.lutlm", "-", stdin=b"NOT KNOWN\n" * 20).stderr
+    assert "100% of the words" in said and "letter case" in said

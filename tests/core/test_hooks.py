@@ -9,7 +9,7 @@ import pytest
 import lutlm
 from lutlm import automata
 from lutlm.core import container, kinds
-from lutlm.core.hooks import ModelHooks
+from lutlm.core.hooks import ModelHooks, refuse_foreign_state
 from lutlm.text.tokenizing.tokenizers import WordTokenizer
 from lutlm.text.vocabulary import Vocabulary
 from tests.paths import FIXTURES
@@ -26,6 +26,8 @@ class Unigram(lutlm.LanguageModel):
         return ()
 
     def step(self, state, token):
+        if state != self.start():
+            refuse_foreign_state()
         number = self._vocabulary.ids.get(token, self._vocabulary.unknown)
         return math.log10(self._probabilities[number]), state
 

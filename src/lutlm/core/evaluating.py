@@ -101,4 +101,4 @@ def _encode(vocabulary: Vocabulary, lines: list[str]) -> tuple[Ids, Stops, Sums]
     ids, stops = vocabulary.encode(lines, unknown)
     spelling = float((vocabulary.speller or plain_speller()).log10_probs(unknown).sum())
     size = len("".join(lines).encode("utf-8", "surrogatepass")) + len(lines)
-    return ids, stops, Sums(spelling_log10_prob=spelling, bytes=size)
+    return ids, stops, Sums(spelling_log10_prob=spelling, bytes=size, lines=len(lines))

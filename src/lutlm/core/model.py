@@ -5,6 +5,7 @@ from __future__ import annotations
 import operator
 import os
 import sys
+import warnings
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
@@ -17,9 +18,11 @@ from lutlm.core.evaluating import evaluate_text, score_lines
 from lutlm.core.hooks import DEFAULT_MAX_TOKENS, ModelHooks, State
 from lutlm.core.sampling import sample_sentence
 from lutlm.core.scores import Evaluation, Lines, in_parts
-from lutlm.errors import OptionError, require_at_least
+from lutlm.errors import LutlmWarning, OptionError, require_at_least
 from lutlm.support.arrays import highest
 from lutlm.text import sources
+
+_OTHER_FORMATS = ".arpa", ".arpabo", ".fst.txt", ".att", ".dot", ".gv"
 
 
 class LanguageModel(ModelHooks):
@@ -148,6 +151,13 @@ class LanguageModel(ModelHooks):
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write a `.lutlm` file. If that fails, any file already at `path` is left whole."""
+        if (name := Path(path).name).lower().removesuffix(".gz").endswith(_OTHER_FORMATS):
+            warnings.warn(
+                f"{name} is saved as a .lutlm file, whatever its name; for the format that the "
+                "name suggests, call lutlm.formats.write.",
+                LutlmWarning,
+                stacklevel=2,
+            )
         container.write(Path(path), self._to_contents())
 
     def __reduce__(self) -> tuple[Any, ...]:

@@ -33,6 +33,7 @@ class Sums(NamedTuple):
     known_log10_prob: float = 0.0  # of the tokens that are not unknown
     spelling_log10_prob: float = 0.0  # of how the unknown ones are spelt
     bytes: int = 0  # in UTF-8, with one for each line's end
+    lines: int = 0
 
 
 @dataclass(frozen=True)

@@ -127,6 +127,7 @@ def _read(
         if unit is None and tokenizer is None and not may_get_pieces:
             warn_of_missing_tokenizer(model.vocabulary.__contains__, str(path))
         return model
+    stored = _read_container(path) if format == "lutlm" else None  # it reports a missing file
     if tokenizer is not None or fold is not None:
         raise OptionError(
             f"{path} is not an ARPA file or a KenLM binary, so it takes no tokenizer and no fold."
@@ -135,15 +136,13 @@ def _read(
         from lutlm.formats.openfst import reader
 
         return reader.read(path, table, unit or "word")
-    if format == "pautomac":
-        from lutlm.formats import pautomac
-
-        found: LanguageModel | Graph = pautomac.read_model(path)
-    else:
-        found = _read_container(path)
     if symbols is not None or unit is not None:
         raise OptionError(f"{path} is not OpenFst text, so it takes no symbol table and no unit.")
-    return found
+    if stored is not None:
+        return stored
+    from lutlm.formats import pautomac
+
+    return pautomac.read_model(path)
 
 
 def _format_of(path: Path, signature: bytes) -> str:

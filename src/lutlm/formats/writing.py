@@ -66,7 +66,7 @@ def write(
                 "A .lutlm file holds a language model, and these weights are not probabilities; "
                 "push them first, or write OpenFst text (.fst.txt)."
             )
-        return model.save(path)
+        return container.write(path, model._to_contents())
     if isinstance(model, LanguageModel):
         model._vocabulary.require_spellings("it cannot be written as text")
     parts: dict[Path, Iterable[bytes]]

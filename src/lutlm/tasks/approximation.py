@@ -11,6 +11,7 @@ from lutlm.assembly.language_model import AssemblyModel
 from lutlm.core.model import LanguageModel
 from lutlm.core.scores import Evaluation
 from lutlm.errors import LutlmWarning, TooLargeError, require_at_least
+from lutlm.formats.reading import ModelSource, as_loaded
 from lutlm.mixture.language_model import Mixture
 from lutlm.ngram.estimation.estimator import thresholds_for
 from lutlm.ngram.estimation.kneser_ney import kneser_ney
@@ -30,7 +31,7 @@ _BYTES_PER_TOKEN = 80  # the least that counting them takes
 
 
 def to_ngram(
-    model: LanguageModel,
+    model: ModelSource,
     order: int | None = None,
     *,
     tokens: int | None = None,
@@ -46,6 +47,7 @@ def to_ngram(
     By default an assembly draws 20 million tokens, and any slower kind 500,000. A mixture's
     parts are merged under fixed weights, and those that are n-grams are not pruned.
     """
+    model = as_loaded(model)
     drawn_order = DEFAULT_ORDER if order is None else order
     thresholds = thresholds_for(drawn_order, (0, 0, 1)[:drawn_order] if prune is None else prune)
     require_at_least("The seed", seed, 0)

@@ -6,15 +6,16 @@ import math
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from lutlm.core.model import LanguageModel, refuse_single_line
+from lutlm.core.model import refuse_single_line
 from lutlm.errors import OptionError
+from lutlm.formats.reading import ModelSource, as_loaded
 from lutlm.support.arrays import Floats
 from lutlm.tasks.scorer import Scorer
 from lutlm.text.sources import as_text
 
 
 def document_perplexities(
-    model: LanguageModel, documents: Iterable[str], *, case: str | None = None, threads: int = 1
+    model: ModelSource, documents: Iterable[str], *, case: str | None = None, threads: int = 1
 ) -> Floats:
     """Each document's perplexity, over its lines that are not blank.
 
@@ -37,6 +38,7 @@ def document_perplexities(
     A mixture uses the first speller among its models. A model that an earlier lutlm trained may
     have none; `lutlm train --start-from` gives it one.
     """
+    model = as_loaded(model)
     refuse_single_line(documents)
     scorer = Scorer(model, case, threads)
     result = scorer.measure([scorer.sentences_in(as_text(each)) for each in documents]).perplexity

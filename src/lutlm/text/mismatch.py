@@ -25,8 +25,8 @@ _FEWEST_UNSPACED_CHARACTERS, _FEWEST_LONE_WORDS, _LONE_WORD_CHARACTERS = 20, 20,
 ENOUGH_TOKENS = 1000  # to judge by before the text has ended
 _FEWEST_TOKENS = 20  # one sentence may be meant to be strange
 _USUAL_REMEDY = (
-    "Check that the text has the language, spelling and encoding that the model was trained on. "
-    "An ARPA file or a KenLM binary may need --unit char, --tokenizer or --fold."
+    "Check that the text has the language, letter case, spelling and encoding that the model was "
+    "trained on. An ARPA file or a KenLM binary may need --unit char, --tokenizer or --fold."
 )
 DOTLESS_I, DOTTED_CAPITAL_I = "\u0131", "\u0130"
 

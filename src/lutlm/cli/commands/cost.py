@@ -40,6 +40,7 @@ def cost(
 
     The counts are those that `lutlm info` gives for a trained model: its size, and its work for
     each token. For fast and default they are upper bounds, since those depend on the text itself.
+    decoder_multiply_adds is for a whole distribution; one token's score needs far fewer.
     """
     counts, notice = plan_with_notice(
         preset, config, vocabulary_size, tokens, teacher, start_from, size

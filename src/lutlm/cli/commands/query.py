@@ -57,7 +57,8 @@ def perplexity(
     text = corpus_at(file, field, encoding)
     loaded = lutlm.load(model, unit=unit, tokenizer=tokenizer, fold=fold)
     result = loaded.evaluate(text, threads=threads, keep_empty_lines=keep_empty_lines)
-    warn_if_most_are_unknown(loaded._vocabulary, result.unknown, result.tokens)
+    words = result.tokens - result._sums.lines  # each line has its `</s>`
+    warn_if_most_are_unknown(loaded._vocabulary, result.unknown, words)
     names = "perplexity", "tokens", "unknown", "perplexity_without_unknown", "bits_per_byte"
     print_facts({name: getattr(result, name) for name in names}, as_json)
 

@@ -146,7 +146,7 @@ def train(
       fast          builds and scores soonest, in the smaller file
       default       predicts better, and suits most uses
       feedback-128  a small file, for far longer training
-      feedback-256  predicts a little better than default, for far longer training
+      feedback-256  about as good as default in a smaller file, for far longer training
       best          the lowest perplexity, at any cost in time
       slides-4      Shopov and Mihov's four layers, for study
       slides-10     their ten layers, for study

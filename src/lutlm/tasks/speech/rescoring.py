@@ -8,8 +8,8 @@ from dataclasses import astuple, dataclass
 
 import numpy as np
 
-from lutlm.core.model import LanguageModel
 from lutlm.errors import OptionError
+from lutlm.formats.reading import ModelSource, as_loaded
 from lutlm.support.arrays import Floats, Indices
 from lutlm.tasks.scorer import Scorer
 from lutlm.tasks.speech.nbest import NBest, read_nbest
@@ -49,7 +49,7 @@ class Rescoring:
 
 
 def rescore(
-    model: LanguageModel,
+    model: ModelSource,
     nbest: FilePath,
     reference: FilePath | None = None,
     *,
@@ -96,6 +96,7 @@ def rescore(
     References may also be in sclite's trn form, `the words (id)`, with ESPnet's `(speaker-id)` or
     Sphinx's `(id score)`, or in its STM form with one line for each id.
     """
+    model = as_loaded(model)
     if tune is not None and weights is not None:
         raise OptionError("The weights are both given and to be tuned; choose one way.")
     scorer, lists = Scorer(model, case, threads), read_nbest(existing_path(nbest), encoding)
