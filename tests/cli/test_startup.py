@@ -9,7 +9,7 @@ from tests.formats.kenlm.making import FILES
 from tests.paths import FIXTURES, WORKFLOWS
 
 LIBRARIES = "PIL chardet graphviz psutil pyarrow rapidfuzz rich scipy sentencepiece tabulate torch"
-LIBRARIES += " msgspec xopen"
+LIBRARIES += " msgspec pydantic xopen"
 PARTS = "automata.algorithms cli.commands.train formats.writing report rnn tasks training"
 HEAVY = {*LIBRARIES.split(), *(f"lutlm.{part}" for part in PARTS.split())}
 READERS = {f"lutlm.{part}" for part in ("formats.openfst", "formats.pautomac", "mixture")}
