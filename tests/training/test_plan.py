@@ -5,7 +5,7 @@ import pytest
 
 import lutlm
 from lutlm import assembly
-from lutlm.training.config.presets import FEEDBACK_PRESETS, PRESETS
+from lutlm.training.config.presets import FEEDBACK_PRESET_FOR, PRESETS
 from lutlm.training.config.resolve import Request, resolve
 from tests.builders.assemblies import echo_lines
 from tests.paths import FIXTURES
@@ -18,7 +18,7 @@ FEEDBACK_MODEL, TREE_MODEL = FIXTURES / "v1-gated.lutlm", FIXTURES / "v2-tree.lu
 
 
 def train(preset, config=None, lines=LINES, **options):
-    if preset not in FEEDBACK_PRESETS or config:
+    if preset not in FEEDBACK_PRESET_FOR or config:
         peer("torch")
     return lutlm.train(lines, lines[:20], preset, config=config, progress=False, **options)
 
@@ -36,7 +36,7 @@ PRUNED = {"validations": 1}
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("preset", [each for each in PRESETS if each not in FEEDBACK_PRESETS])
+@pytest.mark.parametrize("preset", [each for each in PRESETS if each not in FEEDBACK_PRESET_FOR])
 def test_a_pytorch_preset_costs_what_was_planned(preset):
     narrower = {"machines": 128} if preset.startswith("slides") else {}
     built, planned = built_and_planned(preset, PRUNED | narrower)
@@ -45,7 +45,7 @@ def test_a_pytorch_preset_costs_what_was_planned(preset):
 
 @pytest.mark.slow
 @pytest.mark.parametrize("size", [None, 0.03])
-@pytest.mark.parametrize("preset", FEEDBACK_PRESETS)
+@pytest.mark.parametrize("preset", FEEDBACK_PRESET_FOR)
 def test_the_default_model_costs_at_most_what_was_planned(preset, size):
     built, planned = built_and_planned(preset, size=size)
     assert (built.machines, built.lookups) == (planned.machines, planned.lookups)
@@ -112,5 +112,5 @@ def test_plan_refuses_what_train_refuses(options, message):
 def test_the_number_of_processes_changes_only_the_streams(preset):
     one, three = (resolve(Request(preset, {}, processes=n), 10**6, 9999, 0) for n in (1, 3))
     changed = {key for key, value in one.to_keys().items() if three.to_keys()[key] != value}
-    assert changed == (set() if preset in FEEDBACK_PRESETS else {"streams"})
-    assert preset in FEEDBACK_PRESETS or three.learning.streams % 3 == 0
+    assert changed == (set() if preset in FEEDBACK_PRESET_FOR else {"streams"})
+    assert preset in FEEDBACK_PRESET_FOR or three.learning.streams % 3 == 0

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 import math
 from abc import abstractmethod
 from collections.abc import Callable, Hashable, Sequence
@@ -70,7 +71,7 @@ class ExactModel(LanguageModel):
 
     def _advance(self, states: Sequence[State], tokens: Sequence[int]) -> list[State]:
         memories = map(self._next_memory, map(self._memory, states), tokens)
-        return [(self._fingerprint, memory) for memory in memories]
+        return list(zip(itertools.repeat(self._fingerprint), memories))
 
     def _score_ids(self, ids: Ids, stops: Stops, per_token: bool = False) -> Floats:
         if self._scorer is None:

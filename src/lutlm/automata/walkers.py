@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
+import functools
 import math
 import pickle
 from abc import ABC, abstractmethod
 from array import array
-from collections.abc import Hashable, Iterable
+from collections.abc import Hashable, Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -21,6 +22,7 @@ from lutlm.text.tokenizing.tokenizers import END
 from lutlm.text.vocabulary import Vocabulary
 
 DEFAULT_BUDGET = 100_000
+_TARGETS_AT_ONCE = 64  # few enough that a search can stop before a large vocabulary is done
 _LEAST_LOG = math.log(np.finfo(float).tiny)
 _FINEST_GRID = 1e-13  # below this, rounding alone would make new states for ever
 
@@ -52,17 +54,22 @@ class ModelWalker(Walker):
         self._tokens = np.array(
             [model._vocabulary.ids[token] for token in self.vocabulary.tokens[:-1]], int
         )
+        # A search asks for a state's final weight, and then for its arcs.
+        self._logs = functools.lru_cache(1)(lambda state: model._log_distributions([state])[0])
 
     def log_final(self, state: Any) -> float:
-        return float(self._model._log_distributions([state])[0, self._model._vocabulary.end])
+        return float(self._logs(state)[self._model._vocabulary.end])
 
     def arcs(self, state: Any) -> Iterable[tuple[int, float, Hashable]]:
-        logs = self._model._log_distributions([state])[0, self._tokens]
+        logs = self._logs(state)[self._tokens]
         symbols = np.flatnonzero(logs > -np.inf)
-        targets = (
-            self._model._advance([state], [each])[0] for each in self._tokens[symbols].tolist()
-        )
+        targets = self._targets(state, self._tokens[symbols].tolist())
         return zip(symbols.tolist(), logs[symbols].tolist(), targets, strict=True)
+
+    def _targets(self, state: Hashable, tokens: list[int]) -> Iterator[Hashable]:
+        for first in range(0, len(tokens), _TARGETS_AT_ONCE):
+            some = tokens[first : first + _TARGETS_AT_ONCE]
+            yield from self._model._advance([state] * len(some), some)
 
 
 class TableWalker(Walker):

@@ -152,7 +152,7 @@ class ModelHooks(ABC):
             state = self.start()
             for _ in range(DEFAULT_MAX_TOKENS):
                 totals = self.distribution(state).cumsum()
-                token = int(totals.searchsorted(random.random() * totals[-1], "right"))
+                token = int(totals.searchsorted(random.random() * totals.item(-1), "right"))
                 if token == len(totals):
                     raise AutomatonError(
                         "After some prefix the model allows no token at all, so it cannot be "

@@ -31,7 +31,7 @@ from lutlm.core import container
 from lutlm.errors import ModelFileError, TrainingError
 from lutlm.formats.reading import CHECKPOINT_KIND
 from lutlm.training.config.options import Options
-from lutlm.training.config.presets import FEEDBACK_PRESETS
+from lutlm.training.config.presets import FEEDBACK_PRESET_FOR
 from lutlm.training.config.recipe import Recipe
 from lutlm.training.config.settings import MOST_NESTING
 from lutlm.training.config.tree_recipe import TreeRecipe
@@ -96,7 +96,7 @@ class Checkpoint:
             else:
                 recipe = Recipe.from_keys(description["recipe"])
                 # In version 1, `fast` and `default` were the names of the feedback presets.
-                preset = FEEDBACK_PRESETS.get(options.preset, options.preset)
+                preset = FEEDBACK_PRESET_FOR.get(options.preset, options.preset)
                 options = dataclasses.replace(options, preset=preset)
                 if "family" not in description["recipe"]:
                     arrays = {_renamed(name): array for name, array in arrays.items()}

@@ -9,7 +9,7 @@ import pytest
 
 import lutlm
 from lutlm.training.config.fitting import fit_recipe
-from lutlm.training.config.presets import FEEDBACK_PRESETS, PRESETS
+from lutlm.training.config.presets import FEEDBACK_PRESET_FOR, PRESETS
 from lutlm.training.config.recipe import KEY_TYPES, Recipe
 from lutlm.training.config.settings import ALL_KEYS, preset_settings, read_config
 from tests.builders.assemblies import echo_lines
@@ -150,7 +150,7 @@ def test_counts_do_not_overflow():
     assert lutlm.plan(config=config, vocabulary_size=np.int64(50)).transitions == 16**17 * 50
 
 
-@pytest.mark.parametrize("preset", [each for each in PRESETS if each not in FEEDBACK_PRESETS])
+@pytest.mark.parametrize("preset", [each for each in PRESETS if each not in FEEDBACK_PRESET_FOR])
 def test_each_preset_is_a_valid_configuration(preset):
     settings = preset_settings(preset)
     recipe = fit_recipe("best", settings, 930_000, 10_000).to_keys()

@@ -8,7 +8,7 @@ from typing import Literal
 
 from lutlm.errors import OptionError, TrainingError, require_choice
 from lutlm.training.config.fitting import combine, fit_recipe
-from lutlm.training.config.presets import FEEDBACK_PRESETS, PRESETS
+from lutlm.training.config.presets import FEEDBACK_PRESET_FOR, PRESETS
 from lutlm.training.config.recipe import KEY_TYPES, Recipe
 from lutlm.training.config.settings import Settings
 from lutlm.training.config.sizing import fit_to_size
@@ -61,7 +61,7 @@ class Choice:
 
     @property
     def needs_torch(self) -> bool:
-        return self.preset not in FEEDBACK_PRESETS
+        return self.preset not in FEEDBACK_PRESET_FOR
 
 
 def resolve(
@@ -99,7 +99,7 @@ def choose(request: Request) -> Choice:
     torch_key = min(given.keys() - TREE_KEY_TYPES.keys(), default=None)
     tree_key = min(given.keys() - KEY_TYPES.keys(), default=None)
     for_torch = _first(
-        (preset not in FEEDBACK_PRESETS, f"the preset {preset}"),
+        (preset not in FEEDBACK_PRESET_FOR, f"the preset {preset}"),
         (kind == "feedback", file),
         (request.has_teacher, "--teacher"),
         (torch_key is not None, f"the key {torch_key}"),
@@ -116,7 +116,7 @@ def choose(request: Request) -> Choice:
             f"Only fast and default can have {for_tree}, but {for_torch} is for a model that "
             "PyTorch trains; leave one of them out."
         )
-    chosen = FEEDBACK_PRESETS.get(preset, preset)
+    chosen = FEEDBACK_PRESET_FOR.get(preset, preset)
     combine(chosen, given)  # which refuses keys that contradict each other
     notice = f"The preset {preset} means {chosen} here, because {for_torch} needs that recipe."
     return Choice(chosen, notice if chosen != preset else None)

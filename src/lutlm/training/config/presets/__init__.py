@@ -7,4 +7,4 @@ teacher.
 
 PRESETS = ("fast", "default", "best", "feedback-128", "feedback-256", "slides-4", "slides-10")
 # The two that need no PyTorch, and what each means for a request that does.
-FEEDBACK_PRESETS = {"fast": "feedback-128", "default": "feedback-256"}
+FEEDBACK_PRESET_FOR = {"fast": "feedback-128", "default": "feedback-256"}
