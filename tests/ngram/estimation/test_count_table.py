@@ -44,3 +44,25 @@ def test_counts_that_cannot_give_the_model_are_refused(tmp_path):
         lutlm.ngram.estimate(CASE, order=5)
     with pytest.raises(lutlm.LutlmError, match="cut off"):
         lutlm.ngram.estimate(table_of(zipf_lines(99), 3, tmp_path / "counts", least=2), 3)
+
+
+@pytest.mark.parametrize(("old", "new"), [("\t", " \t "), ("\n", ".0\n"), ("\n", "\t\n ")])
+def test_padding_and_a_decimal_point_change_nothing(old, new, tmp_path):
+    (path := tmp_path / "counts").write_text(CASE.read_text().replace(old, new))
+    score = lutlm.ngram.estimate(path, order=3).score("turn the lamp on")
+    assert score == pytest.approx(-1.37366, abs=1e-5)
+
+
+@pytest.mark.parametrize(
+    ("spoil", "line"),
+    [
+        (lambda text: f"My counts\n\n{text}", "line 1 is 'My counts'"),
+        (lambda text: f"{text}lamp\tn/a\n", r"is 'lamp\\tn/a'"),
+        (lambda text: text.replace("<s>\t", "<s>\tabout ", 1), r"is '<s>\\tabout"),
+        (lambda text: text.replace("\t", ","), "line 1 is"),
+    ],
+)
+def test_a_spoilt_table_is_not_taken_for_sentences(spoil, line, tmp_path):
+    (path := tmp_path / "counts").write_text(spoil(CASE.read_text()))
+    with pytest.raises(lutlm.TextError, match=line):
+        lutlm.ngram.estimate(path, order=3)

@@ -6,6 +6,7 @@ give the same model. Those are the paths of an Euler circuit, in which each n-gr
 
 from __future__ import annotations
 
+import itertools
 import re
 from collections import defaultdict
 from collections.abc import Iterator
@@ -22,7 +23,10 @@ from lutlm.text.tokenizing.tokenizers import BEGIN, END
 
 Gram: TypeAlias = tuple[str, ...]
 
-_ROW = re.compile(r"([^\t ]+(?: [^\t ]+)*)\t(\d{1,18}) *")
+_ROW = re.compile(r" *([^\t ]+(?: [^\t ]+)*) *\t *(\d{1,18})(?:\.0*)?\s*")
+# Looser, to recognise a table that has been spoilt.
+_START_CELL = re.compile(rf'\s*"?{BEGIN}"? *[\t,;]')
+_NUMBER_CELL = re.compile(r'[\t,;] *"?\d[\d.eE+]*"?[\s,;]*$')
 _START: Gram = (BEGIN,)
 _BYTES_PER_TOKEN = 16
 
@@ -57,18 +61,29 @@ def _sentences_in(tokens: list[str]) -> Iterator[str]:
 
 
 def _counts_in(path: Path, encoding: str | None) -> dict[Gram, int]:
-    """Empty as soon as a line is not a row of counts."""
-    counts: defaultdict[Gram, int] = defaultdict(int)
+    """Empty unless the file opens like such a table, or has the row that only they have."""
     try:
-        if not _ROW.fullmatch(next(filter(str.strip, paths.opening_lines(path, encoding)), "")):
-            return {}
+        opening = list(filter(str.strip, paths.opening_lines(path, encoding)))
     except NotTextError:
         return {}
-    for lines in paths.read_file(path, encoding=encoding):
-        for line in filter(str.strip, lines):
-            if not (row := _ROW.fullmatch(line)):
-                return {}
+    is_marked = any(map(_START_CELL.match, opening)) and (
+        2 * sum(bool(_NUMBER_CELL.search(line[-40:])) for line in opening) > len(opening)
+    )
+    if not (is_marked or (opening and _ROW.fullmatch(opening[0]))):
+        return {}
+    counts: defaultdict[Gram, int] = defaultdict(int)
+    lines = itertools.chain.from_iterable(paths.read_file(path, encoding=encoding))
+    for number, line in enumerate(lines, 1):
+        if row := _ROW.fullmatch(line):
             counts[tuple(row[1].split(" "))] += int(row[2])
+        elif line.strip() and (is_marked or _START in counts):
+            raise TextError(
+                f"{path} is a table of counts, but line {number:,} is {line[:60]!r}; give words, a "
+                "tab and a whole number on every line. To read it as sentences, give --field . "
+                "(a dot)."
+            )
+        elif line.strip():
+            return {}
     return counts
 
 
