@@ -157,6 +157,7 @@ def test_the_decoders_own_class_opens_any_model_that_it_saved(path, tmp_path):
     assert beams_of(opened, HEARD[0]) == beams_of(decoder, HEARD[0])
 
 
+@pytest.mark.slow
 def test_a_processor_of_transformers_saves_the_decoder(tmp_path):
     transformers, _ = peer("transformers"), peer("kenlm")
     labels = ["<pad>", "|", *string.ascii_lowercase, "<s>", "</s>", "<unk>"]

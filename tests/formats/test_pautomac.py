@@ -97,6 +97,7 @@ def test_plain_lines_of_numbers_are_left_alone(text, tmp_path):
     )
 
 
+@pytest.mark.slow
 def test_the_true_models_and_their_networks_give_the_minimal_scores():
     folder = data_folder("pautomac")
     problems = list(

@@ -29,7 +29,7 @@ from tests.native.probing import FIXTURES, check_probe, usual_cases
 from tests.requirements import peer, require
 from tests.test_public_interface import c_declarations
 
-pytestmark = on_x86_linux
+pytestmark = [pytest.mark.slow, on_x86_linux]
 
 TYPES = {"double": c_double, "int": c_int, "int32_t": c_int32, "size_t": c_size_t}
 TYPES |= {"ptrdiff_t": c_ssize_t, "void": None}
@@ -100,7 +100,6 @@ def fixture(name):
     return lutlm.load(*FIXTURES.glob(f"v?-{name}.lutlm"))
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("kernel", available_kernels()[:-1])
 def test_every_call_gives_pythons_answers(folder, kernel):
     check_probe([folder / "probe"], **{KERNEL_VARIABLE: kernel})
@@ -113,7 +112,6 @@ def test_only_the_headers_functions_are_exported(c, prefix):
     assert "python" not in subprocess.check_output(["ldd", c._name], text=True).lower()
 
 
-@pytest.mark.slow
 def test_a_c_program_links_it_by_cmake_and_by_pkg_config(prefix, tmp_path):
     require(shutil.which("pkg-config"), "pkg-config")
     cmake("-S", ROOT / "examples/c", "-B", tmp_path, f"-DCMAKE_PREFIX_PATH={prefix}")
@@ -140,7 +138,6 @@ def test_the_manual_names_every_call():
     assert [name for _, name, _ in functions() if f"`{name}`" not in page] == []
 
 
-@pytest.mark.slow
 def test_the_manuals_example_prints_what_the_page_shows(prefix, tmp_path):
     (example,) = re.findall(r"```c\n(.*?)```", text_of("docs/embedding.md"), re.DOTALL)
     (tmp_path / "main.c").write_text(example, "utf-8")
@@ -157,7 +154,6 @@ def test_the_manuals_example_prints_what_the_page_shows(prefix, tmp_path):
     assert tuple(map(float, printed.split())) == pytest.approx(expected, abs=1e-5)
 
 
-@pytest.mark.slow
 def test_a_step_allocates_nothing(folder, tmp_path):
     random_model(0, tokens=15_000).save(tmp_path / "wide")  # its logits do not fit the stack
     paths = [tmp_path / "wide", *(case.model_path for case in usual_cases())]
@@ -213,7 +209,6 @@ def test_a_pipe_a_newer_file_and_a_bad_index_are_refused(c, tmp_path):
         assert words in refusal(c, container.to_bytes(dataclasses.replace(sound, **change)))
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("lines", [30, 30_000], ids=["small", "checked on another thread"])
 def test_any_damage_is_refused_as_damage(c, lines):
     data = container.to_bytes(estimate(zipf_lines(lines), 4)._to_contents())
@@ -288,7 +283,6 @@ def test_evenly_spaced_numbers_draw_the_distribution(c, opened, name, temperatur
     assert c.sample(handle, state, 0, 0.5) == c.sample(handle, state, 1, 1) == -1
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("make", [lambda: fixture("text"), lambda: random_model(0, tokens=15_000)])
 def test_threads_share_a_fresh_model(c, opened, make):
     model = make()

@@ -79,6 +79,7 @@ def test_mistakes_are_refused(corpus, options, error, message):
         automata.learn(corpus, **options)
 
 
+@pytest.mark.slow
 def test_pautomacs_deterministic_problems_are_learnt_within_one_per_cent():
     folder, excesses = data_folder("pautomac"), []
     for number, kind, *_, least, _ in (

@@ -193,6 +193,7 @@ def test_a_symbol_table_that_is_there_already_is_not_harmed(tmp_path):
     assert (tmp_path / "m.syms").read_text() == table
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("name", "seen", "reversed_"),
     [("earnest.mod.txt.gz", 29.9312, 738.944), ("earnest-seymore.pru.txt", 76.2407, 521.110)],

@@ -142,6 +142,7 @@ def test_faults_are_named(options, message, tmp_path):
         rescore(tmp_path, **options)
 
 
+@pytest.mark.slow
 def test_librispeechs_error_rates_are_the_published_ones():
     folder = data_folder("librispeech-nbest")
     paths = folder / "test-other.nbest.tsv.gz", folder / "test-other.ref.txt.gz"

@@ -91,6 +91,7 @@ def test_unknown_is_learnt_where_rare_words_occur():
     assert model.top(model.state_after("the stranger"), 1)[0][0] == "arrives"
 
 
+@pytest.mark.slow
 def test_vocabulary_size_is_a_cap():
     assert len(train(echo_lines(300), vocabulary_size=6, epochs=1).vocabulary) == 6
 

@@ -10,6 +10,8 @@ from lutlm.text import sources
 from tests.builders.assemblies import ANIMALS
 from tests.training.torch.stopping import train
 
+pytestmark = pytest.mark.slow
+
 
 def documents(count, seed):
     """Each names one animal in all of its four sentences."""
@@ -37,7 +39,6 @@ def by_steps(model, lines):
     return 10 ** (-total / tokens)
 
 
-@pytest.mark.slow
 def test_it_remembers_across_sentences_and_not_across_documents(model):
     assert FORGETFUL ** (1 / 4) * 0.98 < model.perplexity(LINES) < FORGETFUL ** (1 / 2)
     assert model.step(model.state_after("the vole"), "</s>")[1] != model.start()
@@ -71,7 +72,6 @@ def test_a_filter_carries_the_state_through_each_document(model):
     assert lutlm.tasks.document_perplexities(model, texts) == pytest.approx(wanted)
 
 
-@pytest.mark.slow
 @pytest.mark.filterwarnings("ignore:The text is too small")
 @pytest.mark.parametrize("options", [{}, {"ngram": 2}, {"config": {"family": "float", "units": 8}}])
 def test_training_validates_by_documents(options):

@@ -6,6 +6,8 @@ from lutlm.assembly.language_model import AssemblyModel
 from lutlm.training.torch.compiling import calibration
 from tests.builders.ngrams import zipf_lines
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture(scope="module")
 def model():
@@ -15,7 +17,6 @@ def model():
         return lutlm.train(lines, zipf_lines(300, 1), "feedback-128", config=config, progress=False)
 
 
-@pytest.mark.slow
 def test_the_record_has_the_calibrated_models_perplexity(model):
     record = model.info()["training"]
     assert model.perplexity(zipf_lines(300, 1)) == pytest.approx(record["validation_perplexity"])
