@@ -1,5 +1,6 @@
 #include "python/gil.h"
 
+#include <atomic>
 #include <chrono>
 #include <cstdlib>
 #include <exception>
@@ -38,11 +39,14 @@ ReleasedGil::~ReleasedGil() {
 }
 
 void outlast_daemon_threads() {
-  static const std::thread::id exiting = std::this_thread::get_id();
-  static const std::terminate_handler before = std::get_terminate();
+  // Atomic, since ThreadSanitizer cannot see that `set_terminate` publishes them.
+  static std::atomic<std::thread::id> exiting;
+  static std::atomic<std::terminate_handler> before;
+  exiting = std::this_thread::get_id();
+  if (!before) before = std::get_terminate();
   std::set_terminate([] {
-    if (!Py_IsInitialized() && std::this_thread::get_id() != exiting) sleep_for_ever();
-    if (before) before();
+    if (!Py_IsInitialized() && std::this_thread::get_id() != exiting.load()) sleep_for_ever();
+    if (const std::terminate_handler handler = before) handler();
     std::abort();
   });
 }
