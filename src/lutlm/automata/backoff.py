@@ -70,10 +70,11 @@ class BackoffAutomaton(ExactModel):
         self._graph, self._fallbacks, self._fallback_weights = graph, fallbacks, fallback_weights
         self._depth = self._longest_chain()
         self._final = graph.final
-        for _ in range(self._depth):
-            self._final = np.where(graph.final > 0, graph.final, self._inherited(self._final))
-        # Each state's weights are divided by their sum, which may miss 1 a little.
-        self._totals = self._symbol_totals() + self._final
+        with np.errstate(over="ignore", invalid="ignore"):  # such sums are refused below
+            for _ in range(self._depth):
+                self._final = np.where(graph.final > 0, graph.final, self._inherited(self._final))
+            # Each state's weights are divided by their sum, which may miss 1 a little.
+            self._totals = self._symbol_totals() + self._final
         remedy = (
             "epsilon arcs are read as failure arcs, so correct the weights, or remove true "
             "epsilons with fstrmepsilon."

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from typing import NoReturn
 
 from lutlm.errors import AutomatonError, BudgetError
 
@@ -44,3 +45,11 @@ class Guarantees:
                 f"The model is not normalised: its predictions sum to between {self.sums[0]:.4g} "
                 f"and {self.sums[1]:.4g}. Correct that with `lutlm convert --normalise`."
             )
+
+
+def refuse_overflow() -> NoReturn:
+    """An n-gram file may hold any back-off weights. Scoring adds their logs, and so copes."""
+    raise AutomatonError(
+        "The model is not normalised: it has a weight above 1e308, which is too large to work "
+        "with. Correct that with `lutlm convert --normalise`."
+    )

@@ -21,7 +21,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from lutlm.core import container
-from lutlm.core.guarantees import Guarantees
+from lutlm.core.guarantees import Guarantees, refuse_overflow
 from lutlm.errors import AutomatonError, StateError
 from lutlm.support import extension
 from lutlm.support.arrays import Floats, highest
@@ -154,6 +154,8 @@ class ModelHooks(ABC):
                 totals = self.distribution(state).cumsum()
                 token = int(totals.searchsorted(random.random() * totals.item(-1), "right"))
                 if token == len(totals):
+                    if totals.item(-1):
+                        refuse_overflow()
                     raise AutomatonError(
                         "After some prefix the model allows no token at all, so it cannot be "
                         "sampled; extract it exactly, and push the result."
@@ -174,7 +176,9 @@ def line_totals(scores: Floats, stops: Stops) -> Floats:
 def draw_from(probabilities: Floats, temperature: float, random: np.random.Generator) -> int | None:
     if not probabilities.any():
         return None
-    totals = np.cumsum((probabilities / probabilities.max()) ** (1 / temperature))
+    if not math.isfinite(largest := probabilities.max()):
+        refuse_overflow()
+    totals = np.cumsum((probabilities / largest) ** (1 / temperature))
     return int(totals.searchsorted(random.random() * totals[-1], "right"))
 
 

@@ -14,6 +14,7 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 
 from lutlm.core import container
+from lutlm.core.guarantees import refuse_overflow
 from lutlm.core.hooks import Ranker, Ranking, State, refuse_foreign_state
 from lutlm.core.model import LanguageModel
 from lutlm.mixture.cache import SMOOTHING_BY_UNIT, Cache, Context
@@ -104,7 +105,10 @@ class PersonalModel(CompositeModel):
             return -math.inf, state
         token, weights = self.vocabulary[number], self._weights(own, recent, pending)
         log10_prob, following = self._model.step(own, token)
-        total = weights.model * 10**log10_prob * self._factor_of(number)
+        try:
+            total = weights.model * 10**log10_prob * self._factor_of(number)
+        except OverflowError:
+            refuse_overflow()
         count, boosts = self._counts.item(number), self._boosts.item(number)
         total += weights.unigram * count + weights.boost * boosts
         total += sum(weight * table.get(token, 0) for weight, table in weights.others)

@@ -8,6 +8,7 @@ import numpy as np
 
 from lutlm.automata.backoff import FailureGraph
 from lutlm.automata.graph import Graph
+from lutlm.core.guarantees import refuse_overflow
 from lutlm.formats.labels import labels_of
 
 
@@ -36,6 +37,8 @@ def to_text(automaton: FailureGraph, epsilon: str) -> str:
 
 
 def _cost(weight: float) -> str:
+    if weight == math.inf:
+        refuse_overflow()
     return f"{0.0 - math.log(weight):.17g}" if weight else "Infinity"
 
 
