@@ -8,22 +8,15 @@ from lutlm import formats
 from lutlm.automata.backoff import NO_FALLBACK, BackoffAutomaton
 from lutlm.automata.graph import Graph
 from lutlm.errors import AutomatonError
+from tests.builders.ngrams import arpa_text
 
-ARPA = """\\data\\
-ngram 1=4
-ngram 2=1
-
-\\1-grams:
--1\t<unk>
--99\t<s>\t400
--0.5\t</s>
--0.5\ta\t400
-
-\\2-grams:
--0.25\t<s> a
-
-\\end\\
-"""
+ENTRIES = {
+    ("<unk>",): (-1, 0),
+    ("<s>",): (-99, 400),
+    ("</s>",): (-0.5, 0),
+    ("a",): (-0.5, 400),
+    ("<s>", "a"): (-0.25, 0),
+}
 USES = {
     "sample": lambda model, folder: model.sample(seed=0),
     "sample ids": lambda model, folder: model._sample_ids(9, np.random.default_rng(0)),
@@ -34,7 +27,7 @@ USES = {
 
 @pytest.fixture
 def model(tmp_path):
-    (tmp_path / "model.arpa").write_text(ARPA)
+    (tmp_path / "model.arpa").write_text(arpa_text(ENTRIES))
     return lutlm.load(tmp_path / "model.arpa")
 
 
